@@ -1,0 +1,129 @@
+package jsonrpc
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+)
+
+const firstBufferSize = 4 << 10
+
+// Reader splits a stream into frames, one to a line. It is for one goroutine.
+type Reader struct {
+	src   io.Reader
+	limit int
+	err   error // what src last returned
+
+	buf      []byte // buf[start:] is unread
+	start    int
+	searched int // buf[start:start+searched] holds no line feed
+}
+
+// NewReader returns a Reader of frames of up to limit bytes.
+func NewReader(src io.Reader, limit int) *Reader {
+	return &Reader{src: src, limit: limit}
+}
+
+// Next returns the next line that is not blank, without its line ending. The
+// bytes are valid until the next call. A line over the limit is skipped without
+// being held, and gives a *FrameError; any other error is final.
+func (r *Reader) Next() ([]byte, error) {
+	for {
+		line, err := r.line()
+		if err != nil {
+			return nil, err
+		}
+		line = bytes.TrimPrefix(bytes.TrimSuffix(line, []byte("\r")), []byte("\uFEFF"))
+		if len(line) > r.limit {
+			var s skimmer
+			s.feed(line)
+			return nil, r.tooLarge(&s)
+		}
+		if len(bytes.TrimSpace(line)) > 0 {
+			return line, nil
+		}
+	}
+}
+
+// Rest returns all that is left of the stream as one frame, as an HTTP body is.
+func (r *Reader) Rest() ([]byte, error) {
+	for r.err == nil && len(r.unread()) <= r.limit {
+		r.fill()
+	}
+	if len(r.unread()) > r.limit {
+		return nil, r.tooLarge(new(skimmer))
+	}
+	if !errors.Is(r.err, io.EOF) {
+		return nil, r.err
+	}
+	return bytes.TrimSpace(bytes.TrimPrefix(r.take(len(r.unread()), 0), []byte("\uFEFF"))), nil
+}
+
+func (r *Reader) unread() []byte { return r.buf[r.start:] }
+
+// hasLine reports whether a line feed is buffered, at unread()[r.searched].
+func (r *Reader) hasLine() bool {
+	i := bytes.IndexByte(r.unread()[r.searched:], '\n')
+	if i < 0 {
+		r.searched = len(r.unread())
+		return false
+	}
+	r.searched += i
+	return true
+}
+
+func (r *Reader) take(length, skip int) []byte {
+	taken := r.unread()[:length:length]
+	r.start, r.searched = r.start+length+skip, 0
+	return taken
+}
+
+func (r *Reader) line() ([]byte, error) {
+	for !r.hasLine() {
+		switch {
+		case r.searched > r.limit+len("\r"):
+			return nil, r.skipLine()
+		case errors.Is(r.err, io.EOF) && r.searched > 0:
+			return r.take(r.searched, 0), nil
+		case r.err != nil:
+			return nil, r.err
+		}
+		r.fill()
+	}
+	return r.take(r.searched, 1), nil
+}
+
+func (r *Reader) skipLine() error {
+	var s skimmer
+	for !r.hasLine() {
+		s.feed(r.take(r.searched, 0))
+		if r.err != nil {
+			return r.tooLarge(&s)
+		}
+		r.fill()
+	}
+	s.feed(r.take(r.searched, 1))
+	return r.tooLarge(&s)
+}
+
+func (r *Reader) tooLarge(s *skimmer) error {
+	err := s.describe(InvalidRequest, fmt.Sprintf("over the limit of %d bytes (--max-message-bytes)", r.limit))
+	err.OverLimit = true
+	return err
+}
+
+// fill reads once, after making room.
+func (r *Reader) fill() {
+	unread := r.unread()
+	switch {
+	case len(unread) == cap(r.buf):
+		r.buf = append(make([]byte, 0, min(max(4*cap(r.buf), firstBufferSize), r.limit+firstBufferSize)), unread...)
+	case r.start > 0:
+		r.buf = append(r.buf[:0], unread...)
+	}
+	r.start = 0
+	var n int
+	n, r.err = r.src.Read(r.buf[len(r.buf):cap(r.buf)])
+	r.buf = r.buf[:len(r.buf)+n]
+}
