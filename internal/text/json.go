@@ -1,0 +1,57 @@
+package text
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+// RedactJSON applies redact to what each string in valid JSON says, however it
+// is escaped. Whatever needs no change keeps its bytes.
+func RedactJSON(raw []byte, redact func(string) string) []byte {
+	out := make([]byte, 0, len(raw))
+	for {
+		start := bytes.IndexByte(raw, '"')
+		if start < 0 {
+			return append(out, raw...)
+		}
+		end := start + 1
+		for ; raw[end] != '"'; end++ {
+			if raw[end] == '\\' {
+				end++
+			}
+		}
+		token := jsonrpc.Value(raw[start : end+1])
+		said, _ := token.Text()
+		if clean := redact(said); clean != said {
+			token = jsonrpc.Quote(clean)
+		}
+		out, raw = append(append(out, raw[:start]...), token...), raw[end+1:]
+	}
+}
+
+// JSON encodes v for people: indented, with invisible characters escaped.
+func JSON(v any) ([]byte, error) {
+	var plain bytes.Buffer
+	encoder := json.NewEncoder(&plain)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(v); err != nil {
+		return nil, err
+	}
+	out := make([]byte, 0, plain.Len())
+	for _, r := range plain.String() {
+		if r == '\n' || !Invisible(r) {
+			out = utf8.AppendRune(out, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return out, nil
+}

@@ -1,0 +1,122 @@
+// Package text prepares words for people: escaping, shortening, suggestions
+// and hints.
+package text
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Invisible reports whether r would not show as itself: controls, bidirectional
+// marks, tags, fillers, variation selectors and unusual spaces.
+func Invisible(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r < ' ' || r == 0x7f
+	}
+	return !unicode.IsPrint(r) || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+}
+
+// Escape makes s safe for a terminal or a log: one line, with nothing unseen.
+func Escape(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		switch {
+		case !Invisible(r):
+			b.WriteRune(r)
+		case r == '\n':
+			b.WriteString(`\n`)
+		case r == '\r':
+			b.WriteString(`\r`)
+		case r == '\t':
+			b.WriteString(`\t`)
+		case r > 0xffff:
+			fmt.Fprintf(&b, `\U%08x`, r)
+		default:
+			fmt.Fprintf(&b, `\u%04x`, r)
+		}
+	}
+	return b.String()
+}
+
+// OneLine joins the words of s with single spaces.
+func OneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
+
+// Width estimates how many terminal columns s takes.
+func Width(s string) int {
+	width := 0
+	for _, r := range s {
+		width += runeWidth(r)
+	}
+	return width
+}
+
+func runeWidth(r rune) int {
+	switch {
+	case r < 0x300:
+		return 1
+	case unicode.Is(unicode.Mn, r):
+		return 0
+	case 0x1100 <= r && r <= 0x115f, 0x2600 <= r && r <= 0x27bf, 0x2e80 <= r && r <= 0xd7a3,
+		0xf900 <= r && r <= 0xfaff, 0xff00 <= r && r <= 0xff60, r >= 0x1f000:
+		return 2
+	}
+	return 1
+}
+
+// Shorten cuts s to width columns, and marks the cut.
+func Shorten(s string, width int) string {
+	used, cut := 0, 0
+	for i, r := range s {
+		if used < width {
+			cut = i
+		}
+		if used += runeWidth(r); used > width {
+			return strings.TrimRight(s[:cut], " ") + "…"
+		}
+	}
+	return s
+}
+
+// Plural writes a count with its noun, as in "1 tool" and "2 tools".
+func Plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Nearest returns the candidate that takes the fewest edits to reach from word,
+// case aside, or "" if there are none.
+func Nearest(word string, candidates []string) string {
+	best, fewest := "", 0
+	target := comparedPart(word)
+	for i, candidate := range candidates {
+		if n := edits(target, comparedPart(candidate)); i == 0 || n < fewest {
+			best, fewest = candidate, n
+		}
+	}
+	return best
+}
+
+// comparedPart bounds the work that a very long name can cause.
+func comparedPart(s string) string { return strings.ToLower(s[:min(len(s), 128)]) }
+
+func edits(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,71 @@
+package match
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+// maxSuggestions bounds the search for nearest names, which is quadratic.
+const maxSuggestions = 20
+
+// review fills in the report's warnings and error.
+func (f *Filter) review(report *Report) {
+	var names, kept []string
+	for _, v := range report.Verdicts {
+		names = append(names, v.Name)
+		if v.Kept {
+			kept = append(kept, v.Name)
+		}
+	}
+	var nearMiss, unmatched error
+	for i, r := range f.rules {
+		if report.Counts[i].Matches > 0 {
+			continue
+		}
+		warning := fmt.Sprintf("rule %s matches no tool", r.label)
+		if len(names) > 0 && len(report.Warnings) < maxSuggestions {
+			warning += fmt.Sprintf("; the nearest name is %q", text.Nearest(r.pattern, names))
+		}
+		report.Warnings = append(report.Warnings, warning)
+		if f.policy.Strict && unmatched == nil {
+			unmatched = text.Errorf("correct or remove the rule, or turn strict off", "strict: %s", warning)
+		}
+		if r.exclude && nearMiss == nil {
+			nearMiss = r.nearMiss(kept)
+		}
+	}
+	switch {
+	case nearMiss != nil:
+		report.Err = nearMiss
+	case unmatched != nil:
+		report.Err = unmatched
+	case len(kept) == 0 && !f.policy.AllowEmpty:
+		report.Err = text.Errorf("see why with `filter-mcp-tools list`, or accept it with --allow-empty",
+			"no tools are kept, of %d that the server lists", len(names))
+	}
+}
+
+// nearMiss fails if the rule would hide a kept tool but for the ways in which
+// clients respell names: case, - for _, and an mcp__server__ prefix.
+func (r *rule) nearMiss(kept []string) error {
+	pattern := regexp.MustCompile(`(?i)mcp__.+?__`).ReplaceAllString(r.pattern, "")
+	if r.kind != regex {
+		pattern = globSource(strings.ReplaceAll(pattern, "-", "_"))
+	}
+	loose, err := regexp.Compile(withFlags(r.flags+"i", pattern))
+	if err != nil {
+		loose = r.re // the prefix held part of a group
+	}
+	for _, name := range kept {
+		for _, spelling := range []string{name, strings.ReplaceAll(name, "-", "_"), strings.ReplaceAll(name, "_", "-")} {
+			if loose != nil && loose.MatchString(spelling) {
+				return text.Errorf("write the name as the server does, not as a client shows it",
+					"rule %s matches no tool, but seems meant for %q, which is kept", r.label, name)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package match
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+	"unicode"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+// kind is a way to match names. Its value ends the rule's config key.
+type kind string
+
+const (
+	exact kind = ""
+	glob  kind = "Glob"
+	regex kind = "Regex"
+)
+
+type rule struct {
+	label   string // such as "includeGlob:docs_*"
+	exclude bool
+	kind    kind
+	pattern string         // for a regex, in Go's syntax and without flags
+	flags   string         // Go's inline flags
+	re      *regexp.Regexp // nil for an exact rule
+}
+
+func newRule(exclude bool, k kind, pattern string, ignoreCase bool) (rule, error) {
+	key := "include" + string(k)
+	if exclude {
+		key = "exclude" + string(k)
+	}
+	pattern = strings.TrimSpace(pattern)
+	r := rule{label: key + ":" + pattern, exclude: exclude, kind: k, pattern: pattern}
+	if ignoreCase {
+		r.flags = "i"
+	}
+	if k == regex {
+		if err := r.unwrapSlashes(); err != nil {
+			return r, err
+		}
+	}
+	source := r.pattern
+	switch {
+	case r.pattern == "":
+		return r, text.Errorf("look for an unset shell variable or a stray comma", "%s has an empty pattern", key)
+	case k == exact && strings.ContainsAny(pattern, "*?"):
+		return r, text.Errorf(fmt.Sprintf("for a wildcard use --%s-glob (%[1]sGlob in a file)", key),
+			"rule %s is an exact name, but has * or ? in it", r.label)
+	case k == exact:
+		return r, nil
+	case k == glob:
+		source = globSource(pattern)
+	}
+	var err error
+	if r.re, err = regexp.Compile(withFlags(r.flags, source)); err != nil {
+		return r, r.explain(err)
+	}
+	return r, nil
+}
+
+var slashed = regexp.MustCompile(`(?s)^/(.*)/([A-Za-z]*)$`)
+
+// unwrapSlashes reads JavaScript's /pattern/flags form.
+func (r *rule) unwrapSlashes() error {
+	parts := slashed.FindStringSubmatch(r.pattern)
+	if parts == nil {
+		return nil
+	}
+	r.pattern = parts[1]
+	for _, flag := range parts[2] {
+		switch flag {
+		case 'i', 'm', 's':
+			r.flags += string(flag)
+		case 'g', 'u':
+		default:
+			return text.Errorf(`the flags are i, m, s, g and u; to match a leading slash, write \/`,
+				"rule %s has the unknown flag %q", r.label, flag)
+		}
+	}
+	return nil
+}
+
+func withFlags(flags, source string) string {
+	if flags == "" {
+		return source
+	}
+	return "(?" + flags + ")" + source
+}
+
+// globSource turns a glob into a regex, whose matching time is linear.
+func globSource(pattern string) string {
+	wildcards := strings.NewReplacer(`\\`, `\\`, `\*`, ".*", `\?`, ".")
+	return `(?s)\A` + wildcards.Replace(regexp.QuoteMeta(pattern)) + `\z`
+}
+
+func (r *rule) explain(err error) error {
+	hint := "patterns use Go's RE2 syntax; for plain wildcards use a glob rule"
+	if unsupported, _ := regexp.MatchString(`\(\?<?[=!]|\\[1-9k]`, r.pattern); unsupported {
+		hint = "lookarounds and backreferences are not in Go's syntax; write an include rule and " +
+			"an exclude rule instead, such as --include-regex '^docs_' --exclude-regex delete"
+	}
+	if cause, ok := errors.AsType[*syntax.Error](err); ok {
+		err = errors.New(cause.Code.String())
+	}
+	return text.Errorf(hint, "rule %s does not compile: %w", r.label, err)
+}
+
+// fold gives every case of a name the same spelling, as (?i) would.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		least := r
+		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+			least = min(least, other)
+		}
+		return least
+	}, name)
+}
