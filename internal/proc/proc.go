@@ -1,0 +1,87 @@
+// Package proc starts child processes and ends them with all that they started.
+package proc
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"time"
+)
+
+// Process is a started child.
+type Process struct {
+	pid    int
+	job    uintptr // Windows only
+	exited chan struct{}
+	err    error
+}
+
+// Start starts cmd, whose standard streams must be files or nil. Every child of
+// this program starts here, so that its exit is not mistaken for an orphan's.
+func Start(cmd *exec.Cmd) (*Process, error) {
+	p := &Process{exited: make(chan struct{})}
+	if err := p.start(cmd); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// StartTree is Start for a child that will be ended with End.
+func StartTree(cmd *exec.Cmd) (*Process, error) {
+	isolate(cmd)
+	p, err := Start(cmd)
+	if err == nil {
+		p.track()
+	}
+	return p, err
+}
+
+func (p *Process) startAndWait(cmd *exec.Cmd) error {
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	p.pid = cmd.Process.Pid
+	go func() { p.finish(cmd.Wait()) }()
+	return nil
+}
+
+func (p *Process) finish(err error) {
+	p.err = err
+	close(p.exited)
+}
+
+// Exited is closed when the child itself has exited.
+func (p *Process) Exited() <-chan struct{} { return p.exited }
+
+// Err waits for the exit, and returns nil if its status was 0.
+func (p *Process) Err() error {
+	<-p.exited
+	return p.err
+}
+
+// End asks the child's whole tree to stop, and kills what is left after grace
+// or once ctx is done. Call it once.
+func (p *Process) End(ctx context.Context, grace time.Duration) {
+	defer p.untrack()
+	ctx, cancel := context.WithTimeout(ctx, grace)
+	defer cancel()
+	for left := p.signalTree(terminate); left && ctx.Err() == nil; left = p.signalTree(probe) {
+		time.Sleep(5 * time.Millisecond)
+	}
+	// Again, because a process may fork between a look and the signal.
+	for tries := 0; tries < 10 && p.signalTree(kill); tries++ {
+		time.Sleep(5 * time.Millisecond)
+	}
+}
+
+// Kill ends a child that came from Start, unless it has exited.
+func (p *Process) Kill() {
+	select {
+	case <-p.exited:
+	default:
+		if child, err := os.FindProcess(p.pid); err == nil {
+			_ = child.Kill()
+			_ = child.Release()
+		}
+	}
+}

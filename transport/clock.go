@@ -1,0 +1,68 @@
+package transport
+
+import (
+	"sync"
+	"time"
+)
+
+// clock runs timeouts, and stands still while a person signs in.
+type clock struct {
+	mu       sync.Mutex
+	pauses   int
+	pausedAt time.Time
+	skipped  time.Duration
+}
+
+// now returns the time less all pauses.
+func (c *clock) now() time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.pauses > 0 {
+		return c.pausedAt.Add(-c.skipped)
+	}
+	return time.Now().Add(-c.skipped)
+}
+
+func (c *clock) pause() (resume func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.pauses++; c.pauses == 1 {
+		c.pausedAt = time.Now()
+	}
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.pauses--; c.pauses == 0 {
+			c.skipped += time.Since(c.pausedAt)
+		}
+	}
+}
+
+// after calls f on its own goroutine once the clock has run for d.
+func (c *clock) after(d time.Duration, f func()) (stop func()) {
+	deadline := c.now().Add(d)
+	var mu sync.Mutex
+	var timer *time.Timer
+	mu.Lock()
+	defer mu.Unlock()
+	timer = time.AfterFunc(d, func() {
+		left := deadline.Sub(c.now())
+		if left <= 0 {
+			f()
+			return
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if timer != nil {
+			timer.Reset(max(left, 50*time.Millisecond))
+		}
+	})
+	return func() {
+		mu.Lock()
+		defer mu.Unlock()
+		if timer != nil {
+			timer.Stop()
+			timer = nil
+		}
+	}
+}

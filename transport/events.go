@@ -1,0 +1,164 @@
+package transport
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+// maxFieldBytes bounds an SSE field other than data.
+const maxFieldBytes = 4 << 10
+
+// cursor is where an SSE stream stands, across the connections that carry it.
+type cursor struct {
+	lastID string
+	retry  time.Duration // 0 if the server named none
+}
+
+// eventLines reads an SSE stream as one line of data for each event, so that a
+// jsonrpc.Reader can frame and bound it. No Read goes past the end of an event,
+// so name describes the line that was last completed.
+type eventLines struct {
+	src    *bufio.Reader
+	cursor *cursor
+	name   string
+
+	started  bool
+	afterCR  bool
+	inData   bool // the rest of this line is data
+	hasData  bool
+	nextName string
+	nextID   string
+}
+
+// readEvents calls handle with each event that has data, until the stream ends
+// or handle returns false. An event over the limit comes as an error instead.
+func readEvents(src io.Reader, limit int, at *cursor, handle func(name string, data []byte, tooLarge *jsonrpc.FrameError) bool) error {
+	lines := &eventLines{src: bufio.NewReader(src), cursor: at, nextID: at.lastID}
+	frames := jsonrpc.NewReader(lines, limit)
+	for {
+		data, err := frames.Next()
+		tooLarge, skipped := errors.AsType[*jsonrpc.FrameError](err)
+		if err != nil && !skipped {
+			return err
+		}
+		if !handle(lines.name, bytes.TrimSpace(data), tooLarge) {
+			return nil
+		}
+	}
+}
+
+var errStreamEnded = errors.New("the stream ended")
+
+func (e *eventLines) Read(p []byte) (int, error) {
+	n, err := e.read(p)
+	if errors.Is(err, io.EOF) {
+		err = errStreamEnded // on EOF the framer would accept half an event
+	}
+	return n, err
+}
+
+func (e *eventLines) read(p []byte) (int, error) {
+	for !e.inData {
+		field, err := e.field()
+		switch {
+		case err != nil:
+			return 0, err
+		case field == "":
+			return e.dispatch(p), nil
+		case field == "data":
+			joined := e.hasData
+			e.hasData = true
+			if joined {
+				return copy(p, " "), nil
+			}
+		}
+	}
+	part, ended, err := e.part(len(p))
+	e.inData = !ended
+	return copy(p, part), err
+}
+
+func (e *eventLines) dispatch(p []byte) int {
+	e.cursor.lastID, e.name = e.nextID, e.nextName
+	e.nextName, e.hasData = "", false
+	return copy(p, "\n")
+}
+
+// field reads a line, or only the "data:" of one, and returns the field's name:
+// "" for a blank line, and ":" for a comment.
+func (e *eventLines) field() (string, error) {
+	var line []byte
+	for {
+		// A byte at a time until it is known whether data follows.
+		most := maxFieldBytes
+		if len(line) < len("data:") {
+			most = 1
+		}
+		part, ended, err := e.part(most)
+		if err != nil {
+			return "", err
+		}
+		if len(line) <= maxFieldBytes {
+			line = append(line, part...)
+		}
+		if !e.started && string(line) == "\uFEFF" {
+			line, e.started = line[:0], true
+		}
+		if string(line) == "data:" {
+			e.started, e.inData = true, true
+			return "data", nil
+		}
+		if ended {
+			e.started = true
+			return e.apply(string(line)), nil
+		}
+	}
+}
+
+func (e *eventLines) apply(line string) string {
+	name, value, _ := strings.Cut(line, ":")
+	value = strings.TrimPrefix(value, " ")
+	switch {
+	case line != "" && name == "", len(line) > maxFieldBytes:
+		return ":"
+	case name == "event":
+		e.nextName = value
+	case name == "id" && !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r == 0x7f }):
+		e.nextID = value
+	case name == "retry":
+		if ms, err := strconv.ParseUint(value, 10, 31); err == nil {
+			e.cursor.retry = time.Duration(ms) * time.Millisecond
+		}
+	}
+	return name
+}
+
+// part returns up to most bytes of the current line, and whether it ended there.
+// A line ends at CR, LF or both, which may come in different reads.
+func (e *eventLines) part(most int) (part []byte, ended bool, err error) {
+	if _, err := e.src.Peek(1); err != nil {
+		return nil, false, err
+	}
+	part, _ = e.src.Peek(min(most, e.src.Buffered()))
+	afterCR := e.afterCR
+	e.afterCR = false
+	if afterCR && part[0] == '\n' {
+		_, _ = e.src.Discard(1)
+		return nil, false, nil
+	}
+	used := len(part)
+	for _, end := range []byte("\n\r") {
+		if i := bytes.IndexByte(part, end); i >= 0 {
+			part, used, ended, e.afterCR = part[:i], i+1, true, end == '\r'
+		}
+	}
+	_, _ = e.src.Discard(used)
+	return part, ended, nil
+}

@@ -1,0 +1,178 @@
+package transport
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+// HeaderMark says that a tool's argument is repeated in an Mcp-Param header.
+type HeaderMark struct {
+	name string
+	path []string
+}
+
+// HeaderMarks reads the x-mcp-header marks in a tool's definition. Revision
+// 2026-07-28 has a client hide a tool whose marks are invalid.
+func HeaderMarks(definition jsonrpc.Value) ([]HeaderMark, error) {
+	if !bytes.Contains(definition, []byte("x-mcp-header")) && !bytes.Contains(definition, []byte(`\u00`)) {
+		return nil, nil
+	}
+	finder := markFinder{names: map[string]bool{}}
+	err := finder.schema(definition.Get("inputSchema"), nil, true)
+	return finder.marks, err
+}
+
+type markFinder struct {
+	marks []HeaderMark
+	names map[string]bool
+}
+
+// schema looks through one schema. It is reachable if only "properties" lead to it.
+func (f *markFinder) schema(schema jsonrpc.Value, path []string, reachable bool) error {
+	for element := range schema.Elements() {
+		if err := f.schema(element, nil, false); err != nil {
+			return err
+		}
+	}
+	for key, value := range schema.Members() {
+		var err error
+		switch keyword, _ := key.Text(); keyword {
+		case "x-mcp-header":
+			err = f.add(value, schema.Get("type"), path, reachable && len(path) > 0)
+		case "properties":
+			err = f.named(value, path, reachable)
+		case "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions":
+			err = f.named(value, nil, false)
+		case "const", "default", "enum", "examples", "dependentRequired": // data, not schemas
+		default:
+			err = f.schema(value, nil, false)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *markFinder) named(schemas jsonrpc.Value, path []string, reachable bool) error {
+	for key, schema := range schemas.Members() {
+		name, _ := key.Text()
+		if err := f.schema(schema, append(slices.Clip(path), name), reachable); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *markFinder) add(mark, types jsonrpc.Value, path []string, reachable bool) error {
+	name, _ := mark.Text()
+	switch {
+	case !text.IsHeaderName(name):
+		return fmt.Errorf("x-mcp-header %.60s is not a header name", string(mark))
+	case !reachable:
+		return fmt.Errorf("x-mcp-header %q is not on a plain property", name)
+	case !isPrimitive(types):
+		return fmt.Errorf("x-mcp-header %q is not on a string, integer or boolean", name)
+	case f.names[strings.ToLower(name)]:
+		return fmt.Errorf("x-mcp-header %q is used twice", name)
+	}
+	f.names[strings.ToLower(name)] = true
+	f.marks = append(f.marks, HeaderMark{name, path})
+	return nil
+}
+
+// isPrimitive reads a schema's "type", which may list "null" beside another.
+func isPrimitive(types jsonrpc.Value) bool {
+	listed := slices.Collect(types.Elements())
+	if !types.IsArray() {
+		listed = []jsonrpc.Value{types}
+	}
+	found := false
+	for _, t := range listed {
+		switch name, _ := t.Text(); name {
+		case "string", "integer", "boolean":
+			found = true
+		case "null":
+		default:
+			return false
+		}
+	}
+	return found
+}
+
+// mirror sets the headers that repeat parts of a stateless request.
+func mirror(header http.Header, m jsonrpc.Message, marks []HeaderMark) error {
+	header.Set("Mcp-Method", headerValue(m.Method))
+	var source string
+	switch {
+	case m.Method == "tools/call" || m.Method == "prompts/get":
+		source = "name"
+	case m.Method == "resources/read":
+		source = "uri"
+	case strings.HasPrefix(m.Method, "tasks/"):
+		source = "taskId"
+	default:
+		return nil
+	}
+	fields, err := m.Params.Fields(source, "arguments")
+	if err != nil {
+		return err
+	}
+	if name, ok := fields[0].Text(); ok {
+		header.Set("Mcp-Name", headerValue(name))
+	}
+	for _, mark := range marks {
+		value := fields[1]
+		for _, step := range mark.path {
+			if value, err = exactMember(value, step); err != nil {
+				return err
+			}
+		}
+		if said, ok := primitiveText(value); ok {
+			header["Mcp-Param-"+mark.name] = []string{headerValue(said)}
+		}
+	}
+	return nil
+}
+
+// exactMember is Get for arguments, where a schema may have both "id" and "ID".
+func exactMember(object jsonrpc.Value, name string) (jsonrpc.Value, error) {
+	var found jsonrpc.Value
+	for key, value := range object.Members() {
+		if said, _ := key.Text(); said == name {
+			if found != nil {
+				return nil, errors.New("the argument " + strconv.Quote(name) + " appears twice")
+			}
+			found = value
+		}
+	}
+	return found, nil
+}
+
+func primitiveText(v jsonrpc.Value) (string, bool) {
+	switch said, isString := v.Text(); {
+	case isString:
+		return said, true
+	case v.IsNull() || v.IsObject() || v.IsArray():
+		return "", false
+	}
+	return v.Key(), true // 42.0 as 42; true and false as they are
+}
+
+// headerValue wraps a value that a header could not carry unchanged.
+func headerValue(s string) string {
+	plain := !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) && s == strings.TrimSpace(s)
+	if wrapped := strings.HasPrefix(s, "=?base64?") && strings.HasSuffix(s, "?="); plain && !wrapped {
+		return s
+	}
+	return "=?base64?" + base64.StdEncoding.EncodeToString([]byte(s)) + "?="
+}

@@ -1,0 +1,108 @@
+package transport
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+// receive takes one frame from the server. It never writes to the server.
+func (l *link) receive(frame []byte) {
+	elements, ok := jsonrpc.Batch(frame)
+	if !ok {
+		l.receiveOne(frame, nil)
+		return
+	}
+	answers := batch.New(l.u.opts.MaxMessageBytes, func(array []byte) {
+		l.reply(jsonrpc.Message{Raw: array})
+	})
+	for element := range elements.Elements() {
+		l.receiveOne(element, answers)
+	}
+	go answers.Skip() // the last one in writes
+}
+
+func (l *link) receiveOne(frame []byte, answers *batch.Batch) {
+	m, err := jsonrpc.Parse(frame)
+	if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
+		if !bad.HasVersion {
+			l.output("server stdout", string(frame))
+		}
+		l.reject(bad)
+		return
+	}
+	l.u.hear()
+	if !m.IsResponse() {
+		l.forward(m, answers)
+	} else if !l.answer(m) {
+		l.stray(m)
+	}
+}
+
+// reject answers whoever waits on a frame that cannot be passed on.
+func (l *link) reject(bad *jsonrpc.FrameError) {
+	if !bad.HasVersion && !bad.OverLimit {
+		return
+	}
+	err := fmt.Errorf("the server sent a message that is %s", bad.Reason)
+	l.u.opts.Log(err.Error())
+	if bad.HasMethod && !bad.HasAnswer {
+		if len(bad.IDs) > 0 {
+			l.refuse(bad.IDs[0], bad.Code, bad.Error())
+		}
+		return
+	}
+	keys := map[string]bool{}
+	for _, id := range bad.IDs {
+		keys[id.Key()] = true
+	}
+	l.failWhere(err, func(out *outgoing) bool { return keys[out.key] || len(keys) == 0 })
+}
+
+// stray drops a response that answers no open request.
+func (l *link) stray(m jsonrpc.Message) {
+	detail, _ := m.Error.Get("message").Text()
+	l.u.logf("dropped a response to no open request (id %.40s) %s", string(m.ID), l.excerpt(detail))
+	// JavaScript rounds integers above 2^53, so the right id will never come.
+	if rounded, err := strconv.ParseFloat(string(m.ID), 64); err == nil && max(rounded, -rounded) >= 1<<53 {
+		l.failWhere(errors.New("the server answered under a rounded id; use ids below 2^53"), func(out *outgoing) bool {
+			id, err := strconv.ParseFloat(out.key, 64)
+			return err == nil && id == rounded
+		})
+	}
+}
+
+func (l *link) failWhere(cause error, doomed func(*outgoing) bool) {
+	l.u.mu.Lock()
+	tell := l.u.failAll(cause, func(out *outgoing) bool {
+		if out.link != l || !doomed(out) {
+			return false
+		}
+		if out.abort != nil {
+			out.abort()
+		}
+		return true
+	})
+	l.u.mu.Unlock()
+	tell()
+}
+
+// output logs what a server printed beside the protocol.
+func (l *link) output(source, line string) {
+	l.u.logf("%s: %s", source, text.Shorten(l.redactStart(line), 8<<10))
+}
+
+// excerpt makes the start of a server's text fit into an error.
+func (l *link) excerpt(said string) string {
+	return text.Shorten(text.OneLine(l.redactStart(said)), 300)
+}
+
+// redactStart redacts far more than its callers keep, so that they never cut a
+// secret in two.
+func (l *link) redactStart(said string) string {
+	return l.u.opts.Redact(said[:min(len(said), 64<<10)])
+}

@@ -1,0 +1,219 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+const (
+	firstBackoff = 100 * time.Millisecond
+	maxBackoff   = 2 * time.Second
+)
+
+// outage is the run of failures since the server last did useful work.
+type outage struct {
+	cause    error
+	backoff  time.Duration
+	retryAt  time.Time
+	lastLink *link
+}
+
+func (o *outage) extend(l *link, cause error) {
+	o.cause, o.lastLink, o.retryAt = cause, l, time.Now().Add(o.backoff)
+	o.backoff = min(max(2*o.backoff, firstBackoff), maxBackoff)
+}
+
+// session is what a new server must be told to stand where the old one stood.
+type session struct {
+	initialize    jsonrpc.Message
+	initialized   jsonrpc.Message
+	logLevel      jsonrpc.Message
+	subscriptions map[string]jsonrpc.Message
+}
+
+func isHandshake(method string) bool {
+	return method == methodInitialize || method == methodInitialized
+}
+
+func isReplayed(method string) bool {
+	return isHandshake(method) || method == "logging/setLevel" ||
+		method == "resources/subscribe" || method == "resources/unsubscribe"
+}
+
+// record notes a request that the server has answered.
+func (s *session) record(request, reply jsonrpc.Message) {
+	if reply.Error != nil {
+		return
+	}
+	uri, _ := request.Params.Get("uri").Text()
+	switch request.Method {
+	case methodInitialize:
+		s.initialize = request
+	case "logging/setLevel":
+		s.logLevel = request
+	case "resources/subscribe":
+		if s.subscriptions == nil {
+			s.subscriptions = map[string]jsonrpc.Message{}
+		}
+		s.subscriptions[uri] = request
+	case "resources/unsubscribe":
+		delete(s.subscriptions, uri)
+	}
+}
+
+func (s *session) script() []jsonrpc.Message {
+	if s.initialize.Raw == nil {
+		return nil
+	}
+	script := []jsonrpc.Message{s.initialize, s.initialized}
+	if s.initialized.Raw == nil {
+		script[1] = jsonrpc.NewRequest(nil, methodInitialized, nil)
+	}
+	if s.logLevel.Raw != nil {
+		script = append(script, s.logLevel)
+	}
+	for _, uri := range slices.Sorted(maps.Keys(s.subscriptions)) {
+		script = append(script, s.subscriptions[uri])
+	}
+	return script
+}
+
+// drain sends the queue in order, connecting when it must, and waits at each
+// step of a handshake so that nothing overtakes it. One runs at a time. It
+// starts by connecting fresh, if that is not nil.
+func (u *Upstream) drain(fresh *link) {
+	for {
+		if fresh != nil {
+			u.connect(fresh)
+			fresh = nil
+		}
+		u.mu.Lock()
+		if len(u.queue) == 0 {
+			u.draining = false
+			u.mu.Unlock()
+			return
+		}
+		if u.link == nil {
+			fresh = u.newLink()
+			u.mu.Unlock()
+			continue
+		}
+		l, out := u.link, u.queue[0]
+		method, err := out.Message.Method, u.outdated(out)
+		if err != nil || method == methodInitialized && l.replayed {
+			u.retire(out)
+			u.mu.Unlock()
+			out.Done(jsonrpc.Message{}, err)
+			continue
+		}
+		u.queue[0], u.queue = nil, u.queue[1:]
+		switch method {
+		case methodInitialize:
+			l.replayed = false
+		case methodInitialized:
+			u.session.initialized = out.Message
+		}
+		l.bind(out)
+		u.mu.Unlock()
+		l.sendAndWait(out)
+	}
+}
+
+// connect dials, and replays the session unless the client is opening a new one.
+func (u *Upstream) connect(l *link) {
+	u.mu.Lock()
+	outage := u.outage
+	u.mu.Unlock()
+	if _, child := u.endpoint.(Command); child && outage.lastLink != nil {
+		<-outage.lastLink.closed // it may hold a port or a lock that the next one needs
+	}
+	if sleep(l.ctx, time.Until(outage.retryAt)) {
+		l.dial()
+	} else {
+		close(l.dialed)
+	}
+
+	u.mu.Lock()
+	script := u.session.script()
+	if slices.ContainsFunc(u.queue, isInitialize) {
+		script = nil
+	}
+	l.replayed = script != nil
+	u.mu.Unlock()
+	for _, m := range script {
+		err := u.replay(l, m)
+		switch {
+		case l.ctx.Err() != nil:
+			return
+		case err != nil && m.Method == methodInitialize:
+			l.lose(fmt.Errorf("reconnecting: %w", err))
+		case err != nil:
+			u.logf("reconnecting: %v", err)
+		}
+	}
+}
+
+func isInitialize(out *outgoing) bool { return out.Message.Method == methodInitialize }
+
+func (u *Upstream) replay(l *link, m jsonrpc.Message) error {
+	result := make(chan error, 1)
+	out := &outgoing{owned: true, Request: Request{Message: m, Timed: true, Done: func(reply jsonrpc.Message, err error) {
+		if reply.Error != nil {
+			message, _ := reply.Error.Get("message").Text()
+			err = errors.New("the server refused " + m.Method + ": " + message)
+		}
+		result <- err
+	}}}
+	if m.IsRequest() {
+		out.Message = m.With("id", u.NewID())
+		out.key = out.Message.ID.Key()
+	}
+	u.mu.Lock()
+	if l != u.link {
+		u.mu.Unlock()
+		return nil
+	}
+	u.register(out)
+	l.bind(out)
+	u.mu.Unlock()
+	l.conn.send(out)
+	select {
+	case err := <-result:
+		return err
+	case <-l.ctx.Done():
+		return context.Cause(l.ctx)
+	}
+}
+
+// failAll retires the open and queued frames that doomed picks. It needs u.mu,
+// and returns what tells their senders, to be called without it.
+func (u *Upstream) failAll(cause error, doomed func(*outgoing) bool) (tell func()) {
+	queue := u.queue
+	u.queue = nil
+	var failed []*outgoing
+	for _, out := range u.open {
+		if out.link != nil && doomed(out) && u.retire(out) {
+			failed = append(failed, out)
+		}
+	}
+	var spared []*outgoing
+	for _, out := range queue {
+		if !doomed(out) {
+			spared = append(spared, out)
+		} else if u.retire(out) {
+			failed = append(failed, out)
+		}
+	}
+	u.queue = spared
+	return func() {
+		for _, out := range failed {
+			out.Done(jsonrpc.Message{}, cause)
+		}
+	}
+}

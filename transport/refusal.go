@@ -1,0 +1,111 @@
+package transport
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+const codeHeaderMismatch = "-32020"
+
+// page reads the start of a body that is wanted only to explain a failure.
+func page(resp *http.Response) []byte {
+	defer time.AfterFunc(linger, func() { _ = resp.Body.Close() }).Stop()
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10))
+	return body
+}
+
+// statusError explains a response that is not the protocol's.
+func (c client) statusError(resp *http.Response, body []byte) error {
+	status := resp.StatusCode
+	what := fmt.Sprintf("%s answered HTTP %d %s", text.URL(resp.Request.URL), status, http.StatusText(status))
+	if location, err := resp.Location(); err == nil && status/100 == 3 {
+		return text.Errorf("if you trust it, use --url "+text.URL(location),
+			"%s; only 307 and 308 redirects within the origin are followed", what)
+	}
+	if succeeded(resp) {
+		what += fmt.Sprintf(" with no JSON-RPC answer (%s)", c.link.excerpt("content type "+mediaType(resp)))
+	}
+	if said := c.link.excerpt(string(body)); said != "" {
+		what += ": " + said
+	}
+	var hint string
+	switch {
+	case status == http.StatusUnauthorized:
+		hint = "check the credentials (--header-env Authorization=VAR), or sign in with --oauth"
+	case status == http.StatusForbidden:
+		hint = "the credentials may lack a permission or a scope"
+	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
+		hint = "check the URL's path; an older server may need --transport sse"
+		if c.LegacySSE {
+			hint = "check the URL's path; a newer server may need --transport http"
+		}
+	case succeeded(resp) && mediaType(resp) == "text/html":
+		hint = "this may be a sign-in page, or not the MCP endpoint"
+	}
+	return text.Errorf(hint, "%s", what)
+}
+
+// refused deals with a status that is not 2xx.
+func (c client) refused(out *outgoing, resp *http.Response, inSession bool) error {
+	body := page(resp)
+	err := c.statusError(resp, body)
+	reply, isRPC := c.link.errorReply(out, body)
+	code := string(reply.Error.Get("code"))
+	switch {
+	case inSession && sessionIsGone(resp.StatusCode, code, body):
+		err = fmt.Errorf("the session has expired: %s", err.Error())
+		c.link.expire(err)
+		return &TurnedAway{Request: out.Message, Cause: err}
+	case code == codeHeaderMismatch && out.Message.Method == "tools/call":
+		return &TurnedAway{Request: out.Message, Reply: reply, Cause: err}
+	case isRPC:
+		if resp.StatusCode == http.StatusUnauthorized {
+			c.link.u.opts.Log(text.Sentence(err))
+		}
+		c.link.answer(reply)
+	}
+	return err
+}
+
+// sessionIsGone tells a lost session from a method's own error, after which the
+// call may have run.
+func sessionIsGone(status int, code string, body []byte) bool {
+	if code == "-32601" || code == "-32602" || code == "-32603" {
+		return false
+	}
+	return status == http.StatusNotFound ||
+		status == http.StatusBadRequest && bytes.Contains(bytes.ToLower(body), []byte("session"))
+}
+
+// errorReply reads a body that is a JSON-RPC error as the answer to out,
+// whatever id it has, with secrets removed.
+func (l *link) errorReply(out *outgoing, body []byte) (jsonrpc.Message, bool) {
+	m, err := jsonrpc.Parse(bytes.TrimSpace(body))
+	if err != nil || m.Error == nil || out.key == "" {
+		return jsonrpc.Message{}, false
+	}
+	if m.ID.Key() != out.key {
+		m = m.With("id", out.Message.ID)
+	}
+	if clean := text.RedactJSON(m.Error, l.u.opts.Redact); !bytes.Equal(clean, m.Error) {
+		m = m.With("error", clean)
+	}
+	return m, true
+}
+
+func (l *link) answerWithError(out *outgoing, body []byte) bool {
+	reply, ok := l.errorReply(out, body)
+	return ok && l.answer(reply)
+}
+
+func (l *link) isOpen(out *outgoing) bool {
+	l.u.mu.Lock()
+	defer l.u.mu.Unlock()
+	return !out.settled
+}

@@ -1,0 +1,117 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+const (
+	listenWait     = 250 * time.Millisecond // servers ask their questions on the GET stream
+	minRetry       = 100 * time.Millisecond
+	maxListenDelay = 30 * time.Second
+	maxIdleResumes = 3
+	steadyStream   = 5 * time.Second // a stream that lasted this long was no failure
+)
+
+// follow reads a request's stream, and resumes it for as long as the server
+// numbers its events and makes progress. The request is never sent again.
+func (s *streamable) follow(out *outgoing, body io.Reader) error {
+	var at cursor
+	err := s.link.receiveEvents(body, &at, true)
+	resumable := Version(out.Message.Params) == ""
+	for idle := 0; resumable && at.lastID != "" && idle < maxIdleResumes && s.link.isOpen(out); idle++ {
+		if _, final := errors.AsType[errTooLarge](err); final || !sleep(out.ctx, max(at.retry, minRetry)) {
+			break
+		}
+		before, start := at.lastID, time.Now()
+		if resumable, err = s.get(out.ctx, &at, true, func() {}); at.lastID != before || time.Since(start) > steadyStream {
+			idle = -1
+		}
+	}
+	return fmt.Errorf("no answer came, and the request may have run: %w", err)
+}
+
+// get opens a stream with GET and reads it to its end. It calls opened once the
+// server has responded, and reports whether another try could do better.
+func (s *streamable) get(ctx context.Context, at *cursor, own bool, opened func()) (again bool, err error) {
+	header := http.Header{"Accept": {eventStream}}
+	s.addSession(header)
+	if at.lastID != "" {
+		header.Set("Last-Event-Id", at.lastID)
+	}
+	resp, err := s.do(ctx, http.MethodGet, s.URL, header, nil, own)
+	opened()
+	if err != nil {
+		return true, err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if status := resp.StatusCode; !succeeded(resp) || mediaType(resp) != eventStream {
+		passing := status >= 500 && status != http.StatusNotImplemented || status == http.StatusUnauthorized ||
+			status == http.StatusConflict || status == http.StatusTooManyRequests
+		return passing, s.statusError(resp, page(resp))
+	}
+	return true, s.link.receiveEvents(resp.Body, at, own)
+}
+
+// startListening opens the session's GET stream, and gives it a moment.
+func (s *streamable) startListening() {
+	ctx, stop := context.WithCancel(s.link.ctx)
+	s.mu.Lock()
+	if s.stopListening != nil {
+		s.stopListening()
+	}
+	s.stopListening = stop
+	s.mu.Unlock()
+	opened := make(chan struct{})
+	go s.listen(ctx, sync.OnceFunc(func() { close(opened) }))
+	await(ctx, opened, listenWait)
+}
+
+// listen keeps the GET stream open. It is optional, so no failure is fatal.
+func (s *streamable) listen(ctx context.Context, opened func()) {
+	var at cursor
+	for failures := 0; ; failures++ {
+		before, start := at.lastID, time.Now()
+		if again, _ := s.get(ctx, &at, false, opened); !again {
+			return
+		}
+		if time.Since(start) > steadyStream || at.lastID != before && at.retry > 0 {
+			failures = 0
+		}
+		delay := max(cmp.Or(at.retry, time.Second), minRetry)
+		if !sleep(ctx, max(delay, min(delay<<min(failures, 8), maxListenDelay))) {
+			return
+		}
+	}
+}
+
+// receiveEvents passes on a stream's messages. On a request's own stream, an
+// oversized event is that request's alone.
+func (l *link) receiveEvents(body io.Reader, at *cursor, own bool) error {
+	var failure error
+	err := readEvents(body, l.u.opts.MaxMessageBytes, at, func(name string, data []byte, tooLarge *jsonrpc.FrameError) bool {
+		switch {
+		case name != "" && name != "message":
+		case tooLarge != nil && own && !tooLarge.HasMethod:
+			failure = errTooLarge{tooLarge.Reason}
+		case tooLarge != nil:
+			l.reject(tooLarge)
+		default:
+			l.receive(data)
+		}
+		return failure == nil
+	})
+	return errors.Join(failure, err)
+}
+
+type errTooLarge struct{ reason string }
+
+func (e errTooLarge) Error() string { return "the server sent a message that is " + e.reason }

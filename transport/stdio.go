@@ -1,0 +1,158 @@
+package transport
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+const (
+	eofGrace  = time.Second            // from closing the child's stdin to SIGTERM
+	termGrace = 500 * time.Millisecond // from SIGTERM to SIGKILL
+	hurried   = 200 * time.Millisecond // the same, when the relay itself is signalled
+	lastWords = 200 * time.Millisecond // for a dying child's status and output
+	tailLines = 5
+)
+
+// Command is a server that runs as a child process, started without a shell.
+type Command struct {
+	Path string
+	Args []string
+	Dir  string
+	Env  []string // KEY=value, on top of this process's environment
+}
+
+type child struct {
+	stream
+	process               *proc.Process
+	stdin, stdout, stderr *os.File
+	stderrDone            chan struct{}
+	overtime              time.Duration // spent reading stdout since the exit
+}
+
+func (c Command) dial(l *link) (conn, error) {
+	var ours, theirs [3]*os.File
+	var errs [3]error
+	theirs[0], ours[0], errs[0] = os.Pipe()
+	ours[1], theirs[1], errs[1] = os.Pipe()
+	ours[2], theirs[2], errs[2] = os.Pipe()
+	defer closeAll(theirs[:]...)
+
+	cmd := exec.Command(c.Path, c.Args...)
+	cmd.Dir = c.Dir
+	cmd.Env = append(cmd.Environ(), c.Env...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[1], theirs[2]
+	var process *proc.Process
+	err := errors.Join(errs[:]...)
+	if err == nil {
+		process, err = proc.StartTree(cmd)
+	}
+	if err != nil {
+		closeAll(ours[:]...)
+		return nil, c.explain(err)
+	}
+	ch := &child{
+		stream:  stream{l, jsonrpc.NewWriter(ours[0])},
+		process: process, stdin: ours[0], stdout: ours[1], stderr: ours[2], stderrDone: make(chan struct{}),
+	}
+	go ch.readStderr()
+	go ch.readStdout()
+	return ch, nil
+}
+
+func (c Command) explain(err error) error {
+	hint := "give the command's full path: a client may start the relay with another PATH and folder"
+	if _, missing := os.Stat(c.Dir); c.Dir != "" && missing != nil {
+		err, hint = missing, "check --stdio-cwd, or upstream.cwd"
+	} else if strings.Contains(c.Path, " ") {
+		hint = "no shell splits the command: give each argument by itself, as in `-- node server.mjs`"
+	}
+	return text.Errorf(hint, "cannot start the server: %w", err)
+}
+
+func closeAll(files ...*os.File) {
+	for _, f := range files {
+		_ = f.Close()
+	}
+}
+
+func (c *child) readStdout() {
+	read := make(chan struct{})
+	go func() {
+		// The child's own children may keep its stdout open after it has gone.
+		select {
+		case <-c.process.Exited():
+			_ = c.stdout.SetReadDeadline(time.Now().Add(lastWords))
+		case <-read:
+		}
+	}()
+	c.read(c)
+	close(read)
+
+	cause := errors.New("the server closed its stdout")
+	if await(c.link.ctx, c.process.Exited(), lastWords) {
+		cause = errors.New("the server exited")
+		if status := c.process.Err(); status != nil {
+			cause = fmt.Errorf("%w (%w)", cause, status)
+		}
+		await(c.link.ctx, c.stderrDone, lastWords)
+	}
+	c.link.lose(cause)
+}
+
+// Read reads the child's stdout. After the child's exit, only time spent waiting
+// counts against what is left to read, not time spent on a slow client.
+func (c *child) Read(p []byte) (int, error) {
+	select {
+	case <-c.process.Exited():
+		start := time.Now()
+		_ = c.stdout.SetReadDeadline(start.Add(lastWords - c.overtime))
+		defer func() { c.overtime += time.Since(start) }()
+	default:
+	}
+	return c.stdout.Read(p)
+}
+
+func (c *child) readStderr() {
+	defer close(c.stderrDone)
+	var tail []string
+	lines := bufio.NewReaderSize(c.stderr, 64<<10)
+	for skipping := false; ; {
+		line, unfinished, err := lines.ReadLine()
+		if err != nil {
+			return
+		}
+		if said := string(line); !skipping && strings.TrimSpace(said) != "" {
+			tail = append(tail[max(0, len(tail)-tailLines+1):], c.link.excerpt(said))
+			joined := strings.Join(tail, " | ")
+			c.link.lastOutput.Store(&joined)
+			c.link.output("server", said)
+		}
+		skipping = unfinished
+	}
+}
+
+func (c *child) close(ctx context.Context) {
+	_ = c.stdin.Close()
+	await(ctx, c.process.Exited(), eofGrace)
+
+	// Once ctx is done, SIGTERM still gets a moment to work.
+	impatient, stop := context.WithCancel(context.Background())
+	defer stop()
+	defer context.AfterFunc(ctx, func() {
+		sleep(impatient, hurried)
+		stop()
+	})()
+	c.process.End(impatient, termGrace)
+	await(ctx, c.stderrDone, lastWords)
+	closeAll(c.stdout, c.stderr)
+}

@@ -1,0 +1,71 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+// stream is a connection over a pair of byte streams.
+type stream struct {
+	link   *link
+	writer *jsonrpc.Writer
+}
+
+func (s stream) send(out *outgoing) {
+	if err := s.writer.Send(out.Message.Raw); err != nil {
+		// If the server has exited, its reader has the better story.
+		sleep(s.link.ctx, 3*lastWords)
+		s.link.lose(errors.New("the server closed its stdin"))
+	}
+	if out.key == "" {
+		s.link.finish(out, nil)
+	}
+}
+
+func (s stream) read(src io.Reader) {
+	frames := jsonrpc.NewReader(src, s.link.u.opts.MaxMessageBytes)
+	for {
+		frame, err := frames.Next()
+		if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
+			s.link.reject(bad)
+			continue
+		}
+		if err != nil {
+			return
+		}
+		s.link.receive(frame)
+	}
+}
+
+// InProcess is a server that runs on a goroutine, and speaks as over stdio.
+// It returns when its input ends.
+type InProcess func(in io.Reader, out io.Writer)
+
+type pipe struct {
+	stream
+	stop func()
+}
+
+func (serve InProcess) dial(l *link) (conn, error) {
+	in, toServer := io.Pipe()
+	fromServer, out := io.Pipe()
+	p := &pipe{stream{l, jsonrpc.NewWriter(toServer)}, sync.OnceFunc(func() {
+		_ = toServer.Close()
+		_ = out.Close()
+	})}
+	go func() {
+		defer p.stop()
+		serve(in, out)
+	}()
+	go func() {
+		p.read(fromServer)
+		l.lose(errors.New("the server exited"))
+	}()
+	return p, nil
+}
+
+func (p *pipe) close(context.Context) { p.stop() }

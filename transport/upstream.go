@@ -1,0 +1,344 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+// maxNotices bounds the notifications on their way; one more waits.
+const maxNotices = 64
+
+// Upstream is a server behind a connection that comes back when it is lost.
+// Its methods may be called concurrently. They may wait for a server that
+// reads slowly, but never for a reply.
+type Upstream struct {
+	endpoint Endpoint
+	opts     Options
+	clock    clock
+	idPrefix string
+	lastID   atomic.Uint64
+	epoch    atomic.Uint64
+	notices  chan struct{}
+	heard    chan struct{}
+	hear     func()
+
+	// patience ends when connections that are closing must hurry.
+	patience context.Context
+	hurry    context.CancelFunc
+	closing  sync.WaitGroup
+
+	mu        sync.Mutex
+	closed    bool
+	link      *link // the current connection; nil while there is none
+	links     map[*link]struct{}
+	open      map[string]*outgoing // requests that are not yet settled, by id
+	queue     []*outgoing          // frames that wait for a connection or a handshake
+	draining  bool                 // a goroutine is sending the queue
+	session   session
+	questions questions
+	outage    outage
+}
+
+// outgoing is a frame on its way to the server.
+type outgoing struct {
+	Request
+	key   string // the id's, for a request
+	owned bool   // Message is a copy, which outlives the call that brought it
+
+	// Under Upstream.mu:
+	link      *link // nil while queued
+	settled   bool
+	stopTimer func()
+	finished  chan struct{} // if not nil, closed once settled
+
+	// Set, with link, over HTTP only: the life of the exchange.
+	ctx   context.Context
+	abort context.CancelFunc
+}
+
+// New starts to connect to endpoint. Close must be called.
+func New(endpoint Endpoint, opts Options) *Upstream {
+	opts.Timeout = cmp.Or(opts.Timeout, DefaultTimeout)
+	opts.MaxMessageBytes = cmp.Or(opts.MaxMessageBytes, DefaultMaxMessageBytes)
+	if opts.Receive == nil {
+		opts.Receive = func(jsonrpc.Message) {}
+	}
+	if opts.Log == nil {
+		opts.Log = func(string) {}
+	}
+	if opts.Redact == nil {
+		opts.Redact = func(s string) string { return s }
+	}
+	u := &Upstream{
+		endpoint: endpoint, opts: opts, idPrefix: `"filter-` + rand.Text()[:12] + "-",
+		notices: make(chan struct{}, maxNotices), heard: make(chan struct{}),
+		links: map[*link]struct{}{}, open: map[string]*outgoing{}, draining: true,
+	}
+	u.hear = sync.OnceFunc(func() { close(u.heard) })
+	u.patience, u.hurry = context.WithCancel(context.Background())
+	u.epoch.Store(1)
+	go u.drain(u.newLink())
+	return u
+}
+
+// NewID returns a request id that no client uses.
+func (u *Upstream) NewID() jsonrpc.Value {
+	return append(strconv.AppendUint([]byte(u.idPrefix), u.lastID.Add(1), 10), '"')
+}
+
+// Epoch names the current connection, or the next if there is none. What was
+// learned in one epoch may not hold in another.
+func (u *Upstream) Epoch() uint64 { return u.epoch.Load() }
+
+// UsesHeaderMarks reports whether a call with these params needs Request.Headers.
+func (u *Upstream) UsesHeaderMarks(params jsonrpc.Value) bool {
+	h, ok := u.endpoint.(HTTP)
+	return ok && !h.LegacySSE && Version(params) != ""
+}
+
+// AwaitStart waits until the server has sent a message, for at most the
+// timeout, and no longer than ctx lives.
+func (u *Upstream) AwaitStart(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer u.clock.after(u.opts.Timeout, cancel)()
+	select {
+	case <-u.heard:
+	case <-ctx.Done():
+	}
+}
+
+// Request sends a request, connecting first if need be.
+func (u *Upstream) Request(r Request) {
+	u.submit(&outgoing{Request: r, key: r.Message.ID.Key()})
+}
+
+// Notify sends a notification, or drops it if there is no connection. A
+// cancellation also ends the request that it names.
+func (u *Upstream) Notify(m jsonrpc.Message) {
+	release := func() {}
+	if m.Method == methodCancelled {
+		var needed bool
+		if release, needed = u.cancel(m.Params.Get("requestId")); !needed {
+			release()
+			return
+		}
+	}
+	u.notices <- struct{}{}
+	done := u.logFailure(m.Method)
+	u.submit(&outgoing{Request: Request{Message: m, Timed: true, Done: func(m jsonrpc.Message, err error) {
+		<-u.notices
+		release()
+		done(m, err)
+	}}})
+}
+
+func (u *Upstream) logFailure(what string) func(jsonrpc.Message, error) {
+	return func(_ jsonrpc.Message, err error) {
+		if err != nil && !errors.Is(err, errClosed) {
+			u.logf("%s was not delivered: %v", what, err)
+		}
+	}
+}
+
+func (u *Upstream) logf(format string, args ...any) { u.opts.Log(fmt.Sprintf(format, args...)) }
+
+// cancel ends a request without an answer. It returns what closes the request's
+// stream, and whether the server needs a notification first.
+func (u *Upstream) cancel(id jsonrpc.Value) (release func(), notify bool) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	out := u.open[id.Key()]
+	if id == nil || out == nil {
+		return func() {}, true
+	}
+	u.retire(out)
+	return u.withdraw(out)
+}
+
+// withdraw is the end of cancel, for a request that is already retired.
+func (u *Upstream) withdraw(out *outgoing) (release func(), notify bool) {
+	current := out.link != nil && out.link == u.link
+	if out.abort == nil {
+		return func() {}, current
+	}
+	return out.abort, current && !u.UsesHeaderMarks(out.Message.Params)
+}
+
+func (u *Upstream) submit(out *outgoing) {
+	m := out.Message
+	if _, remote := u.endpoint.(HTTP); remote || isReplayed(m.Method) {
+		out.own()
+	}
+	u.mu.Lock()
+	if err := u.refusal(out); err != nil {
+		u.mu.Unlock()
+		out.Done(jsonrpc.Message{}, err)
+		return
+	}
+	u.register(out)
+	if u.link != nil && !u.draining && !isHandshake(m.Method) {
+		l := u.link
+		l.bind(out)
+		u.mu.Unlock()
+		l.conn.send(out)
+		return
+	}
+	out.own()
+	u.queue = append(u.queue, out)
+	if !u.draining {
+		u.draining = true
+		go u.drain(nil)
+	}
+	u.mu.Unlock()
+}
+
+func (out *outgoing) own() {
+	if !out.owned {
+		out.Message, out.owned = out.Message.Clone(), true
+	}
+}
+
+// refusal says why out cannot be sent at all. It needs u.mu.
+func (u *Upstream) refusal(out *outgoing) error {
+	switch {
+	case u.closed:
+		return errClosed
+	case out.key == "" && u.link == nil && !u.draining:
+		return errors.New("the server is not connected")
+	case u.open[out.key] != nil:
+		return errors.New("a request with this id is still open")
+	}
+	return u.outdated(out)
+}
+
+func (u *Upstream) outdated(out *outgoing) error {
+	if out.Epoch == 0 || out.Epoch == u.Epoch() {
+		return nil
+	}
+	out.own()
+	return &TurnedAway{Request: out.Message, Cause: errReplaced}
+}
+
+// register opens out, before it is written. It needs u.mu.
+func (u *Upstream) register(out *outgoing) {
+	method := out.Message.Method
+	if out.key != "" {
+		u.open[out.key] = out
+	}
+	if isHandshake(method) {
+		out.finished = make(chan struct{})
+	}
+	if out.Timed || method == methodInitialize || method == methodDiscover {
+		out.stopTimer = u.clock.after(u.opts.Timeout, func() { u.expire(out, method) })
+	}
+}
+
+// retire closes out, and reports whether it was still open. It needs u.mu.
+func (u *Upstream) retire(out *outgoing) bool {
+	if out.settled {
+		return false
+	}
+	out.settled = true
+	delete(u.open, out.key)
+	if out.stopTimer != nil {
+		out.stopTimer()
+	}
+	if out.link == nil {
+		u.queue = slices.DeleteFunc(u.queue, func(queued *outgoing) bool { return queued == out })
+	}
+	if out.finished != nil {
+		close(out.finished)
+	}
+	return true
+}
+
+func (u *Upstream) expire(out *outgoing, method string) {
+	err := text.Errorf("raise --timeout if the server is only slow",
+		"the server did not answer %s within %s", cmp.Or(method, "a message"), u.opts.Timeout)
+	u.mu.Lock()
+	l := out.link
+	if method == methodInitialize && l != nil && !out.settled {
+		u.mu.Unlock()
+		l.failHandshake(err)
+		return
+	}
+	if !u.retire(out) {
+		u.mu.Unlock()
+		return
+	}
+	if l != nil {
+		err = l.explain(err)
+	}
+	release, notify := u.withdraw(out)
+	u.outage.cause = err
+	u.mu.Unlock()
+	out.Done(jsonrpc.Message{}, err)
+	if notify && out.key != "" && method != methodDiscover {
+		u.Notify(cancellation(out.id(), "timed out"))
+	}
+	release()
+}
+
+// id rebuilds the request's id from its key, for when its frame is gone.
+func (out *outgoing) id() jsonrpc.Value {
+	if out.key[0] == '"' {
+		return jsonrpc.Quote(out.key[1:])
+	}
+	return jsonrpc.Value(out.key)
+}
+
+// Close fails what is open and ends the connection: gracefully until ctx is
+// done, and then within a quarter of a second. If the server failed without
+// ever sending a message, Close returns the cause.
+func (u *Upstream) Close(ctx context.Context) error {
+	defer u.hurry()
+	defer context.AfterFunc(ctx, u.hurry)()
+	u.flush(ctx)
+	u.mu.Lock()
+	u.closed = true
+	cause := u.outage.cause
+	var tell []func()
+	for l := range u.links {
+		tell = append(tell, l.detach(errClosed))
+	}
+	tell = append(tell, u.failAll(errClosed, func(*outgoing) bool { return true }))
+	u.mu.Unlock()
+	// Those who are told may be stuck behind a client that has stopped reading.
+	go func() {
+		for _, f := range tell {
+			f()
+		}
+	}()
+	u.closing.Wait()
+	select {
+	case <-u.heard:
+		return nil
+	default:
+		return cause
+	}
+}
+
+// flush gives a connection that is opening, and notifications on their way, a
+// moment to get there.
+func (u *Upstream) flush(ctx context.Context) {
+	for range 200 {
+		u.mu.Lock()
+		busy := u.draining || len(u.notices) > 0
+		u.mu.Unlock()
+		if !busy || !sleep(ctx, time.Millisecond) {
+			return
+		}
+	}
+}
