@@ -1,0 +1,130 @@
+package config
+
+import (
+	"maps"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+)
+
+// applyUpstream lays the flags over the file's upstream.
+func (f *flags) applyUpstream(u *Upstream) {
+	isLocal := f.has("stdio-command") || len(f.command) > 0
+	// Flags that name another kind of server replace the file's altogether.
+	if f.has("demo") || f.has("url") && u.URL == "" || isLocal && u.Command == "" {
+		*u = Upstream{}
+	}
+	f.setBool("demo", &u.Demo)
+	f.setString("transport", &u.Transport)
+	f.setString("url", &u.URL)
+	f.setPath("ca-file", &u.CAFile)
+	f.setPath("stdio-cwd", &u.Cwd)
+	if isLocal {
+		f.applyCommand(u)
+	} else if f.has("stdio-arg") {
+		u.Args = f.all("stdio-arg")
+	}
+	for _, pair := range f.all("stdio-env") {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			f.fail("the child inherits the environment, so pass only what differs", "--stdio-env takes NAME=value")
+		}
+		if u.Env == nil {
+			u.Env = map[string]string{}
+		}
+		u.Env[name] = value
+	}
+	f.applyHeaders(u)
+}
+
+func (f *flags) applyCommand(u *Upstream) {
+	u.Command, u.Args, u.dir = f.one("stdio-command"), f.all("stdio-arg"), ""
+	if len(f.command) == 0 {
+		return
+	}
+	if f.has("stdio-command", "stdio-arg") {
+		f.fail("use one or the other", "a command after -- contradicts --stdio-command and --stdio-arg")
+	}
+	u.Command, u.Args = f.command[0], f.command[1:]
+}
+
+func (f *flags) setPath(name string, target *string) {
+	if value := f.one(name); value != "" {
+		var err error
+		if *target, err = filepath.Abs(value); err != nil {
+			f.fail("give a full path", "--%s: %w", name, err)
+		}
+	}
+}
+
+func (f *flags) applyHeaders(u *Upstream) {
+	added := map[string]Source{}
+	add := func(name string, source Source) {
+		name = strings.TrimSpace(name)
+		if _, twice := added[name]; twice {
+			f.fail("keep one", "a header is given twice")
+		}
+		added[name] = source
+		maps.DeleteFunc(u.Headers, func(old string, _ Source) bool { return strings.EqualFold(old, name) })
+	}
+	for _, pair := range f.all("header") {
+		name, value, ok := strings.Cut(pair, ":")
+		if !ok {
+			f.fail("to read the value from a variable, use --header-env Name=VAR", "--header takes 'Name: value'")
+		}
+		add(name, Source{Text: strings.TrimSpace(value)})
+	}
+	for _, pair := range f.all("header-env") {
+		name, variable, _ := strings.Cut(pair, "=")
+		if ok, _ := regexp.MatchString(`^[A-Za-z_][A-Za-z0-9_]*$`, variable); !ok {
+			f.fail("give the variable's name without $, as in Authorization=AUTH", "--header-env takes Name=VAR")
+		}
+		add(name, Source{Env: variable})
+	}
+	if len(added) > 0 {
+		maps.Copy(added, u.Headers)
+		u.Headers = added
+	}
+}
+
+// applyPolicy adds the flags' rules to the file's.
+func (f *flags) applyPolicy(c *Config) {
+	rules := &c.Filter
+	for _, list := range []struct {
+		flag   string
+		target *[]string
+	}{
+		{"include", &rules.Include}, {"include-glob", &rules.IncludeGlob}, {"tools", &rules.IncludeGlob},
+		{"exclude", &rules.Exclude}, {"exclude-glob", &rules.ExcludeGlob},
+	} {
+		for _, value := range f.all(list.flag) {
+			*list.target = append(*list.target, strings.Split(value, ",")...)
+		}
+	}
+	rules.IncludeRegex = append(rules.IncludeRegex, f.all("include-regex")...)
+	rules.ExcludeRegex = append(rules.ExcludeRegex, f.all("exclude-regex")...)
+	f.setBool("ignore-case", &rules.IgnoreCase)
+	f.setBool("read-only", &rules.ReadOnly)
+	f.setBool("allow-empty", &c.AllowEmpty)
+	f.setBool("strict", &c.Strict)
+}
+
+func (f *flags) applyLimits(c *Config) {
+	f.setBool("verbose", &c.Verbose)
+	c.Timeout, c.MaxMessageBytes = transport.DefaultTimeout, transport.DefaultMaxMessageBytes
+	var err error
+	if value := f.one("timeout"); value != "" {
+		if c.Timeout, err = time.ParseDuration(value); err != nil || c.Timeout <= 0 {
+			f.fail("give a unit, as in 30s or 2m", "--timeout %q is not a length of time", value)
+		}
+	}
+	if value := f.one("max-message-bytes"); value != "" {
+		if c.MaxMessageBytes, err = strconv.Atoi(value); err != nil || c.MaxMessageBytes <= 0 || c.MaxMessageBytes > 1<<30 {
+			f.fail("give a number of bytes, as in 16777216", "--max-message-bytes %q is not between 1 and 1073741824", value)
+		}
+	}
+}

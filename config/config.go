@@ -1,0 +1,145 @@
+// Package config reads what a user asks for, from flags and files, and resolves
+// the secrets that it refers to.
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+)
+
+// Config is a config file with flags applied. References to variables and
+// secret sources are still references.
+type Config struct {
+	Schema     string      `json:"$schema,omitempty"`
+	Upstream   Upstream    `json:"upstream"`
+	Filter     match.Rules `json:"filter"`
+	AllowEmpty bool        `json:"allowEmpty,omitempty"`
+	Strict     bool        `json:"strict,omitempty"`
+
+	// These come from flags only.
+	Timeout         time.Duration `json:"-"`
+	MaxMessageBytes int           `json:"-"`
+	Verbose         bool          `json:"-"`
+}
+
+// Upstream says where the server is.
+type Upstream struct {
+	Transport string `json:"transport,omitempty"` // "http", "sse", "stdio", or "" to infer it
+	Demo      bool   `json:"demo,omitempty"`
+
+	URL     string            `json:"url,omitempty"`
+	Headers map[string]Source `json:"headers,omitempty"`
+	CAFile  string            `json:"caFile,omitempty"`
+
+	Command string            `json:"command,omitempty"`
+	Args    []string          `json:"args,omitempty"`
+	Cwd     string            `json:"cwd,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+
+	dir string // of the file that it came from
+}
+
+// Source is where a header's value comes from: one of Env, Command and File, or
+// else Text, which a file writes as a plain string.
+type Source struct {
+	Text    string   `json:"-"`
+	Env     string   `json:"env,omitempty"`
+	Command []string `json:"command,omitempty"`
+	File    string   `json:"file,omitempty"`
+	Prefix  string   `json:"prefix,omitempty"`
+}
+
+// sourceObject is a Source without its methods.
+type sourceObject Source
+
+func (s Source) kinds() int {
+	n := 0
+	for _, set := range []bool{s.Env != "", len(s.Command) > 0, s.File != ""} {
+		if set {
+			n++
+		}
+	}
+	return n
+}
+
+// UnmarshalJSON reads a string or an object.
+func (s *Source) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		return json.Unmarshal(data, &s.Text)
+	}
+	if err := json.Unmarshal(data, (*sourceObject)(s)); err != nil {
+		return err
+	}
+	if s.kinds() != 1 {
+		return errors.New(`a header needs exactly one of "env", "command" and "file"`)
+	}
+	return nil
+}
+
+// MarshalJSON writes what UnmarshalJSON reads.
+func (s Source) MarshalJSON() ([]byte, error) {
+	if s.kinds() == 0 {
+		return jsonrpc.Quote(s.Text), nil
+	}
+	return json.Marshal(sourceObject(s))
+}
+
+// kind returns the transport, named or inferred.
+func (u Upstream) kind() string {
+	switch {
+	case u.Demo:
+		return "demo"
+	case u.Command != "":
+		return cmp.Or(u.Transport, "stdio")
+	}
+	return cmp.Or(u.Transport, "http")
+}
+
+// check refuses settings that contradict each other or would be ignored.
+func (u Upstream) check() error {
+	const choices = "pass --url URL, or a command after --, or --config FILE, or try --demo"
+	remote := u.URL != "" || len(u.Headers) > 0 || u.CAFile != ""
+	local := u.Command != "" || len(u.Args) > 0 || u.Cwd != "" || len(u.Env) > 0
+	switch kind := u.kind(); {
+	case u.Transport != "" && u.Transport != "http" && u.Transport != "sse" && u.Transport != "stdio":
+		return text.Errorf("the transports are http, sse and stdio", "unknown transport %q", u.Transport)
+	case u.Demo && (remote || local || u.Transport != ""):
+		return text.Errorf("drop --demo to use a real server", "--demo takes no other upstream settings")
+	case u.Demo:
+		return nil
+	case u.URL == "" && u.Command == "":
+		return text.Errorf(choices, "no server is named")
+	case u.URL != "" && u.Command != "":
+		return text.Errorf("a relay has one upstream; run one for each server", "both a URL and a command are given")
+	case (kind == "stdio") != (u.Command != ""):
+		return text.Errorf("stdio goes with a command, and http and sse with a URL", "transport %s does not fit the server that is named", kind)
+	case kind == "stdio" && remote:
+		return text.Errorf("to give a child a secret, use --stdio-env", "headers, a CA file and OAuth need a URL, not a command")
+	case kind != "stdio" && local:
+		return text.Errorf("to give an HTTP server a secret, use --header-env", "args, cwd and env need a command, not a URL")
+	}
+	return u.checkHeaders()
+}
+
+func (u Upstream) checkHeaders() error {
+	seen := map[string]bool{}
+	for name := range u.Headers {
+		if !text.IsHeaderName(name) {
+			return text.Errorf("a header's name has no spaces, colons or quotes", "a header has an invalid name")
+		}
+		canonical := http.CanonicalHeaderKey(name)
+		if seen[canonical] {
+			return fmt.Errorf("the header %s is given twice", canonical)
+		}
+		seen[canonical] = true
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package config
+
+import (
+	"cmp"
+	"context"
+	"crypto/x509"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/demo"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+)
+
+// Endpoint resolves the upstream's variables and secret sources, and adds each
+// value to secrets.
+func (c *Config) Endpoint(ctx context.Context, secrets *Secrets) (transport.Endpoint, error) {
+	u := c.Upstream
+	if err := u.check(); err != nil {
+		return nil, err
+	}
+	r := resolver{secrets, u.dir, cmp.Or(c.Timeout, transport.DefaultTimeout)}
+	switch u.kind() {
+	case "demo":
+		return transport.InProcess(demo.Serve), nil
+	case "stdio":
+		return r.command(u)
+	}
+	return r.http(ctx, u)
+}
+
+func (r resolver) command(u Upstream) (transport.Endpoint, error) {
+	command := transport.Command{Path: u.Command, Args: u.Args, Dir: cmp.Or(u.Cwd, u.dir)}
+	for _, name := range slices.Sorted(maps.Keys(u.Env)) {
+		if name == "" || strings.Contains(name, "=") {
+			return nil, text.Errorf("a variable's name cannot be empty or hold =", "env has an invalid name")
+		}
+		value, err := r.expand(u.Env[name])
+		if err != nil {
+			return nil, fmt.Errorf("env %s: %w", name, err)
+		}
+		command.Env = append(command.Env, name+"="+value)
+	}
+	return command, nil
+}
+
+func (r resolver) http(ctx context.Context, u Upstream) (transport.Endpoint, error) {
+	target, err := r.url(u.URL)
+	if err != nil {
+		return nil, err
+	}
+	credentials := &headers{resolver: r, sources: u.Headers}
+	endpoint := transport.HTTP{URL: target, LegacySSE: u.kind() == "sse", Credentials: credentials}
+	if u.CAFile != "" {
+		if endpoint.RootCAs, err = loadRoots(u.CAFile); err != nil {
+			return nil, err
+		}
+	}
+	return endpoint, credentials.load(ctx)
+}
+
+func (r resolver) url(template string) (*url.URL, error) {
+	raw, err := r.expand(template)
+	if err != nil {
+		return nil, fmt.Errorf("url: %w", err)
+	}
+	// The parser's own error would quote the URL, secrets and all.
+	target, err := url.Parse(strings.TrimSpace(raw))
+	if err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Hostname() == "" {
+		return nil, text.Errorf("write it whole, as in https://example.com/mcp", "the URL is not a valid http or https URL")
+	}
+	r.secrets.addURL(target)
+	return target, nil
+}
+
+func loadRoots(path string) (*x509.CertPool, error) {
+	const hint = "it must hold one or more PEM certificates"
+	pem, err := readFile(path)
+	if err != nil {
+		return nil, text.Errorf(hint, "cannot read the CA file: %w", err)
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	if !roots.AppendCertsFromPEM(pem) {
+		return nil, text.Errorf(hint, "no certificate in the CA file %s", path)
+	}
+	return roots, nil
+}

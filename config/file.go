@@ -1,0 +1,171 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+// Load reads a config file. Relative paths in it start at the file's folder.
+func Load(path string) (*Config, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return nil, text.Errorf("give its full path: a client may start the relay in another folder", "cannot read the config: %w", err)
+	}
+	c, err := decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	c.anchor(dir)
+	return c, err
+}
+
+func decode(data []byte) (*Config, error) {
+	data, err := plainJSON(data)
+	if err != nil {
+		return nil, err
+	}
+	shape := shapeChecker{json.NewDecoder(bytes.NewReader(data)), data}
+	shape.tokens.UseNumber()
+	if err := shape.check(reflect.TypeFor[Config](), "the file"); err != nil {
+		return nil, err
+	}
+	c := new(Config)
+	return c, json.Unmarshal(data, c)
+}
+
+// anchor makes the file's relative paths absolute. A child's arguments cannot be
+// told from paths, so the child starts in dir instead.
+func (c *Config) anchor(dir string) {
+	u := &c.Upstream
+	u.dir = dir
+	u.CAFile, u.Cwd = under(dir, u.CAFile), under(dir, u.Cwd)
+	u.Command = commandUnder(dir, u.Command)
+	for name, source := range u.Headers {
+		source.File = under(dir, source.File)
+		if len(source.Command) > 0 {
+			source.Command[0] = commandUnder(dir, source.Command[0])
+		}
+		u.Headers[name] = source
+	}
+}
+
+func under(dir, path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// commandUnder is under, but leaves a bare name to be found on the PATH.
+func commandUnder(dir, command string) string {
+	if filepath.Base(command) == command {
+		return command
+	}
+	return under(dir, command)
+}
+
+// shapeChecker finds what encoding/json lets pass: a key that is unknown, in
+// another case or repeated, and null. Any of them could drop a rule unseen.
+type shapeChecker struct {
+	tokens *json.Decoder // of valid JSON
+	data   []byte
+}
+
+func (s shapeChecker) errorf(hint, format string, args ...any) error {
+	return text.Errorf(hint, "line %d: %s", lineAt(s.data, s.tokens.InputOffset()), fmt.Sprintf(format, args...))
+}
+
+// check reads one value, which must fit t.
+func (s shapeChecker) check(t reflect.Type, name string) error {
+	token, _ := s.tokens.Token()
+	_, isString := token.(string)
+	_, isBool := token.(bool)
+	_, isNumber := token.(json.Number)
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	wanted := "an object"
+	switch kind := t.Kind(); {
+	case isString && (kind == reflect.String || t == reflect.TypeFor[Source]()),
+		isBool && kind == reflect.Bool, isNumber && kind == reflect.Int:
+		return nil
+	case token == json.Delim('[') && kind == reflect.Slice:
+		return s.elements(t.Elem(), name)
+	case token == json.Delim('{') && (kind == reflect.Struct || kind == reflect.Map):
+		return s.members(t, name)
+	case kind == reflect.String:
+		wanted = "a string, in quotes"
+	case kind == reflect.Bool:
+		wanted = "true or false, without quotes"
+	case kind == reflect.Int:
+		wanted = "a number, without quotes"
+	case kind == reflect.Slice:
+		wanted = `a list of strings, such as ["a", "b"]`
+	}
+	return s.errorf("docs/config.md lists every key", "%s must be %s", name, wanted)
+}
+
+func (s shapeChecker) elements(t reflect.Type, name string) error {
+	for s.tokens.More() {
+		if err := s.check(t, "each entry of "+name); err != nil {
+			return err
+		}
+	}
+	_, err := s.tokens.Token()
+	return err
+}
+
+func (s shapeChecker) members(t reflect.Type, name string) error {
+	seen := map[string]bool{}
+	for s.tokens.More() {
+		token, _ := s.tokens.Token()
+		key, _ := token.(string)
+		var member reflect.Type
+		if t.Kind() == reflect.Map {
+			member = t.Elem()
+		} else if member = keysOf(t)[key]; member == nil {
+			return s.errorf(suggestKey(key, t), "unknown key %q in %s", key, name)
+		}
+		if seen[key] {
+			return s.errorf("merge the two", "the key %q is repeated in %s", key, name)
+		}
+		seen[key] = true
+		if err := s.check(member, fmt.Sprintf("%q", key)); err != nil {
+			return err
+		}
+	}
+	_, err := s.tokens.Token()
+	return err
+}
+
+func keysOf(t reflect.Type) map[string]reflect.Type {
+	keys := map[string]reflect.Type{}
+	for field := range t.Fields() {
+		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
+			keys[key] = field.Type
+		}
+	}
+	return keys
+}
+
+func suggestKey(key string, in reflect.Type) string {
+	top := keysOf(reflect.TypeFor[Config]())
+	for _, section := range []string{"upstream", "filter"} {
+		if keysOf(top[section])[key] != nil {
+			return fmt.Sprintf("it belongs under %q", section)
+		}
+	}
+	if top[key] != nil {
+		return "it belongs at the top level"
+	}
+	return fmt.Sprintf("the nearest known key is %q", text.Nearest(key, slices.Sorted(maps.Keys(keysOf(in)))))
+}

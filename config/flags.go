@@ -1,0 +1,148 @@
+package config
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+// given is every value of one flag. Setting it never fails, because the flag
+// package would print the value, which may be a secret.
+type given struct {
+	values []string
+	isBool bool
+}
+
+func (g *given) String() string   { return "" }
+func (g *given) IsBoolFlag() bool { return g.isBool }
+
+func (g *given) Set(value string) error {
+	g.values = append(g.values, value)
+	return nil
+}
+
+// flags are the command line, unchecked. The first mistake found stays in err.
+type flags struct {
+	byName  map[string]*given
+	command []string // after --
+	err     error
+}
+
+var (
+	valueFlags = []string{
+		"config", "url", "transport", "stdio-command", "stdio-arg", "stdio-cwd", "stdio-env",
+		"header", "header-env", "ca-file", "timeout", "max-message-bytes",
+		"include", "include-glob", "include-regex", "exclude", "exclude-glob", "exclude-regex", "tools",
+	}
+	boolFlags = []string{"demo", "verbose", "ignore-case", "read-only", "allow-empty", "strict"}
+)
+
+// Parse reads a command's arguments and the files that they name. It adds the
+// shared flags to set, which holds the command's own. For --help it returns
+// flag.ErrHelp.
+func Parse(set *flag.FlagSet, args []string) (*Config, error) {
+	f := &flags{byName: map[string]*given{}}
+	for _, name := range slices.Concat(valueFlags, boolFlags) {
+		f.byName[name] = &given{isBool: slices.Contains(boolFlags, name)}
+		set.Var(f.byName[name], name, "")
+	}
+	set.SetOutput(io.Discard)
+	if err := set.Parse(args); err != nil {
+		return nil, explainFlagError(set, err)
+	}
+	f.command = set.Args()
+	if parsed := args[:len(args)-set.NArg()]; set.NArg() > 0 && (len(parsed) == 0 || parsed[len(parsed)-1] != "--") {
+		return nil, strayArgument(parsed, set.Arg(0))
+	}
+
+	c := new(Config)
+	if path := f.one("config"); path != "" {
+		var err error
+		if c, err = Load(path); err != nil {
+			return nil, err
+		}
+	}
+	f.applyUpstream(&c.Upstream)
+	f.applyPolicy(c)
+	f.applyLimits(c)
+	if f.err != nil {
+		return nil, f.err
+	}
+	return c, c.Upstream.check()
+}
+
+func explainFlagError(set *flag.FlagSet, err error) error {
+	hint := fmt.Sprintf("see `filter-mcp-tools %s --help`", set.Name())
+	if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
+		var known []string
+		set.VisitAll(func(f *flag.Flag) { known = append(known, f.Name) })
+		return text.Errorf(fmt.Sprintf("the nearest is --%s; %s", text.Nearest(name, known), hint), "unknown flag --%s", name)
+	}
+	if name, ok := strings.CutPrefix(err.Error(), "flag needs an argument: -"); ok {
+		return text.Errorf(hint, "--%s needs a value", name)
+	}
+	if errors.Is(err, flag.ErrHelp) {
+		return err
+	}
+	return text.Errorf(hint, "%w", err)
+}
+
+func strayArgument(before []string, stray string) error {
+	const hint = "quote a value that has spaces or *; a server's command goes after --"
+	for _, arg := range before[max(0, len(before)-2):] {
+		if name, _, _ := strings.Cut(arg, "="); name == "--header" || name == "--stdio-env" {
+			return text.Errorf(hint, "unexpected argument after %s", name) // it may be the secret
+		}
+	}
+	if strings.Contains(stray, "://") {
+		return text.Errorf("a server's address goes after --url", "unexpected URL")
+	}
+	return text.Errorf(hint, "unexpected argument %q", stray)
+}
+
+func (f *flags) fail(hint, format string, args ...any) {
+	if f.err == nil {
+		f.err = text.Errorf(hint, format, args...)
+	}
+}
+
+func (f *flags) all(name string) []string { return f.byName[name].values }
+
+func (f *flags) has(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return f.all(name) != nil })
+}
+
+// one returns the value of a flag that does not repeat, or "" if it is absent.
+func (f *flags) one(name string) string {
+	values := slices.Compact(slices.Clone(f.all(name)))
+	switch {
+	case len(values) == 0:
+		return ""
+	case len(values) > 1:
+		f.fail("keep one", "--%s is given twice, with different values", name)
+	case values[0] == "":
+		f.fail("look for an unset shell variable", "--%s is empty", name)
+	}
+	return values[0]
+}
+
+func (f *flags) setString(name string, target *string) {
+	if value := f.one(name); value != "" {
+		*target = value
+	}
+}
+
+func (f *flags) setBool(name string, target *bool) {
+	if value := f.one(name); value != "" {
+		var err error
+		if *target, err = strconv.ParseBool(value); err != nil {
+			f.fail("give it with no value", "--%s takes only true or false", name)
+		}
+	}
+}

@@ -1,0 +1,62 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"unicode/utf8"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+// maxFileBytes bounds a config file, and anything else that is read whole here.
+const maxFileBytes = 16 << 20
+
+func readFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
+	if len(data) > maxFileBytes {
+		return nil, fmt.Errorf("%s is over the limit of %d MiB", path, maxFileBytes>>20)
+	}
+	return bytes.TrimPrefix(data, []byte("\uFEFF")), err
+}
+
+// plainJSON blanks comments and trailing commas, so that every line keeps its
+// number, and checks that what is left is JSON.
+func plainJSON(data []byte) ([]byte, error) {
+	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+		return nil, text.Errorf("save it as UTF-8; Windows PowerShell's > writes UTF-16", "the text is not UTF-8")
+	}
+	const stringToken = `"(?:[^"\\\n]|\\.)*"|`
+	data = regexp.MustCompile(stringToken+`//[^\r\n]*|(?s:/\*.*?\*/)`).ReplaceAllFunc(data, func(token []byte) []byte {
+		if token[0] == '"' {
+			return token
+		}
+		return append(bytes.Repeat([]byte("\n"), bytes.Count(token, []byte("\n"))), ' ')
+	})
+	data = regexp.MustCompile(stringToken+`[\[{]\s*,|,\s*[\]}]`).ReplaceAllFunc(data, func(token []byte) []byte {
+		return bytes.TrimPrefix(token, []byte(","))
+	})
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil, text.Errorf("`filter-mcp-tools init` writes one", "the file is empty")
+	}
+	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
+		at := max(bad.Offset-1, 0)
+		hint := "look for a missing comma, quote or bracket; in a string, write \\ as \\\\"
+		if r, _ := utf8.DecodeRune(data[at:]); r >= utf8.RuneSelf {
+			return nil, text.Errorf("JSON takes only plain quotes and spaces", "line %d: unexpected %#U", lineAt(data, at), r)
+		}
+		return nil, text.Errorf(hint, "line %d: %w", lineAt(data, at), bad)
+	}
+	return data, nil
+}
+
+func lineAt(data []byte, offset int64) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }

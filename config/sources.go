@@ -1,0 +1,176 @@
+package config
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+const maxHeaderBytes = 64 << 10
+
+// resolver turns references into values, and notes each value as a secret.
+type resolver struct {
+	secrets *Secrets
+	dir     string // where commands run
+	timeout time.Duration
+}
+
+var variable = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\$\{([A-Za-z_][A-Za-z0-9_]*)(:-([^}]*))?\}`)
+})
+
+// expand fills in ${VAR} and ${VAR:-default}.
+func (r resolver) expand(template string) (string, error) {
+	var b strings.Builder
+	for {
+		start := strings.Index(template, "${")
+		if start < 0 {
+			return b.String() + template, nil
+		}
+		parts := variable().FindStringSubmatch(template[start:])
+		if parts == nil {
+			name, _, closed := strings.Cut(template[start:], "}")
+			if !closed {
+				name = "${…"
+			}
+			return "", text.Errorf("write ${VAR} or ${VAR:-default}", "the placeholder %.60s} cannot be filled", name)
+		}
+		value, err := r.variable(parts[1])
+		if parts[2] != "" && value == "" {
+			value = parts[3]
+		} else if err != nil {
+			return "", err
+		}
+		b.WriteString(template[:start] + value)
+		template = template[start+len(parts[0]):]
+	}
+}
+
+func (r resolver) variable(name string) (string, error) {
+	value, set := os.LookupEnv(name)
+	if !set {
+		return "", text.Errorf(fmt.Sprintf(`export it; Codex passes only what env_vars lists, so add env_vars = [%q] there`, name),
+			"the variable %s is not set", name)
+	}
+	r.secrets.Add(value)
+	return value, nil
+}
+
+func (r resolver) read(ctx context.Context, s Source) (string, error) {
+	var value string
+	var err error
+	switch {
+	case s.Env != "":
+		value, err = r.variable(s.Env)
+	case s.File != "":
+		var data []byte
+		data, err = readFile(s.File)
+		value = string(data)
+	case len(s.Command) > 0:
+		value, err = r.run(ctx, s.Command)
+	default:
+		value, err = r.expand(s.Text)
+	}
+	value = strings.TrimSpace(value)
+	switch {
+	case err != nil:
+		return "", err
+	case len(value) > maxHeaderBytes:
+		return "", fmt.Errorf("its value is over the limit of %d KiB", maxHeaderBytes>>10)
+	case value == "" && s.kinds() > 0:
+		return "", text.Errorf("check that the variable, file or command holds the secret", "its source is empty")
+	case strings.ContainsFunc(s.Prefix+value, func(c rune) bool { return c < ' ' && c != '\t' || c == 0x7f }):
+		return "", text.Errorf("the source must give one line of UTF-8 text", "its value has a line break or a control character")
+	}
+	r.secrets.Add(value)
+	return s.Prefix + value, nil
+}
+
+// run returns a command's output. Its stderr is dropped: what a command prints
+// before it has given its secret cannot be redacted.
+func (r resolver) run(ctx context.Context, argv []string) (string, error) {
+	output, theirs, err := os.Pipe()
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = output.Close() }()
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Dir, cmd.Stdout = r.dir, theirs
+	process, err := proc.Start(cmd)
+	_ = theirs.Close()
+	if err != nil {
+		return "", text.Errorf("a command is a list of words, run without a shell", "%w", err)
+	}
+	read := make(chan []byte, 1)
+	go func() {
+		data, _ := io.ReadAll(io.LimitReader(output, maxHeaderBytes+1))
+		read <- data
+	}()
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	select {
+	case <-process.Exited():
+	case <-ctx.Done():
+		process.Kill()
+		return "", text.Errorf("it may be waiting for input; run it by hand", "%s did not finish within %s", argv[0], r.timeout)
+	}
+	if err := process.Err(); err != nil {
+		return "", text.Errorf("run it by hand to see why", "%s failed: %w", argv[0], err)
+	}
+	// An agent that the command left running may hold the pipe open.
+	_ = output.SetReadDeadline(time.Now().Add(200 * time.Millisecond))
+	return string(<-read), nil
+}
+
+// headers are transport.Credentials that come from Sources.
+type headers struct {
+	resolver
+	sources map[string]Source
+
+	reading sync.Mutex
+	current atomic.Pointer[http.Header]
+}
+
+func (h *headers) load(ctx context.Context) error {
+	header := http.Header{}
+	for _, name := range slices.Sorted(maps.Keys(h.sources)) {
+		value, err := h.read(ctx, h.sources[name])
+		if err != nil {
+			return fmt.Errorf("header %s: %w", name, err)
+		}
+		header.Set(name, value)
+	}
+	h.current.Store(&header)
+	return nil
+}
+
+func (h *headers) Header(context.Context) (http.Header, error) { return *h.current.Load(), nil }
+
+// Renew reads the sources again after a 401, once for all the requests that were
+// refused with the same values.
+func (h *headers) Renew(ctx context.Context, sent http.Header, refusal *http.Response) (bool, error) {
+	if refusal.StatusCode != http.StatusUnauthorized || len(h.sources) == 0 {
+		return false, nil
+	}
+	h.reading.Lock()
+	defer h.reading.Unlock()
+	for name := range *h.current.Load() {
+		if h.current.Load().Get(name) != sent.Get(name) {
+			return true, nil
+		}
+	}
+	return true, h.load(ctx)
+}
