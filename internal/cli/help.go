@@ -1,0 +1,74 @@
+package cli
+
+const mainHelp = `filter-mcp-tools sits between an MCP client and one MCP server. It hides tools
+by rule, refuses calls to them, and passes everything else unchanged.
+
+Usage: filter-mcp-tools COMMAND [flags] [-- SERVER ARGS...]
+
+Commands:
+  list     Show what the rules keep of a server's tools, and why
+  proxy    Serve the filtered server on stdin and stdout
+
+Start with:
+  filter-mcp-tools list --demo --include-glob 'docs_*' --exclude docs_delete
+
+Each command has its own --help. --version prints the version.
+Exit codes: 0 done, 1 the server failed, 2 bad flags, config or secret source,
+3 the policy refused.
+`
+
+const listHelp = `Fetch a server's whole catalog, and show what the rules keep and why.
+
+Usage: filter-mcp-tools list [flags] [-- SERVER ARGS...]
+
+Examples:
+  filter-mcp-tools list --demo --read-only
+  filter-mcp-tools list --url https://example.com/mcp --exclude-glob '*delete*'
+  filter-mcp-tools list --names-only --tools 'read_*,list_*' -- node server.mjs
+
+Output:
+  --show all|kept|removed   Which tools (all; kept with --names-only)
+  --names-only              One name a line
+  --json                    The whole report, with definitions
+` + sharedHelp
+
+const proxyHelp = `Serve the filtered server on stdin and stdout. This is what a client runs.
+
+Usage: filter-mcp-tools proxy [flags] [-- SERVER ARGS...]
+
+Examples:
+  filter-mcp-tools proxy --config filter.json
+  filter-mcp-tools proxy --read-only -- node server.mjs
+` + sharedHelp
+
+const sharedHelp = serverHelp + rulesHelp
+
+const serverHelp = `
+Server:
+  --config FILE             Read settings from a file; flags override it
+  --url URL                 A Streamable HTTP server
+  --transport NAME          http, sse or stdio; only sse must be named
+  --header-env Name=VAR     Send a header with a variable's value (repeats)
+  --header 'Name: value'    Send a header; ${VAR} is filled in (repeats)
+  --ca-file FILE            Also trust these PEM certificates
+  -- SERVER ARGS...         Start a child process, without a shell
+  --stdio-command CMD       The same, with --stdio-arg ARG (repeats)
+  --stdio-cwd DIR           The child's folder
+  --stdio-env K=V           Add to the child's environment (repeats)
+  --demo                    A small built-in server
+  --timeout TIME            For connecting and listing, never a call (30s)
+  --max-message-bytes N     The largest message (67108864)
+  --verbose                 Log each message's method, id and size to stderr
+`
+
+const rulesHelp = `
+Rules (they repeat, and add to the file's; an exclude beats an include):
+  --include, --exclude NAME,...             The exact name
+  --include-glob, --exclude-glob GLOB,...   The whole name, with * and ?
+  --include-regex, --exclude-regex REGEX    Any part of it; bare or /regex/flags
+  --tools GLOB,...          The same as --include-glob
+  --ignore-case             For all three kinds
+  --read-only               Keep only tools that the server marks read-only
+  --allow-empty             Keeping nothing is no failure
+  --strict                  A rule that matches nothing is a failure
+`

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+)
+
+func (a *app) list(ctx context.Context, args []string) error {
+	set := newFlagSet("list")
+	show, namesOnly, asJSON := set.String("show", "", ""), set.Bool("names-only", false, ""), set.Bool("json", false, "")
+	s, err := a.prepare(ctx, set, args)
+	switch {
+	case err != nil:
+		return err
+	case *namesOnly && *asJSON:
+		return withCode(exitUsage, text.Errorf("choose one form of output", "--names-only contradicts --json"))
+	case *show == "" && *namesOnly:
+		*show = "kept"
+	case *show != "" && *show != "all" && *show != "kept" && *show != "removed":
+		return withCode(exitUsage, text.Errorf("it takes all, kept or removed", "unknown --show %q", *show))
+	}
+	found, err := a.survey(ctx, s)
+	if err != nil {
+		return err
+	}
+	var shown []match.Verdict
+	for _, v := range found.Verdicts {
+		if v.Kept && *show != "removed" || !v.Kept && *show != "kept" {
+			shown = append(shown, v)
+		}
+	}
+	switch {
+	case *asJSON:
+		err = a.printJSON(found, shown)
+	case *namesOnly:
+		var names strings.Builder
+		for _, v := range shown {
+			names.WriteString(text.Escape(v.Name) + "\n")
+		}
+		err = a.print(names.String())
+	default:
+		err = a.print(a.table(found, shown))
+	}
+	if err != nil {
+		return err
+	}
+	return withCode(exitPolicy, found.Err)
+}
+
+type summary struct {
+	Total     int `json:"total"`
+	Kept      int `json:"kept"`
+	Removed   int `json:"removed"`
+	Bytes     int `json:"bytes"`
+	KeptBytes int `json:"keptBytes"`
+}
+
+func summarize(verdicts []match.Verdict) summary {
+	s := summary{Total: len(verdicts)}
+	for _, v := range verdicts {
+		s.Bytes += len(v.Definition)
+		if v.Kept {
+			s.Kept++
+			s.KeptBytes += len(v.Definition)
+		}
+	}
+	s.Removed = s.Total - s.Kept
+	return s
+}
+
+type jsonReport struct {
+	Server  serverInfo    `json:"server"`
+	Summary summary       `json:"summary"`
+	Rules   []match.Count `json:"rules"`
+	Tools   []jsonTool    `json:"tools"`
+}
+
+type jsonTool struct {
+	Name       string          `json:"name"`
+	Kept       bool            `json:"kept"`
+	IncludedBy []string        `json:"includedBy"`
+	ExcludedBy []string        `json:"excludedBy"`
+	Bytes      int             `json:"bytes"`
+	Tool       json.RawMessage `json:"tool"`
+}
+
+func (a *app) printJSON(found *survey, shown []match.Verdict) error {
+	redact := a.secrets.Redact
+	report := jsonReport{
+		Server:  serverInfo{redact(found.server.Name), redact(found.server.Version), found.server.ProtocolVersion},
+		Summary: summarize(found.Verdicts), Rules: found.Counts, Tools: []jsonTool{},
+	}
+	for _, v := range shown {
+		report.Tools = append(report.Tools, jsonTool{
+			Name: v.Name, Kept: v.Kept, Bytes: len(v.Definition), Tool: json.RawMessage(a.redactDefinition(v.Definition)),
+			IncludedBy: append([]string{}, v.IncludedBy...), ExcludedBy: append([]string{}, v.ExcludedBy...),
+		})
+	}
+	encoded, err := text.JSON(report)
+	if err != nil {
+		return err
+	}
+	return a.print(string(encoded))
+}
+
+// redactDefinition removes secrets that a server echoes in a tool. The name is
+// left alone: rules need it, and a header's value may be a plain word in it.
+func (a *app) redactDefinition(definition jsonrpc.Value) jsonrpc.Value {
+	clean := jsonrpc.Value(text.RedactJSON(definition, a.secrets.Redact))
+	return clean.Replace("name", definition.Get("name"))
+}

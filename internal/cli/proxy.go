@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"flag"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+)
+
+func (a *app) proxy(ctx context.Context, args []string) error {
+	s, err := a.prepare(ctx, newFlagSet("proxy"), args)
+	if errors.Is(err, flag.ErrHelp) || err != nil && isTerminal(a.stdin) {
+		return err
+	}
+	if err != nil {
+		a.report(err)
+		defaults := &config.Config{MaxMessageBytes: transport.DefaultMaxMessageBytes}
+		_ = relay.Run(ctx, a.stdin, a.stdout, relay.Options{Broken: err, Transport: a.transportOptions(defaults)})
+		return withCode(exitUsage, errReported)
+	}
+	opts := relay.Options{Endpoint: s.endpoint, Filter: s.filter, Transport: a.transportOptions(s.Config)}
+	opts.Transport.Lost = a.report
+	if s.Verbose {
+		opts.Trace = a.trace
+	}
+	return relay.Run(ctx, a.stdin, a.stdout, opts)
+}

@@ -1,0 +1,197 @@
+package relay
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+)
+
+// pump reads the client. It waits for slow readers, but never for a reply.
+func (r *Relay) pump(in io.Reader) {
+	frames := jsonrpc.NewReader(in, r.Transport.MaxMessageBytes)
+	for {
+		frame, err := frames.Next()
+		if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
+			r.reject(bad, nil)
+			continue
+		}
+		if err != nil {
+			return
+		}
+		if elements, ok := jsonrpc.Batch(frame); ok {
+			r.fromClientBatch(elements)
+		} else {
+			r.fromClient(frame, nil)
+		}
+	}
+}
+
+// fromClientBatch takes a batch apart, so that each element meets the gate alone.
+func (r *Relay) fromClientBatch(elements jsonrpc.Value) {
+	count := 0
+	for range elements.Elements() {
+		count++
+	}
+	if count == 0 || count > maxOpenRequests {
+		r.write(r.errorReply(nil, jsonrpc.InvalidRequest, fmt.Sprintf("a batch must hold 1 to %d messages", maxOpenRequests)).Raw)
+		return
+	}
+	answers := batch.New(r.Transport.MaxMessageBytes, r.write)
+	defer answers.Skip()
+	for element := range elements.Elements() {
+		r.fromClient(element, answers)
+	}
+}
+
+func (r *Relay) fromClient(frame []byte, answers *batch.Batch) {
+	m, err := jsonrpc.Parse(frame)
+	if err == nil && !utf8.Valid(frame) {
+		// A decoder that drops bad bytes would read other keys.
+		err = &jsonrpc.FrameError{
+			Code: jsonrpc.ParseError, Reason: "not UTF-8",
+			IDs: []jsonrpc.Value{m.ID}, HasMethod: !m.IsResponse(), HasAnswer: m.IsResponse(),
+		}
+	}
+	if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
+		r.reject(bad, answers)
+		return
+	}
+	r.trace("client", m)
+	r.order.Lock()
+	defer r.order.Unlock()
+	switch {
+	case m.IsRequest():
+		r.request(m, answers)
+	case r.Broken != nil:
+	case !m.IsResponse():
+		r.notify(m)
+	case !r.up.Respond(m):
+		r.Transport.Log(fmt.Sprintf("dropped the client's response to no open request (id %.40s)", string(m.ID)))
+	}
+}
+
+// reject answers a frame that must not go upstream.
+func (r *Relay) reject(bad *jsonrpc.FrameError, answers *batch.Batch) {
+	var id jsonrpc.Value
+	if len(bad.IDs) == 1 && utf8.Valid(bad.IDs[0]) {
+		id = bad.IDs[0]
+	}
+	if bad.HasAnswer && !bad.HasMethod {
+		// It was an answer, so the id is the server's, and the server is waiting.
+		if id != nil && r.up != nil {
+			r.up.Respond(r.errorReply(id, jsonrpc.InternalError, "the client's answer is "+bad.Reason))
+		}
+		id = nil
+	}
+	answers.Expect()
+	r.deliver(answers, r.errorReply(id, bad.Code, bad.Error()))
+}
+
+func (r *Relay) deliver(answers *batch.Batch, reply jsonrpc.Message) {
+	if answers != nil {
+		answers.Add(reply)
+	} else {
+		r.write(reply.Raw)
+	}
+}
+
+func (r *Relay) request(m jsonrpc.Message, answers *batch.Batch) {
+	answers.Expect()
+	req, err := r.requests.add(m, answers)
+	switch {
+	case err != nil:
+		r.deliver(answers, r.errorReply(m.ID, jsonrpc.InvalidRequest, err.Error()))
+	case r.Broken != nil:
+		r.fail(req, r.Broken)
+	default:
+		r.route(req, m)
+	}
+}
+
+// route decides a request. It needs r.order.
+func (r *Relay) route(req *request, m jsonrpc.Message) {
+	switch {
+	case m.Method == methodCall:
+		r.call(req, m)
+	case m.Method == methodList:
+		r.list(req, m)
+	case isGuarded(m.Method):
+		r.answer(req, r.errorReply(req.id, jsonrpc.MethodNotFound, fmt.Sprintf("no method is spelled %.40q", m.Method)))
+	default:
+		if m.Method == "initialize" {
+			r.initialized.Store(true)
+		}
+		r.forward(req, transport.Request{Message: m})
+	}
+}
+
+// isGuarded reports whether a lenient server could take method for one of the
+// two that the relay guards.
+func isGuarded(method string) bool {
+	method, _, _ = strings.Cut(method, "\x00")
+	method = strings.TrimSpace(method)
+	return strings.EqualFold(method, methodCall) || strings.EqualFold(method, methodList)
+}
+
+// forward sends a request upstream as it came. It needs r.order.
+func (r *Relay) forward(req *request, outbound transport.Request) {
+	req.forwarded = true
+	retried := req.retried
+	outbound.Done = func(reply jsonrpc.Message, err error) {
+		turned, unrun := errors.AsType[*transport.TurnedAway](err)
+		switch {
+		case err == nil:
+			r.trace("server", reply)
+			r.answer(req, reply)
+		case unrun && !retried:
+			go r.retry(req, turned)
+		case unrun && turned.Reply.Raw != nil:
+			r.answer(req, turned.Reply)
+		default:
+			r.fail(req, err)
+		}
+	}
+	r.up.Request(outbound)
+}
+
+// retry takes a request that did not run through the gate again, since the
+// server that will get it may have other tools.
+func (r *Relay) retry(req *request, turned *transport.TurnedAway) {
+	r.order.Lock()
+	defer r.order.Unlock()
+	if turned.Reply.Raw != nil {
+		r.gate.catalog = nil // its header marks are out of date
+	}
+	if r.requests.isOpen(req) {
+		req.retried, req.forwarded = true, false
+		r.route(req, turned.Request)
+	}
+}
+
+func (r *Relay) notify(m jsonrpc.Message) {
+	if isGuarded(m.Method) {
+		r.Transport.Log(fmt.Sprintf("dropped a %.40q without an id", m.Method))
+		return
+	}
+	if m.Method == methodCancelled {
+		fields, err := m.Params.Fields("requestId")
+		if err != nil {
+			r.write(r.errorReply(nil, jsonrpc.InvalidParams, "the message is ambiguous: "+err.Error()).Raw)
+			return
+		}
+		if req := r.requests.find(fields[0].Key()); req != nil {
+			r.requests.close(req, req.answers.Skip)
+			if !req.forwarded {
+				r.stopWaiting(req)
+				return // the server never heard of it
+			}
+		}
+	}
+	r.up.Notify(m)
+}

@@ -1,0 +1,125 @@
+package relay
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+// The bounds on what the client may have open.
+const (
+	maxOpenRequests = 4096
+	maxOpenBytes    = 256 << 20
+)
+
+// request is a request of the client's that has not been answered.
+type request struct {
+	id      jsonrpc.Value
+	key     string
+	method  string
+	size    int
+	answers *batch.Batch // nil outside a batch
+
+	// Under Relay.order:
+	walk      *walk           // what it waits for, if anything
+	held      jsonrpc.Message // a call, while it waits
+	rewalks   int
+	forwarded bool
+	retried   bool
+}
+
+// requests is the one place where the client's requests open and close, which
+// is what gives each a single answer.
+type requests struct {
+	mu      sync.Mutex
+	open    map[string]*request
+	bytes   int
+	closing int // closed, with the answer still being written
+
+	changed chan struct{} // has a token after any request closed
+}
+
+// add opens a request, or says why not.
+func (t *requests) add(m jsonrpc.Message, answers *batch.Batch) (*request, error) {
+	req := &request{id: bytes.Clone(m.ID), key: m.ID.Key(), method: m.Method, size: len(m.Raw), answers: answers}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case t.open[req.key] != nil:
+		return nil, fmt.Errorf("a request with the id %.40s is still open", string(m.ID))
+	case len(t.open) >= maxOpenRequests:
+		return nil, fmt.Errorf("over the limit of %d open requests", maxOpenRequests)
+	case t.bytes > 0 && t.bytes+req.size > maxOpenBytes:
+		return nil, fmt.Errorf("over the limit of %d MiB in open requests", maxOpenBytes>>20)
+	}
+	t.open[req.key] = req
+	t.bytes += req.size
+	return req, nil
+}
+
+func (t *requests) find(key string) *request {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.open[key]
+}
+
+func (t *requests) isOpen(req *request) bool { return t.find(req.key) == req }
+
+// close closes req, unless that has been done, and then calls last. Only that
+// one call may answer it.
+func (t *requests) close(req *request, last func()) {
+	t.mu.Lock()
+	if t.open[req.key] != req {
+		t.mu.Unlock()
+		return
+	}
+	delete(t.open, req.key)
+	t.bytes -= req.size
+	t.closing++
+	t.mu.Unlock()
+
+	last()
+
+	t.mu.Lock()
+	t.closing--
+	t.mu.Unlock()
+	select {
+	case t.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (t *requests) all() []*request {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Collect(maps.Values(t.open))
+}
+
+// await returns once no request that matters is open and every answer has been
+// written, or ctx is done. One goroutine at a time may call it.
+func (t *requests) await(ctx context.Context, matters func(*request) bool) {
+	for t.busy(matters) {
+		select {
+		case <-t.changed:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (t *requests) busy(matters func(*request) bool) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, req := range t.open {
+		if matters(req) {
+			return true
+		}
+	}
+	return t.closing > 0
+}

@@ -1,0 +1,24 @@
+// Command filter-mcp-tools relays one MCP server to a local client, and hides
+// tools by rule.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// Left alone, SIGPIPE would end the relay before it has ended its child.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	proc.Adopt()
+
+	code := cli.Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	stop()
+	os.Exit(code)
+}
