@@ -1,0 +1,82 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+
+	// The test cache cannot see what `go build` reads, but it follows imports.
+	_ "github.com/filter-mcp-tools/filter-mcp-tools/internal/cli"
+)
+
+const root = "../.."
+
+var binary, self string
+
+// roles are what the test binary can be as a child process.
+var roles = map[string]func(args []string){
+	"bridge": bridge,
+	"print":  func(args []string) { fmt.Println(args[0]) },
+	"fail": func(args []string) {
+		fmt.Fprintln(os.Stderr, os.ExpandEnv(args[0]))
+		os.Exit(7)
+	},
+}
+
+// play returns the command line of a role.
+func play(role string, args ...string) []string { return append([]string{self, "play", role}, args...) }
+
+func TestMain(m *testing.M) {
+	self, _ = os.Executable()
+	if len(os.Args) > 2 && os.Args[1] == "play" {
+		roles[os.Args[2]](os.Args[3:])
+		return
+	}
+	dir, err := os.MkdirTemp("", "e2e")
+	if err == nil {
+		binary = filepath.Join(dir, "filter-mcp-tools.exe")
+		err = build()
+	}
+	code := 1
+	if err == nil {
+		code = m.Run()
+	} else {
+		fmt.Fprintln(os.Stderr, err)
+	}
+	_ = os.RemoveAll(dir)
+	os.Exit(code)
+}
+
+func build() error {
+	cmd := exec.Command("go", "build", "-buildvcs=false", fmt.Sprintf("-race=%t", underRace()), "-o", binary, ".")
+	cmd.Dir, cmd.Stderr = root, os.Stderr
+	return cmd.Run()
+}
+
+func underRace() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+// bridge is a stdio server whose other end is the test. It first tells the test
+// where it runs.
+func bridge(args []string) {
+	conn, err := net.Dial("tcp", args[0])
+	if err != nil {
+		panic(err)
+	}
+	dir, _ := os.Getwd()
+	_, _ = fmt.Fprintf(conn, "%d\t%s\t%s\t%s\n", os.Getpid(), dir, os.Getenv("GREETING"), strings.Join(args[1:], "|"))
+	go func() {
+		_, _ = io.Copy(conn, os.Stdin)
+		_ = conn.(*net.TCPConn).CloseWrite()
+	}()
+	_, _ = io.Copy(os.Stdout, conn)
+}
