@@ -28,6 +28,19 @@ export function textOf(result) {
   return text;
 }
 
+const cleanups = new WeakMap();
+
+/** Like t.after, but last in, first out, so that a relay shuts down while its server is still up. */
+function defer(t, cleanup) {
+  if (!cleanups.has(t)) {
+    cleanups.set(t, []);
+    t.after(async () => {
+      for (const next of cleanups.get(t)) await next();
+    });
+  }
+  cleanups.get(t).unshift(cleanup);
+}
+
 /** Everything that has arrived from one source, in order. */
 class Inbox {
   items = [];
@@ -60,7 +73,7 @@ export async function startHttpServer(t, args) {
   const exited = once(child, 'exit');
   const stderr = new Inbox();
   stderr.addLines(child.stderr);
-  t.after(async () => {
+  defer(t, async () => {
     child.kill('SIGKILL');
     await exited;
   });
@@ -97,7 +110,7 @@ export async function connect(t, args, options = {}) {
 
   const transport = new StdioClientTransport({ command: relay, args: ['proxy', ...args], stderr: 'pipe' });
   stderr.addLines(transport.stderr);
-  t.after(() => client.close());
+  defer(t, () => client.close());
   await client.connect(transport, { timeout: patienceMs });
 
   const deliver = transport.onmessage;
