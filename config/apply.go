@@ -3,7 +3,6 @@ package config
 import (
 	"maps"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -80,7 +79,7 @@ func (f *flags) applyHeaders(u *Upstream) {
 	}
 	for _, pair := range f.all("header-env") {
 		name, variable, _ := strings.Cut(pair, "=")
-		if ok, _ := regexp.MatchString(`^[A-Za-z_][A-Za-z0-9_]*$`, variable); !ok {
+		if !isVariableName(variable) {
 			f.fail("give the variable's name without $, as in Authorization=AUTH", "--header-env takes Name=VAR")
 		}
 		add(name, Source{Env: variable})

@@ -53,6 +53,9 @@ func TestFlagsOverrideTheFileButAddToItsRules(t *testing.T) {
 	wantConfig(t, c, err, filepath.Dir(path), `{"upstream":{"url":"https://new.example","headers":{"A":{"env":"VAR"},"B":"2"}},`+
 		`"filter":{"includeGlob":["a*","b"],"includeRegex":["a{1,2}"],"exclude":["x","y","z"],"readOnly":true},"strict":true}`)
 
+	c, err = parse("--stdio-command", "node", "--stdio-arg", "--strict", "--exclude-regex", "-url$", "--exclude=--demo")
+	wantConfig(t, c, err, "no folder", `{"upstream":{"command":"node","args":["--strict"]},"filter":{"exclude":["--demo"],"excludeRegex":["-url$"]}}`)
+
 	c, err = parse("--config", path, "--", "node", "--url", "s.mjs")
 	wantConfig(t, c, err, filepath.Dir(path), `{"upstream":{"command":"node","args":["--url","s.mjs"]},"filter":{"exclude":["x"],"readOnly":true}}`)
 }
@@ -69,6 +72,8 @@ func TestBadFlags(t *testing.T) {
 		"":                                  "no server is named",
 		"--demo --exclud x":                 "unknown flag --exclud (hint: the nearest is --exclude",
 		"--demo --exclude":                  "--exclude needs a value",
+		"--demo --exclude --read-only":      "--exclude needs a value",
+		"--exclude-regex -- node":           "--exclude-regex needs a value",
 		"--demo --include a b":              `unexpected argument "b"`,
 		"--demo --read-only false":          `unexpected argument "false"`,
 		"--demo --url http://h":             "--demo takes no other",

@@ -52,6 +52,9 @@ func Parse(set *flag.FlagSet, args []string) (*Config, error) {
 		f.byName[name] = &given{isBool: slices.Contains(boolFlags, name)}
 		set.Var(f.byName[name], name, "")
 	}
+	if err := checkValues(set, args); err != nil {
+		return nil, err
+	}
 	set.SetOutput(io.Discard)
 	if err := set.Parse(args); err != nil {
 		return nil, explainFlagError(set, err)
@@ -75,6 +78,29 @@ func Parse(set *flag.FlagSet, args []string) (*Config, error) {
 		return nil, f.err
 	}
 	return c, c.Upstream.check()
+}
+
+// checkValues stops a flag whose value is missing from taking the next flag as
+// one: `--exclude $UNSET --read-only` would be a wider filter.
+func checkValues(set *flag.FlagSet, args []string) error {
+	known := func(arg string) *flag.Flag {
+		name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+		if !strings.HasPrefix(arg, "-") {
+			return nil
+		}
+		return set.Lookup(name)
+	}
+	for i := 0; i+1 < len(args) && known(args[i]) != nil; i++ {
+		f := known(args[i])
+		if b, ok := f.Value.(interface{ IsBoolFlag() bool }); ok && b.IsBoolFlag() || strings.Contains(args[i], "=") {
+			continue
+		}
+		if i++; f.Name != "stdio-arg" && (strings.HasPrefix(args[i], "--") || known(args[i]) != nil) {
+			return text.Errorf(fmt.Sprintf("look for an unset shell variable; a value that looks like a flag is written --%s=VALUE", f.Name),
+				"--%s needs a value", f.Name)
+		}
+	}
+	return nil
 }
 
 func explainFlagError(set *flag.FlagSet, err error) error {

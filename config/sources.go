@@ -32,6 +32,11 @@ var variable = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^\$\{([A-Za-z_][A-Za-z0-9_]*)(:-([^}]*))?\}`)
 })
 
+func isVariableName(name string) bool {
+	parts := variable().FindStringSubmatch("${" + name + "}")
+	return parts != nil && parts[1] == name
+}
+
 // expand fills in ${VAR} and ${VAR:-default}.
 func (r resolver) expand(template string) (string, error) {
 	var b strings.Builder

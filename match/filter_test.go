@@ -110,6 +110,7 @@ func TestPolicyRefusals(t *testing.T) {
 		{Policy{Rules: Rules{Exclude: list{"Drop_Table"}}}, `meant for "drop_table"`},
 		{Policy{Rules: Rules{ExcludeGlob: list{"mcp__db__drop-*"}}}, `meant for "drop_table"`},
 		{Policy{Rules: Rules{ExcludeRegex: list{"^GET_ENV$"}}}, `meant for "get-env"`},
+		{Policy{Rules: Rules{Exclude: list{"other, drop_table"}}}, `meant for "drop_table"`},
 		{Policy{Rules: Rules{Exclude: list{"get_env", "get-env"}}}, ""},
 	} {
 		err := apply(t, test.policy, "get-env", "drop_table").Err

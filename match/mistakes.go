@@ -43,17 +43,22 @@ func (f *Filter) review(report *Report) {
 	case unmatched != nil:
 		report.Err = unmatched
 	case len(kept) == 0 && !f.policy.AllowEmpty:
-		report.Err = text.Errorf("see why with `filter-mcp-tools list`, or accept it with --allow-empty",
+		report.Err = text.Errorf("check the rules against the names in the table of `list`, or accept it with --allow-empty",
 			"no tools are kept, of %d that the server lists", len(names))
 	}
 }
 
 // nearMiss fails if the rule would hide a kept tool but for the ways in which
-// clients respell names: case, - for _, and an mcp__server__ prefix.
+// clients respell names (case, - for _, an mcp__server__ prefix), or if it was
+// meant as a list.
 func (r *rule) nearMiss(kept []string) error {
 	pattern := regexp.MustCompile(`(?i)mcp__.+?__`).ReplaceAllString(r.pattern, "")
 	if r.kind != regex {
-		pattern = globSource(strings.ReplaceAll(pattern, "-", "_"))
+		var sources []string
+		for _, part := range append(strings.Fields(strings.ReplaceAll(pattern, ",", " ")), pattern) {
+			sources = append(sources, globSource(strings.ReplaceAll(part, "-", "_")))
+		}
+		pattern = strings.Join(sources, "|")
 	}
 	loose, err := regexp.Compile(withFlags(r.flags+"i", pattern))
 	if err != nil {
@@ -62,7 +67,7 @@ func (r *rule) nearMiss(kept []string) error {
 	for _, name := range kept {
 		for _, spelling := range []string{name, strings.ReplaceAll(name, "-", "_"), strings.ReplaceAll(name, "_", "-")} {
 			if loose != nil && loose.MatchString(spelling) {
-				return text.Errorf("write the name as the server does, not as a client shows it",
+				return text.Errorf("give each name a rule of its own, spelled as the server does, not as a client shows it",
 					"rule %s matches no tool, but seems meant for %q, which is kept", r.label, name)
 			}
 		}
