@@ -57,17 +57,15 @@ func Parse(frame []byte) (Message, error) {
 	}
 	switch {
 	case s.tooDeep:
-		err := describe(frame, InvalidRequest, fmt.Sprintf("nested more than %d deep", MaxDepth))
-		err.OverLimit = true
-		return Message{}, err
+		return Message{}, describe(frame, InvalidRequest, fmt.Sprintf("nested more than %d deep", MaxDepth), true)
 	case !s.endsAt(end):
-		return Message{}, describe(frame, ParseError, "not valid JSON")
+		return Message{}, describe(frame, ParseError, "not valid JSON", false)
 	case ambiguity != nil:
-		return Message{}, describe(frame, InvalidRequest, "ambiguous: "+ambiguity.Error())
+		return Message{}, describe(frame, InvalidRequest, "ambiguous: "+ambiguity.Error(), false)
 	}
 	m := Message{Raw: frame, ID: found[1], Params: found[3], Result: found[4], Error: found[5]}
 	if err := m.classify(found[0], found[2]); err != nil {
-		return Message{}, describe(frame, InvalidRequest, "not JSON-RPC: "+err.Error())
+		return Message{}, describe(frame, InvalidRequest, "not JSON-RPC: "+err.Error(), false)
 	}
 	if s.lineBreaks {
 		for i, c := range frame {

@@ -17,7 +17,8 @@ type Reader struct {
 
 	buf      []byte // buf[start:] is unread
 	start    int
-	searched int // buf[start:start+searched] holds no line feed
+	searched int  // buf[start:start+searched] holds no line feed
+	refused  bool // the current line has been reported as too large
 }
 
 // NewReader returns a Reader of frames of up to limit bytes.
@@ -80,10 +81,16 @@ func (r *Reader) take(length, skip int) []byte {
 }
 
 func (r *Reader) line() ([]byte, error) {
+	if r.refused {
+		r.skipLine(func([]byte) bool { return true })
+	}
 	for !r.hasLine() {
 		switch {
 		case r.searched > r.limit+len("\r"):
-			return nil, r.skipLine()
+			// The line may never end, so it is reported once its id is known.
+			var s skimmer
+			r.skipLine(func(part []byte) bool { return !s.feed(part) })
+			return nil, r.tooLarge(&s)
 		case errors.Is(r.err, io.EOF) && r.searched > 0:
 			return r.take(r.searched, 0), nil
 		case r.err != nil:
@@ -94,23 +101,19 @@ func (r *Reader) line() ([]byte, error) {
 	return r.take(r.searched, 1), nil
 }
 
-func (r *Reader) skipLine() error {
-	var s skimmer
-	for !r.hasLine() {
-		s.feed(r.take(r.searched, 0))
-		if r.err != nil {
-			return r.tooLarge(&s)
+// skipLine drops the current line a part at a time, while more says so.
+func (r *Reader) skipLine(more func(part []byte) bool) {
+	for r.refused = true; !r.hasLine(); r.fill() {
+		if !more(r.take(r.searched, 0)) || r.err != nil {
+			return
 		}
-		r.fill()
 	}
-	s.feed(r.take(r.searched, 1))
-	return r.tooLarge(&s)
+	more(r.take(r.searched, 1))
+	r.refused = false
 }
 
 func (r *Reader) tooLarge(s *skimmer) error {
-	err := s.describe(InvalidRequest, fmt.Sprintf("over the limit of %d bytes (--max-message-bytes)", r.limit))
-	err.OverLimit = true
-	return err
+	return s.describe(InvalidRequest, fmt.Sprintf("over the limit of %d bytes (--max-message-bytes)", r.limit), true)
 }
 
 // fill reads once, after making room.
@@ -118,7 +121,11 @@ func (r *Reader) fill() {
 	unread := r.unread()
 	switch {
 	case len(unread) == cap(r.buf):
-		r.buf = append(make([]byte, 0, min(max(4*cap(r.buf), firstBufferSize), r.limit+firstBufferSize)), unread...)
+		size := max(4*cap(r.buf), firstBufferSize)
+		if size >= r.limit {
+			size = r.limit + firstBufferSize
+		}
+		r.buf = append(make([]byte, 0, size), unread...)
 	case r.start > 0:
 		r.buf = append(r.buf[:0], unread...)
 	}

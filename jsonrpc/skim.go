@@ -13,31 +13,37 @@ type FrameError struct {
 	HasVersion bool // a "jsonrpc" member
 	HasMethod  bool
 	HasAnswer  bool // a "result" or "error" member
+
+	// Elements describe the messages of a batch that is over a limit.
+	Elements []*FrameError
 }
 
 func (e *FrameError) Error() string { return "the message is " + e.Reason }
 
-func describe(frame []byte, code int, reason string) *FrameError {
+func describe(frame []byte, code int, reason string, overLimit bool) *FrameError {
 	var s skimmer
 	s.feed(frame)
-	return s.describe(code, reason)
+	return s.describe(code, reason, overLimit)
 }
 
 // maxOutline bounds what a skimmer keeps of a frame of any size.
-const maxOutline = 16 << 10
+const maxOutline = 64 << 10
 
-// skimmer keeps the top level of an object that cannot be parsed or held,
-// with 0 in place of each nested value. An id may come after the payload, as
-// the TypeScript SDK writes it, so the start of a frame is not enough.
+// skimmer keeps the top level of a message, or of each in a batch, that cannot
+// be parsed or held, with 0 in place of each nested value. An id may come after
+// the payload, as the TypeScript SDK writes it, so the start is not enough.
 type skimmer struct {
 	outline           []byte
-	depth             int
+	depth, keptDepth  int
 	inString, escaped bool
 }
 
-func (s *skimmer) feed(chunk []byte) {
-	for _, c := range chunk {
-		keep := s.depth <= 1
+// feed takes the next part of the frame, and reports whether it is now known
+// who waits on it.
+func (s *skimmer) feed(part []byte) bool {
+	before := len(s.outline)
+	for _, c := range part {
+		keep := s.depth <= s.keptDepth
 		switch {
 		case s.escaped:
 			s.escaped = false
@@ -46,7 +52,11 @@ func (s *skimmer) feed(chunk []byte) {
 		case c == '"':
 			s.inString = true
 		case c == '{' || c == '[':
-			if s.depth++; s.depth == 2 {
+			if s.depth++; s.depth == 1 && c == '[' {
+				s.keptDepth = 2
+			} else if s.depth == 1 {
+				s.keptDepth = 1
+			} else if s.depth > s.keptDepth {
 				c = '0'
 			}
 		case c == '}' || c == ']':
@@ -56,24 +66,41 @@ func (s *skimmer) feed(chunk []byte) {
 			s.outline = append(s.outline, c)
 		}
 	}
+	if len(s.outline) == before {
+		return false
+	}
+	e := s.describe(0, "", false)
+	return e.IDs != nil && (e.HasMethod || e.HasAnswer)
 }
 
-func (s *skimmer) describe(code int, reason string) *FrameError {
-	e := &FrameError{Code: code, Reason: reason}
+func (s *skimmer) describe(code int, reason string, overLimit bool) *FrameError {
 	outline := Value(bytes.TrimSpace(s.outline))
-	for key, value := range outline.Members() {
-		switch name := key.unquote(); {
-		case resembles(name, "id"):
-			// A number at the very end may have lost digits.
-			if value.isID() && (value.isString() || &value[len(value)-1] != &outline[len(outline)-1]) {
-				e.IDs = append(e.IDs, value)
+	of := func(object Value) *FrameError {
+		e := &FrameError{Code: code, Reason: reason, OverLimit: overLimit}
+		for key, value := range object.Members() {
+			switch name := key.unquote(); {
+			case resembles(name, "id"):
+				// A number at the very end may have lost digits.
+				if value.isID() && (value.isString() || &value[len(value)-1] != &outline[len(outline)-1]) {
+					e.IDs = append(e.IDs, value)
+				}
+			case resembles(name, "jsonrpc"):
+				e.HasVersion = true
+			case resembles(name, "method"):
+				e.HasMethod = true
+			case resembles(name, "result"), resembles(name, "error"):
+				e.HasAnswer = true
 			}
-		case resembles(name, "jsonrpc"):
-			e.HasVersion = true
-		case resembles(name, "method"):
-			e.HasMethod = true
-		case resembles(name, "result"), resembles(name, "error"):
-			e.HasAnswer = true
+		}
+		return e
+	}
+	e := of(outline)
+	if overLimit {
+		for element := range outline.Elements() {
+			e.Elements = append(e.Elements, of(element))
+		}
+		if e.Elements != nil && len(s.outline) == maxOutline {
+			e.Elements = append(e.Elements, of(nil)) // stands for those that were cut off
 		}
 	}
 	return e

@@ -78,6 +78,14 @@ func (r *Relay) fromClient(frame []byte, answers *batch.Batch) {
 
 // reject answers a frame that must not go upstream.
 func (r *Relay) reject(bad *jsonrpc.FrameError, answers *batch.Batch) {
+	if bad.Elements != nil && answers == nil {
+		answers = batch.New(maxOpenBytes, r.write)
+		defer answers.Skip()
+		for _, element := range bad.Elements {
+			r.reject(element, answers)
+		}
+		return
+	}
 	var id jsonrpc.Value
 	if len(bad.IDs) == 1 && utf8.Valid(bad.IDs[0]) {
 		id = bad.IDs[0]
