@@ -19,11 +19,18 @@ const maxFieldBytes = 4 << 10
 type cursor struct {
 	lastID string
 	retry  time.Duration // 0 if the server named none
+	held   time.Duration // how long the server kept the last GET open
+}
+
+type event struct {
+	name     string
+	data     []byte
+	tooLarge *jsonrpc.FrameError // in place of data
 }
 
 // eventLines reads an SSE stream as one line of data for each event, so that a
 // jsonrpc.Reader can frame and bound it. No Read goes past the end of an event,
-// so name describes the line that was last completed.
+// so name describes the line that was last read from.
 type eventLines struct {
 	src    *bufio.Reader
 	cursor *cursor
@@ -38,8 +45,8 @@ type eventLines struct {
 }
 
 // readEvents calls handle with each event that has data, until the stream ends
-// or handle returns false. An event over the limit comes as an error instead.
-func readEvents(src io.Reader, limit int, at *cursor, handle func(name string, data []byte, tooLarge *jsonrpc.FrameError) bool) error {
+// or handle returns false.
+func readEvents(src io.Reader, limit int, at *cursor, handle func(event) bool) error {
 	lines := &eventLines{src: bufio.NewReader(src), cursor: at, nextID: at.lastID}
 	frames := jsonrpc.NewReader(lines, limit)
 	for {
@@ -48,7 +55,7 @@ func readEvents(src io.Reader, limit int, at *cursor, handle func(name string, d
 		if err != nil && !skipped {
 			return err
 		}
-		if !handle(lines.name, bytes.TrimSpace(data), tooLarge) {
+		if !handle(event{lines.name, bytes.TrimSpace(data), tooLarge}) {
 			return nil
 		}
 	}
@@ -74,7 +81,7 @@ func (e *eventLines) read(p []byte) (int, error) {
 			return e.dispatch(p), nil
 		case field == "data":
 			joined := e.hasData
-			e.hasData = true
+			e.hasData, e.name = true, e.nextName
 			if joined {
 				return copy(p, " "), nil
 			}

@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"errors"
+	"net/http/httptrace"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -31,6 +32,7 @@ type link struct {
 
 	version    atomic.Pointer[string] // what initialize settled on
 	lastOutput atomic.Pointer[string] // the end of a child's stderr
+	expired    atomic.Bool            // the server no longer knows its session
 
 	// Under u.mu:
 	probed   bool // it was sent server/discover, and has answered no initialize
@@ -59,7 +61,10 @@ func (l *link) bind(out *outgoing) {
 	out.link = l
 	l.probed = l.probed || out.Message.Method == methodDiscover
 	if _, remote := l.u.endpoint.(HTTP); remote {
-		out.ctx, out.abort = context.WithCancel(l.ctx)
+		ctx, abort := context.WithCancel(l.ctx)
+		writing, wrote := context.WithCancel(ctx)
+		out.ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { wrote() }})
+		out.abort, out.writing = abort, writing
 	}
 }
 
@@ -232,6 +237,7 @@ func (l *link) supersede(cause error) (withdraw func()) {
 // the requests in flight a moment to be turned away, which lets them be retried.
 func (l *link) expire(cause error) {
 	u := l.u
+	l.expired.Store(true)
 	u.mu.Lock()
 	if l == u.link && l.replayed && u.draining {
 		// Expired as soon as made: another try would go round for ever.

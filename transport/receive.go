@@ -3,6 +3,7 @@ package transport
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
@@ -10,29 +11,39 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
+// suspects picks the requests that a reply could be for, by where it arrived.
+// It is asked only about a reply whose id cannot be read.
+type suspects func(*outgoing) bool
+
+func anyRequest(*outgoing) bool { return true }
+
+func only(request *outgoing) suspects {
+	return func(out *outgoing) bool { return out == request }
+}
+
 // receive takes one frame from the server. It never writes to the server.
-func (l *link) receive(frame []byte) {
+func (l *link) receive(frame []byte, from suspects) {
 	elements, ok := jsonrpc.Batch(frame)
 	if !ok {
-		l.receiveOne(frame, nil)
+		l.receiveOne(frame, nil, from)
 		return
 	}
 	answers := batch.New(l.u.opts.MaxMessageBytes, func(array []byte) {
 		l.reply(jsonrpc.Message{Raw: array})
 	})
 	for element := range elements.Elements() {
-		l.receiveOne(element, answers)
+		l.receiveOne(element, answers, from)
 	}
 	go answers.Skip() // the last one in writes
 }
 
-func (l *link) receiveOne(frame []byte, answers *batch.Batch) {
+func (l *link) receiveOne(frame []byte, answers *batch.Batch, from suspects) {
 	m, err := jsonrpc.Parse(frame)
 	if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
 		if !bad.HasVersion {
 			l.output("server stdout", string(frame))
 		}
-		l.reject(bad)
+		l.reject(bad, from)
 		return
 	}
 	l.u.hear()
@@ -44,23 +55,27 @@ func (l *link) receiveOne(frame []byte, answers *batch.Batch) {
 }
 
 // reject answers whoever waits on a frame that cannot be passed on.
-func (l *link) reject(bad *jsonrpc.FrameError) {
-	if !bad.HasVersion && !bad.OverLimit {
+func (l *link) reject(bad *jsonrpc.FrameError, from suspects) {
+	for _, element := range bad.Elements {
+		l.reject(element, from)
+	}
+	if bad.Elements != nil || !bad.HasVersion && !bad.OverLimit {
 		return
 	}
 	err := fmt.Errorf("the server sent a message that is %s", bad.Reason)
 	l.u.opts.Log(err.Error())
-	if bad.HasMethod && !bad.HasAnswer {
+	switch {
+	case bad.HasMethod && !bad.HasAnswer:
 		if len(bad.IDs) > 0 {
 			l.refuse(bad.IDs[0], bad.Code, bad.Error())
 		}
-		return
+	case len(bad.IDs) > 0:
+		l.failWhere(err, func(out *outgoing) bool {
+			return slices.ContainsFunc(bad.IDs, func(id jsonrpc.Value) bool { return id.Key() == out.key })
+		})
+	case bad.OverLimit || bad.Code == jsonrpc.ParseError:
+		l.failWhere(err, from) // a whole frame with no id answers nothing, but this one's may be lost
 	}
-	keys := map[string]bool{}
-	for _, id := range bad.IDs {
-		keys[id.Key()] = true
-	}
-	l.failWhere(err, func(out *outgoing) bool { return keys[out.key] || len(keys) == 0 })
 }
 
 // stray drops a response that answers no open request.
@@ -82,9 +97,7 @@ func (l *link) failWhere(cause error, doomed func(*outgoing) bool) {
 		if out.link != l || !doomed(out) {
 			return false
 		}
-		if out.abort != nil {
-			out.abort()
-		}
+		out.release()
 		return true
 	})
 	l.u.mu.Unlock()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -58,7 +59,7 @@ func (c client) refused(out *outgoing, resp *http.Response, inSession bool) erro
 	reply, isRPC := c.link.errorReply(out, body)
 	code := string(reply.Error.Get("code"))
 	switch {
-	case inSession && sessionIsGone(resp.StatusCode, code, body):
+	case inSession && sessionIsGone(resp.StatusCode, body, out):
 		err = fmt.Errorf("the session has expired: %s", err.Error())
 		c.link.expire(err)
 		return &TurnedAway{Request: out.Message, Cause: err}
@@ -68,19 +69,26 @@ func (c client) refused(out *outgoing, resp *http.Response, inSession bool) erro
 		if resp.StatusCode == http.StatusUnauthorized {
 			c.link.u.opts.Log(text.Sentence(err))
 		}
+		c.link.u.mu.Lock()
+		c.link.u.outage.cause = err
+		c.link.u.mu.Unlock()
 		c.link.answer(reply)
 	}
 	return err
 }
 
 // sessionIsGone tells a lost session from a method's own error, after which the
-// call may have run.
-func sessionIsGone(status int, code string, body []byte) bool {
-	if code == "-32601" || code == "-32602" || code == "-32603" {
+// call may have run. An error under the request's id is taken for the method's,
+// unless the session is its very subject.
+func sessionIsGone(status int, body []byte, out *outgoing) bool {
+	if status != http.StatusNotFound && status != http.StatusBadRequest {
 		return false
 	}
-	return status == http.StatusNotFound ||
-		status == http.StatusBadRequest && bytes.Contains(bytes.ToLower(body), []byte("session"))
+	if m, err := jsonrpc.Parse(body); err == nil && out.key != "" && m.ID.Key() == out.key {
+		message, _ := m.Error.Get("message").Text()
+		return regexp.MustCompile(`(?i)^((bad request|not found): )?((no|valid|invalid|unknown|missing|expired|or) )*(mcp.)?session`).MatchString(message)
+	}
+	return status == http.StatusNotFound || regexp.MustCompile(`(?i)session|not initialized`).Match(body)
 }
 
 // errorReply reads a body that is a JSON-RPC error as the answer to out,

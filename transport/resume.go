@@ -3,14 +3,11 @@ package transport
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"sync"
 	"time"
-
-	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
 const (
@@ -22,32 +19,35 @@ const (
 )
 
 // follow reads a request's stream, and resumes it for as long as the server
-// numbers its events and makes progress. The request is never sent again.
+// numbers its events and either sends new ones or holds the stream open. The
+// request is never sent again.
 func (s *streamable) follow(out *outgoing, body io.Reader) error {
 	var at cursor
-	err := s.link.receiveEvents(body, &at, true)
+	err := s.link.receiveEvents(body, &at, out)
 	resumable := Version(out.Message.Params) == ""
 	for idle := 0; resumable && at.lastID != "" && idle < maxIdleResumes && s.link.isOpen(out); idle++ {
-		if _, final := errors.AsType[errTooLarge](err); final || !sleep(out.ctx, max(at.retry, minRetry)) {
+		if !sleep(out.ctx, max(at.retry, minRetry)) {
 			break
 		}
-		before, start := at.lastID, time.Now()
-		if resumable, err = s.get(out.ctx, &at, true, func() {}); at.lastID != before || time.Since(start) > steadyStream {
+		before := at.lastID
+		at.held = 0
+		if resumable, err = s.get(out.ctx, &at, out, func() {}); at.lastID != before || at.held > minRetry {
 			idle = -1
 		}
 	}
 	return fmt.Errorf("no answer came, and the request may have run: %w", err)
 }
 
-// get opens a stream with GET and reads it to its end. It calls opened once the
-// server has responded, and reports whether another try could do better.
-func (s *streamable) get(ctx context.Context, at *cursor, own bool, opened func()) (again bool, err error) {
+// get opens the stream of a request, or else the session's, and reads it to its
+// end. It calls opened once the server has responded, and reports whether
+// another try could do better.
+func (s *streamable) get(ctx context.Context, at *cursor, request *outgoing, opened func()) (again bool, err error) {
 	header := http.Header{"Accept": {eventStream}}
 	s.addSession(header)
 	if at.lastID != "" {
 		header.Set("Last-Event-Id", at.lastID)
 	}
-	resp, err := s.do(ctx, http.MethodGet, s.URL, header, nil, own)
+	resp, err := s.do(ctx, http.MethodGet, s.URL, header, nil, request != nil)
 	opened()
 	if err != nil {
 		return true, err
@@ -58,7 +58,8 @@ func (s *streamable) get(ctx context.Context, at *cursor, own bool, opened func(
 			status == http.StatusConflict || status == http.StatusTooManyRequests
 		return passing, s.statusError(resp, page(resp))
 	}
-	return true, s.link.receiveEvents(resp.Body, at, own)
+	defer func(start time.Time) { at.held = time.Since(start) }(time.Now())
+	return true, s.link.receiveEvents(resp.Body, at, request)
 }
 
 // startListening opens the session's GET stream, and gives it a moment.
@@ -80,7 +81,7 @@ func (s *streamable) listen(ctx context.Context, opened func()) {
 	var at cursor
 	for failures := 0; ; failures++ {
 		before, start := at.lastID, time.Now()
-		if again, _ := s.get(ctx, &at, false, opened); !again {
+		if again, _ := s.get(ctx, &at, nil, opened); !again {
 			return
 		}
 		if time.Since(start) > steadyStream || at.lastID != before && at.retry > 0 {
@@ -93,25 +94,20 @@ func (s *streamable) listen(ctx context.Context, opened func()) {
 	}
 }
 
-// receiveEvents passes on a stream's messages. On a request's own stream, an
-// oversized event is that request's alone.
-func (l *link) receiveEvents(body io.Reader, at *cursor, own bool) error {
-	var failure error
-	err := readEvents(body, l.u.opts.MaxMessageBytes, at, func(name string, data []byte, tooLarge *jsonrpc.FrameError) bool {
-		switch {
-		case name != "" && name != "message":
-		case tooLarge != nil && own && !tooLarge.HasMethod:
-			failure = errTooLarge{tooLarge.Reason}
-		case tooLarge != nil:
-			l.reject(tooLarge)
-		default:
-			l.receive(data)
-		}
-		return failure == nil
+// receiveEvents passes on the messages of a request's stream, or the session's.
+func (l *link) receiveEvents(body io.Reader, at *cursor, request *outgoing) error {
+	return readEvents(body, l.u.opts.MaxMessageBytes, at, func(e event) bool {
+		l.receiveEvent(e, only(request))
+		return true
 	})
-	return errors.Join(failure, err)
 }
 
-type errTooLarge struct{ reason string }
-
-func (e errTooLarge) Error() string { return "the server sent a message that is " + e.reason }
+func (l *link) receiveEvent(e event, from suspects) {
+	switch {
+	case e.name != "" && e.name != "message":
+	case e.tooLarge != nil:
+		l.reject(e.tooLarge, from)
+	default:
+		l.receive(e.data, from)
+	}
+}

@@ -8,7 +8,6 @@ import (
 	"net/url"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
 // legacySSE is the HTTP+SSE transport: one stream brings every message, and
@@ -46,18 +45,13 @@ func (s *legacySSE) read(ready chan<- struct{}) error {
 		return s.statusError(resp, page(resp))
 	}
 	var refusal error
-	err = readEvents(resp.Body, l.u.opts.MaxMessageBytes, new(cursor), func(name string, data []byte, tooLarge *jsonrpc.FrameError) bool {
-		switch {
-		case name == "endpoint" && s.endpoint == nil:
-			if refusal = s.setEndpoint(resp.Request.URL, string(data)); refusal == nil {
+	err = readEvents(resp.Body, l.u.opts.MaxMessageBytes, new(cursor), func(e event) bool {
+		if e.name == "endpoint" && s.endpoint == nil {
+			if refusal = s.setEndpoint(resp.Request.URL, string(e.data)); refusal == nil {
 				close(ready)
 			}
-		case name != "" && name != "message":
-		case tooLarge != nil:
-			l.reject(tooLarge)
-		default:
-			l.receive(data)
 		}
+		l.receiveEvent(e, anyRequest)
 		return refusal == nil
 	})
 	if refusal != nil {
@@ -82,6 +76,7 @@ func (s *legacySSE) setEndpoint(base *url.URL, reference string) error {
 func (s *legacySSE) send(out *outgoing) {
 	go func() {
 		defer out.abort()
+		out.awaitTurn()
 		if err := s.post(out); err != nil || out.key == "" {
 			s.link.finish(out, err)
 		}

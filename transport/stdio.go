@@ -20,7 +20,7 @@ const (
 	termGrace = 500 * time.Millisecond // from SIGTERM to SIGKILL
 	hurried   = 200 * time.Millisecond // the same, when the relay itself is signalled
 	lastWords = 200 * time.Millisecond // for a dying child's status and output
-	tailLines = 5
+	tailLines = 8
 )
 
 // Command is a server that runs as a child process, started without a shell.
@@ -132,13 +132,20 @@ func (c *child) readStderr() {
 			return
 		}
 		if said := string(line); !skipping && strings.TrimSpace(said) != "" {
-			tail = append(tail[max(0, len(tail)-tailLines+1):], c.link.excerpt(said))
-			joined := strings.Join(tail, " | ")
-			c.link.lastOutput.Store(&joined)
 			c.link.output("server", said)
+			if !isStackFrame(said) {
+				tail = append(tail[max(0, len(tail)-tailLines+1):], c.link.excerpt(said))
+				joined := strings.Join(tail, " | ")
+				c.link.lastOutput.Store(&joined)
+			}
 		}
 		skipping = unfinished
 	}
+}
+
+// isStackFrame spots the lines with which Node and Java bury an error's message.
+func isStackFrame(line string) bool {
+	return strings.HasPrefix(line, "    at ") || strings.HasPrefix(line, "\tat ")
 }
 
 func (c *child) close(ctx context.Context) {

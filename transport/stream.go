@@ -31,13 +31,13 @@ func (s stream) read(src io.Reader) {
 	for {
 		frame, err := frames.Next()
 		if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
-			s.link.reject(bad)
+			s.link.reject(bad, anyRequest)
 			continue
 		}
 		if err != nil {
 			return
 		}
-		s.link.receive(frame)
+		s.link.receive(frame, anyRequest)
 	}
 }
 
@@ -50,7 +50,7 @@ type pipe struct {
 	stop func()
 }
 
-func (serve InProcess) dial(l *link) (conn, error) {
+func (serve InProcess) dial(l *link) (conn, error) { //nolint:unparam // Endpoint has the error
 	in, toServer := io.Pipe()
 	fromServer, out := io.Pipe()
 	p := &pipe{stream{l, jsonrpc.NewWriter(toServer)}, sync.OnceFunc(func() {

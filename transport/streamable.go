@@ -35,6 +35,7 @@ func (s *streamable) send(out *outgoing) {
 	}
 	go func() {
 		defer out.abort()
+		out.awaitTurn()
 		s.link.finish(out, s.post(out, header))
 	}()
 }
@@ -119,7 +120,7 @@ func (s *streamable) readJSON(out *outgoing, resp *http.Response) error {
 		return fmt.Errorf("reading the server's reply: %s", err.Error()) // unwrapped, it would blame the client
 	}
 	out.abort()
-	s.link.receive(body)
+	s.link.receive(body, only(out))
 	if s.link.isOpen(out) && !s.link.answerWithError(out, body) {
 		return s.statusError(resp, body)
 	}
@@ -129,7 +130,7 @@ func (s *streamable) readJSON(out *outgoing, resp *http.Response) error {
 func (s *streamable) close(ctx context.Context) {
 	defer s.client.close(ctx)
 	header := http.Header{}
-	if s.addSession(header); header.Get(sessionHeader) == "" || !errors.Is(context.Cause(s.link.ctx), errClosed) {
+	if s.addSession(header); header.Get(sessionHeader) == "" || s.link.expired.Load() || !errors.Is(context.Cause(s.link.ctx), errClosed) {
 		return
 	}
 	goodbye, cancel := context.WithTimeout(context.Background(), time.Second)

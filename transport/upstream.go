@@ -62,9 +62,12 @@ type outgoing struct {
 	stopTimer func()
 	finished  chan struct{} // if not nil, closed once settled
 
-	// Set, with link, over HTTP only: the life of the exchange.
-	ctx   context.Context
-	abort context.CancelFunc
+	// Set, with link, over HTTP only.
+	ctx     context.Context // the life of the exchange
+	abort   context.CancelFunc
+	writing context.Context // done once the request is on the wire
+
+	cancels *outgoing // for a cancellation, the request that it must not overtake
 }
 
 // New starts to connect to endpoint. Close must be called.
@@ -127,21 +130,50 @@ func (u *Upstream) Request(r Request) {
 // Notify sends a notification, or drops it if there is no connection. A
 // cancellation also ends the request that it names.
 func (u *Upstream) Notify(m jsonrpc.Message) {
-	release := func() {}
-	if m.Method == methodCancelled {
-		var needed bool
-		if release, needed = u.cancel(m.Params.Get("requestId")); !needed {
-			release()
+	var named *outgoing
+	if id := m.Params.Get("requestId"); m.Method == methodCancelled && id != nil {
+		u.mu.Lock()
+		if named = u.open[id.Key()]; named != nil {
+			u.retire(named)
+		}
+		u.mu.Unlock()
+	}
+	u.notify(m, named)
+}
+
+// notify sends m. If m cancels a retired request, it goes only where the server
+// needs it, and the request's stream is closed after it.
+func (u *Upstream) notify(m jsonrpc.Message, cancels *outgoing) {
+	if cancels != nil {
+		u.mu.Lock()
+		needed := cancels.link != nil && cancels.link == u.link
+		u.mu.Unlock()
+		if !needed || cancels.abort != nil && u.UsesHeaderMarks(cancels.Message.Params) {
+			cancels.release()
 			return
 		}
 	}
 	u.notices <- struct{}{}
 	done := u.logFailure(m.Method)
-	u.submit(&outgoing{Request: Request{Message: m, Timed: true, Done: func(m jsonrpc.Message, err error) {
+	u.submit(&outgoing{cancels: cancels, Request: Request{Message: m, Timed: true, Done: func(m jsonrpc.Message, err error) {
 		<-u.notices
-		release()
+		cancels.release()
 		done(m, err)
 	}}})
+}
+
+// release ends the HTTP exchange of out, if there is one.
+func (out *outgoing) release() {
+	if out != nil && out.abort != nil {
+		out.abort()
+	}
+}
+
+// awaitTurn keeps a cancellation behind its request, which has its own connection.
+func (out *outgoing) awaitTurn() {
+	if out.cancels != nil {
+		<-out.cancels.writing.Done()
+	}
 }
 
 func (u *Upstream) logFailure(what string) func(jsonrpc.Message, error) {
@@ -153,28 +185,6 @@ func (u *Upstream) logFailure(what string) func(jsonrpc.Message, error) {
 }
 
 func (u *Upstream) logf(format string, args ...any) { u.opts.Log(fmt.Sprintf(format, args...)) }
-
-// cancel ends a request without an answer. It returns what closes the request's
-// stream, and whether the server needs a notification first.
-func (u *Upstream) cancel(id jsonrpc.Value) (release func(), notify bool) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	out := u.open[id.Key()]
-	if id == nil || out == nil {
-		return func() {}, true
-	}
-	u.retire(out)
-	return u.withdraw(out)
-}
-
-// withdraw is the end of cancel, for a request that is already retired.
-func (u *Upstream) withdraw(out *outgoing) (release func(), notify bool) {
-	current := out.link != nil && out.link == u.link
-	if out.abort == nil {
-		return func() {}, current
-	}
-	return out.abort, current && !u.UsesHeaderMarks(out.Message.Params)
-}
 
 func (u *Upstream) submit(out *outgoing) {
 	m := out.Message
@@ -281,14 +291,14 @@ func (u *Upstream) expire(out *outgoing, method string) {
 	if l != nil {
 		err = l.explain(err)
 	}
-	release, notify := u.withdraw(out)
 	u.outage.cause = err
 	u.mu.Unlock()
 	out.Done(jsonrpc.Message{}, err)
-	if notify && out.key != "" && method != methodDiscover {
-		u.Notify(cancellation(out.id(), "timed out"))
+	if out.key == "" || method == methodDiscover {
+		out.release()
+	} else {
+		u.notify(cancellation(out.id(), "timed out"), out)
 	}
-	release()
 }
 
 // id rebuilds the request's id from its key, for when its frame is gone.
