@@ -24,6 +24,10 @@ var binary, self string
 var roles = map[string]func(args []string){
 	"bridge": bridge,
 	"print":  func(args []string) { fmt.Println(args[0]) },
+	"cat": func(args []string) {
+		data, _ := os.ReadFile(args[0])
+		_, _ = os.Stdout.Write(data)
+	},
 	"fail": func(args []string) {
 		fmt.Fprintln(os.Stderr, os.ExpandEnv(args[0]))
 		os.Exit(7)

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -105,7 +106,7 @@ func (c *Catalog) readMarks(tools []match.Tool) (defects []string) {
 	for i, tool := range tools {
 		var err error
 		if c.marks[tool.Name], err = transport.HeaderMarks(tool.Definition); err != nil {
-			tools[i].Defect = "invalidHeaderMark"
+			tools[i].Defect = invalidHeaderMark
 			defects = append(defects, fmt.Sprintf("tool %q is removed: %v", tool.Name, err))
 		}
 	}
@@ -115,11 +116,18 @@ func (c *Catalog) readMarks(tools []match.Tool) (defects []string) {
 func walkPages(ctx context.Context, up *transport.Upstream, params jsonrpc.Value) (*Catalog, []match.Tool, error) {
 	c := &Catalog{epoch: up.Epoch(), fetchedAt: time.Now(), ttlMs: math.Inf(1)}
 	var tools []match.Tool
+	var first jsonrpc.Value
 	seen, size := map[string]bool{}, 0
 	for range maxPages {
 		result, err := Ask(ctx, up, c.epoch, methodList, params)
 		if err != nil {
 			return nil, nil, err
+		}
+		// Some servers write "" for "no more", and read it as "from the start".
+		if first == nil {
+			first = result
+		} else if string(params.Get("cursor")) == `""` && bytes.Equal(result.Get("tools"), first.Get("tools")) {
+			return c, tools, nil
 		}
 		if size += len(result); size > maxCatalogBytes {
 			return nil, nil, fmt.Errorf("the server's catalog is over the limit of %d MiB", maxCatalogBytes>>20)
@@ -130,7 +138,7 @@ func walkPages(ctx context.Context, up *transport.Upstream, params jsonrpc.Value
 		}
 		cursor, _ := next.Text()
 		switch {
-		case next.IsNull(), cursor == "" && seen[""]: // some servers write "" for "no more"
+		case next.IsNull(), cursor == "" && seen[""]:
 			return c, tools, nil
 		case seen[cursor]:
 			return nil, nil, errors.New("the server's catalog never ends: a cursor came twice")

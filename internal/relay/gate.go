@@ -109,12 +109,19 @@ func (r *Relay) decide(req *request, m jsonrpc.Message, name string, c *Catalog)
 	r.forward(req, outbound)
 }
 
-const notListed = "notListed"
+// The reasons for a refusal that are not the filter's.
+const (
+	notListed         = "notListed"
+	invalidHeaderMark = "invalidHeaderMark"
+)
 
 func (r *Relay) refuse(req *request, name, rule string) {
 	why := "it is hidden by the filter"
-	if rule == notListed {
+	switch rule {
+	case notListed:
 		why = "the server does not list it"
+	case invalidHeaderMark:
+		why = "its definition has an invalid x-mcp-header"
 	}
 	message := fmt.Sprintf(`tool "%s" is not available: %s`, text.Shorten(r.Transport.Redact(name), 200), why)
 	r.Transport.Log(fmt.Sprintf("refused a call: %s (%s)", message, rule))
