@@ -6,6 +6,7 @@ import (
 	"flag"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
@@ -26,5 +27,11 @@ func (a *app) proxy(ctx context.Context, args []string) error {
 	if s.Verbose {
 		opts.Trace = a.trace
 	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	hungUp := make(chan struct{})
+	opts.HungUp = hungUp
+	pipe.OnHangUp(a.stdin, func() { close(hungUp) })
+	pipe.OnBroken(a.stdout, stop)
 	return relay.Run(ctx, a.stdin, a.stdout, opts)
 }

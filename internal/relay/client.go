@@ -17,6 +17,7 @@ func (r *Relay) pump(in io.Reader) {
 	frames := jsonrpc.NewReader(in, r.Transport.MaxMessageBytes)
 	for {
 		frame, err := frames.Next()
+		r.framesRead.Add(1)
 		if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
 			r.reject(bad, nil)
 			continue

@@ -40,6 +40,10 @@ type Options struct {
 	// Trace, if not nil, is told of each frame.
 	Trace func(from string, m jsonrpc.Message)
 
+	// HungUp, if not nil, is closed when the client has closed its end, though
+	// frames may be left to read.
+	HungUp <-chan struct{}
+
 	// Broken, if not nil, is why there is no Endpoint or Filter. Every request
 	// gets it as its answer, since clients do not show stderr.
 	Broken error
@@ -56,6 +60,7 @@ type Relay struct {
 
 	listChanges atomic.Uint64 // how often the server has said its tools changed
 	initialized atomic.Bool   // the client has given up its probe
+	framesRead  atomic.Uint64
 	walkSlots   chan struct{}
 
 	// order is held while a client's frame is decided and sent, so that frames
@@ -85,35 +90,57 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 		defer close(ended)
 		r.pump(in)
 	}()
-	select {
-	case <-ended:
-	case <-r.ctx.Done():
-	}
 	if r.Broken != nil {
+		select {
+		case <-ended:
+		case <-r.ctx.Done():
+		}
 		return r.Broken
 	}
-	r.finishRequests()
-	return r.shutDown()
+	r.finishRequests(ended)
+	return r.shutDown(ended)
 }
 
-// finishRequests gives open requests their time, counted from the server's start.
-func (r *Relay) finishRequests() {
+// finishRequests waits for the end of the input, and then for the open requests.
+func (r *Relay) finishRequests(pumpEnded <-chan struct{}) {
+	select {
+	case <-pumpEnded:
+	case <-r.HungUp: // the pump may be stuck on a server that has stopped reading
+	case <-r.ctx.Done():
+	}
 	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
 	go func() {
+		defer cancel()
 		r.up.AwaitStart(ctx)
-		select {
-		case <-time.After(finishTime):
-			cancel()
-		case <-ctx.Done():
-		}
+		r.awaitSilence(ctx)
 	}()
+	select {
+	case <-pumpEnded:
+	case <-ctx.Done():
+	}
 	r.requests.await(ctx, func(req *request) bool {
 		return req.method != "subscriptions/listen" && (req.method != methodDiscover || !r.initialized.Load())
 	})
 }
 
-func (r *Relay) shutDown() error {
+// awaitSilence returns once the pump has read nothing for finishTime.
+func (r *Relay) awaitSilence(ctx context.Context) {
+	const step = finishTime / 50
+	for quiet := time.Duration(0); quiet < finishTime; quiet += step {
+		before := r.framesRead.Load()
+		select {
+		case <-time.After(step):
+		case <-ctx.Done():
+			return
+		}
+		if r.framesRead.Load() != before {
+			quiet = -step
+		}
+	}
+}
+
+func (r *Relay) shutDown(pumpEnded <-chan struct{}) error {
 	open := r.requests.all()
 	// The server must end even if the client has stopped reading.
 	go func() {
@@ -126,6 +153,12 @@ func (r *Relay) shutDown() error {
 	written, stop := context.WithCancel(context.Background())
 	defer stop()
 	defer context.AfterFunc(r.ctx, func() { time.AfterFunc(lastWrites, stop) })()
+	if r.ctx.Err() == nil {
+		select {
+		case <-pumpEnded: // it has answered what was left to read
+		case <-written.Done():
+		}
+	}
 	r.requests.await(written, func(*request) bool { return true })
 	return err
 }

@@ -1,0 +1,65 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func init() {
+	// launcher starts two helpers, one of which makes itself a daemon. All three
+	// announce themselves, read nothing, and ignore signals.
+	roles["launcher"] = func(args []string) {
+		signal.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGPIPE)
+		for _, daemon := range []bool{false, true} {
+			if len(args) == 0 {
+				helper := exec.Command(self, "play", "launcher", "helper")
+				helper.Stdout, helper.Stderr, helper.SysProcAttr = os.Stdout, os.Stderr, &syscall.SysProcAttr{Setsid: daemon}
+				_ = helper.Start()
+			}
+		}
+		fmt.Printf(`{"jsonrpc":"2.0","method":"%d"}`+"\n", os.Getpid())
+		time.Sleep(2 * patience)
+	}
+}
+
+func isRunning(pid string) bool {
+	stat, err := os.ReadFile("/proc/" + pid + "/stat")
+	return err == nil && !strings.Contains(string(stat), ") Z ")
+}
+
+func TestNoProcessIsLeftBehind(t *testing.T) {
+	t.Parallel()
+	for name, end := range map[string]func(*client){
+		"end of stdin":  func(c *client) { _ = c.stdin.Close() },
+		"SIGINT":        func(c *client) { _ = c.cmd.Process.Signal(syscall.SIGINT) },
+		"SIGTERM":       func(c *client) { _ = c.cmd.Process.Signal(syscall.SIGTERM) },
+		"closed stdout": func(c *client) { _ = c.stdout.Close() },
+		"end of stdin behind a full pipe": func(c *client) {
+			c.send(call(1, strings.Repeat("x", 4<<20)))
+			c.send(request(2, "ping"))
+			_ = c.stdin.Close()
+			got := c.next() + c.next()
+			like(c.t, got, "…"+failure(1, -32603, "shutting down")+"…")
+			like(c.t, got, "…"+failure(2, -32603, "shutting down")+"…")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := proxy(t, append([]string{"--"}, play("launcher")...)...)
+			pids := []string{open(c.next()).Method, open(c.next()).Method, open(c.next()).Method}
+			end(c)
+			c.exits(0)
+			for _, pid := range pids {
+				if isRunning(pid) {
+					t.Errorf("process %s outlived the relay", pid)
+				}
+			}
+		})
+	}
+}

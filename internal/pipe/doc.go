@@ -1,0 +1,2 @@
+// Package pipe does with standard streams what only some systems can.
+package pipe

@@ -1,0 +1,49 @@
+package pipe
+
+import (
+	"os"
+	"syscall"
+)
+
+// OnHangUp calls f once the other end of file has been closed, without reading
+// from it. A regular file has no other end, so that is at once.
+func OnHangUp(file *os.File, f func()) {
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		f()
+		return
+	}
+	watch(file, syscall.EPOLLRDHUP, f)
+}
+
+// OnBroken calls f once nobody can read what is written to file.
+func OnBroken(file *os.File, f func()) { watch(file, 0, f) }
+
+// watch calls f after one of events, a hang-up or an error. It waits in the
+// runtime's poller, so it costs no thread.
+func watch(file *os.File, events uint32, f func()) {
+	fd, err := syscall.EpollCreate1(syscall.EPOLL_CLOEXEC)
+	if err != nil {
+		return
+	}
+	control(file, func(watched int) {
+		_ = syscall.EpollCtl(fd, syscall.EPOLL_CTL_ADD, watched, &syscall.EpollEvent{Events: events}) // else it never fires
+	})
+	_ = syscall.SetNonblock(fd, true)
+	poller, _ := os.NewFile(uintptr(fd), "epoll").SyscallConn()
+	go func() {
+		err := poller.Read(func(uintptr) bool {
+			n, _ := syscall.EpollWait(fd, make([]syscall.EpollEvent, 1), 0)
+			return n > 0
+		})
+		if err == nil {
+			f()
+		}
+	}()
+}
+
+// control lends file's descriptor to f. Unlike Fd, it leaves the mode alone.
+func control(file *os.File, f func(fd int)) {
+	if raw, err := file.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { f(int(fd)) })
+	}
+}

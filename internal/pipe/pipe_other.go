@@ -1,0 +1,11 @@
+//go:build !linux
+
+package pipe
+
+import "os"
+
+// OnHangUp does nothing here: the end of the input shows when it is read.
+func OnHangUp(*os.File, func()) {}
+
+// OnBroken does nothing here: the next write fails.
+func OnBroken(*os.File, func()) {}
