@@ -62,6 +62,7 @@ func (c client) refused(out *outgoing, resp *http.Response, inSession bool) erro
 	case inSession && sessionIsGone(resp.StatusCode, body, out):
 		err = fmt.Errorf("the session has expired: %s", err.Error())
 		c.link.expire(err)
+		c.http.CloseIdleConnections() // the next session has its own
 		return &TurnedAway{Request: out.Message, Cause: err}
 	case code == codeHeaderMismatch && out.Message.Method == "tools/call":
 		return &TurnedAway{Request: out.Message, Reply: reply, Cause: err}

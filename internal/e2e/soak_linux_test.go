@@ -1,0 +1,126 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+var long = flag.Bool("long", false, "also run the soak and the 1 GiB lines")
+
+func needLong(t *testing.T) {
+	if !*long {
+		t.Skip("needs -long")
+	}
+}
+
+// memory reads a figure of /proc/PID/status, in MiB.
+func (c *client) memory(field string) float64 {
+	status := readFile(c.t, fmt.Sprintf("/proc/%d/status", c.cmd.Process.Pid))
+	kib, _ := strconv.ParseFloat(regexp.MustCompile(field + `:\s*(\d+)`).FindStringSubmatch(status)[1], 64)
+	return kib / 1024
+}
+
+func (c *client) descriptors() int {
+	entries, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", c.cmd.Process.Pid))
+	must(c.t, err)
+	return len(entries)
+}
+
+func (s *server) kill() {
+	child, ok := s.wire.(*childWire)
+	if !ok {
+		s.drop()
+		return
+	}
+	_, greeting := child.current()
+	pid, _ := strconv.Atoi(strings.Fields(greeting)[0])
+	must(s.t, syscall.Kill(pid, syscall.SIGKILL))
+}
+
+func TestSoak(t *testing.T) {
+	needLong(t)
+	const calls, inFlight, killEvery = 100_000, 64, 3_000
+	for _, transport := range transports {
+		t.Run(transport, func(t *testing.T) {
+			s := newServer(t, transport).serve(repoTools)
+			c := filtered(t, s)
+			answered, failed := make([]bool, calls), 0
+			var earlyMemory float64
+			var earlyDescriptors int
+			for n := range calls + inFlight {
+				if n >= inFlight {
+					answer := c.next()
+					id, _ := strconv.Atoi(string(open(answer).ID))
+					if answered[id] {
+						t.Fatalf("a second answer: %s", answer)
+					}
+					if answered[id] = true; answer != ran(id, "get_repo") {
+						failed++
+					}
+				}
+				if n < calls {
+					c.send(call(n, "get_repo"))
+				}
+				if n%killEvery == killEvery-1 {
+					s.kill()
+				}
+				if n == 22_000 { // as far from a kill as the end is
+					earlyMemory, earlyDescriptors = c.memory("VmRSS"), c.descriptors()
+				}
+			}
+			memory, descriptors := c.memory("VmRSS"), c.descriptors()
+			c.end(0)
+			handshakes := s.count("initialize")
+			t.Logf("%d handshakes, %d errors; %.1f to %.1f MiB; %d to %d descriptors", handshakes, failed, earlyMemory, memory, earlyDescriptors, descriptors)
+			pooled := 0 // over HTTP, how many connections are open varies with the load
+			if transport != "stdio" {
+				pooled = inFlight
+			}
+			if handshakes < calls/killEvery || failed > 2*inFlight*handshakes || memory > earlyMemory+4 || descriptors > earlyDescriptors+pooled {
+				t.Error("the relay did not recover, or grew")
+			}
+		})
+	}
+}
+
+func TestGibibyteLines(t *testing.T) {
+	needLong(t)
+	pour := func(to io.Writer, start string) {
+		mebibyte := strings.Repeat("x", 1<<20)
+		_, _ = io.WriteString(to, start)
+		for range 1024 {
+			_, _ = io.WriteString(to, mebibyte)
+		}
+		_, _ = io.WriteString(to, `"},"jsonrpc":"2.0","id":1}`+"\n")
+	}
+	for _, side := range []string{"client", "server"} {
+		t.Run(side, func(t *testing.T) {
+			s := newServer(t, "stdio")
+			c := proxy(t, s.flags...)
+			if side == "client" {
+				pour(c.stdin, `{"method":"a","params":{"p":"`)
+			} else {
+				c.send(request(1, "ping"))
+				s.next()
+				conn, _ := s.wire.(*childWire).current()
+				pour(conn, `{"result":{"p":"`)
+			}
+			c.expect(`{"jsonrpc":"2.0","id":1,"error":…over the limit of 67108864 bytes…`)
+			c.send(request(2, "ping"))
+			s.answer(s.next(), "{}")
+			c.expect(result(2, "{}"))
+			peak := c.memory("VmHWM")
+			if t.Logf("peak %.0f MiB", peak); peak > 2*64 {
+				t.Error("that is over twice the message limit")
+			}
+			c.end(0)
+		})
+	}
+}
