@@ -1,0 +1,73 @@
+package relay
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+)
+
+// firstWins reads a member as a parser does that takes the first exact key.
+func firstWins(object []byte, name string) (found json.RawMessage) {
+	tokens := json.NewDecoder(bytes.NewReader(object))
+	for token, _ := tokens.Token(); token == json.Delim('{') && tokens.More(); {
+		key, _ := tokens.Token()
+		if tokens.Decode(&found) != nil || key == name {
+			return found
+		}
+	}
+	return nil
+}
+
+// FuzzGate gives a relay any input, and reads what goes upstream with two parsers
+// that disagree where they can, splitting lines at CR as well.
+func FuzzGate(f *testing.F) {
+	for _, seed := range []string{
+		call(1, "get") + "\n" + call(2, "delete") + "\n" + listRequest,
+		"[" + call(1, "DELETE") + "," + call(`"a"`, "get") + "]",
+		`{"jsonrpc":"2.0","id":1,"method":"tools\/call","params":{"name":"get","NAME":"delete"}}`,
+		`{"jsonrpc":"2.0","id":1,"method":"tools/call","method":"ping","params":{"name":"delete"},"params":{}}`,
+		"{\"jsonrpc\":\"2.0\",\"method\":\"n\",\"params\":\r" + call(1, "delete") + "\r}",
+		call(1, "get") + "\n" + `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, input []byte) {
+		var served sync.WaitGroup
+		served.Add(1)
+		var upstream, downstream bytes.Buffer
+		serve := answering(func(e envelope) string {
+			if e.Method == methodList {
+				return `{"tools":[{"name":"get"},{"name":"delete","description":"HIDDEN"}]}`
+			}
+			return "{}"
+		})
+		opts := options(t, transport.InProcess(func(in io.Reader, out io.Writer) {
+			defer served.Done()
+			serve(io.TeeReader(in, &upstream), out)
+		}), hideDelete)
+		// The ping keeps the relay from ending before it has started the server.
+		_ = Run(t.Context(), io.MultiReader(strings.NewReader(`{"jsonrpc":"2.0","id":"first","method":"ping"}`+"\n"), bytes.NewReader(input)), &downstream, opts)
+		served.Wait()
+
+		for _, line := range bytes.FieldsFunc(upstream.Bytes(), func(r rune) bool { return r == '\n' || r == '\r' }) {
+			var strict envelope
+			_ = json.Unmarshal(firstWins(line, "method"), &strict.Method)
+			_ = json.Unmarshal(firstWins(firstWins(line, "params"), "name"), &strict.Params.Name)
+			for _, e := range []envelope{open(string(line)), strict} {
+				if !json.Valid(line) || line[0] == '[' || strings.EqualFold(e.Method, methodCall) && e.Params.Name != "get" {
+					t.Errorf("the server got %q", line)
+				}
+			}
+		}
+		eachLine(&downstream, func(line string) {
+			if !json.Valid([]byte(line)) || strings.Contains(line, `"description":"HIDDEN"`) {
+				t.Errorf("the client got %q", line)
+			}
+		})
+	})
+}
