@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
@@ -136,7 +137,7 @@ func (r resolver) run(ctx context.Context, argv []string) (string, error) {
 		return "", text.Errorf("run it by hand to see why", "%s failed: %w", argv[0], err)
 	}
 	// An agent that the command left running may hold the pipe open.
-	_ = output.SetReadDeadline(time.Now().Add(200 * time.Millisecond))
+	pipe.StopReading(output, 200*time.Millisecond)
 	return string(<-read), nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -91,7 +92,7 @@ func (c *child) readStdout() {
 		// The child's own children may keep its stdout open after it has gone.
 		select {
 		case <-c.process.Exited():
-			_ = c.stdout.SetReadDeadline(time.Now().Add(lastWords))
+			pipe.StopReading(c.stdout, lastWords)
 		case <-read:
 		}
 	}()

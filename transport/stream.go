@@ -45,7 +45,7 @@ func (s stream) read(src io.Reader) {
 // It returns when its input ends.
 type InProcess func(in io.Reader, out io.Writer)
 
-type pipe struct {
+type inProcess struct {
 	stream
 	stop func()
 }
@@ -53,7 +53,7 @@ type pipe struct {
 func (serve InProcess) dial(l *link) (conn, error) { //nolint:unparam // Endpoint has the error
 	in, toServer := io.Pipe()
 	fromServer, out := io.Pipe()
-	p := &pipe{stream{l, jsonrpc.NewWriter(toServer)}, sync.OnceFunc(func() {
+	p := &inProcess{stream{l, jsonrpc.NewWriter(toServer)}, sync.OnceFunc(func() {
 		_ = toServer.Close()
 		_ = out.Close()
 	})}
@@ -68,4 +68,4 @@ func (serve InProcess) dial(l *link) (conn, error) { //nolint:unparam // Endpoin
 	return p, nil
 }
 
-func (p *pipe) close(context.Context) { p.stop() }
+func (p *inProcess) close(context.Context) { p.stop() }

@@ -103,9 +103,9 @@ func TestAnySuccessAcknowledgesANotification(t *testing.T) {
 func TestTheGetStreamIsOptional(t *testing.T) {
 	t.Parallel()
 	for name, get := range map[string]http.HandlerFunc{
-		"400":          func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(400) },
+		"400":          func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadRequest) },
 		"404":          http.NotFound,
-		"405":          func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(405) },
+		"405":          func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusMethodNotAllowed) },
 		"no answer":    func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 		"ends at once": func(w http.ResponseWriter, _ *http.Request) { events(w, "retry: 0\n\n") },
 	} {

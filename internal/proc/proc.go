@@ -10,8 +10,8 @@ import (
 
 // Process is a started child.
 type Process struct {
+	tree
 	pid    int
-	job    uintptr // Windows only
 	exited chan struct{}
 	err    error
 }
@@ -31,7 +31,7 @@ func StartTree(cmd *exec.Cmd) (*Process, error) {
 	isolate(cmd)
 	p, err := Start(cmd)
 	if err == nil {
-		p.track()
+		p.track(p.pid)
 	}
 	return p, err
 }

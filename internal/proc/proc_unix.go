@@ -10,8 +10,11 @@ const (
 	kill      = syscall.SIGKILL
 )
 
-func (p *Process) track()   {}
-func (p *Process) untrack() {}
+// tree holds nothing: a process group needs no handle.
+type tree struct{}
+
+func (tree) track(int) {}
+func (tree) untrack()  {}
 
 // signalTree signals the child's group, and the descendants that left it where
 // the system can name them. It reports whether there was any process to signal.

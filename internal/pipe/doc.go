@@ -1,2 +1,0 @@
-// Package pipe does with standard streams what only some systems can.
-package pipe
