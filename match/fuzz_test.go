@@ -30,6 +30,7 @@ func matchesGlob(pattern, name string, ignoreCase bool) bool {
 func FuzzGlob(f *testing.F) {
 	f.Add("*delete*", "repo/delete", false)
 	f.Add(`a\*?[b]`, "a\\\né[B]", true)
+	f.Add("\xfa", "0", true)
 	f.Add("k", "\u212a", true)
 	f.Add("*a*a*a*a*a*a*a*a*b", strings.Repeat("a", 100), false)
 	f.Fuzz(func(t *testing.T, pattern, name string, ignoreCase bool) {

@@ -7,6 +7,7 @@ import (
 	"regexp/syntax"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
@@ -48,6 +49,8 @@ func newRule(exclude bool, k kind, pattern string, ignoreCase bool) (rule, error
 	switch {
 	case r.pattern == "":
 		return r, text.Errorf("look for an unset shell variable or a stray comma", "%s has an empty pattern", key)
+	case !utf8.ValidString(pattern):
+		return r, text.Errorf("check the encoding of the terminal or script", "rule %s is not UTF-8", r.label)
 	case k == exact && strings.ContainsAny(pattern, "*?"):
 		return r, text.Errorf(fmt.Sprintf("for a wildcard use --%s-glob (%[1]sGlob in a file)", key),
 			"rule %s is an exact name, but has * or ? in it", r.label)
