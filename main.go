@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
@@ -16,6 +17,8 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// Left alone, SIGPIPE would end the relay before it has ended its child.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	// Nothing, such as a config file that is a pipe, may hold off a signal for long.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, func() { os.Exit(1) }) })
 	proc.Adopt()
 
 	code := cli.Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"html"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -22,7 +23,7 @@ type Secrets struct {
 	spellings []string
 }
 
-// Add hides value, as it is and as a server is likely to echo it.
+// Add hides value, and the parts of it that a server is likely to echo.
 func (s *Secrets) Add(value string) {
 	parts := append(strings.Split(value, "\n"), value)
 	if _, token, ok := strings.Cut(value, " "); ok && !strings.Contains(token, " ") {
@@ -34,11 +35,8 @@ func (s *Secrets) Add(value string) {
 		if part = strings.TrimSpace(part); len(part) < minSecret {
 			continue
 		}
-		quoted := jsonrpc.Quote(part)
-		inJSON := string(quoted[1 : len(quoted)-1])
-		for _, spelling := range []string{
-			part, inJSON, strings.ReplaceAll(inJSON, "/", `\/`), url.QueryEscape(part), url.PathEscape(part), html.EscapeString(part),
-		} {
+		unescaped, _ := unescape(part)
+		for _, spelling := range []string{part, unescaped, strings.ReplaceAll(part, " ", "+")} {
 			if !slices.Contains(s.spellings, spelling) {
 				s.spellings = append(s.spellings, spelling)
 			}
@@ -62,26 +60,63 @@ func (s *Secrets) addURL(u *url.URL) {
 	}
 }
 
-// Redact replaces every secret in text, whole even where two overlap.
+var escapes = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(\\u[[:xdigit:]]{4}){1,2}|\\["\\/]|%[[:xdigit:]]{2}|&#?\w{1,8};`)
+})
+
+// unescape undoes the escapes of JSON, URLs and HTML. Byte i of the result came
+// from text[from[i]:]; from is nil if nothing changed.
+func unescape(text string) (plain string, from []int) {
+	if !strings.ContainsAny(text, `\%&`) {
+		return text, nil
+	}
+	var out []byte
+	done := 0
+	for _, span := range append(escapes().FindAllStringIndex(text, -1), []int{len(text), len(text)}) {
+		for ; done < span[0]; done++ {
+			out, from = append(out, text[done]), append(from, done)
+		}
+		meant := html.UnescapeString(text[done:span[1]])
+		if strings.HasPrefix(text[done:], "%") {
+			meant, _ = url.PathUnescape(meant)
+		} else if strings.HasPrefix(text[done:], `\`) {
+			meant, _ = jsonrpc.Value(`"` + meant + `"`).Text()
+		}
+		out, from, done = append(out, meant...), append(from, slices.Repeat([]int{done}, len(meant))...), span[1]
+	}
+	return string(out), append(from, len(text))
+}
+
+// Redact replaces every secret in text, escaped or not, and whole even where two
+// overlap.
 func (s *Secrets) Redact(text string) string {
 	s.mu.Lock()
 	spellings := s.spellings
 	s.mu.Unlock()
+	if len(spellings) == 0 {
+		return text
+	}
 	var hidden []bool
-	for _, secret := range spellings {
-		for from := 0; ; {
-			i := strings.Index(text[from:], secret)
-			if i < 0 {
-				break
+	search := func(in string, origin func(int) int) {
+		for _, secret := range spellings {
+			for end := 0; ; {
+				i := strings.Index(in[end:], secret)
+				if i < 0 {
+					break
+				}
+				if hidden == nil {
+					hidden = make([]bool, len(text))
+				}
+				for j := origin(end + i); j < origin(end+i+len(secret)); j++ {
+					hidden[j] = true
+				}
+				end += i + len(secret)
 			}
-			if hidden == nil {
-				hidden = make([]bool, len(text))
-			}
-			for j := range len(secret) {
-				hidden[from+i+j] = true
-			}
-			from += i + len(secret)
 		}
+	}
+	search(text, func(i int) int { return i })
+	if plain, from := unescape(text); from != nil {
+		search(plain, func(i int) int { return from[i] })
 	}
 	if hidden == nil {
 		return text

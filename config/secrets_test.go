@@ -51,11 +51,12 @@ func TestRedact(t *testing.T) {
 		secrets.Add(value)
 	}
 	for said, want := range map[string]string{
-		"bad token abc/def+1.":       "bad token [redacted].",
-		`t=abc%2Fdef%2B1 abc\/def+1`: "t=[redacted] [redacted]",
-		"overlap-1-too":              "[redacted]",
-		`q\"uo<te q&#34;uo&lt;te`:    "[redacted] [redacted]",
-		"a short word":               "a short word",
+		"bad token abc/def+1.":                   "bad token [redacted].",
+		`t=abc%2Fdef%2B1 abc\/def+1`:             "t=[redacted] [redacted]",
+		`abc/def\u002B1, abc&#x2f;def&#43;1; 5%`: "[redacted], [redacted]; 5%",
+		"overlap-1-too":                          "[redacted]",
+		`q\"uo<te q&#34;uo&lt;te`:                "[redacted] [redacted]",
+		"a short word":                           "a short word",
 	} {
 		if got := secrets.Redact(said); got != want {
 			t.Errorf("%s: got %s, want %s", said, got, want)

@@ -82,9 +82,7 @@ func (r resolver) read(ctx context.Context, s Source) (string, error) {
 	case s.Env != "":
 		value, err = r.variable(s.Env)
 	case s.File != "":
-		var data []byte
-		data, err = readFile(s.File)
-		value = string(data)
+		value, err = r.file(ctx, s.File)
 	case len(s.Command) > 0:
 		value, err = r.run(ctx, s.Command)
 	default:
@@ -103,6 +101,25 @@ func (r resolver) read(ctx context.Context, s Source) (string, error) {
 	}
 	r.secrets.Add(value)
 	return s.Prefix + value, nil
+}
+
+// file reads a secret's file, which may be a named pipe that nobody writes to.
+func (r resolver) file(ctx context.Context, path string) (string, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = readFile(path)
+		done <- err
+	}()
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	select {
+	case err := <-done:
+		return string(data), err
+	case <-ctx.Done():
+		return "", fmt.Errorf("%s was not read within %s", path, r.timeout)
+	}
 }
 
 // run returns a command's output. Its stderr is dropped: what a command prints

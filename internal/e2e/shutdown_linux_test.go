@@ -63,3 +63,22 @@ func TestNoProcessIsLeftBehind(t *testing.T) {
 		})
 	}
 }
+
+func TestASecretSourceThatHangsIsEnded(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	must(t, syscall.Mkfifo(dir+"/fifo", 0o600))
+	start := func(source string, flags ...string) *client {
+		config := writeFile(t, dir+"/filter.json", `{"upstream":{"url":"http://127.0.0.1","headers":{"A":`+source+`}}}`)
+		return proxy(t, append(flags, "--config", config)...)
+	}
+	c := start(`{"file":"fifo"}`, "--timeout", "50ms")
+	c.ask(initialize, failure(0, -32603, "was not read within 50ms"))
+	c.end(2)
+
+	c = start(`{"command":["sh","-c","sleep 100 & echo $! > fifo; wait"]}`)
+	pid := strings.TrimSpace(readFile(t, dir+"/fifo"))
+	must(t, c.cmd.Process.Signal(syscall.SIGTERM))
+	c.exits(2)
+	eventually(t, "the command's child to end", func() bool { return !isRunning(pid) })
+}

@@ -74,14 +74,19 @@ func (p *Process) End(ctx context.Context, grace time.Duration) {
 	}
 }
 
-// Kill ends a child that came from Start, unless it has exited.
+// Kill ends a child that came from Start, unless it has exited, and its
+// descendants where the system can name them. Such a child has no group of its
+// own, since it may need the terminal.
 func (p *Process) Kill() {
 	select {
 	case <-p.exited:
+		return
 	default:
-		if child, err := os.FindProcess(p.pid); err == nil {
-			_ = child.Kill()
-			_ = child.Release()
+	}
+	for _, pid := range append(descendants(p.pid), p.pid) {
+		if process, err := os.FindProcess(pid); err == nil {
+			_ = process.Kill()
+			_ = process.Release()
 		}
 	}
 }

@@ -15,3 +15,5 @@ func (p *Process) start(cmd *exec.Cmd) error { return p.startAndWait(cmd) }
 func isolate(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
 
 func (p *Process) strays() []int { return nil }
+
+func descendants(int) []int { return nil }

@@ -89,26 +89,41 @@ func (p *Process) strays() []int {
 	}
 	reaper.Unlock()
 
-	// A /proc that was mounted for another PID namespace names other processes.
-	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
-		return nil
-	}
-	children, ownGroup := childrenByParent(), syscall.Getpgrp()
+	// What shares this program's group came from the shell that started it.
+	ownGroup := syscall.Getpgrp()
 	var strays []int
-	for queue := children[root]; len(queue) > 0; queue = queue[1:] {
-		// What shares this program's group came from the shell that started it.
-		if next := queue[0]; next.group != ownGroup {
-			queue = append(queue, children[next.pid]...)
-			delete(children, next.pid)
-			if next.group != p.pid {
-				strays = append(strays, next.pid)
-			}
+	for _, m := range family(root, func(m member) bool { return m.group != ownGroup }) {
+		if m.group != p.pid {
+			strays = append(strays, m.pid)
 		}
 	}
 	return strays
 }
 
+func descendants(root int) (pids []int) {
+	for _, m := range family(root, func(member) bool { return true }) {
+		pids = append(pids, m.pid)
+	}
+	return pids
+}
+
 type member struct{ pid, group int }
+
+// family lists the live descendants of root, along the lines that belong.
+func family(root int, belongs func(member) bool) (found []member) {
+	// A /proc that was mounted for another PID namespace names other processes.
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		return nil
+	}
+	children := childrenByParent()
+	for queue := children[root]; len(queue) > 0; queue = queue[1:] {
+		if next := queue[0]; belongs(next) {
+			found, queue = append(found, next), append(queue, children[next.pid]...)
+			delete(children, next.pid)
+		}
+	}
+	return found
+}
 
 func childrenByParent() map[int][]member {
 	children := map[int][]member{}

@@ -41,6 +41,8 @@ func (p *Process) start(cmd *exec.Cmd) error {
 
 func isolate(*exec.Cmd) {}
 
+func descendants(int) []int { return nil }
+
 // track puts the child in a job that ends when its handle closes, so also when
 // the relay is killed, which is how clients end a server here.
 func (t *tree) track(pid int) {
