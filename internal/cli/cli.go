@@ -47,8 +47,9 @@ var errReported = errors.New("reported")
 
 // app is what every command works with.
 type app struct {
-	stdin, stdout, stderr *os.File
-	secrets               config.Secrets
+	stdin, stdout *os.File
+	stderr        logWriter
+	secrets       config.Secrets
 }
 
 type command struct {
@@ -65,7 +66,7 @@ func commands() map[string]command {
 
 // Run runs the command that args name, and returns its exit code.
 func Run(ctx context.Context, args []string, stdin, stdout, stderr *os.File) int {
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	a := &app{stdin: stdin, stdout: stdout, stderr: logWriter{dst: stderr}}
 	err := a.dispatch(ctx, args)
 	if err == nil {
 		return 0
@@ -85,7 +86,7 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 		args = []string{args[1], "--help"}
 	}
 	if len(args) == 0 {
-		_, _ = a.stderr.WriteString(mainHelp + "\n")
+		a.stderr.write(mainHelp + "\n")
 		return withCode(exitUsage, errors.New("no command is given"))
 	}
 	switch args[0] {
@@ -131,12 +132,12 @@ func (a *app) print(s string) error {
 // safe makes any text fit to print.
 func (a *app) safe(s string) string { return text.Escape(a.secrets.Redact(s)) }
 
-func (a *app) log(line string) { _, _ = a.stderr.WriteString(program + ": " + a.safe(line) + "\n") }
+func (a *app) log(line string) { a.stderr.write(program + ": " + a.safe(line) + "\n") }
 
 func (a *app) report(err error) {
 	a.log(err.Error())
 	if hint := text.Hint(err); hint != "" {
-		_, _ = a.stderr.WriteString("hint: " + a.safe(hint) + "\n")
+		a.stderr.write("hint: " + a.safe(hint) + "\n")
 	}
 }
 

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 )
@@ -72,4 +73,18 @@ func TestOpenRequestsAreBounded(t *testing.T) {
 	s.answer(s.next(), "{}")
 	c.expect(result(5000, "{}"))
 	c.end(0)
+}
+
+func TestAnUnreadStderrHoldsUpNoAnswer(t *testing.T) {
+	t.Parallel()
+	unread, stderr, err := os.Pipe()
+	must(t, err)
+	defer func() { _, _ = unread.Close(), stderr.Close() }()
+	const calls = 3000 // each refusal is logged, which fills the pipe
+	cmd := command("proxy", "--demo", "--exclude", "docs_delete")
+	cmd.Stdin, cmd.Stderr = strings.NewReader(strings.Repeat(call(1, "docs_delete")+"\n", calls)), stderr
+	answers, err := cmd.Output()
+	if got := strings.Count(string(answers), "-32602"); got != calls || err != nil {
+		t.Errorf("%d refusals, %v", got, err)
+	}
 }
