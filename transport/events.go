@@ -46,10 +46,11 @@ type eventLines struct {
 
 // readEvents calls handle with each event that has data, until the stream ends
 // or handle returns false.
-func readEvents(src io.Reader, limit int, at *cursor, handle func(event) bool) error {
+func readEvents(src io.Reader, limit int, at *cursor, share *ration, handle func(event) bool) error {
 	lines := &eventLines{src: bufio.NewReader(src), cursor: at, nextID: at.lastID}
-	frames := jsonrpc.NewReader(lines, limit)
-	for {
+	share.src = lines
+	defer share.delivered()
+	for frames := jsonrpc.NewReader(share, limit); ; share.delivered() {
 		data, err := frames.Next()
 		tooLarge, skipped := errors.AsType[*jsonrpc.FrameError](err)
 		if err != nil && !skipped {

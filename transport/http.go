@@ -94,8 +94,10 @@ func (c client) do(ctx context.Context, method string, target *url.URL, header h
 		}
 		retried[status] = true
 		resume := c.link.u.clock.pause()
+		c.link.renewals.Add(1)
 		// Others may be waiting for this sign-in, so it outlives the request.
 		again, err := c.Credentials.Renew(c.link.ctx, sent, resp)
+		c.link.renewals.Add(-1)
 		resume()
 		if err == nil && !again {
 			return resp, nil
@@ -146,4 +148,10 @@ func mediaType(resp *http.Response) string {
 	return media
 }
 
-func (c client) close(context.Context) { c.http.CloseIdleConnections() }
+func (c client) close(context.Context) {
+	c.http.CloseIdleConnections()
+	// A renewal that was cut short may have a command to end, or a token to save.
+	for start := time.Now(); c.link.renewals.Load() > 0 && time.Since(start) < hurried/2; {
+		time.Sleep(time.Millisecond)
+	}
+}

@@ -32,6 +32,7 @@ type link struct {
 
 	version    atomic.Pointer[string] // what initialize settled on
 	lastOutput atomic.Pointer[string] // the end of a child's stderr
+	renewals   atomic.Int32           // calls of Credentials.Renew under way
 	expired    atomic.Bool            // the server no longer knows its session
 
 	// Under u.mu:
@@ -225,12 +226,7 @@ func (l *link) supersede(cause error) (withdraw func()) {
 		return func() {}
 	}
 	u.outage.extend(l, cause)
-	ids := u.questions.abandon()
-	return func() {
-		for _, id := range ids {
-			u.opts.Receive(cancellation(id, "the server that asked is gone"))
-		}
-	}
+	return u.abandon(func(*question) bool { return true })
 }
 
 // expire replaces a link whose session the server no longer knows. It leaves

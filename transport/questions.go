@@ -7,8 +7,11 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
-// maxQuestions bounds the server's open requests to the client.
-const maxQuestions = 4096
+// The bounds on the server's open requests to the client.
+const (
+	maxQuestions = 4096
+	maxIDBytes   = 1 << 10
+)
 
 // questions are the current server's open requests to the client.
 type questions struct {
@@ -23,43 +26,54 @@ type questions struct {
 type question struct {
 	id, shownID jsonrpc.Value
 	answers     *batch.Batch
+	from        suspects // the request on whose stream it came
 }
 
-func (q *questions) abandon() (ids []jsonrpc.Value) {
+// abandon closes the questions that gone picks. It needs u.mu, and returns what
+// tells the client, to be called without it.
+func (u *Upstream) abandon(gone func(*question) bool) (tell func()) {
+	q := &u.questions
+	var ids []jsonrpc.Value
 	for key, asked := range q.open {
-		if q.abandoned == nil {
-			q.abandoned = map[string]bool{}
+		if gone(asked) {
+			if len(q.abandoned) < maxQuestions {
+				q.abandoned[key] = true
+			}
+			delete(q.open, key)
+			ids = append(ids, asked.shownID)
 		}
-		if len(q.abandoned) < maxQuestions {
-			q.abandoned[key] = true
-		}
-		ids = append(ids, asked.shownID)
 	}
-	q.open = nil
-	return ids
+	return func() {
+		for _, id := range ids {
+			u.opts.Receive(cancellation(id, "the server that asked is gone"))
+		}
+	}
 }
 
 // forward passes a request or notification of the current server to the client.
-func (l *link) forward(m jsonrpc.Message, answers *batch.Batch) {
+func (l *link) forward(m jsonrpc.Message, answers *batch.Batch, from suspects) {
 	u, q := l.u, &l.u.questions
+	withdraw := func() {}
 	u.mu.Lock()
 	switch {
 	case l != u.link && (m.IsRequest() || m.Method == methodCancelled):
 		u.mu.Unlock()
 		return
-	case m.IsRequest() && len(q.open) >= maxQuestions:
+	case m.IsRequest() && (len(q.open) >= maxQuestions || len(m.ID) > maxIDBytes):
 		u.mu.Unlock()
-		l.refuse(m.ID, jsonrpc.InternalError, "too many requests to the client are open")
+		l.refuse(m.ID, jsonrpc.InternalError, "too many requests to the client are open, or the id is too long")
 		return
 	case m.IsRequest():
-		asked := &question{id: bytes.Clone(m.ID), answers: answers}
+		// An id that is in use again shows a server that restarted unseen.
+		key := m.ID.Key()
+		if q.open[key] != nil || q.abandoned[key] {
+			withdraw = u.abandon(func(old *question) bool { return old.id.Key() == key })
+		}
+		asked := &question{id: bytes.Clone(m.ID), answers: answers, from: from}
 		asked.shownID = asked.id
-		if key := m.ID.Key(); q.abandoned[key] || len(q.abandoned) == maxQuestions || q.open[key] != nil {
+		if q.abandoned[key] || len(q.abandoned) == maxQuestions {
 			asked.shownID = u.NewID()
 			m = m.With("id", asked.shownID)
-		}
-		if q.open == nil {
-			q.open = map[string]*question{}
 		}
 		q.open[asked.shownID.Key()] = asked
 		answers.Expect()
@@ -67,6 +81,7 @@ func (l *link) forward(m jsonrpc.Message, answers *batch.Batch) {
 		m = q.cancel(m)
 	}
 	u.mu.Unlock()
+	withdraw()
 	u.opts.Receive(m)
 }
 

@@ -1,10 +1,14 @@
 package transport
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
+	"sync"
+	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -42,15 +46,39 @@ func (l *link) receiveOne(frame []byte, answers *batch.Batch, from suspects) {
 	if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
 		if !bad.HasVersion {
 			l.output("server stdout", string(frame))
+			l.suspectDamage(frame)
 		}
 		l.reject(bad, from)
 		return
 	}
 	l.u.hear()
 	if !m.IsResponse() {
-		l.forward(m, answers)
+		l.forward(m, answers, from)
 	} else if !l.answer(m) {
 		l.stray(m)
+	}
+}
+
+var envelopeID = sync.OnceValue(func() *regexp.Regexp {
+	const id = `"id": ?(-?\d+|"[^"\\]*")`
+	return regexp.MustCompile(`"jsonrpc": ?"2.0", ?` + id + `|` + id + `, ?"(?:jsonrpc|result|error)"`)
+})
+
+// suspectDamage fails a request whose answer seems to be in a line that is not
+// JSON-RPC, as when a print without a line end came first. It waits a moment, in
+// case the line was only a log of the answer.
+func (l *link) suspectDamage(line []byte) {
+	found := envelopeID().FindSubmatch(line)
+	if found == nil || bytes.Contains(line, []byte(`"method":`)) {
+		return
+	}
+	l.u.mu.Lock()
+	defer l.u.mu.Unlock()
+	if out := l.u.open[jsonrpc.Value(slices.Concat(found[1], found[2])).Key()]; out != nil && !out.suspected {
+		out.suspected = true
+		time.AfterFunc(linger, func() {
+			l.failWhere(text.Errorf("the server may be printing other text to stdout", "the server's answer is not JSON-RPC"), only(out))
+		})
 	}
 }
 

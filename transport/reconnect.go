@@ -35,6 +35,8 @@ type session struct {
 	initialized   jsonrpc.Message
 	logLevel      jsonrpc.Message
 	subscriptions map[string]jsonrpc.Message
+
+	fatalStep string // during which the last replay lost its connection
 }
 
 func isHandshake(method string) bool {
@@ -65,6 +67,21 @@ func (s *session) record(request, reply jsonrpc.Message) {
 	case "resources/unsubscribe":
 		delete(s.subscriptions, uri)
 	}
+}
+
+// blame notes that a connection was lost during a step. The second time in a row,
+// it forgets a step that the session can do without, and says so.
+func (s *session) blame(step jsonrpc.Message) (forgotten bool) {
+	if isHandshake(step.Method) || s.fatalStep != string(step.Raw) {
+		s.fatalStep = string(step.Raw)
+		return false
+	}
+	if uri, _ := step.Params.Get("uri").Text(); step.Method == "resources/subscribe" {
+		delete(s.subscriptions, uri)
+	} else {
+		s.logLevel = jsonrpc.Message{}
+	}
+	return true
 }
 
 func (s *session) script() []jsonrpc.Message {
@@ -150,6 +167,12 @@ func (u *Upstream) connect(l *link) {
 		err := u.replay(l, m)
 		switch {
 		case l.ctx.Err() != nil:
+			u.mu.Lock()
+			forgotten := u.session.blame(m)
+			u.mu.Unlock()
+			if forgotten {
+				u.logf("the server fails at a replayed %s, which is now left out", m.Method)
+			}
 			return
 		case err != nil && m.Method == methodInitialize:
 			l.lose(fmt.Errorf("reconnecting: %w", err))
@@ -157,6 +180,9 @@ func (u *Upstream) connect(l *link) {
 			u.logf("reconnecting: %v", err)
 		}
 	}
+	u.mu.Lock()
+	u.session.fatalStep = ""
+	u.mu.Unlock()
 }
 
 func isInitialize(out *outgoing) bool { return out.Message.Method == methodInitialize }

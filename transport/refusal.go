@@ -17,12 +17,12 @@ const codeHeaderMismatch = "-32020"
 // page reads the start of a body that is wanted only to explain a failure.
 func page(resp *http.Response) []byte {
 	defer time.AfterFunc(linger, func() { _ = resp.Body.Close() }).Stop()
-	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10))
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20))
 	return body
 }
 
-// statusError explains a response that is not the protocol's.
-func (c client) statusError(resp *http.Response, body []byte) error {
+// statusError explains a response to out, which may be nil, that is not the protocol's.
+func (c client) statusError(out *outgoing, resp *http.Response, body []byte) error {
 	status := resp.StatusCode
 	what := fmt.Sprintf("%s answered HTTP %d %s", text.URL(resp.Request.URL), status, http.StatusText(status))
 	if location, err := resp.Location(); err == nil && status/100 == 3 {
@@ -32,7 +32,9 @@ func (c client) statusError(resp *http.Response, body []byte) error {
 	if succeeded(resp) {
 		what += fmt.Sprintf(" with no JSON-RPC answer (%s)", c.link.excerpt("content type "+mediaType(resp)))
 	}
-	if said := c.link.excerpt(string(body)); said != "" {
+	if said := c.link.excerpt(string(body)); said != "" && out != nil && out.Message.Method == "tools/list" {
+		c.link.u.logf("%s: %s", what, said) // not for the client: it may be the unfiltered list
+	} else if said != "" {
 		what += ": " + said
 	}
 	var hint string
@@ -55,7 +57,7 @@ func (c client) statusError(resp *http.Response, body []byte) error {
 // refused deals with a status that is not 2xx.
 func (c client) refused(out *outgoing, resp *http.Response, inSession bool) error {
 	body := page(resp)
-	err := c.statusError(resp, body)
+	err := c.statusError(out, resp, body)
 	reply, isRPC := c.link.errorReply(out, body)
 	code := string(reply.Error.Get("code"))
 	switch {
@@ -78,6 +80,12 @@ func (c client) refused(out *outgoing, resp *http.Response, inSession bool) erro
 	return err
 }
 
+// lostSession matches the ways in which servers say that they do not know a session.
+const lostSession = `(((no|not|valid|invalid|bad|unknown|missing|expired|stale|such|active|or) )+(mcp.)?session|` +
+	`(mcp.)?session(.?id)?( header)?\W+([\w-]*\d[\w-]*\W+)?((is|was|has|been) )*` +
+	`(not found|not valid|expired|invalid|unknown|terminated|closed|gone|required|does not exist|no longer)|` +
+	`server not initialized)`
+
 // sessionIsGone tells a lost session from a method's own error, after which the
 // call may have run. An error under the request's id is taken for the method's,
 // unless the session is its very subject.
@@ -87,9 +95,9 @@ func sessionIsGone(status int, body []byte, out *outgoing) bool {
 	}
 	if m, err := jsonrpc.Parse(body); err == nil && out.key != "" && m.ID.Key() == out.key {
 		message, _ := m.Error.Get("message").Text()
-		return regexp.MustCompile(`(?i)^((bad request|not found): )?((no|valid|invalid|unknown|missing|expired|or) )*(mcp.)?session`).MatchString(message)
+		return regexp.MustCompile(`(?i)^((bad request|not found): )?` + lostSession).MatchString(message)
 	}
-	return status == http.StatusNotFound || regexp.MustCompile(`(?i)session|not initialized`).Match(body)
+	return status == http.StatusNotFound || regexp.MustCompile(`(?i)\b`+lostSession).Match(body)
 }
 
 // errorReply reads a body that is a JSON-RPC error as the answer to out,
@@ -99,13 +107,10 @@ func (l *link) errorReply(out *outgoing, body []byte) (jsonrpc.Message, bool) {
 	if err != nil || m.Error == nil || out.key == "" {
 		return jsonrpc.Message{}, false
 	}
-	if m.ID.Key() != out.key {
-		m = m.With("id", out.Message.ID)
+	if clean := text.RedactJSON(m.Raw, l.u.opts.Redact); m.ID.Key() != out.key || !bytes.Equal(clean, m.Raw) {
+		m = jsonrpc.Message{Raw: clean}.With("id", out.Message.ID)
 	}
-	if clean := text.RedactJSON(m.Error, l.u.opts.Redact); !bytes.Equal(clean, m.Error) {
-		m = m.With("error", clean)
-	}
-	return m, true
+	return m, m.Raw != nil
 }
 
 func (l *link) answerWithError(out *outgoing, body []byte) bool {

@@ -25,16 +25,24 @@ func (s *streamable) follow(out *outgoing, body io.Reader) error {
 	var at cursor
 	err := s.link.receiveEvents(body, &at, out)
 	resumable := Version(out.Message.Params) == ""
+	delay := minRetry
 	for idle := 0; resumable && at.lastID != "" && idle < maxIdleResumes && s.link.isOpen(out); idle++ {
-		if !sleep(out.ctx, max(at.retry, minRetry)) {
+		if !sleep(out.ctx, max(at.retry, delay)) {
 			break
 		}
 		before := at.lastID
-		at.held = 0
-		if resumable, err = s.get(out.ctx, &at, out, func() {}); at.lastID != before || at.held > minRetry {
+		at.held, delay = 0, min(2*delay, maxBackoff)
+		if resumable, err = s.get(out.ctx, &at, out, func() {}); at.lastID != before {
+			idle, delay = -1, minRetry
+		} else if at.held > minRetry {
 			idle = -1
 		}
 	}
+	u := s.link.u
+	u.mu.Lock()
+	withdraw := u.abandon(func(asked *question) bool { return !out.settled && asked.from(out) })
+	u.mu.Unlock()
+	withdraw()
 	return fmt.Errorf("no answer came, and the request may have run: %w", err)
 }
 
@@ -56,7 +64,7 @@ func (s *streamable) get(ctx context.Context, at *cursor, request *outgoing, ope
 	if status := resp.StatusCode; !succeeded(resp) || mediaType(resp) != eventStream {
 		passing := status >= 500 && status != http.StatusNotImplemented || status == http.StatusUnauthorized ||
 			status == http.StatusConflict || status == http.StatusTooManyRequests
-		return passing, s.statusError(resp, page(resp))
+		return passing, s.statusError(request, resp, page(resp))
 	}
 	defer func(start time.Time) { at.held = time.Since(start) }(time.Now())
 	return true, s.link.receiveEvents(resp.Body, at, request)
@@ -79,9 +87,18 @@ func (s *streamable) startListening() {
 // listen keeps the GET stream open. It is optional, so no failure is fatal.
 func (s *streamable) listen(ctx context.Context, opened func()) {
 	var at cursor
+	missed := func() {}
 	for failures := 0; ; failures++ {
 		before, start := at.lastID, time.Now()
-		if again, _ := s.get(ctx, &at, nil, opened); !again {
+		again, _ := s.get(ctx, &at, nil, func() {
+			missed()
+			opened()
+		})
+		// What the server says between two unnumbered streams is lost.
+		if missed = func() {}; at.held > 0 && at.lastID == "" && s.link.u.opts.Missed != nil {
+			missed = s.link.u.opts.Missed
+		}
+		if missed(); !again {
 			return
 		}
 		if time.Since(start) > steadyStream || at.lastID != before && at.retry > 0 {
@@ -96,7 +113,7 @@ func (s *streamable) listen(ctx context.Context, opened func()) {
 
 // receiveEvents passes on the messages of a request's stream, or the session's.
 func (l *link) receiveEvents(body io.Reader, at *cursor, request *outgoing) error {
-	return readEvents(body, l.u.opts.MaxMessageBytes, at, func(e event) bool {
+	return readEvents(body, l.u.opts.MaxMessageBytes, at, l.ration(), func(e event) bool {
 		l.receiveEvent(e, only(request))
 		return true
 	})

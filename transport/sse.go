@@ -42,10 +42,10 @@ func (s *legacySSE) read(ready chan<- struct{}) error {
 	}
 	defer func() { _ = resp.Body.Close() }()
 	if !succeeded(resp) || mediaType(resp) != eventStream {
-		return s.statusError(resp, page(resp))
+		return s.statusError(nil, resp, page(resp))
 	}
 	var refusal error
-	err = readEvents(resp.Body, l.u.opts.MaxMessageBytes, new(cursor), func(e event) bool {
+	err = readEvents(resp.Body, l.u.opts.MaxMessageBytes, new(cursor), l.ration(), func(e event) bool {
 		if e.name == "endpoint" && s.endpoint == nil {
 			if refusal = s.setEndpoint(resp.Request.URL, string(e.data)); refusal == nil {
 				close(ready)

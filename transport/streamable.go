@@ -109,20 +109,23 @@ func (s *streamable) post(out *outgoing, header http.Header) error {
 	case mediaType(resp) == "application/json":
 		return s.readJSON(out, resp)
 	}
-	return s.statusError(resp, page(resp))
+	return s.statusError(out, resp, page(resp))
 }
 
 var errNoAnswer = errors.New("the server's reply held no answer to this request")
 
 func (s *streamable) readJSON(out *outgoing, resp *http.Response) error {
-	body, err := jsonrpc.NewReader(resp.Body, s.link.u.opts.MaxMessageBytes).Rest()
+	share := s.link.ration()
+	share.src = resp.Body
+	defer share.delivered()
+	body, err := jsonrpc.NewReader(share, s.link.u.opts.MaxMessageBytes).Rest()
 	if err != nil {
 		return fmt.Errorf("reading the server's reply: %s", err.Error()) // unwrapped, it would blame the client
 	}
 	out.abort()
 	s.link.receive(body, only(out))
 	if s.link.isOpen(out) && !s.link.answerWithError(out, body) {
-		return s.statusError(resp, body)
+		return s.statusError(out, resp, body)
 	}
 	return errNoAnswer
 }

@@ -49,6 +49,10 @@ type Options struct {
 	// Lost is told why a connection ended, unless Close ended it.
 	Lost func(cause error)
 
+	// Missed is called when notifications may have been lost on a connection
+	// that goes on.
+	Missed func()
+
 	// Redact removes secrets from what a server wrote, before that is cut short
 	// or passed on as an error.
 	Redact func(string) string

@@ -23,15 +23,16 @@ const maxNotices = 64
 // Its methods may be called concurrently. They may wait for a server that
 // reads slowly, but never for a reply.
 type Upstream struct {
-	endpoint Endpoint
-	opts     Options
-	clock    clock
-	idPrefix string
-	lastID   atomic.Uint64
-	epoch    atomic.Uint64
-	notices  chan struct{}
-	heard    chan struct{}
-	hear     func()
+	endpoint    Endpoint
+	opts        Options
+	clock       clock
+	idPrefix    string
+	lastID      atomic.Uint64
+	epoch       atomic.Uint64
+	notices     chan struct{}
+	largeFrames chan struct{}
+	heard       chan struct{}
+	hear        func()
 
 	// patience ends when connections that are closing must hurry.
 	patience context.Context
@@ -59,6 +60,7 @@ type outgoing struct {
 	// Under Upstream.mu:
 	link      *link // nil while queued
 	settled   bool
+	suspected bool // its answer may have come damaged
 	stopTimer func()
 	finished  chan struct{} // if not nil, closed once settled
 
@@ -87,6 +89,8 @@ func New(endpoint Endpoint, opts Options) *Upstream {
 		endpoint: endpoint, opts: opts, idPrefix: `"filter-` + rand.Text()[:12] + "-",
 		notices: make(chan struct{}, maxNotices), heard: make(chan struct{}),
 		links: map[*link]struct{}{}, open: map[string]*outgoing{}, draining: true,
+		questions:   questions{open: map[string]*question{}, abandoned: map[string]bool{}},
+		largeFrames: make(chan struct{}, maxLargeFrames),
 	}
 	u.hear = sync.OnceFunc(func() { close(u.heard) })
 	u.patience, u.hurry = context.WithCancel(context.Background())

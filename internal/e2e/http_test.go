@@ -58,6 +58,7 @@ func TestRepliesToACall(t *testing.T) {
 		"an error in a 4xx":   {respond(429, "application/json", fmt.Sprintf(rpcError, "null")), fmt.Sprintf(rpcError, "1")},
 		"a tool's own 400":    {respond(400, "application/json", ownError), ownError},
 		"a tool's own 404":    {respond(404, "application/json", ownError), ownError},
+		"a 400 page":          {respond(400, "", "the database session was rolled back"), failure(1, -32603, "HTTP 400")},
 		"a 502 page":          {respond(502, "text/html", "<h1>Bad\ngateway</h1>"), failure(1, -32603, "HTTP 502 Bad Gateway: <h1>Bad gateway</h1>")},
 		"a sign-in page":      {respond(200, "text/html", "<form>"), failure(1, -32603, "sign-in page")},
 		"accepted only":       {respond(202, "", ""), failure(1, -32603, "no JSON-RPC answer")},
@@ -240,4 +241,48 @@ func TestPrivateAuthority(t *testing.T) {
 	roots := writeFile(t, t.TempDir()+"/ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.Certificate().Raw})))
 	list(t, "--url", web.URL).is(t, 1, "", "…certificate…\nhint: …--ca-file\n")
 	list(t, "--url", web.URL, "--ca-file", roots, "--names-only").is(t, 0, "get_repo\ndelete_repo\n", "")
+}
+
+func TestAnErrorNeverQuotesAList(t *testing.T) {
+	t.Parallel()
+	catalog := result(99, `{"tools":[`+repoTools+`]}`)
+	for _, reply := range []func(http.ResponseWriter){
+		respond(200, "text/plain", catalog), respond(200, "application/json", catalog), respond(500, "application/json", catalog),
+	} {
+		c := filtered(t, faultyServer(t, "http", "", func(w http.ResponseWriter, _ *http.Request, got envelope) bool {
+			if got.Method == "tools/list" {
+				reply(w)
+			}
+			return got.Method == "tools/list"
+		}))
+		c.send(request(1, "tools/list"))
+		answer := c.next()
+		like(t, answer, failure(1, -32603, "answered HTTP"))
+		mustNotShow(t, "delete_repo", answer)
+		c.end(0)
+	}
+}
+
+func TestAChangeMayBeMissedWhileTheGetStreamIsDown(t *testing.T) {
+	t.Parallel()
+	hangUp, reopened := make(chan struct{}), make(chan struct{})
+	var gets atomic.Int32
+	s := faultyServer(t, "http", `{"name":"sync","annotations":{"readOnlyHint":true}}`, func(w http.ResponseWriter, r *http.Request, _ envelope) bool {
+		if r.Method != http.MethodGet {
+			return false
+		}
+		if gets.Add(1) == 2 {
+			close(reopened)
+		}
+		events(w, "retry: 1\n\n")
+		<-hangUp
+		return true
+	})
+	c := proxy(t, s.with("--read-only", "--allow-empty")...).handshake()
+	c.ask(call(1, "sync"), ran(1, "sync"))
+	s.setTools(named("sync"))
+	close(hangUp)
+	<-reopened
+	c.ask(call(2, "sync"), failure(2, -32602, "hidden"))
+	c.end(0)
 }

@@ -53,7 +53,7 @@ func TestSecretsStayAtTheirOrigin(t *testing.T) {
 
 func TestEchoedSecretsAreRedacted(t *testing.T) {
 	t.Parallel()
-	for _, body := range []string{`<p>%s</p>`, `{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":"%s"}}`} {
+	for _, body := range []string{`<p>%s</p>`, `{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":"%s"},"request":"%[1]s"}`} {
 		url := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			_, password, _ := r.BasicAuth()
 			echo := strings.Join([]string{r.Header.Get("X-Key"), r.Header.Get("X-Literal"), password, r.URL.String()}, " ")

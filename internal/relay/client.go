@@ -125,9 +125,13 @@ func (r *Relay) request(m jsonrpc.Message, answers *batch.Batch) {
 
 // route decides a request. It needs r.order.
 func (r *Relay) route(req *request, m jsonrpc.Message) {
-	switch {
-	case m.Method == methodCall:
+	if m.Method == methodCall {
 		r.call(req, m)
+		return
+	}
+	switch _, err := readParams(m.Params, paramsRead(m.Method)...); {
+	case err != nil:
+		r.refuseParams(req, err)
 	case m.Method == methodList:
 		r.list(req, m)
 	case isGuarded(m.Method):
@@ -138,6 +142,31 @@ func (r *Relay) route(req *request, m jsonrpc.Message) {
 		}
 		r.forward(req, transport.Request{Message: m})
 	}
+}
+
+// paramsRead names the members of a method's params that the relay reads.
+func paramsRead(method string) []string {
+	switch method {
+	case methodList:
+		return []string{"cursor"}
+	case "resources/subscribe", "resources/unsubscribe":
+		return []string{"uri"}
+	}
+	return nil
+}
+
+// readParams is params.Fields, which also checks that the request's protocol
+// revision is unambiguous.
+func readParams(params jsonrpc.Value, names ...string) ([]jsonrpc.Value, error) {
+	fields, err := params.Fields(append(names, "_meta")...)
+	if err == nil {
+		_, err = fields[len(names)].Fields("io.modelcontextprotocol/protocolVersion")
+	}
+	return fields, err
+}
+
+func (r *Relay) refuseParams(req *request, err error) {
+	r.answer(req, r.errorReply(req.id, jsonrpc.InvalidParams, fmt.Sprintf("bad params for %.100s: %v", req.method, err)))
 }
 
 // isGuarded reports whether a lenient server could take method for one of the
@@ -154,6 +183,9 @@ func (r *Relay) forward(req *request, outbound transport.Request) {
 	retried := req.retried
 	outbound.Done = func(reply jsonrpc.Message, err error) {
 		turned, unrun := errors.AsType[*transport.TurnedAway](err)
+		if err != nil && !unrun || req.method == methodListen {
+			r.distrustCatalog() // with no session, this is all that shows of a restart
+		}
 		switch {
 		case err == nil:
 			r.trace("server", reply)

@@ -38,12 +38,8 @@ type walk struct {
 }
 
 func (r *Relay) list(req *request, m jsonrpc.Message) {
-	_, err := m.Params.Fields("cursor", "_meta")
-	if err == nil && !m.Params.IsNull() && !m.Params.IsObject() {
-		err = errors.New("they are not an object")
-	}
-	if err != nil {
-		r.answer(req, r.errorReply(req.id, jsonrpc.InvalidParams, "bad params for tools/list: "+err.Error()))
+	if !m.Params.IsNull() && !m.Params.IsObject() {
+		r.refuseParams(req, errors.New("they are not an object"))
 		return
 	}
 	// The one page has no cursor, so none that the client sends is the relay's.
@@ -51,13 +47,13 @@ func (r *Relay) list(req *request, m jsonrpc.Message) {
 }
 
 func (r *Relay) call(req *request, m jsonrpc.Message) {
-	fields, err := m.Params.Fields("name", "arguments", "_meta")
+	fields, err := readParams(m.Params, "name", "arguments")
 	name, named := fields[0].Text()
 	if err == nil && !named {
 		err = errors.New("they need a tool's name")
 	}
 	if err != nil {
-		r.answer(req, r.errorReply(req.id, jsonrpc.InvalidParams, "bad params for tools/call: "+err.Error()))
+		r.refuseParams(req, err)
 		return
 	}
 	wantsMarks := r.up.UsesHeaderMarks(m.Params)

@@ -20,6 +20,7 @@ const (
 	methodList        = "tools/list"
 	methodCall        = "tools/call"
 	methodDiscover    = "server/discover"
+	methodListen      = "subscriptions/listen"
 	methodCancelled   = "notifications/cancelled"
 	methodListChanged = "notifications/tools/list_changed"
 )
@@ -34,7 +35,7 @@ type Options struct {
 	Endpoint transport.Endpoint
 	Filter   *match.Filter
 
-	// Transport needs MaxMessageBytes, Log and Redact. Receive is the relay's.
+	// Transport needs MaxMessageBytes, Log and Redact. Receive and Missed are the relay's.
 	Transport transport.Options
 
 	// Trace, if not nil, is told of each frame.
@@ -58,7 +59,7 @@ type Relay struct {
 	out      *jsonrpc.Writer
 	requests requests
 
-	listChanges atomic.Uint64 // how often the server has said its tools changed
+	listChanges atomic.Uint64 // how often the tools may have changed
 	initialized atomic.Bool   // the client has given up its probe
 	framesRead  atomic.Uint64
 	walkSlots   chan struct{}
@@ -80,7 +81,7 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 	r.ctx, r.abort = context.WithCancel(ctx)
 	defer r.abort()
 	if r.Broken == nil {
-		r.Transport.Receive = r.fromServer
+		r.Transport.Receive, r.Transport.Missed = r.fromServer, r.distrustCatalog
 		r.up = transport.New(r.Endpoint, r.Transport)
 	}
 
@@ -120,7 +121,7 @@ func (r *Relay) finishRequests(pumpEnded <-chan struct{}) {
 	case <-ctx.Done():
 	}
 	r.requests.await(ctx, func(req *request) bool {
-		return req.method != "subscriptions/listen" && (req.method != methodDiscover || !r.initialized.Load())
+		return req.method != methodListen && (req.method != methodDiscover || !r.initialized.Load())
 	})
 }
 
@@ -166,11 +167,13 @@ func (r *Relay) shutDown(pumpEnded <-chan struct{}) error {
 // fromServer passes on a request or notification of the server's.
 func (r *Relay) fromServer(m jsonrpc.Message) {
 	if m.Method == methodListChanged {
-		r.listChanges.Add(1) // before the client can act on it
+		r.distrustCatalog() // before the client can act on it
 	}
 	r.trace("server", m)
 	r.write(m.Raw)
 }
+
+func (r *Relay) distrustCatalog() { r.listChanges.Add(1) }
 
 func (r *Relay) trace(from string, m jsonrpc.Message) {
 	if r.Trace != nil {

@@ -3,6 +3,7 @@ package relay
 import (
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -84,4 +85,25 @@ func TestLargeFramesBothWaysDuringAWalk(t *testing.T) {
 		}
 	}
 	s.end()
+}
+
+func TestASubscriptionThatKillsTheServerIsDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		subscribed := false
+		s := start(t, options(t, transport.InProcess(func(in io.Reader, out io.Writer) {
+			answering(func(e envelope) string {
+				if e.Method == "crash" || e.Method == "resources/subscribe" && subscribed {
+					runtime.Goexit()
+				}
+				subscribed = subscribed || e.Method == "resources/subscribe"
+				return "{}"
+			})(in, out)
+		}), match.Policy{}))
+		defer s.end()
+		for i, step := range []string{"initialize", "resources/subscribe", "crash!", "ping!", "ping!", "ping"} {
+			method, fails := strings.CutSuffix(step, "!")
+			s.ask(t, fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":%q,"params":{"uri":"a:gone"}}`, i, method),
+				map[bool]string{false: `"result"`, true: "the server exited"}[fails])
+		}
+	})
 }
