@@ -39,7 +39,7 @@ func eachLine(from io.Reader, handle func(line string)) {
 	}
 }
 
-func options(t *testing.T, endpoint transport.Endpoint, policy match.Policy) Options {
+func options(t testing.TB, endpoint transport.Endpoint, policy match.Policy) Options {
 	filter, err := match.Compile(policy)
 	if err != nil {
 		t.Fatal(err)
@@ -68,7 +68,7 @@ type session struct {
 	frames chan string // closed when the relay has returned
 }
 
-func start(t *testing.T, opts Options) session {
+func start(t testing.TB, opts Options) session {
 	relayIn, in := io.Pipe()
 	out, relayOut := io.Pipe()
 	s := session{in, make(chan string, 1024)}

@@ -1,0 +1,32 @@
+// Command pump is the benchmark's baseline: it starts a child, copies bytes both
+// ways, and parses nothing.
+package main
+
+import (
+	"io"
+	"os"
+	"os/exec"
+)
+
+func main() {
+	child := exec.Command(os.Args[1], os.Args[2:]...)
+	toChild, _ := child.StdinPipe()
+	fromChild, _ := child.StdoutPipe()
+	if err := child.Start(); err != nil {
+		panic(err)
+	}
+	go pump(toChild, os.Stdin)
+	pump(os.Stdout, fromChild)
+	_ = child.Wait()
+}
+
+func pump(to io.WriteCloser, from io.Reader) {
+	for buf := make([]byte, 64<<10); ; {
+		n, err := from.Read(buf)
+		if err != nil {
+			_ = to.Close()
+			return
+		}
+		_, _ = to.Write(buf[:n])
+	}
+}
