@@ -1,6 +1,7 @@
 package jsonrpc
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -88,5 +89,25 @@ func TestReplaceKeepsOtherBytes(t *testing.T) {
 	want := []string{`{"a":2,"\u0062":"\/"}`, `{"a":1.50}`, `{"a":1.50,"\u0062":"\/","c":"<\n>"}`, `{}`}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+// The fast paths read words, so each kind of byte is tried at each place in one.
+func TestStringsAtEveryAlignment(t *testing.T) {
+	inserts := []string{`\u00e9`, `\u00g9`, `\u00`, `\\`, `\"`, `\x`, "é"}
+	for c := range 256 {
+		inserts = append(inserts, string([]byte{byte(c)}))
+	}
+	for _, lead := range []string{"", `\n`} {
+		for _, offset := range []int{0, 120, 160, 500} {
+			for before := offset; before < offset+40; before++ {
+				for _, insert := range inserts {
+					data := []byte(`["` + lead + strings.Repeat("a", before) + insert + strings.Repeat("z", before%50) + `"]`)
+					if _, got := Batch(data); got != json.Valid(data) {
+						t.Fatalf("%q: valid is %t", data, got)
+					}
+				}
+			}
+		}
 	}
 }

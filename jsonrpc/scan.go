@@ -105,28 +105,6 @@ func (s *scanner) key(i int) (Value, int) {
 	return s.data[i:end:end], s.space(colon + 1)
 }
 
-func (s *scanner) string(i int) int {
-	for i++; ; i++ {
-		switch c := s.at(i); {
-		case c == '"':
-			return i + 1
-		case c < ' ':
-			return invalid
-		case c == '\\' && s.at(i+1) == 'u':
-			for end := i + 5; i+1 < end; i++ {
-				if bytes.IndexByte([]byte("0123456789abcdefABCDEF"), s.at(i+2)) < 0 {
-					return invalid
-				}
-			}
-			i++
-		case c == '\\':
-			if i++; bytes.IndexByte([]byte(`"\/bfnrt`), s.at(i)) < 0 {
-				return invalid
-			}
-		}
-	}
-}
-
 func (s *scanner) literal(i int, word string) int {
 	if !bytes.HasPrefix(s.data[i:], []byte(word)) {
 		return invalid

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // Value is one JSON value, as a span of the bytes that it arrived in.
@@ -133,6 +134,12 @@ func pick(names []string, found []Value, key, value Value) error {
 // resembles reports whether some parser would take key for name: Go's folds
 // case, and those in C stop at a NUL.
 func resembles(key []byte, name string) bool {
+	if len(key) < len(name) || name != "" && key[0]|name[0] < utf8.RuneSelf && key[0]|' ' != name[0]|' ' {
+		return false // most keys end here
+	}
+	if string(key) == name {
+		return true
+	}
 	key, _, _ = bytes.Cut(key, []byte{0})
-	return len(key) >= len(name) && strings.EqualFold(string(key), name)
+	return strings.EqualFold(string(key), name)
 }
