@@ -11,9 +11,14 @@ const firstBufferSize = 4 << 10
 
 // Reader splits a stream into frames, one to a line. It is for one goroutine.
 type Reader struct {
-	src   io.Reader
-	limit int
-	err   error // what src last returned
+	// Burst, if not nil, is called before a frame that has others waiting behind
+	// it. What it returns is called before the Reader next waits for input.
+	Burst func() (end func())
+
+	endBurst func()
+	src      io.Reader
+	limit    int
+	err      error // what src last returned
 
 	buf      []byte // buf[start:] is unread
 	start    int
@@ -42,6 +47,9 @@ func (r *Reader) Next() ([]byte, error) {
 			return nil, r.tooLarge(&s)
 		}
 		if len(bytes.TrimSpace(line)) > 0 {
+			if r.endBurst == nil && r.Burst != nil && r.hasLine() {
+				r.endBurst = r.Burst()
+			}
 			return line, nil
 		}
 	}
@@ -81,6 +89,10 @@ func (r *Reader) take(length, skip int) []byte {
 }
 
 func (r *Reader) line() ([]byte, error) {
+	if r.endBurst != nil && !r.hasLine() {
+		r.endBurst()
+		r.endBurst = nil
+	}
 	if r.refused {
 		r.skipLine(func([]byte) bool { return true })
 	}
@@ -120,17 +132,31 @@ func (r *Reader) tooLarge(s *skimmer) error {
 func (r *Reader) fill() {
 	unread := r.unread()
 	switch {
+	case len(unread) < firstBufferSize && cap(r.buf) > largeBuffer && !r.refused:
+		r.shrink(largeBuffer / 4)
 	case len(unread) == cap(r.buf):
 		size := max(4*cap(r.buf), firstBufferSize)
 		if size >= r.limit {
 			size = r.limit + firstBufferSize
 		}
-		r.buf = append(make([]byte, 0, size), unread...)
+		r.buf, r.start = append(newBuffer(size), unread...), 0
 	case r.start > 0:
-		r.buf = append(r.buf[:0], unread...)
+		r.buf, r.start = append(r.buf[:0], unread...), 0
 	}
-	r.start = 0
 	var n int
 	n, r.err = r.src.Read(r.buf[len(r.buf):cap(r.buf)])
 	r.buf = r.buf[:len(r.buf)+n]
+}
+
+func (r *Reader) shrink(size int) {
+	large := r.buf
+	r.buf, r.start = append(make([]byte, 0, size), r.unread()...), 0
+	keepSpare(large)
+}
+
+// Release ends the Reader's use, and that of the last frame's bytes. It is
+// optional: it lets another Reader have a large buffer.
+func (r *Reader) Release() {
+	r.start, r.searched = len(r.buf), 0
+	r.shrink(0)
 }

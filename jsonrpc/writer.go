@@ -4,13 +4,15 @@ import (
 	"bufio"
 	"io"
 	"sync"
+	"sync/atomic"
 )
 
 // Writer writes frames, one to a line. Any number of goroutines may use it.
 // After an error, every later call returns that error.
 type Writer struct {
-	mu  sync.Mutex
-	dst *bufio.Writer
+	holds atomic.Int32
+	mu    sync.Mutex
+	dst   *bufio.Writer
 }
 
 // NewWriter returns a Writer to dst.
@@ -24,6 +26,20 @@ func (w *Writer) Send(frame []byte) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	_, _ = w.dst.Write(frame) // bufio keeps the first error
-	_ = w.dst.WriteByte('\n')
+	if err := w.dst.WriteByte('\n'); err != nil || w.holds.Load() > 0 {
+		return err
+	}
 	return w.dst.Flush()
+}
+
+// Hold lets frames gather until release is called, so that a burst of them takes
+// one write. The caller must not wait for their effect in between.
+func (w *Writer) Hold() (release func() error) {
+	w.holds.Add(1)
+	return func() error {
+		w.holds.Add(-1)
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return w.dst.Flush()
+	}
 }

@@ -66,16 +66,15 @@ func newRule(exclude bool, k kind, pattern string, ignoreCase bool) (rule, error
 	return r, nil
 }
 
-var slashed = regexp.MustCompile(`(?s)^/(.*)/([A-Za-z]*)$`)
-
 // unwrapSlashes reads JavaScript's /pattern/flags form.
 func (r *rule) unwrapSlashes() error {
-	parts := slashed.FindStringSubmatch(r.pattern)
-	if parts == nil {
+	end := strings.LastIndexByte(r.pattern, '/')
+	flags := r.pattern[end+1:]
+	if end < 1 || r.pattern[0] != '/' || strings.TrimFunc(flags, unicode.IsLetter) != "" {
 		return nil
 	}
-	r.pattern = parts[1]
-	for _, flag := range parts[2] {
+	r.pattern = r.pattern[1:end]
+	for _, flag := range flags {
 		switch flag {
 		case 'i', 'm', 's':
 			r.flags += string(flag)

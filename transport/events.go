@@ -50,7 +50,9 @@ func readEvents(src io.Reader, limit int, at *cursor, share *ration, handle func
 	lines := &eventLines{src: bufio.NewReader(src), cursor: at, nextID: at.lastID}
 	share.src = lines
 	defer share.delivered()
-	for frames := jsonrpc.NewReader(share, limit); ; share.delivered() {
+	frames := jsonrpc.NewReader(share, limit)
+	defer frames.Release()
+	for ; ; share.delivered() {
 		data, err := frames.Next()
 		tooLarge, skipped := errors.AsType[*jsonrpc.FrameError](err)
 		if err != nil && !skipped {

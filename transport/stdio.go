@@ -61,6 +61,7 @@ func (c Command) dial(l *link) (conn, error) {
 		closeAll(ours[:]...)
 		return nil, c.explain(err)
 	}
+	pipe.Widen(ours[1])
 	ch := &child{
 		stream:  stream{l, jsonrpc.NewWriter(ours[0])},
 		process: process, stdin: ours[0], stdout: ours[1], stderr: ours[2], stderrDone: make(chan struct{}),

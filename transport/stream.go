@@ -16,18 +16,31 @@ type stream struct {
 }
 
 func (s stream) send(out *outgoing) {
-	if err := s.writer.Send(out.Message.Raw); err != nil {
-		// If the server has exited, its reader has the better story.
-		sleep(s.link.ctx, 3*lastWords)
-		s.link.lose(errors.New("the server closed its stdin"))
+	s.check(s.writer.Send(out.Message.Raw))
+	if out.finished != nil {
+		s.hold()() // flushes: a burst may be waiting for the handshake
 	}
 	if out.key == "" {
 		s.link.finish(out, nil)
 	}
 }
 
+func (s stream) hold() (release func()) {
+	flush := s.writer.Hold()
+	return func() { s.check(flush()) }
+}
+
+func (s stream) check(writeErr error) {
+	if writeErr != nil {
+		// If the server has exited, its reader has the better story.
+		sleep(s.link.ctx, 3*lastWords)
+		s.link.lose(errors.New("the server closed its stdin"))
+	}
+}
+
 func (s stream) read(src io.Reader) {
 	frames := jsonrpc.NewReader(src, s.link.u.opts.MaxMessageBytes)
+	frames.Burst = s.link.u.opts.Burst
 	for {
 		frame, err := frames.Next()
 		if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {

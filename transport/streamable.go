@@ -118,7 +118,9 @@ func (s *streamable) readJSON(out *outgoing, resp *http.Response) error {
 	share := s.link.ration()
 	share.src = resp.Body
 	defer share.delivered()
-	body, err := jsonrpc.NewReader(share, s.link.u.opts.MaxMessageBytes).Rest()
+	frames := jsonrpc.NewReader(share, s.link.u.opts.MaxMessageBytes)
+	defer frames.Release()
+	body, err := frames.Rest()
 	if err != nil {
 		return fmt.Errorf("reading the server's reply: %s", err.Error()) // unwrapped, it would blame the client
 	}

@@ -43,6 +43,10 @@ type Options struct {
 	// the message's bytes, nor call the Upstream on the same goroutine.
 	Receive func(jsonrpc.Message)
 
+	// Burst is called before several messages from a child that arrived together,
+	// and what it returns after them.
+	Burst func() (end func())
+
 	// Log gets diagnostics and a child's stderr, unescaped, a line at a time.
 	Log func(line string)
 

@@ -131,6 +131,19 @@ func (u *Upstream) Request(r Request) {
 	u.submit(&outgoing{Request: r, key: r.Message.ID.Key()})
 }
 
+// Hold lets frames for a child gather until release is called, so that a burst of
+// them takes one write. The caller must not wait for their effect in between.
+func (u *Upstream) Hold() (release func()) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.link != nil && !u.draining {
+		if c, ok := u.link.conn.(interface{ hold() func() }); ok {
+			return c.hold()
+		}
+	}
+	return func() {}
+}
+
 // Notify sends a notification, or drops it if there is no connection. A
 // cancellation also ends the request that it names.
 func (u *Upstream) Notify(m jsonrpc.Message) {

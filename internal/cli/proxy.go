@@ -33,5 +33,6 @@ func (a *app) proxy(ctx context.Context, args []string) error {
 	opts.HungUp = hungUp
 	pipe.OnHangUp(a.stdin, func() { close(hungUp) })
 	pipe.OnBroken(a.stdout, stop)
+	pipe.Widen(a.stdout)
 	return relay.Run(ctx, a.stdin, a.stdout, opts)
 }

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -163,8 +162,8 @@ func TestFiveCallsShareOneNewSession(t *testing.T) {
 		respond(404, "text/plain", "not found"),
 		respond(400, "application/json", `{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":"No valid session ID"}}`),
 	} {
-		var together sync.WaitGroup
-		together.Add(5)
+		var arrived atomic.Int32
+		together := make(chan struct{})
 
 		var deleted atomic.Value
 		s := faultyServer(t, "http", repoTools, func(w http.ResponseWriter, r *http.Request, got envelope) bool {
@@ -174,14 +173,19 @@ func TestFiveCallsShareOneNewSession(t *testing.T) {
 			if got.Method != "tools/call" || r.Header.Get("Mcp-Session-Id") != "1" {
 				return false
 			}
-			together.Done()
-			together.Wait()
-			expired(w)
+			if arrived.Add(1) == 5 {
+				close(together)
+			}
+			select {
+			case <-together:
+				expired(w)
+			case <-r.Context().Done():
+			}
 			return true
 		})
 		c := filtered(t, s)
 		c.ask(request(9, "tools/list"), result(9, "…"))
-		s.drop()
+		s.wire.(*httpWire).forgetSession()
 		for id := range 5 {
 			c.send(call(id, "get_repo"))
 		}

@@ -141,14 +141,20 @@ func (h *httpWire) send(frame string) {
 	}
 }
 
+func (h *httpWire) forgetSession() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.session++
+}
+
 func (h *httpWire) drop() {
+	h.forgetSession()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, s := range h.streams {
 		close(s.frames)
 	}
 	h.streams = nil
-	h.session++
 }
 
 // openRequests counts the requests whose responses have not ended.

@@ -100,3 +100,11 @@ func TestAtTheEndOfStdinOpenRequestsGetAnError(t *testing.T) {
 	c.expect(failure(1, -32603, "shutting down"))
 	c.exits(0)
 }
+
+func TestABurstOfNotificationsBehindTheHandshake(t *testing.T) {
+	t.Parallel()
+	c := proxy(t, newServer(t, "stdio").serve("").flags...)
+	c.ask(request(1, "ping"), result(1, "{}"))
+	c.ask(initialize+strings.Repeat("\n"+`{"jsonrpc":"2.0","method":"n"}`, 100), result(0, welcome))
+	c.end(0)
+}

@@ -18,6 +18,13 @@ func OnHangUp(file *os.File, f func()) {
 // OnBroken calls f once nobody can read what is written to file.
 func OnBroken(file *os.File, f func()) { watch(file, 0, f) }
 
+// Widen gives a pipe room for 256 KiB, so that a large frame takes fewer turns.
+// Much more would eat into the user's allowance for all pipes.
+func Widen(file *os.File) {
+	const setPipeSize = 1031
+	control(file, func(fd int) { _, _, _ = syscall.Syscall(syscall.SYS_FCNTL, uintptr(fd), setPipeSize, 256<<10) })
+}
+
 // watch calls f after one of events, a hang-up or an error. It waits in the
 // runtime's poller, so it costs no thread.
 func watch(file *os.File, events uint32, f func()) {

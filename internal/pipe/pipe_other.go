@@ -9,3 +9,6 @@ func OnHangUp(*os.File, func()) {}
 
 // OnBroken does nothing here: the next write fails.
 func OnBroken(*os.File, func()) {}
+
+// Widen does nothing here: pipes have one size.
+func Widen(*os.File) {}

@@ -32,6 +32,7 @@ type Catalog struct {
 	byName    map[string]*match.Verdict
 	marks     map[string][]transport.HeaderMark // nil if they are not needed
 	members   []member                          // of the result, over all pages
+	size      int                               // of all pages
 	epoch     uint64
 	fetchedAt time.Time
 	ttlMs     float64 // the smallest; +Inf if no page had one
@@ -117,7 +118,7 @@ func walkPages(ctx context.Context, up *transport.Upstream, params jsonrpc.Value
 	c := &Catalog{epoch: up.Epoch(), fetchedAt: time.Now(), ttlMs: math.Inf(1)}
 	var tools []match.Tool
 	var first jsonrpc.Value
-	seen, size := map[string]bool{}, 0
+	seen := map[string]bool{}
 	for range maxPages {
 		result, err := Ask(ctx, up, c.epoch, methodList, params)
 		if err != nil {
@@ -129,7 +130,7 @@ func walkPages(ctx context.Context, up *transport.Upstream, params jsonrpc.Value
 		} else if string(params.Get("cursor")) == `""` && bytes.Equal(result.Get("tools"), first.Get("tools")) {
 			return c, tools, nil
 		}
-		if size += len(result); size > maxCatalogBytes {
+		if c.size += len(result); c.size > maxCatalogBytes {
 			return nil, nil, fmt.Errorf("the server's catalog is over the limit of %d MiB", maxCatalogBytes>>20)
 		}
 		next, err := c.addPage(result, &tools)
@@ -208,7 +209,7 @@ func (c *Catalog) mergeMembers(result jsonrpc.Value) error {
 
 // result splices the kept tools' own bytes into one page.
 func (c *Catalog) result() jsonrpc.Value {
-	out := jsonrpc.Value("{")
+	out := append(make(jsonrpc.Value, 0, c.size), '{')
 	for _, m := range c.members {
 		if m.name == "nextCursor" {
 			continue

@@ -15,6 +15,9 @@ import (
 // pump reads the client. It waits for slow readers, but never for a reply.
 func (r *Relay) pump(in io.Reader) {
 	frames := jsonrpc.NewReader(in, r.Transport.MaxMessageBytes)
+	if r.up != nil {
+		frames.Burst = r.up.Hold
+	}
 	for {
 		frame, err := frames.Next()
 		r.framesRead.Add(1)

@@ -35,7 +35,7 @@ type Options struct {
 	Endpoint transport.Endpoint
 	Filter   *match.Filter
 
-	// Transport needs MaxMessageBytes, Log and Redact. Receive and Missed are the relay's.
+	// Transport needs MaxMessageBytes, Log and Redact. Receive, Missed and Burst are the relay's.
 	Transport transport.Options
 
 	// Trace, if not nil, is told of each frame.
@@ -81,7 +81,7 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 	r.ctx, r.abort = context.WithCancel(ctx)
 	defer r.abort()
 	if r.Broken == nil {
-		r.Transport.Receive, r.Transport.Missed = r.fromServer, r.distrustCatalog
+		r.Transport.Receive, r.Transport.Missed, r.Transport.Burst = r.fromServer, r.distrustCatalog, r.holdWrites
 		r.up = transport.New(r.Endpoint, r.Transport)
 	}
 
@@ -184,6 +184,18 @@ func (r *Relay) trace(from string, m jsonrpc.Message) {
 func (r *Relay) write(frame []byte) {
 	if r.out.Send(frame) != nil {
 		r.abort()
+	}
+}
+
+// holdWrites gathers the frames for the client. Shutdown waits for them.
+func (r *Relay) holdWrites() (release func()) {
+	r.requests.beginWrite()
+	flush := r.out.Hold()
+	return func() {
+		defer r.requests.endWrite()
+		if flush() != nil {
+			r.abort()
+		}
 	}
 }
 

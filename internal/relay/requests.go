@@ -37,10 +37,10 @@ type request struct {
 // requests is the one place where the client's requests open and close, which
 // is what gives each a single answer.
 type requests struct {
-	mu      sync.Mutex
-	open    map[string]*request
-	bytes   int
-	closing int // closed, with the answer still being written
+	mu     sync.Mutex
+	open   map[string]*request
+	bytes  int
+	writes int // writes of answers that are under way
 
 	changed chan struct{} // has a token after any request closed
 }
@@ -81,13 +81,22 @@ func (t *requests) close(req *request, last func()) {
 	}
 	delete(t.open, req.key)
 	t.bytes -= req.size
-	t.closing++
+	t.writes++
 	t.mu.Unlock()
 
 	last()
+	t.endWrite()
+}
 
+func (t *requests) beginWrite() {
 	t.mu.Lock()
-	t.closing--
+	defer t.mu.Unlock()
+	t.writes++
+}
+
+func (t *requests) endWrite() {
+	t.mu.Lock()
+	t.writes--
 	t.mu.Unlock()
 	select {
 	case t.changed <- struct{}{}:
@@ -121,5 +130,5 @@ func (t *requests) busy(matters func(*request) bool) bool {
 			return true
 		}
 	}
-	return t.closing > 0
+	return t.writes > 0
 }

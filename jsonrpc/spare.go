@@ -1,0 +1,58 @@
+package jsonrpc
+
+import (
+	"runtime/debug"
+	"sync"
+	"time"
+)
+
+const (
+	largeBuffer = 256 << 10
+	spareTime   = time.Second
+)
+
+// spare keeps one large buffer between large frames. When none has come for a
+// moment, the memory goes back to the system: an idle process would otherwise
+// hold it for minutes.
+var spare struct {
+	sync.Mutex
+	buf  []byte
+	uses int
+}
+
+// newBuffer returns an empty buffer with room for at least size bytes.
+func newBuffer(size int) []byte {
+	if size >= largeBuffer {
+		spare.Lock()
+		defer spare.Unlock()
+		if buf := spare.buf; cap(buf) >= size {
+			spare.buf = nil
+			return buf
+		}
+	}
+	return make([]byte, 0, size)
+}
+
+func keepSpare(buf []byte) {
+	if cap(buf) <= largeBuffer {
+		return
+	}
+	spare.Lock()
+	defer spare.Unlock()
+	if cap(buf) > cap(spare.buf) {
+		spare.buf = buf[:0]
+	}
+	spare.uses++
+	uses := spare.uses
+	time.AfterFunc(spareTime, func() {
+		spare.Lock()
+		idle := spare.uses == uses
+		if idle {
+			spare.buf = nil
+		}
+		spare.Unlock()
+		if idle {
+			debug.FreeOSMemory()
+		}
+	})
+}
