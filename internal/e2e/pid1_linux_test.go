@@ -1,0 +1,46 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func asPID1() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{
+		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWPID,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
+	}
+}
+
+func TestAsPID1(t *testing.T) {
+	t.Parallel()
+	probe := command("--version")
+	if probe.SysProcAttr = asPID1(); probe.Run() != nil {
+		t.Skip("this system allows no PID namespace")
+	}
+	// The server leaves 20 orphans, names its parent, and says when SIGTERM comes.
+	cmd := command("proxy", "--", "sh", "-c", `trap 'echo terminated >&2; exit' TERM
+		for i in $(seq 20); do (true &); done
+		echo '{"jsonrpc":"2.0","method":"'$PPID'"}'; while :; do read -r line; done`)
+	cmd.SysProcAttr = asPID1()
+	c := start(t, cmd)
+	like(t, open(c.next()).Method, "1")
+	eventually(t, "the orphans to be reaped", func() bool {
+		var children []string
+		lists, _ := filepath.Glob("/proc/[0-9]*/stat")
+		for _, path := range lists {
+			stat, _ := os.ReadFile(path)
+			if fields := strings.Fields(string(stat)); len(fields) > 3 && fields[3] == fmt.Sprint(cmd.Process.Pid) {
+				children = append(children, path)
+			}
+		}
+		return len(children) == 1
+	})
+	must(t, cmd.Process.Signal(syscall.SIGTERM))
+	c.exits(0)
+	like(t, c.stderr.String(), "…terminated…")
+}

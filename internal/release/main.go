@@ -1,0 +1,72 @@
+// Command release builds the static archives and their checksums. The same
+// source, version and Go release give the same bytes in any folder.
+package main
+
+import (
+	"crypto/sha256"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/release/static"
+)
+
+const program = "filter-mcp-tools"
+
+func main() {
+	version := flag.String("version", "v0.0.0-devel", "what --version prints")
+	out := flag.String("out", "dist", "the folder to write to")
+	targets := flag.String("targets", "linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64,windows/arm64", "the systems to build for")
+	flag.Parse()
+	log.SetFlags(0)
+	if err := release(*version, *out, strings.Split(*targets, ",")); err != nil {
+		log.Fatal("release: ", err)
+	}
+}
+
+func release(version, out string, targets []string) error {
+	if err := os.MkdirAll(out, 0o755); err != nil {
+		return err
+	}
+	var sums []byte
+	for _, target := range targets {
+		system, arch, _ := strings.Cut(target, "/")
+		name, archive, err := pack(version, system, arch)
+		if err == nil {
+			err = os.WriteFile(filepath.Join(out, name), archive, 0o644)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", target, err)
+		}
+		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(archive), name)
+	}
+	fmt.Printf("%s", sums)
+	return os.WriteFile(filepath.Join(out, "SHA256SUMS"), sums, 0o644)
+}
+
+func pack(version, system, arch string) (name string, archive []byte, err error) {
+	scratch, err := os.MkdirTemp("", "release")
+	if err != nil {
+		return "", nil, err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+
+	binary, extension, write := filepath.Join(scratch, program), "tar.gz", tarGz
+	if system == "windows" {
+		binary, extension, write = binary+".exe", "zip", zipped
+	}
+	if err := static.Build(".", binary, version, "GOOS="+system, "GOARCH="+arch); err != nil {
+		return "", nil, err
+	}
+	files := []file{{path: binary, mode: 0o755}, {path: "README.md", mode: 0o644}, {path: "SECURITY.md", mode: 0o644}}
+	for i := range files {
+		if files[i].data, err = os.ReadFile(files[i].path); err != nil {
+			return "", nil, err
+		}
+	}
+	archive, err = write(files)
+	return fmt.Sprintf("%s_%s_%s_%s.%s", program, version, system, arch, extension), archive, err
+}
