@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	rounds    = flag.Int("rounds", 7, "how often each contender runs, in turn")
+	rounds    = flag.Int("rounds", 15, "how often each contender runs, in turn")
 	only      = flag.String("only", "", "a regex that picks figures")
 	otherPump = flag.String("pump", "", "another byte pump: a program that runs its arguments")
 )
@@ -97,7 +97,12 @@ func (c contenders) report(f figure) {
 		}
 	}
 	if samples[1] != nil && f.unit != "MiB" {
-		cells[4] = fmt.Sprintf("%.2f", median(samples[2])/median(samples[1]))
+		// A machine's speed drifts, so each run is compared with its own round's.
+		ratios := make([]float64, *rounds)
+		for round := range ratios {
+			ratios[round] = samples[2][round] / samples[1][round]
+		}
+		cells[4] = fmt.Sprintf("%.2f", median(ratios))
 		if f.overHTTP {
 			cells[2] = "mcp-remote: " + cells[2]
 		}
