@@ -3,11 +3,13 @@
 package match
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
 // Rules select tools. They are the "filter" object of a config file. Include
@@ -28,6 +30,12 @@ type Policy struct {
 	Rules      Rules
 	AllowEmpty bool // keeping nothing is no failure
 	Strict     bool // a rule that matches nothing is a failure
+
+	// Pins, if not nil, remove each tool that is new or differs from its pin.
+	Pins *Pins
+
+	// Redact, if not nil, is what was done to definitions before they were pinned.
+	Redact func(definition jsonrpc.Value) jsonrpc.Value
 }
 
 // Filter is a compiled Policy. It is immutable.
@@ -116,7 +124,7 @@ func (f *Filter) key(name string) string {
 
 // Restricts reports whether the filter can hide anything at all.
 func (f *Filter) Restricts() bool {
-	return len(f.rules) > 0 || f.policy.Rules.ReadOnly
+	return len(f.rules) > 0 || f.policy.Rules.ReadOnly || f.policy.Pins != nil
 }
 
 // JudgeName applies the rules that need only a name. A tool that it removes is
@@ -166,7 +174,7 @@ func (f *Filter) Apply(tools []Tool) Report {
 	for i, r := range f.rules {
 		report.Counts[i].Rule = r.label
 	}
-	readOnly := Count{Rule: "readOnly"}
+	readOnly, pins := Count{Rule: "readOnly"}, Count{Rule: "pins"}
 	removed := map[string]bool{}
 	for i, tool := range tools {
 		v := f.judgeName(tool, report.Counts)
@@ -181,6 +189,14 @@ func (f *Filter) Apply(tools []Tool) Report {
 		if tool.Defect != "" {
 			v.remove(tool.Defect)
 		}
+		if v.Kept && f.policy.Pins != nil {
+			if reason := f.judgePin(tool); reason != "" {
+				v.remove(reason)
+			} else {
+				pins.Matches++
+				v.Rule = cmp.Or(v.Rule, pins.Rule)
+			}
+		}
 		if !v.Kept {
 			removed[tool.Name] = true
 		}
@@ -194,6 +210,9 @@ func (f *Filter) Apply(tools []Tool) Report {
 	}
 	if f.policy.Rules.ReadOnly {
 		report.Counts = append(report.Counts, readOnly)
+	}
+	if f.policy.Pins != nil {
+		report.Counts = append(report.Counts, pins)
 	}
 	f.review(&report)
 	return report

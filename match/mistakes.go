@@ -13,11 +13,13 @@ const maxSuggestions = 20
 
 // review fills in the report's warnings and error.
 func (f *Filter) review(report *Report) {
-	var names, kept []string
+	var names, kept, drifted []string
 	for _, v := range report.Verdicts {
 		names = append(names, v.Name)
 		if v.Kept {
 			kept = append(kept, v.Name)
+		} else if v.Rule == pinsNew || v.Rule == pinsChanged {
+			drifted = append(drifted, v.Name)
 		}
 	}
 	var nearMiss, unmatched error
@@ -37,12 +39,20 @@ func (f *Filter) review(report *Report) {
 			nearMiss = r.nearMiss(kept)
 		}
 	}
+	const checkPins = "review them with `filter-mcp-tools pin --check`"
+	if drifted != nil {
+		report.Warnings = append(report.Warnings, fmt.Sprintf("pins hide %s, new or changed: %s; %s",
+			text.Plural(len(drifted), "tool"), text.Shorten(strings.Join(drifted, ", "), 200), checkPins))
+	}
 	switch {
 	case nearMiss != nil:
 		report.Err = nearMiss
 	case unmatched != nil:
 		report.Err = unmatched
-	case len(kept) == 0 && !f.policy.AllowEmpty:
+	case len(kept) > 0 || f.policy.AllowEmpty:
+	case drifted != nil:
+		report.Err = text.Errorf(checkPins, "no tools are kept: all that the rules allow are new or differ from their pins")
+	default:
 		report.Err = text.Errorf("check the rules against the names in the table of `list`, or accept it with --allow-empty",
 			"no tools are kept, of %d that the server lists", len(names))
 	}

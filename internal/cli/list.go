@@ -28,6 +28,9 @@ func (a *app) list(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := s.audit.Record(found.AuditEntry()); err != nil {
+		a.log("the audit log cannot be written: " + err.Error())
+	}
 	var shown []match.Verdict
 	for _, v := range found.Verdicts {
 		if v.Kept && *show != "removed" || !v.Kept && *show != "kept" {
@@ -101,7 +104,7 @@ func (a *app) printJSON(found *survey, shown []match.Verdict) error {
 			IncludedBy: append([]string{}, v.IncludedBy...), ExcludedBy: append([]string{}, v.ExcludedBy...),
 		})
 	}
-	encoded, err := text.JSON(report)
+	encoded, err := text.JSON(report, "  ")
 	if err != nil {
 		return err
 	}

@@ -34,12 +34,13 @@ func RedactJSON(raw []byte, redact func(string) string) []byte {
 	}
 }
 
-// JSON encodes v for people: indented, with invisible characters escaped.
-func JSON(v any) ([]byte, error) {
+// JSON encodes v for people, with invisible characters escaped and a line end.
+// With no indent, it is one line.
+func JSON(v any, indent string) ([]byte, error) {
 	var plain bytes.Buffer
 	encoder := json.NewEncoder(&plain)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
+	encoder.SetIndent("", indent)
 	if err := encoder.Encode(v); err != nil {
 		return nil, err
 	}

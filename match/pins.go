@@ -1,0 +1,98 @@
+package match
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+const pinsVersion = 1
+
+// The reasons that pins give.
+const (
+	pinsNew     = "pins:new"
+	pinsChanged = "pins:changed"
+)
+
+// Pins are the definitions that a person has reviewed. They are immutable, and
+// their JSON form is the pins file.
+type Pins struct {
+	protocolVersion string
+	tools           map[string][]string // each name's canonical definitions, sorted
+}
+
+// NewPins pins tools, as a server listed them under a protocol revision.
+func NewPins(protocolVersion string, tools []Tool) *Pins {
+	p := &Pins{protocolVersion, map[string][]string{}}
+	for _, tool := range tools {
+		definitions := append(p.tools[tool.Name], string(canonical(nil, tool.Definition)))
+		slices.Sort(definitions)
+		p.tools[tool.Name] = slices.Compact(definitions)
+	}
+	return p
+}
+
+// ProtocolVersion is the revision under which the tools were listed.
+func (p *Pins) ProtocolVersion() string { return p.protocolVersion }
+
+// judgePin returns the reason to remove a tool, or "".
+func (f *Filter) judgePin(tool Tool) string {
+	pinned := f.policy.Pins.tools[tool.Name]
+	isPinned := func(definition jsonrpc.Value) bool {
+		return slices.Contains(pinned, string(canonical(nil, definition)))
+	}
+	switch {
+	case pinned == nil:
+		return pinsNew
+	case isPinned(tool.Definition), f.policy.Redact != nil && isPinned(f.policy.Redact(tool.Definition)):
+		return ""
+	}
+	return pinsChanged
+}
+
+// MarshalJSON writes the current format, with tools sorted by name.
+func (p *Pins) MarshalJSON() ([]byte, error) {
+	out := fmt.Appendf(nil, `{"version":%d,"protocolVersion":%s,"tools":[`, pinsVersion, jsonrpc.Quote(p.protocolVersion))
+	count := 0
+	for _, name := range slices.Sorted(maps.Keys(p.tools)) {
+		for _, definition := range p.tools[name] {
+			out = append(comma(out, count), definition...)
+			count++
+		}
+	}
+	return append(out, "]}"...), nil
+}
+
+// ParsePins reads a pins file. Whatever it does not fully understand is an error.
+func ParsePins(data []byte) (*Pins, error) {
+	var file json.RawMessage
+	if err := json.Unmarshal(data, &file); err != nil {
+		return nil, err
+	}
+	fields, err := jsonrpc.Value(file).Fields("version", "protocolVersion", "tools")
+	version, _ := strconv.Atoi(string(fields[0]))
+	protocolVersion, hasProtocol := fields[1].Text()
+	switch {
+	case err != nil:
+		return nil, err
+	case version > pinsVersion:
+		return nil, text.Errorf("upgrade filter-mcp-tools", "its format version %d is newer than this release reads (%d)", version, pinsVersion)
+	case version != pinsVersion || !hasProtocol || !fields[2].IsArray() || len(sortedMembers(jsonrpc.Value(file))) != len(fields):
+		return nil, errors.New(`it must have "version": 1, "protocolVersion" and "tools", and no other key`)
+	}
+	var tools []Tool
+	for definition := range fields[2].Elements() {
+		tool, err := ParseTool(definition)
+		if err != nil {
+			return nil, err
+		}
+		tools = append(tools, tool)
+	}
+	return NewPins(protocolVersion, tools), nil
+}
