@@ -13,6 +13,17 @@ import (
 // applyUpstream lays the flags over the file's upstream.
 func (f *flags) applyUpstream(u *Upstream) {
 	isLocal := f.has("stdio-command") || len(f.command) > 0
+	switch from := f.one("from"); {
+	case from == "" && f.has("server"):
+		f.fail("name the client's file, as in --from .mcp.json", "--server needs --from")
+	case from != "" && (isLocal || f.has("url", "demo")):
+		f.fail("use one or the other", "--from contradicts --url, --demo and a command")
+	case from != "":
+		var err error
+		if *u, err = fromClient(from, f.one("server")); f.err == nil {
+			f.err = err
+		}
+	}
 	// Flags that name another kind of server replace the file's altogether.
 	if f.has("demo") || f.has("url") && u.URL == "" || isLocal && u.Command == "" {
 		*u = Upstream{}
@@ -110,6 +121,8 @@ func (f *flags) applyPolicy(c *Config) {
 	f.setBool("read-only", &rules.ReadOnly)
 	f.setBool("allow-empty", &c.AllowEmpty)
 	f.setBool("strict", &c.Strict)
+	f.setPath("pins", &c.Pins)
+	f.setPath("audit-log", &c.AuditLog)
 }
 
 func (f *flags) applyLimits(c *Config) {

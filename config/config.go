@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"path/filepath"
+	"regexp"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -23,6 +25,8 @@ type Config struct {
 	Filter     match.Rules `json:"filter"`
 	AllowEmpty bool        `json:"allowEmpty,omitempty"`
 	Strict     bool        `json:"strict,omitempty"`
+	Pins       string      `json:"pins,omitempty"`
+	AuditLog   string      `json:"auditLog,omitempty"`
 
 	// These come from flags only.
 	Timeout         time.Duration `json:"-"`
@@ -43,6 +47,7 @@ type Upstream struct {
 	Args    []string          `json:"args,omitempty"`
 	Cwd     string            `json:"cwd,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
+	Expand  bool              `json:"expand,omitempty"` // fill variables in Command, Args and Cwd too
 
 	dir string // of the file that it came from
 }
@@ -103,11 +108,19 @@ func (u Upstream) kind() string {
 	return cmp.Or(u.Transport, "http")
 }
 
+// Name says which server this is, with nothing that could be a secret.
+func (u Upstream) Name() string {
+	if u.URL == "" {
+		return filepath.Base(cmp.Or(u.Command, "demo"))
+	}
+	return regexp.MustCompile(`^\w+://([^/]*@)?|[?#].*`).ReplaceAllString(u.URL, "")
+}
+
 // check refuses settings that contradict each other or would be ignored.
 func (u Upstream) check() error {
-	const choices = "pass --url URL, or a command after --, or --config FILE, or try --demo"
+	const choices = "pass --url URL, or a command after --, or --config FILE, or --from FILE --server NAME, or try --demo"
 	remote := u.URL != "" || len(u.Headers) > 0 || u.CAFile != ""
-	local := u.Command != "" || len(u.Args) > 0 || u.Cwd != "" || len(u.Env) > 0
+	local := u.Command != "" || len(u.Args) > 0 || u.Cwd != "" || len(u.Env) > 0 || u.Expand
 	switch kind := u.kind(); {
 	case u.Transport != "" && u.Transport != "http" && u.Transport != "sse" && u.Transport != "stdio":
 		return text.Errorf("the transports are http, sse and stdio", "unknown transport %q", u.Transport)

@@ -89,7 +89,7 @@ func TestBadFlags(t *testing.T) {
 		"--demo --timeout 30":               "give a unit",
 		"--demo --max-message-bytes 0":      "not between",
 		"--demo --config=":                  "--config is empty",
-		"--demo --config no/such/file.json": "cannot read the config",
+		"--demo --config no/such/file.json": "open no/such/file.json",
 	} {
 		_, err := parse(strings.Fields(args)...)
 		wantError(t, args, err, want)

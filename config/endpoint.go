@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/demo"
@@ -32,8 +34,29 @@ func (c *Config) Endpoint(ctx context.Context, secrets *Secrets) (transport.Endp
 	return r.http(ctx, u)
 }
 
+// depthVariable counts the relays above a process. A client's entry that has come
+// to name the relay itself would otherwise start it without end.
+const (
+	depthVariable = "FILTER_MCP_TOOLS_DEPTH"
+	maxDepth      = 8
+)
+
 func (r resolver) command(u Upstream) (transport.Endpoint, error) {
-	command := transport.Command{Path: u.Command, Args: u.Args, Dir: cmp.Or(u.Cwd, u.dir)}
+	depth, _ := strconv.Atoi(os.Getenv(depthVariable))
+	if depth >= maxDepth {
+		return nil, text.Errorf("the server's entry must name the real server, not this relay", "the relay starts itself in a loop")
+	}
+	words := append([]string{u.Command, u.Cwd}, u.Args...)
+	for i := 0; u.Expand && i < len(words); i++ {
+		var err error
+		if words[i], err = r.expand(words[i]); err != nil {
+			return nil, fmt.Errorf("the command: %w", err)
+		}
+	}
+	command := transport.Command{
+		Path: words[0], Args: words[2:], Dir: cmp.Or(under(u.dir, words[1]), u.dir),
+		Env: []string{fmt.Sprintf("%s=%d", depthVariable, depth+1)},
+	}
 	for _, name := range slices.Sorted(maps.Keys(u.Env)) {
 		if name == "" || strings.Contains(name, "=") {
 			return nil, text.Errorf("a variable's name cannot be empty or hold =", "env has an invalid name")
@@ -78,7 +101,7 @@ func (r resolver) url(template string) (*url.URL, error) {
 
 func loadRoots(path string) (*x509.CertPool, error) {
 	const hint = "it must hold one or more PEM certificates"
-	pem, err := readFile(path)
+	pem, err := readFile(path, maxFileBytes)
 	if err != nil {
 		return nil, text.Errorf(hint, "cannot read the CA file: %w", err)
 	}

@@ -11,48 +11,52 @@ import (
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
 // Load reads a config file. Relative paths in it start at the file's folder.
 func Load(path string) (*Config, error) {
-	data, err := readFile(path)
+	data, err := readJSON(path, maxFileBytes)
 	if err != nil {
-		return nil, text.Errorf("give its full path: a client may start the relay in another folder", "cannot read the config: %w", err)
+		return nil, err
 	}
 	c, err := decode(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	dir, err := filepath.Abs(filepath.Dir(path))
-	c.anchor(dir)
+	c.Pins, c.AuditLog = under(dir, c.Pins), under(dir, c.AuditLog)
+	c.Upstream.anchor(dir)
 	return c, err
 }
 
+// decode reads plain JSON.
 func decode(data []byte) (*Config, error) {
-	data, err := plainJSON(data)
-	if err != nil {
-		return nil, err
-	}
 	shape := shapeChecker{json.NewDecoder(bytes.NewReader(data)), data}
 	shape.tokens.UseNumber()
 	if err := shape.check(reflect.TypeFor[Config](), "the file"); err != nil {
 		return nil, err
 	}
 	c := new(Config)
+	for _, key := range []string{"pins", "auditLog"} {
+		if string(jsonrpc.Value(bytes.TrimSpace(data)).Get(key)) == `""` {
+			return nil, text.Errorf("give a path, or remove the key to turn it off", "%q is empty", key)
+		}
+	}
 	return c, json.Unmarshal(data, c)
 }
 
 // anchor makes the file's relative paths absolute. A child's arguments cannot be
 // told from paths, so the child starts in dir instead.
-func (c *Config) anchor(dir string) {
-	u := &c.Upstream
-	u.dir = dir
-	u.CAFile, u.Cwd = under(dir, u.CAFile), under(dir, u.Cwd)
-	u.Command = commandUnder(dir, u.Command)
+func (u *Upstream) anchor(dir string) {
+	u.dir, u.CAFile, u.Command = dir, under(dir, u.CAFile), u.commandUnder(dir, u.Command)
+	if !u.isUnknown(u.Cwd) {
+		u.Cwd = under(dir, u.Cwd)
+	}
 	for name, source := range u.Headers {
 		source.File = under(dir, source.File)
 		if len(source.Command) > 0 {
-			source.Command[0] = commandUnder(dir, source.Command[0])
+			source.Command[0] = u.commandUnder(dir, source.Command[0])
 		}
 		u.Headers[name] = source
 	}
@@ -65,9 +69,12 @@ func under(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
+// isUnknown reports whether a variable decides where a child's path starts.
+func (u *Upstream) isUnknown(path string) bool { return u.Expand && strings.HasPrefix(path, "${") }
+
 // commandUnder is under, but leaves a bare name to be found on the PATH.
-func commandUnder(dir, command string) string {
-	if filepath.Base(command) == command {
+func (u *Upstream) commandUnder(dir, command string) string {
+	if filepath.Base(command) == command || u.isUnknown(command) {
 		return command
 	}
 	return under(dir, command)

@@ -19,7 +19,7 @@ type given struct {
 	isBool bool
 }
 
-func (g *given) String() string   { return "" }
+func (g *given) String() string   { return strings.Join(slices.Compact(slices.Clone(g.values)), ",") }
 func (g *given) IsBoolFlag() bool { return g.isBool }
 
 func (g *given) Set(value string) error {
@@ -36,7 +36,7 @@ type flags struct {
 
 var (
 	valueFlags = []string{
-		"config", "url", "transport", "stdio-command", "stdio-arg", "stdio-cwd", "stdio-env",
+		"config", "from", "server", "pins", "audit-log", "url", "transport", "stdio-command", "stdio-arg", "stdio-cwd", "stdio-env",
 		"header", "header-env", "ca-file", "timeout", "max-message-bytes",
 		"include", "include-glob", "include-regex", "exclude", "exclude-glob", "exclude-regex", "tools",
 	}

@@ -11,6 +11,13 @@ import (
 func FuzzConfig(f *testing.F) {
 	f.Add([]byte(`{"upstream":{"url":"http://h//*","headers":{"A":"${B}","C":{"command":["a"],"prefix":"p"}}},"strict":true}`))
 	f.Add([]byte("{/* a */\"filter\":{\"exclude\":[\"a,]\",\"\\\"\",], // b\r\n\"readOnly\":false,},\"upstream\":{\"env\":{\"A\":\"\"}}}"))
+	decode := func(data []byte) (*Config, error) {
+		data, err := plainJSON(data)
+		if err != nil {
+			return nil, err
+		}
+		return decode(data)
+	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		c, err := decode(data)
 		if err != nil {

@@ -16,17 +16,29 @@ import (
 // maxFileBytes bounds a config file, and anything else that is read whole here.
 const maxFileBytes = 16 << 20
 
-func readFile(path string) ([]byte, error) {
+func readFile(path string, limit int) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
-	if len(data) > maxFileBytes {
-		return nil, fmt.Errorf("%s is over the limit of %d MiB", path, maxFileBytes>>20)
+	data, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
+	if len(data) > limit {
+		return nil, fmt.Errorf("%s is over the limit of %d MiB", path, limit>>20)
 	}
 	return bytes.TrimPrefix(data, []byte("\uFEFF")), err
+}
+
+// readJSON reads a file as people save it, and returns plain JSON.
+func readJSON(path string, limit int) ([]byte, error) {
+	data, err := readFile(path, limit)
+	if err != nil {
+		return nil, text.Errorf("give its full path: a client may start the relay in another folder", "%w", err)
+	}
+	if data, err = plainJSON(data); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return data, nil
 }
 
 // plainJSON blanks comments and trailing commas, so that every line keeps its
@@ -34,6 +46,9 @@ func readFile(path string) ([]byte, error) {
 func plainJSON(data []byte) ([]byte, error) {
 	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return nil, text.Errorf("save it as UTF-8; Windows PowerShell's > writes UTF-16", "the text is not UTF-8")
+	}
+	if json.Valid(data) {
+		return data, nil
 	}
 	const stringToken = `"(?:[^"\\\n]|\\.)*"|`
 	data = regexp.MustCompile(stringToken+`//[^\r\n]*|(?s:/\*.*?\*/)`).ReplaceAllFunc(data, func(token []byte) []byte {
@@ -46,7 +61,7 @@ func plainJSON(data []byte) ([]byte, error) {
 		return bytes.TrimPrefix(token, []byte(","))
 	})
 	if len(bytes.TrimSpace(data)) == 0 {
-		return nil, text.Errorf("`filter-mcp-tools init` writes one", "the file is empty")
+		return nil, errors.New("the file is empty")
 	}
 	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
 		at := max(bad.Offset-1, 0)

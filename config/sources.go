@@ -38,8 +38,8 @@ func isVariableName(name string) bool {
 	return parts != nil && parts[1] == name
 }
 
-// expand fills in ${VAR} and ${VAR:-default}.
-func (r resolver) expand(template string) (string, error) {
+// substitute replaces each ${VAR} and ${VAR:-default} with what fill returns.
+func substitute(template string, fill func(name string, fallback *string) (string, error)) (string, error) {
 	var b strings.Builder
 	for {
 		start := strings.Index(template, "${")
@@ -52,17 +52,29 @@ func (r resolver) expand(template string) (string, error) {
 			if !closed {
 				name = "${…"
 			}
-			return "", text.Errorf("write ${VAR} or ${VAR:-default}", "the placeholder %.60s} cannot be filled", name)
+			return "", text.Errorf("write ${VAR} or ${VAR:-default}, and set that variable", "the placeholder %.60s} cannot be filled", name)
 		}
-		value, err := r.variable(parts[1])
-		if parts[2] != "" && value == "" {
-			value = parts[3]
-		} else if err != nil {
+		var fallback *string
+		if parts[2] != "" {
+			fallback = &parts[3]
+		}
+		value, err := fill(parts[1], fallback)
+		if err != nil {
 			return "", err
 		}
 		b.WriteString(template[:start] + value)
 		template = template[start+len(parts[0]):]
 	}
+}
+
+func (r resolver) expand(template string) (string, error) {
+	return substitute(template, func(name string, fallback *string) (string, error) {
+		value, err := r.variable(name)
+		if value == "" && fallback != nil {
+			return *fallback, nil
+		}
+		return value, err
+	})
 }
 
 func (r resolver) variable(name string) (string, error) {
@@ -109,7 +121,7 @@ func (r resolver) file(ctx context.Context, path string) (string, error) {
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		data, err = readFile(path)
+		data, err = readFile(path, maxFileBytes)
 		done <- err
 	}()
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)

@@ -8,6 +8,8 @@ Usage: filter-mcp-tools COMMAND [flags] [-- SERVER ARGS...]
 Commands:
   list     Show what the rules keep of a server's tools, and why
   proxy    Serve the filtered server on stdin and stdout
+  init     Save the flags as a config, and print the lines for a client
+  pin      Record the kept tools' definitions, or check them for drift
 
 Start with:
   filter-mcp-tools list --demo --include-glob 'docs_*' --exclude docs_delete
@@ -41,11 +43,40 @@ Examples:
   filter-mcp-tools proxy --read-only -- node server.mjs
 ` + sharedHelp
 
+const initHelp = `Save the flags as a config file, and print the lines that add it to a client.
+
+Usage: filter-mcp-tools init --out FILE [flags] [-- SERVER ARGS...]
+
+Examples:
+  filter-mcp-tools init --out notes.json --read-only -- node server.mjs
+  filter-mcp-tools init --out db.json --from .mcp.json --server db --freeze
+
+Output:
+  --out FILE                The config file to write
+  --force                   Replace it if it exists
+  --name NAME               The server's name in the client (--server, or FILE)
+  --freeze                  Ask the server, and allow exactly what is kept today
+` + sharedHelp
+
+const pinHelp = `Record the definitions of the tools that the rules keep. With the same --pins,
+list and proxy then hide any tool that is new or has changed.
+
+Usage: filter-mcp-tools pin --pins FILE [flags] [-- SERVER ARGS...]
+
+Examples:
+  filter-mcp-tools pin --demo --read-only --pins demo.pins.json
+  filter-mcp-tools pin --config filter.json --check
+
+Output:
+  --check                   Write nothing; print what differs, and exit 3 if any
+` + sharedHelp
+
 const sharedHelp = serverHelp + rulesHelp
 
 const serverHelp = `
 Server:
   --config FILE             Read settings from a file; flags override it
+  --from FILE --server NAME Take the server from a client's own JSON file
   --url URL                 A Streamable HTTP server
   --transport NAME          http, sse or stdio; only sse must be named
   --header-env Name=VAR     Send a header with a variable's value (repeats)
@@ -71,4 +102,6 @@ Rules (they repeat, and add to the file's; an exclude beats an include):
   --read-only               Keep only tools that the server marks read-only
   --allow-empty             Keeping nothing is no failure
   --strict                  A rule that matches nothing is a failure
+  --pins FILE               Hide tools that are new or differ from this file
+  --audit-log FILE          Append a JSON line for each list and call
 `

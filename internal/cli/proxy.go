@@ -22,7 +22,7 @@ func (a *app) proxy(ctx context.Context, args []string) error {
 		_ = relay.Run(ctx, a.stdin, a.stdout, relay.Options{Broken: err, Transport: a.transportOptions(defaults)})
 		return withCode(exitUsage, errReported)
 	}
-	opts := relay.Options{Endpoint: s.endpoint, Filter: s.filter, Transport: a.transportOptions(s.Config)}
+	opts := relay.Options{Endpoint: s.endpoint, Filter: s.filter, Audit: s.audit, Transport: a.transportOptions(s.Config)}
 	opts.Transport.Lost = a.report
 	if s.Verbose {
 		opts.Trace = a.trace

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"net/http"
@@ -68,6 +69,9 @@ func TestExitCodes(t *testing.T) {
 		{"--help", 0, "…Commands:…", ""},
 		{"list --help", 0, "…Examples:…--names-only…", ""},
 		{"proxy --help", 0, "…Examples:…", ""},
+		{"init --help", 0, "…Examples:…--freeze…", ""},
+		{"pin --help", 0, "…Examples:…--check…", ""},
+		{"pin --demo", 2, "", "…no pins file is named…"},
 		{"lst", 2, "", "filter-mcp-tools: unknown command \"lst\"\nhint: the nearest is list…\n"},
 		{"list --demo --show some", 2, "", "filter-mcp-tools: unknown --show \"some\"\nhint: …\n"},
 		{"list --demo --json --names-only", 2, "", "…contradicts…"},
@@ -113,7 +117,12 @@ func sameTools(t *testing.T, config string, env []string, want ...string) {
 	t.Helper()
 	run(t, append(env, "list", "--names-only", "--config", config)...).is(t, 0, strings.Join(want, "\n")+"\n", "")
 	c := start(t, command(append(env, "proxy", "--config", config)...)).handshake()
-	c.ask(request(1, "tools/list"), result(1, `{"tools":[`+named(want...)+`]}`))
+	c.send(request(1, "tools/list"))
+	var served struct {
+		Result struct{ Tools []struct{ Name string } }
+	}
+	must(t, json.Unmarshal([]byte(c.next()), &served))
+	like(t, fmt.Sprint(served.Result.Tools), "[{"+strings.Join(want, "} {")+"}]")
 	c.end(0)
 }
 

@@ -115,9 +115,10 @@ func (r *Relay) deliver(answers *batch.Batch, reply jsonrpc.Message) {
 
 func (r *Relay) request(m jsonrpc.Message, answers *batch.Batch) {
 	answers.Expect()
-	req, err := r.requests.add(m, answers)
-	switch {
+	req := r.newRequest(m, answers)
+	switch err := r.requests.add(req); {
 	case err != nil:
+		r.recordUndecided(req, reasonError)
 		r.deliver(answers, r.errorReply(m.ID, jsonrpc.InvalidRequest, err.Error()))
 	case r.Broken != nil:
 		r.fail(req, r.Broken)
@@ -221,6 +222,7 @@ func (r *Relay) retry(req *request, turned *transport.TurnedAway) {
 func (r *Relay) notify(m jsonrpc.Message) {
 	if isGuarded(m.Method) {
 		r.Transport.Log(fmt.Sprintf("dropped a %.40q without an id", m.Method))
+		r.recordUndecided(r.newRequest(m, nil), reasonNoID)
 		return
 	}
 	if m.Method == methodCancelled {
@@ -232,6 +234,7 @@ func (r *Relay) notify(m jsonrpc.Message) {
 		if req := r.requests.find(fields[0].Key()); req != nil {
 			r.requests.close(req, req.answers.Skip)
 			if !req.forwarded {
+				r.recordUndecided(req, reasonCancelled)
 				r.stopWaiting(req)
 				return // the server never heard of it
 			}

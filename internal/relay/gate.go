@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
@@ -87,7 +88,7 @@ func (r *Relay) isCurrent(w *walk) bool { return w.listChanges == r.listChanges.
 // decide is the only way upstream for a call. Only a filter that can hide
 // nothing may come with no catalog.
 func (r *Relay) decide(req *request, m jsonrpc.Message, name string, c *Catalog) {
-	outbound := transport.Request{Message: m}
+	outbound, allowed := transport.Request{Message: m}, audit.Entry{Allowed: true}
 	switch {
 	case !r.Filter.Restricts() && (c == nil || c.byName[name] == nil):
 	case c.Err != nil:
@@ -100,7 +101,13 @@ func (r *Relay) decide(req *request, m jsonrpc.Message, name string, c *Catalog)
 		r.refuse(req, name, c.byName[name].Rule)
 		return
 	default:
-		outbound.Epoch, outbound.Headers = c.epoch, c.marks[name]
+		outbound.Epoch, outbound.Headers, allowed.Rule = c.epoch, c.marks[name], c.byName[name].Rule
+	}
+	if !req.retried {
+		if err := r.record(req, allowed); err != nil {
+			r.fail(req, err)
+			return
+		}
 	}
 	r.forward(req, outbound)
 }
@@ -116,10 +123,13 @@ func (r *Relay) refuse(req *request, name, rule string) {
 	switch rule {
 	case notListed:
 		why = "the server does not list it"
+	case "pins:new", "pins:changed":
+		why = "it is new, or differs from its pin"
 	case invalidHeaderMark:
 		why = "its definition has an invalid x-mcp-header"
 	}
 	message := fmt.Sprintf(`tool "%s" is not available: %s`, text.Shorten(r.Transport.Redact(name), 200), why)
+	_ = r.record(req, audit.Entry{Rule: rule}) // it is refused either way
 	r.Transport.Log(fmt.Sprintf("refused a call: %s (%s)", message, rule))
 	r.answer(req, r.errorReply(req.id, jsonrpc.InvalidParams, message))
 }
@@ -215,12 +225,14 @@ func (r *Relay) finishWalk(w *walk, c *Catalog, err error) {
 }
 
 func (r *Relay) answerList(req *request, c *Catalog, err error) {
-	switch {
-	case err != nil:
+	if err != nil {
 		r.failWalk(req, err)
-	case c.Err != nil:
+		return
+	}
+	_ = r.record(req, c.AuditEntry()) // a list runs nothing
+	if c.Err != nil {
 		r.fail(req, c.Err)
-	default:
+	} else {
 		r.answer(req, jsonrpc.NewResult(req.id, c.result()))
 	}
 }

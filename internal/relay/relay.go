@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
@@ -37,6 +38,9 @@ type Options struct {
 
 	// Transport needs MaxMessageBytes, Log and Redact. Receive, Missed and Burst are the relay's.
 	Transport transport.Options
+
+	// Audit, if not nil, records each list and call. No call goes out unrecorded.
+	Audit *audit.Log
 
 	// Trace, if not nil, is told of each frame.
 	Trace func(from string, m jsonrpc.Message)
@@ -201,7 +205,10 @@ func (r *Relay) holdWrites() (release func()) {
 
 // answer gives req its one answer, unless it has had it or was cancelled.
 func (r *Relay) answer(req *request, reply jsonrpc.Message) {
-	r.requests.close(req, func() { r.deliver(req.answers, reply) })
+	r.requests.close(req, func() {
+		r.recordUndecided(req, reasonError)
+		r.deliver(req.answers, reply)
+	})
 }
 
 // fail answers req with an error that a person can read in their client.

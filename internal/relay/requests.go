@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -25,6 +26,9 @@ type request struct {
 	method  string
 	size    int
 	answers *batch.Batch // nil outside a batch
+
+	tool     string // for the audit log only
+	recorded atomic.Bool
 
 	// Under Relay.order:
 	walk      *walk           // what it waits for, if anything
@@ -45,22 +49,29 @@ type requests struct {
 	changed chan struct{} // has a token after any request closed
 }
 
-// add opens a request, or says why not.
-func (t *requests) add(m jsonrpc.Message, answers *batch.Batch) (*request, error) {
+func (r *Relay) newRequest(m jsonrpc.Message, answers *batch.Batch) *request {
 	req := &request{id: bytes.Clone(m.ID), key: m.ID.Key(), method: m.Method, size: len(m.Raw), answers: answers}
+	if r.Audit != nil && m.Method != methodList {
+		req.tool, _ = m.Params.Get("name").Text()
+	}
+	return req
+}
+
+// add opens a request, or says why not.
+func (t *requests) add(req *request) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch {
 	case t.open[req.key] != nil:
-		return nil, fmt.Errorf("a request with the id %.40s is still open", string(m.ID))
+		return fmt.Errorf("a request with the id %.40s is still open", string(req.id))
 	case len(t.open) >= maxOpenRequests:
-		return nil, fmt.Errorf("over the limit of %d open requests", maxOpenRequests)
+		return fmt.Errorf("over the limit of %d open requests", maxOpenRequests)
 	case t.bytes > 0 && t.bytes+req.size > maxOpenBytes:
-		return nil, fmt.Errorf("over the limit of %d MiB in open requests", maxOpenBytes>>20)
+		return fmt.Errorf("over the limit of %d MiB in open requests", maxOpenBytes>>20)
 	}
 	t.open[req.key] = req
 	t.bytes += req.size
-	return req, nil
+	return nil
 }
 
 func (t *requests) find(key string) *request {

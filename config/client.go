@@ -1,0 +1,123 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+// clientEntry is a server as Claude Code, Claude Desktop, Cursor or VS Code saves it.
+type clientEntry struct {
+	Type, Transport string
+	URL, ServerURL  string
+	Headers         map[string]string
+	Command, Cwd    string
+	Args            []string
+	Env             map[string]json.RawMessage // VS Code allows numbers and null
+}
+
+// fromClient reads the upstream from a client's own file.
+func fromClient(path, name string) (Upstream, error) {
+	data, err := readJSON(path, maxFileBytes)
+	if err != nil {
+		return Upstream{}, err
+	}
+	raw, err := findServer(bytes.TrimSpace(data), name)
+	if err != nil {
+		return Upstream{}, fmt.Errorf("%s: %w", path, err)
+	}
+	var entry clientEntry
+	if _, err = raw.Fields("type", "url", "headers", "command", "cwd", "args", "env"); err == nil {
+		err = json.Unmarshal(raw, &entry)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%s cannot be a %s", cmp.Or(strings.ToLower(wrong.Field), "it"), wrong.Value)
+	}
+	if err != nil {
+		return Upstream{}, text.Errorf("mend the entry, or give the server by flags", "%s: the server %q: %w", path, name, err)
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	return entry.upstream(dir), err
+}
+
+func findServer(file jsonrpc.Value, name string) (jsonrpc.Value, error) {
+	servers := map[string][]jsonrpc.Value{}
+	var collect func(jsonrpc.Value)
+	collect = func(object jsonrpc.Value) {
+		for key, section := range object.Members() {
+			switch said, _ := key.Text(); said {
+			case "mcp": // in VS Code's settings
+				collect(section)
+			case "mcpServers", "servers":
+				for key, entry := range section.Members() {
+					said, _ := key.Text()
+					servers[said] = append(servers[said], entry)
+				}
+			}
+		}
+	}
+	collect(file)
+	choices := "pass --server with one of: " + strings.Join(slices.Sorted(maps.Keys(servers)), ", ")
+	switch {
+	case len(servers) == 0:
+		return nil, text.Errorf("a file of the relay's own goes after --config", `it has no servers under "mcpServers" or "servers"`)
+	case name == "":
+		return nil, text.Errorf(choices, "no server is chosen")
+	case servers[name] == nil:
+		return nil, text.Errorf(choices, "it has no server %q", name)
+	case len(servers[name]) > 1:
+		return nil, text.Errorf("remove one", "it has the server %q twice", name)
+	}
+	return servers[name][0], nil
+}
+
+// upstream turns the client's placeholders into the relay's, and leaves those it
+// does not know to fail by name.
+func (e clientEntry) upstream(dir string) Upstream {
+	var known []string
+	if home, err := os.UserHomeDir(); err == nil {
+		known = append(known, "${userHome}", home)
+	}
+	if folder := filepath.Base(dir); folder == ".vscode" || folder == ".cursor" {
+		dir = filepath.Dir(dir)
+		known = append(known, "${workspaceFolder}", dir)
+	}
+	convert := strings.NewReplacer(append(known, "${env:", "${")...).Replace
+
+	u := Upstream{URL: convert(cmp.Or(e.URL, e.ServerURL)), Command: convert(e.Command), Cwd: convert(e.Cwd)}
+	if u.Transport = cmp.Or(e.Type, e.Transport); regexp.MustCompile(`(?i)^(stdio|(streamable.?)?http)$`).MatchString(u.Transport) {
+		u.Transport = ""
+	}
+	for _, arg := range e.Args {
+		u.Args = append(u.Args, convert(arg))
+	}
+	u.Expand = strings.Contains(u.Command+u.Cwd+strings.Join(u.Args, ""), "${")
+	if u.Command == "" { // clients ignore what does not go with the transport
+		u.Args, u.Cwd, u.Expand, u.Headers = nil, "", false, map[string]Source{}
+		for name, value := range e.Headers {
+			u.Headers[name] = Source{Text: convert(value)}
+		}
+		return u
+	}
+	u.Env = map[string]string{}
+	for name, value := range e.Env {
+		if said, isString := jsonrpc.Value(value).Text(); isString {
+			u.Env[name] = convert(said)
+		} else if string(value) != "null" {
+			u.Env[name] = string(value)
+		}
+	}
+	u.anchor(dir)
+	return u
+}

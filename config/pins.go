@@ -1,0 +1,48 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+)
+
+const maxPinsBytes = 256 << 20
+
+// LoadPins reads a pins file. For a missing one, the error is fs.ErrNotExist.
+func LoadPins(path string) (*match.Pins, error) {
+	const restore = "restore it from version control, or delete it and run `filter-mcp-tools pin`"
+	data, err := readJSON(path, maxPinsBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, text.Errorf("create it with `filter-mcp-tools pin` and the same flags or config", "no pins file: %w", err)
+	}
+	if err != nil {
+		return nil, text.Errorf(restore, "the pins file is unreadable: %w", err)
+	}
+	pins, err := match.ParsePins(data)
+	if err != nil {
+		return nil, text.Errorf(cmp.Or(text.Hint(err), restore), "the pins file is unreadable: %s: %w", path, err)
+	}
+	return pins, nil
+}
+
+// SavePins creates or replaces a pins file, atomically.
+func SavePins(path string, pins *match.Pins) error {
+	data, err := text.JSON(pins, "  ")
+	if err != nil {
+		return err
+	}
+	if len(data) > maxPinsBytes {
+		return fmt.Errorf("the pins would be over the limit of %d MiB", maxPinsBytes>>20)
+	}
+	mode := fs.FileMode(0o644)
+	if old, err := os.Stat(path); err == nil {
+		mode = old.Mode().Perm()
+	}
+	return atomicfile.Write(path, data, mode)
+}

@@ -1,0 +1,104 @@
+// Package audit appends a line to a file for each list and call.
+package audit
+
+import (
+	"errors"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+// maxNameWidth bounds what a client's made-up name can add to the log.
+const maxNameWidth = 256
+
+// Entry is one line. It is a stored format: fields may be added, never changed.
+type Entry struct {
+	Time    string `json:"time"`
+	Event   string `json:"event"`
+	Tool    string `json:"tool,omitempty"`
+	Allowed bool   `json:"allowed"`
+	Rule    string `json:"rule,omitempty"`
+	Kept    *int   `json:"kept,omitempty"`
+	Total   *int   `json:"total,omitempty"`
+	Server  string `json:"server"`
+	PID     int    `json:"pid"`
+}
+
+// The events.
+const (
+	List = "list"
+	Call = "call"
+)
+
+// Log is an audit log, which other processes may share. A nil Log records nothing.
+type Log struct {
+	path, server string
+
+	mu    sync.Mutex
+	whole bool // the file is known to end with a whole line
+}
+
+// Open checks that the file at path can be appended to, and creates it if need be.
+func Open(path, server string) (*Log, error) {
+	l := &Log{path: path, server: server}
+	f, err := l.open()
+	if err != nil {
+		return nil, err
+	}
+	return l, f.Close()
+}
+
+// open is done for each line, so that the log can be rotated or removed.
+func (l *Log) open() (*os.File, error) {
+	return os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK, 0o600)
+}
+
+// Record appends e in a single write, which the system does not mix with another's.
+func (l *Log) Record(e Entry) error {
+	if l == nil {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e.Time, e.Server, e.PID = time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), l.server, os.Getpid()
+	e.Tool = text.Shorten(e.Tool[:min(len(e.Tool), 8*maxNameWidth)], maxNameWidth)
+	line, err := text.JSON(e, "")
+	if err != nil {
+		return err
+	}
+	f, err := l.open()
+	if err != nil {
+		return err
+	}
+	if !l.whole && l.endsMidLine(f) {
+		line = append([]byte("\n"), line...)
+	}
+	_, err = f.Write(line)
+	err = errors.Join(err, f.Close())
+	l.whole = err == nil
+	return err
+}
+
+// endsMidLine finds what a full disk left. Another relay's line may only be on
+// its way, so it looks twice.
+func (l *Log) endsMidLine(f *os.File) bool {
+	info, err := f.Stat()
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return false
+	}
+	readable, err := os.Open(l.path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = readable.Close() }()
+	last := []byte{'\n'}
+	if _, _ = readable.ReadAt(last, info.Size()-1); last[0] == '\n' {
+		return false
+	}
+	time.Sleep(50 * time.Millisecond)
+	later, err := f.Stat()
+	return err == nil && later.Size() == info.Size()
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+)
+
+func (a *app) init(ctx context.Context, args []string) error {
+	set := newFlagSet("init")
+	out, name := set.String("out", "", ""), set.String("name", "", "")
+	force, freeze := set.Bool("force", false, ""), set.Bool("freeze", false, "")
+	c, err := config.Parse(set, args)
+	if err == nil {
+		err = checkOutput(*out, *force, set, c)
+	}
+	if err == nil {
+		_, err = match.Compile(match.Policy{Rules: c.Filter})
+	}
+	var entry *clientEntry
+	if err == nil {
+		entry, err = newClientEntry(c, *out, cmp.Or(*name, defaultName(set.Lookup("server").Value.String(), *out)))
+	}
+	if err != nil {
+		return withCode(exitUsage, err)
+	}
+	if *freeze {
+		if err := a.freeze(ctx, c); err != nil {
+			return err
+		}
+	}
+	if err := c.Save(*out); err != nil {
+		return withCode(exitUsage, err)
+	}
+	if literals := entry.Literals; literals != nil {
+		a.log("warning: " + *out + " has mode 0600, as it holds a literal value for " + strings.Join(literals, ", ") +
+			"; to share the file, write ${VAR} in its place")
+	}
+	if strings.Contains(entry.Command, "go-build") {
+		a.log("warning: this binary is a temporary one of `go run`; run `go install .` and then init again")
+	}
+	return a.print(entry.instructions(c))
+}
+
+func checkOutput(out string, force bool, set *flag.FlagSet, c *config.Config) error {
+	if out == "" {
+		return text.Errorf("name the config file to write, as in --out filter.json", "init needs --out")
+	}
+	absolute, _ := filepath.Abs(out)
+	existing, err := os.Stat(out)
+	for _, other := range []string{set.Lookup("from").Value.String(), c.Pins, c.AuditLog} {
+		if info, _ := os.Stat(other); other == absolute || os.SameFile(info, existing) {
+			return text.Errorf("give the config a file of its own", "--out names the client's file, the pins or the audit log")
+		}
+	}
+	if err == nil && !force {
+		return text.Errorf("pass --force to replace it", "%s exists", out)
+	}
+	return nil
+}
+
+// defaultName makes a name that every client accepts.
+func defaultName(server, out string) string {
+	file, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(out), "."), ".")
+	return cmp.Or(strings.Trim(regexp.MustCompile(`[^\w-]+`).ReplaceAllString(cmp.Or(server, file), "-"), "-"), "filtered")
+}
+
+// freeze replaces the include rules with the names that are kept today.
+func (a *app) freeze(ctx context.Context, c *config.Config) error {
+	pins, err := loadPins(c)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	found, err := a.surveyWith(ctx, c, pins)
+	if err != nil {
+		return err
+	}
+	rules := c.Filter
+	if rules.IgnoreCase { // it would loosen the names, and the excludes may depend on it
+		rules = match.Rules{ReadOnly: rules.ReadOnly}
+	}
+	rules.Include, rules.IncludeGlob, rules.IncludeRegex = nil, nil, nil
+	for _, v := range found.Verdicts {
+		switch {
+		case !v.Kept:
+		case v.Name == "" || v.Name != strings.TrimSpace(v.Name) || strings.ContainsAny(v.Name, "*?"):
+			rules.IncludeRegex = append(rules.IncludeRegex, "^"+regexp.QuoteMeta(v.Name)+"$")
+		default:
+			rules.Include = append(rules.Include, v.Name)
+		}
+	}
+	if rules.Include == nil && rules.IncludeRegex == nil {
+		return withCode(exitPolicy, text.Errorf("preview the rules with `list`", "no tools are kept, so there are none to freeze"))
+	}
+	rules.Include = slices.Compact(slices.Sorted(slices.Values(rules.Include)))
+	c.Filter = rules
+	return withCode(exitPolicy, found.Err)
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+)
+
+func (a *app) pin(ctx context.Context, args []string) error {
+	set := newFlagSet("pin")
+	check := set.Bool("check", false, "")
+	c, err := config.Parse(set, args)
+	if err == nil && c.Pins == "" {
+		err = text.Errorf(`pass --pins FILE, or set "pins" in the config`, "no pins file is named")
+	}
+	if err != nil {
+		return withCode(exitUsage, err)
+	}
+	old, err := config.LoadPins(c.Pins)
+	if err != nil && (*check || !errors.Is(err, fs.ErrNotExist)) {
+		return withCode(exitUsage, err)
+	}
+	found, err := a.surveyWith(ctx, c, nil)
+	if err != nil {
+		return err
+	}
+	var kept []match.Tool
+	for _, v := range found.Verdicts {
+		if v.Kept {
+			kept = append(kept, match.Tool{Name: v.Name, Definition: a.redactDefinition(v.Definition)})
+		}
+	}
+	now := match.NewPins(found.server.ProtocolVersion, kept)
+	report := &sheet{painter: painterFor(a.stdout)}
+	drifted := old != nil && report.drift(old, now)
+	tools, path := text.Plural(len(kept), "tool"), text.Escape(c.Pins)
+	refusal := found.Err
+	switch {
+	case *check && drifted:
+		refusal = cmp.Or(refusal, text.Errorf("review the differences, then accept them with `filter-mcp-tools pin`", "the server's tools differ from %s", c.Pins))
+	case refusal != nil:
+	case *check:
+		report.line(plain, fmt.Sprintf("No drift from %s in %s.", path, tools))
+	default:
+		if err := config.SavePins(c.Pins, now); err != nil {
+			return withCode(exitUsage, err)
+		}
+		report.line(plain, fmt.Sprintf("Pinned %s in %s.", tools, path))
+	}
+	return cmp.Or(a.print(report.String()), withCode(exitPolicy, refusal))
+}
+
+// drift prints what differs, field by field and uncut, and reports whether anything does.
+func (s *sheet) drift(old, now *match.Pins) bool {
+	drifts := old.Drift(now)
+	counts := map[string]int{}
+	for _, d := range drifts {
+		kind := "changed"
+		if d.Added {
+			kind = "added"
+		} else if d.Gone {
+			kind = "gone"
+		}
+		counts[kind]++
+		s.line(bold, kind+": "+text.Escape(d.Name))
+		for _, change := range d.Changes {
+			if d.Added && change.Path == "name" {
+				continue
+			}
+			s.line(plain, "  "+text.Escape(cmp.Or(change.Path, "(every definition under this name)")))
+			if change.Old != "" {
+				s.line(red, "    - "+text.Escape(change.Old))
+			}
+			if change.New != "" {
+				s.line(green, "    + "+text.Escape(change.New))
+			}
+		}
+		s.line(plain, "")
+	}
+	if len(drifts) == 0 {
+		return false
+	}
+	s.line(bold, fmt.Sprintf("%d added, %d gone, %d changed", counts["added"], counts["gone"], counts["changed"]))
+	if old.ProtocolVersion() != now.ProtocolVersion() {
+		s.line(yellow, text.Escape("The server spoke MCP "+old.ProtocolVersion()+", and now speaks "+now.ProtocolVersion()+"."))
+	}
+	return true
+}
