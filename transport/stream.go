@@ -17,8 +17,8 @@ type stream struct {
 
 func (s stream) send(out *outgoing) {
 	s.check(s.writer.Send(out.Message.Raw))
-	if out.finished != nil {
-		s.hold()() // flushes: a burst may be waiting for the handshake
+	if out.finished != nil || out.key == "" {
+		s.hold()() // flushes: only a plain request can wait for the end of a burst
 	}
 	if out.key == "" {
 		s.link.finish(out, nil)

@@ -82,3 +82,24 @@ func TestASecretSourceThatHangsIsEnded(t *testing.T) {
 	c.exits(2)
 	eventually(t, "the command's child to end", func() bool { return !isRunning(pid) })
 }
+
+func TestUnreadNotificationsDoNotHoldUpTheExit(t *testing.T) {
+	t.Parallel()
+	unread, stdout, err := os.Pipe()
+	must(t, err)
+	defer func() { _, _ = unread.Close(), stdout.Close() }()
+	cmd := command("proxy", "--", "yes", `{"jsonrpc":"2.0","method":"notifications/message"}`)
+	cmd.Stdout = stdout
+	must(t, cmd.Start())
+	defer time.AfterFunc(patience, func() { _ = cmd.Process.Kill() }).Stop()
+	must(t, cmd.Wait())
+}
+
+func TestAnExitIsNoticedWhileAGrandchildHoldsStdout(t *testing.T) {
+	t.Parallel()
+	c := proxy(t, "--", "sh", "-c", `sleep 100 & read -r a; read -r b; echo '`+result(1, "{}")+`'; exit 3`)
+	c.send(request(1, "ping"))
+	c.ask(request(2, "ping"), result(1, "{}"))
+	c.expect(failure(2, -32603, "exit status 3"))
+	c.end(0)
+}

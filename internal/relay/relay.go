@@ -191,12 +191,12 @@ func (r *Relay) write(frame []byte) {
 	}
 }
 
-// holdWrites gathers the frames for the client. Shutdown waits for them.
+// holdWrites gathers the frames for the client. Shutdown waits for any answer among them.
 func (r *Relay) holdWrites() (release func()) {
-	r.requests.beginWrite()
+	r.requests.hold(1)
 	flush := r.out.Hold()
 	return func() {
-		defer r.requests.endWrite()
+		defer r.requests.hold(-1)
 		if flush() != nil {
 			r.abort()
 		}

@@ -46,6 +46,9 @@ type requests struct {
 	bytes  int
 	writes int // writes of answers that are under way
 
+	holds      int
+	heldAnswer bool
+
 	changed chan struct{} // has a token after any request closed
 }
 
@@ -96,19 +99,24 @@ func (t *requests) close(req *request, last func()) {
 	t.mu.Unlock()
 
 	last()
-	t.endWrite()
-}
 
-func (t *requests) beginWrite() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.writes++
-}
-
-func (t *requests) endWrite() {
 	t.mu.Lock()
 	t.writes--
+	t.heldAnswer = t.holds > 0
 	t.mu.Unlock()
+	t.signal()
+}
+
+// hold counts the bursts whose frames have not been flushed.
+func (t *requests) hold(change int) {
+	t.mu.Lock()
+	t.holds += change
+	t.heldAnswer = t.heldAnswer && t.holds > 0
+	t.mu.Unlock()
+	t.signal()
+}
+
+func (t *requests) signal() {
 	select {
 	case t.changed <- struct{}{}:
 	default:
@@ -141,5 +149,5 @@ func (t *requests) busy(matters func(*request) bool) bool {
 			return true
 		}
 	}
-	return t.writes > 0
+	return t.writes > 0 || t.heldAnswer
 }
