@@ -149,9 +149,9 @@ func (r resolver) run(ctx context.Context, argv []string) (string, error) {
 	if err != nil {
 		return "", text.Errorf("a command is a list of words, run without a shell", "%w", err)
 	}
-	read := make(chan []byte, 1)
+	read, limited := make(chan []byte, 1), &pipe.Output{File: output}
 	go func() {
-		data, _ := io.ReadAll(io.LimitReader(output, maxHeaderBytes+1))
+		data, _ := io.ReadAll(io.LimitReader(limited, maxHeaderBytes+1))
 		read <- data
 	}()
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
@@ -166,7 +166,7 @@ func (r resolver) run(ctx context.Context, argv []string) (string, error) {
 		return "", text.Errorf("run it by hand to see why", "%s failed: %w", argv[0], err)
 	}
 	// An agent that the command left running may hold the pipe open.
-	pipe.StopReading(output, 200*time.Millisecond)
+	limited.Limit(200 * time.Millisecond)
 	return string(<-read), nil
 }
 

@@ -37,7 +37,6 @@ type child struct {
 	process               *proc.Process
 	stdin, stdout, stderr *os.File
 	stderrDone            chan struct{}
-	overtime              time.Duration // spent reading stdout since the exit
 }
 
 func (c Command) dial(l *link) (conn, error) {
@@ -88,17 +87,12 @@ func closeAll(files ...*os.File) {
 }
 
 func (c *child) readStdout() {
-	read := make(chan struct{})
+	output := &pipe.Output{File: c.stdout}
 	go func() {
-		// The child's own children may keep its stdout open after it has gone.
-		select {
-		case <-c.process.Exited():
-			pipe.StopReading(c.stdout, lastWords)
-		case <-read:
-		}
+		<-c.process.Exited()
+		output.Limit(lastWords)
 	}()
-	c.read(c)
-	close(read)
+	c.read(output)
 
 	cause := errors.New("the server closed its stdout")
 	if await(c.link.ctx, c.process.Exited(), lastWords) {
@@ -109,19 +103,6 @@ func (c *child) readStdout() {
 		await(c.link.ctx, c.stderrDone, lastWords)
 	}
 	c.link.lose(cause)
-}
-
-// Read reads the child's stdout. After the child's exit, only time spent waiting
-// counts against what is left to read, not time spent on a slow client.
-func (c *child) Read(p []byte) (int, error) {
-	select {
-	case <-c.process.Exited():
-		start := time.Now()
-		_ = c.stdout.SetReadDeadline(start.Add(lastWords - c.overtime))
-		defer func() { c.overtime += time.Since(start) }()
-	default:
-	}
-	return c.stdout.Read(p)
 }
 
 func (c *child) readStderr() {

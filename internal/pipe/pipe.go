@@ -1,14 +1,52 @@
-// Package pipe does with standard streams what only some systems can.
+// Package pipe does with pipes what the os package does not, where the system can.
 package pipe
 
 import (
 	"os"
+	"sync"
 	"time"
 )
 
-// StopReading makes reads of a pipe fail after d.
-func StopReading(file *os.File, d time.Duration) {
-	if file.SetReadDeadline(time.Now().Add(d)) != nil {
-		time.AfterFunc(d, func() { _ = file.Close() }) // on Windows, pipes have no deadlines
+// Output is the reading end of a child's output. Its own children may hold the
+// other end open after it has gone, so the end of the file may never come.
+type Output struct {
+	File *os.File
+
+	mu       sync.Mutex
+	reading  bool
+	limited  bool
+	left     time.Duration
+	since    time.Time
+	deadline *time.Timer
+}
+
+// Limit closes the file once reads have waited for d in all. Time between reads,
+// spent on a slow consumer, does not count.
+func (o *Output) Limit(d time.Duration) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.limited, o.left = true, d; o.reading {
+		o.startClock()
+	}
+}
+
+func (o *Output) startClock() {
+	o.since, o.deadline = time.Now(), time.AfterFunc(o.left, func() { _ = o.File.Close() })
+}
+
+func (o *Output) Read(p []byte) (int, error) {
+	o.setReading(true)
+	defer o.setReading(false)
+	return o.File.Read(p)
+}
+
+func (o *Output) setReading(reading bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.reading = reading; o.limited && reading {
+		o.startClock()
+	} else if o.limited {
+		o.deadline.Stop()
+		o.left -= time.Since(o.since)
 	}
 }

@@ -28,8 +28,14 @@ type tree struct{ job uintptr }
 func Adopt() {}
 
 func (p *Process) start(cmd *exec.Cmd) error {
-	if extension := strings.ToLower(filepath.Ext(cmd.Path)); cmd.Err == nil && (extension == ".cmd" || extension == ".bat") {
-		line, err := launcherLine(filepath.Clean(cmd.Path), cmd.Args[1:])
+	// A path may lack its extension, which Start would add unseen.
+	path := cmd.Path
+	if !filepath.IsAbs(path) {
+		path, _ = filepath.Abs(filepath.Join(cmd.Dir, path))
+	}
+	path, _ = exec.LookPath(path)
+	if extension := strings.ToLower(filepath.Ext(path)); cmd.Err == nil && (extension == ".cmd" || extension == ".bat") {
+		line, err := launcherLine(path, cmd.Args[1:])
 		if err != nil {
 			return err
 		}
