@@ -67,6 +67,8 @@ func memoryAfter(calls int, tool string, idle time.Duration, field string) func(
 	})
 }
 
+const listFew, listMany = "Listing 1,000 tools", "Listing 10,000 tools"
+
 var figures = []figure{
 	{"Small call", "µs", 100, false, repeated(3000, "tools/call", arguments("get_0"), 1e6)},
 	{"Small calls, 64 in flight", "µs", 100, false, inSession(manyInFlight)},
@@ -74,8 +76,8 @@ var figures = []figure{
 	{"8 MiB of escaped JSON", "ms", 100, false, repeated(9, "tools/call", arguments(trivial.EscapedTool), 1e3)},
 	{"Start to first list", "ms", 100, false, startToFirstList},
 	{"Small call over HTTP", "µs", 100, true, repeated(1000, "tools/call", arguments("get_0"), 1e6)},
-	{"Listing 1,000 tools", "ms", 1_000, false, repeated(31, "tools/list", "{}", 1e3)},
-	{"Listing 10,000 tools", "ms", 10_000, false, repeated(9, "tools/list", "{}", 1e3)},
+	{listFew, "ms", 1_000, false, repeated(31, "tools/list", "{}", 1e3)},
+	{listMany, "ms", 10_000, false, repeated(9, "tools/list", "{}", 1e3)},
 	{"Memory after 1,000 calls", "MiB", 100, false, memoryAfter(1000, "get_0", 0, "VmRSS")},
 	{"Memory at peak, 8 MiB results", "MiB", 100, false, memoryAfter(9, trivial.Base64Tool, 0, "VmHWM")},
 	{"Memory 2 s after those", "MiB", 100, false, memoryAfter(9, trivial.Base64Tool, 2*time.Second, "VmRSS")},

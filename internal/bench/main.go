@@ -53,10 +53,17 @@ func main() {
 	fmt.Printf("%s, %s/%s, %d cores; medians of %d rounds; the binary is %.1f MiB\n\n",
 		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds, float64(info.Size())/(1<<20))
 	fmt.Println("| Figure | Direct | Pump | Relay | Ratio |\n| --- | --- | --- | --- | --- |")
+	relay := map[string]float64{}
 	for _, f := range figures {
 		if regexp.MustCompile(*only).MatchString(f.name) {
-			c.report(f)
+			relay[f.name] = c.report(f)
 		}
+	}
+	if few, many := relay[listFew], relay[listMany]; few > 0 && many > 0 {
+		fmt.Printf("\nListing ten times the tools takes the relay %.1f times as long.\n", many/few)
+	}
+	if c.remote == "" {
+		fmt.Println("\nmcp-remote is not on the PATH, so it was left out.")
 	}
 }
 
@@ -80,7 +87,8 @@ func (c contenders) runs(f figure) (runs [3]func() float64) {
 	return runs
 }
 
-func (c contenders) report(f figure) {
+// report prints a row, and returns the relay's figure.
+func (c contenders) report(f figure) float64 {
 	runs := c.runs(f)
 	var samples [3][]float64
 	for round := range *rounds {
@@ -96,7 +104,7 @@ func (c contenders) report(f figure) {
 			cells[i+1] = fmt.Sprintf("%.1f %s", median(sample), f.unit)
 		}
 	}
-	if samples[1] != nil && f.unit != "MiB" {
+	if samples[1] != nil && f.unit != "MiB" && f.tools == 100 {
 		// A machine's speed drifts, so each run is compared with its own round's.
 		ratios := make([]float64, *rounds)
 		for round := range ratios {
@@ -108,6 +116,7 @@ func (c contenders) report(f figure) {
 		}
 	}
 	fmt.Println("| " + strings.Join(cells, " | ") + " |")
+	return median(samples[2])
 }
 
 func overHTTP(server trivial.Server) http.HandlerFunc {

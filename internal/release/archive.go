@@ -7,7 +7,6 @@ import (
 	"compress/gzip"
 	"errors"
 	"io/fs"
-	"path/filepath"
 	"time"
 )
 
@@ -15,6 +14,7 @@ import (
 var stamp = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 
 type file struct {
+	name string // in the archive
 	path string
 	mode fs.FileMode
 	data []byte
@@ -25,7 +25,7 @@ func tarGz(files []file) ([]byte, error) {
 	compressed := gzip.NewWriter(&out)
 	archive := tar.NewWriter(compressed)
 	for _, f := range files {
-		header := &tar.Header{Name: filepath.Base(f.path), Mode: int64(f.mode), Size: int64(len(f.data)), ModTime: stamp}
+		header := &tar.Header{Name: f.name, Mode: int64(f.mode), Size: int64(len(f.data)), ModTime: stamp}
 		if err := archive.WriteHeader(header); err != nil {
 			return nil, err
 		}
@@ -41,7 +41,7 @@ func zipped(files []file) ([]byte, error) {
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
 	for _, f := range files {
-		header := &zip.FileHeader{Name: filepath.Base(f.path), Method: zip.Deflate, Modified: stamp}
+		header := &zip.FileHeader{Name: f.name, Method: zip.Deflate, Modified: stamp}
 		header.SetMode(f.mode)
 		entry, err := archive.CreateHeader(header)
 		if err == nil {

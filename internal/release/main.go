@@ -61,7 +61,11 @@ func pack(version, system, arch string) (name string, archive []byte, err error)
 	if err := static.Build(".", binary, version, "GOOS="+system, "GOARCH="+arch); err != nil {
 		return "", nil, err
 	}
-	files := []file{{path: binary, mode: 0o755}, {path: "README.md", mode: 0o644}, {path: "SECURITY.md", mode: 0o644}}
+	files := []file{{name: filepath.Base(binary), path: binary, mode: 0o755}}
+	docs, _ := filepath.Glob("docs/*.md")
+	for _, path := range append([]string{"README.md", "SECURITY.md", "config/schema.json"}, docs...) {
+		files = append(files, file{name: filepath.ToSlash(path), path: path, mode: 0o644})
+	}
 	for i := range files {
 		if files[i].data, err = os.ReadFile(files[i].path); err != nil {
 			return "", nil, err

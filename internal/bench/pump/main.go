@@ -6,12 +6,16 @@ import (
 	"io"
 	"os"
 	"os/exec"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
 )
 
 func main() {
 	child := exec.Command(os.Args[1], os.Args[2:]...)
 	toChild, _ := child.StdinPipe()
 	fromChild, _ := child.StdoutPipe()
+	pipe.Widen(fromChild.(*os.File)) // as the relay does
+	pipe.Widen(os.Stdout)
 	if err := child.Start(); err != nil {
 		panic(err)
 	}
@@ -21,7 +25,7 @@ func main() {
 }
 
 func pump(to io.WriteCloser, from io.Reader) {
-	for buf := make([]byte, 64<<10); ; {
+	for buf := make([]byte, 256<<10); ; {
 		n, err := from.Read(buf)
 		if err != nil {
 			_ = to.Close()
