@@ -3,17 +3,15 @@ package transport
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"maps"
 	"mime"
-	"net"
 	"net/http"
 	"net/url"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 )
 
 const (
@@ -48,20 +46,7 @@ type client struct {
 }
 
 func (h HTTP) dial(l *link) (conn, error) {
-	timeout := l.u.opts.Timeout
-	c := client{h, l, &http.Client{
-		// No Client.Timeout: it would cut streams and long calls.
-		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: timeout}).DialContext,
-			TLSClientConfig:     &tls.Config{RootCAs: h.RootCAs, MinVersion: tls.VersionTLS12},
-			TLSHandshakeTimeout: timeout,
-			ForceAttemptHTTP2:   true,
-			MaxIdleConnsPerHost: 64,
-			IdleConnTimeout:     90 * time.Second,
-		},
-		CheckRedirect: h.checkRedirect,
-	}}
+	c := client{h, l, &http.Client{Transport: web.Transport(h.RootCAs, l.u.opts.Timeout), CheckRedirect: h.checkRedirect}}
 	if h.LegacySSE {
 		return dialSSE(c)
 	}
@@ -114,7 +99,7 @@ func (c client) doOnce(ctx context.Context, method string, target *url.URL, head
 	if err != nil {
 		return nil, nil, text.WithoutURL(err)
 	}
-	req.Header.Set("User-Agent", "filter-mcp-tools")
+	req.Header.Set("User-Agent", web.UserAgent)
 	if user := c.URL.User; user != nil {
 		password, _ := user.Password()
 		req.SetBasicAuth(user.Username(), password)
@@ -132,11 +117,7 @@ func (c client) doOnce(ctx context.Context, method string, target *url.URL, head
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {
-		hint := "check that the server is running, and the URL"
-		if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-			hint = "to trust a private certificate authority, pass --ca-file"
-		}
-		return nil, nil, text.Errorf(hint, "no answer from %s: %w", text.URL(target), text.WithoutURL(err))
+		return nil, nil, web.NoAnswer(target, err)
 	}
 	return resp, credentials, nil
 }
@@ -148,10 +129,12 @@ func mediaType(resp *http.Response) string {
 	return media
 }
 
-func (c client) close(context.Context) {
+func (c client) close(ctx context.Context) {
 	c.http.CloseIdleConnections()
 	// A renewal that was cut short may have a command to end, or a token to save.
-	for start := time.Now(); c.link.renewals.Load() > 0 && time.Since(start) < hurried/2; {
-		time.Sleep(time.Millisecond)
+	for start := time.Now(); c.link.renewals.Load() > 0; time.Sleep(time.Millisecond) {
+		if waited := time.Since(start); waited > eofGrace || waited > hurried/2 && ctx.Err() != nil {
+			return
+		}
 	}
 }

@@ -40,7 +40,7 @@ func (c client) statusError(out *outgoing, resp *http.Response, body []byte) err
 	var hint string
 	switch {
 	case status == http.StatusUnauthorized:
-		hint = "check the credentials (--header-env Authorization=VAR), or sign in with --oauth"
+		hint = "check the credentials (--header-env Authorization=VAR), or sign in with --oauth; if that is on, run `filter-mcp-tools login`"
 	case status == http.StatusForbidden:
 		hint = "the credentials may lack a permission or a scope"
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:

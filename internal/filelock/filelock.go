@@ -1,0 +1,24 @@
+// Package filelock is a lock between processes. The system releases it when its
+// holder dies, so it is never left stale.
+package filelock
+
+import (
+	"context"
+	"os"
+	"time"
+)
+
+// Lock waits for the lock that the file at path stands for. Closing the returned
+// file releases it. The file must never be removed, or two could hold it.
+func Lock(ctx context.Context, path string) (*os.File, error) {
+	for {
+		if f, err := try(path); f != nil || err != nil {
+			return f, err
+		}
+		select {
+		case <-time.After(10 * time.Millisecond):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,40 @@
+// Package web sets up HTTP connections, alike for servers and for sign-in.
+package web
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+// UserAgent names this program to servers.
+const UserAgent = "filter-mcp-tools"
+
+// Transport trusts roots, or the system's if that is nil. The timeout is for
+// connecting only: any other would cut streams and long calls.
+func Transport(roots *x509.CertPool, timeout time.Duration) *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: timeout}).DialContext,
+		TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
+		TLSHandshakeTimeout: timeout,
+		ForceAttemptHTTP2:   true,
+		MaxIdleConnsPerHost: 64,
+		IdleConnTimeout:     90 * time.Second,
+	}
+}
+
+// NoAnswer explains an error of http.Client.Do, without the URL's secrets.
+func NoAnswer(target *url.URL, err error) error {
+	hint := "check that the server is running, and the URL"
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		hint = "to trust a private certificate authority, pass --ca-file"
+	}
+	return text.Errorf(hint, "no answer from %s: %w", text.URL(target), text.WithoutURL(err))
+}

@@ -1,0 +1,114 @@
+package oauth
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+const operatorHint = "tell the server's operator, or pass a token with --header-env"
+
+// protectedResource is an MCP server's own metadata (RFC 9728).
+type protectedResource struct {
+	Resource string   `json:"resource"`
+	Issuers  []string `json:"authorization_servers"`
+	Scopes   []string `json:"scopes_supported"`
+}
+
+// authServer is an authorization server's metadata (RFC 8414).
+type authServer struct {
+	Issuer          string   `json:"issuer"`
+	AuthorizeURL    string   `json:"authorization_endpoint"`
+	TokenURL        string   `json:"token_endpoint"`
+	RegisterURL     string   `json:"registration_endpoint"`
+	Scopes          []string `json:"scopes_supported"`
+	PKCEMethods     []string `json:"code_challenge_methods_supported"`
+	AuthMethods     []string `json:"token_endpoint_auth_methods_supported"`
+	SendsIssuer     bool     `json:"authorization_response_iss_parameter_supported"`
+	TakesIDDocument bool     `json:"client_id_metadata_document_supported"`
+
+	guards protectedResource
+}
+
+// discover finds the authorization server anew, since it may have changed.
+func (c *Client) discover(ctx context.Context, asked challenge) (*authServer, error) {
+	server := c.opts.Server
+	origin, path := server.Scheme+"://"+server.Host, server.EscapedPath()
+	const wellKnown = "/.well-known/oauth-protected-resource"
+	places := []string{origin + wellKnown + strings.TrimSuffix(path, "/"), origin + wellKnown}
+	if asked.metadataURL != "" {
+		places = slices.Insert(places, 0, asked.metadataURL)
+	}
+	resource, err := firstDocument(ctx, c, places, func(r *protectedResource) bool { return r.Resource != "" })
+	published := resource != nil
+	switch {
+	case err != nil:
+		return nil, err
+	case !published: // revision 2025-03-26 had the server speak for itself
+		resource = &protectedResource{Resource: origin + path, Issuers: []string{origin}}
+	case !isWithin(server, resource.Resource):
+		return nil, text.Errorf("if that is the server you mean, use its URL", "the server's OAuth metadata is for another resource, %.200q", resource.Resource)
+	case len(resource.Issuers) == 0:
+		return nil, text.Errorf(operatorHint, "the server's OAuth metadata names no authorization server")
+	}
+	issuer := resource.Issuers[max(0, slices.Index(resource.Issuers, c.current.Load().Issuer))]
+	as, err := c.authServer(ctx, issuer)
+	if err != nil {
+		return nil, err
+	}
+	if as.Issuer != issuer && (published || as.Issuer != issuer+"/") {
+		return nil, text.Errorf(operatorHint, "the metadata of the issuer %.200q claims to be for %.200q", issuer, as.Issuer)
+	}
+	as.guards = *resource
+	return as, nil
+}
+
+func (c *Client) authServer(ctx context.Context, issuer string) (*authServer, error) {
+	u, err := c.secureURL("the issuer", issuer)
+	if err != nil {
+		return nil, err
+	}
+	origin, path := u.Scheme+"://"+u.Host, strings.TrimSuffix(u.EscapedPath(), "/")
+	const oauth, openID = "/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"
+	as, err := firstDocument(ctx, c, []string{origin + oauth + path, origin + openID + path, origin + path + openID},
+		func(as *authServer) bool { return as.Issuer != "" })
+	if err == nil && as == nil {
+		err = text.Errorf("the server may not use OAuth; pass a token with --header-env", "%s publishes no OAuth metadata", text.URL(u))
+	}
+	return as, err
+}
+
+// firstDocument returns the first real one at any of the places. If there is none,
+// a place that could not be reached is an error.
+func firstDocument[T any](ctx context.Context, c *Client, places []string, isReal func(*T) bool) (*T, error) {
+	var failure error
+	for _, place := range slices.Compact(places) {
+		target, err := c.secureURL("the metadata's URL", place)
+		if err != nil {
+			return nil, err
+		}
+		status, body, err := c.exchange(ctx, http.MethodGet, target, nil, "")
+		document := new(T)
+		if status == http.StatusOK && json.Unmarshal(body, document) == nil && isReal(document) {
+			return document, nil
+		}
+		if status >= 500 {
+			err = text.Errorf("try again later", "%s answered HTTP %d", text.URL(target), status)
+		}
+		failure = cmp.Or(failure, err)
+	}
+	return nil, failure
+}
+
+// isWithin reports whether a token for resource is one for server.
+func isWithin(server *url.URL, resource string) bool {
+	u, err := url.Parse(resource)
+	return err == nil && text.Origin(u) == text.Origin(server) &&
+		strings.HasPrefix(server.EscapedPath()+"/", strings.TrimSuffix(u.EscapedPath(), "/")+"/")
+}

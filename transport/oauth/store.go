@@ -1,0 +1,182 @@
+package oauth
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/filelock"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+const storeVersion = 1
+
+// storeFile is one server's sign-ins, one for each issuer, the latest first.
+type storeFile struct {
+	Version int      `json:"version"`
+	Server  string   `json:"server"`
+	SignIns []signIn `json:"signIns"`
+}
+
+type signIn struct {
+	Issuer   string `json:"issuer"`
+	ClientID string `json:"clientId"`
+
+	// Only for a client that registered itself.
+	ClientSecret string `json:"clientSecret,omitempty"`
+	AuthMethod   string `json:"authMethod,omitempty"`
+	RedirectURI  string `json:"redirectUri,omitempty"`
+
+	Scopes       []string  `json:"scopes,omitempty"` // that were asked for
+	AccessToken  string    `json:"accessToken"`
+	RefreshToken string    `json:"refreshToken,omitempty"`
+	ExpiresAt    time.Time `json:"expiresAt,omitzero"`
+}
+
+func (s signIn) covers(scopes []string) bool {
+	return !slices.ContainsFunc(scopes, func(scope string) bool { return !slices.Contains(s.Scopes, scope) })
+}
+
+func (s signIn) isLive() bool { return s.ExpiresAt.IsZero() || time.Now().Before(s.ExpiresAt) }
+
+// store is the files of one server.
+type store struct {
+	server string
+	base   string // their path, without an extension
+	hide   func(string)
+}
+
+func storeFor(server *url.URL, hide func(string)) (store, error) {
+	dir, err := os.UserConfigDir()
+	if runtime.GOOS != "darwin" && runtime.GOOS != "windows" {
+		// Not XDG_CONFIG_HOME: a shell has it, and a relay that Codex starts does not.
+		dir, err = os.UserHomeDir()
+		dir = filepath.Join(dir, ".config")
+	}
+	if err != nil {
+		return store{}, text.Errorf("set it, or use --oauth-grant client-credentials, which stores nothing", "no folder for sign-ins: %w", err)
+	}
+	key := sha256.Sum256([]byte(text.Origin(server) + cmp.Or(server.EscapedPath(), "/") + "?" + server.RawQuery))
+	return store{text.Origin(server), filepath.Join(dir, "filter-mcp-tools", "oauth", fmt.Sprintf("%x", key[:16])), hide}, nil
+}
+
+func (s store) read() ([]signIn, error) {
+	const logoutHint = "run `filter-mcp-tools logout` with the same server flags or config, and sign in again"
+	path := s.base + ".json"
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, text.Errorf("check its owner and mode", "cannot read the token store: %w", err)
+	}
+	// The decoder's error is not shown: it may quote a token.
+	var file storeFile
+	err = json.Unmarshal(data, &file)
+	switch {
+	case file.Version > storeVersion:
+		return nil, text.Errorf("upgrade filter-mcp-tools, or "+logoutHint, "the token store %s has the newer format %d", path, file.Version)
+	case err != nil || file.Version != storeVersion || file.Server != s.server ||
+		slices.ContainsFunc(file.SignIns, func(one signIn) bool { return !isBearerToken(one.AccessToken) }):
+		return nil, text.Errorf(logoutHint, "the token store %s is damaged", path)
+	}
+	for _, one := range file.SignIns {
+		s.hide(one.AccessToken)
+		s.hide(one.RefreshToken)
+		s.hide(one.ClientSecret)
+	}
+	return file.SignIns, nil
+}
+
+// update gives change the sign-ins under a lock, and stores what it returns, if
+// anything, in place of that issuer's.
+func (s store) update(ctx context.Context, wait time.Duration, change func([]signIn) (*signIn, error)) error {
+	lock, err := s.lock(ctx, ".lock", wait)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = lock.Close() }()
+	stored, err := s.read()
+	if err != nil {
+		return err
+	}
+	changed, err := change(stored)
+	if changed == nil {
+		return err
+	}
+	others := slices.DeleteFunc(stored, func(old signIn) bool { return old.Issuer == changed.Issuer })
+	data, err := text.JSON(storeFile{storeVersion, s.server, append([]signIn{*changed}, others...)}, "  ")
+	if err == nil {
+		err = atomicfile.Write(s.base+".json", data, 0o600)
+	}
+	if err != nil {
+		return text.Errorf("mend that, and "+loginHint, "cannot save the sign-in: %w", err)
+	}
+	return nil
+}
+
+func (s store) lock(ctx context.Context, extension string, wait time.Duration) (lock *os.File, err error) {
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	if err = os.MkdirAll(filepath.Dir(s.base), 0o700); err == nil {
+		lock, err = filelock.Lock(ctx, s.base+extension)
+	}
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, text.Errorf("end it, or try again", "another relay has held the token store for %s", wait)
+	case err != nil:
+		return nil, text.Errorf("the folder must be writable", "cannot lock the token store: %w", err)
+	}
+	return lock, nil
+}
+
+// browserLock is the right to open a browser for this server. Its file's time
+// changes when a sign-in fails, so that those who waited do not each open another.
+type browserLock struct {
+	file            *os.File
+	failedMeanwhile bool
+}
+
+func (s store) lockBrowser(ctx context.Context) (browserLock, error) {
+	const extension = ".browser.lock"
+	before, missing := os.Stat(s.base + extension)
+	file, err := s.lock(ctx, extension, signInTime+time.Minute)
+	if err != nil {
+		return browserLock{}, err
+	}
+	after, err := file.Stat()
+	failed := err == nil && after.Size() > 0 && (missing != nil || !after.ModTime().Equal(before.ModTime()))
+	return browserLock{file, failed}, nil
+}
+
+func (l browserLock) markFailed() { _, _ = l.file.WriteAt([]byte("\n"), 0) }
+func (l browserLock) release()    { _ = l.file.Close() }
+
+// Forget removes the stored sign-ins for a server, even damaged ones, and reports
+// whether there were any. It does not revoke them.
+func Forget(ctx context.Context, server *url.URL) (bool, error) {
+	s, err := storeFor(server, nil)
+	if err != nil {
+		return false, err
+	}
+	if _, err := os.Lstat(s.base + ".json"); errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	lock, err := s.lock(ctx, ".lock", time.Minute)
+	if err != nil {
+		return false, err
+	}
+	defer func() { _ = lock.Close() }()
+	return true, os.Remove(s.base + ".json")
+}

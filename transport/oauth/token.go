@@ -1,0 +1,144 @@
+package oauth
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+const loginHint = "run `filter-mcp-tools login` with the same server flags or config"
+
+// tokenError is an authorization server's refusal.
+type tokenError struct {
+	status      int
+	Code        string `json:"error"`
+	Description string `json:"error_description"`
+}
+
+// refusalIn quotes only the two standard members: the rest of a body may hold tokens.
+func refusalIn(status int, body []byte) *tokenError {
+	e := &tokenError{status: status}
+	_ = json.Unmarshal(body, e)
+	return e
+}
+
+func (e *tokenError) Error() string {
+	said := cmp.Or(e.Code, fmt.Sprintf("HTTP %d", e.status))
+	if e.Description != "" && len(e.Description) < 1000 { // a cut could leave half a secret
+		said += " (" + e.Description + ")"
+	}
+	return said
+}
+
+// isFinal reports whether the grant is dead, and not just the server unwell.
+func (e *tokenError) isFinal() bool {
+	return e.Code == "invalid_grant" || e.status == http.StatusBadRequest || e.status == http.StatusUnauthorized ||
+		e.Code != "" && (e.status == http.StatusOK || e.status == http.StatusForbidden)
+}
+
+// scopes picks what to ask for: the user's choice, else the challenge's, else all
+// that the server names. A step-up adds to what was asked for before.
+func (c *Client) scopes(as *authServer, before signIn, asked challenge) []string {
+	scopes := strings.Fields(c.opts.Scope)
+	if len(scopes) == 0 || asked.stepUp {
+		scopes = append(scopes, asked.scopes...)
+	}
+	if len(scopes) == 0 {
+		scopes = as.guards.Scopes
+	}
+	var union []string
+	for _, scope := range slices.Concat(before.Scopes, scopes) {
+		if !slices.Contains(union, scope) {
+			union = append(union, scope)
+		}
+	}
+	return union
+}
+
+func (c *Client) clientCredentials(ctx context.Context, as *authServer, asked challenge) (signIn, error) {
+	before := *c.current.Load()
+	if err := c.checkBinding(as, before); err != nil {
+		return signIn{}, err
+	}
+	s := signIn{Issuer: as.Issuer, ClientID: c.opts.ClientID, Scopes: c.scopes(as, before, asked)}
+	form := url.Values{"grant_type": {"client_credentials"}}
+	if s.Scopes != nil {
+		form.Set("scope", strings.Join(s.Scopes, " "))
+	}
+	return c.requestToken(ctx, as, s, form, "check the client's id, secret and scopes")
+}
+
+// refresh is not cancelled with ctx: once it is sent, its answer is the only copy
+// of the next refresh token.
+func (c *Client) refresh(ctx context.Context, as *authServer, s signIn) (signIn, error) {
+	form := url.Values{"grant_type": {"refresh_token"}, "refresh_token": {s.RefreshToken}}
+	return c.requestToken(context.WithoutCancel(ctx), as, s, form, "try again later, or "+loginHint)
+}
+
+// requestToken returns s with the tokens that a grant gives.
+func (c *Client) requestToken(ctx context.Context, as *authServer, s signIn, form url.Values, hint string) (signIn, error) {
+	target, err := c.secureURL("the token endpoint", as.TokenURL)
+	if err != nil {
+		return signIn{}, err
+	}
+	form.Set("resource", as.guards.Resource)
+	header := c.authenticate(as, s, form)
+	status, body, err := c.exchange(ctx, http.MethodPost, target, header, form.Encode())
+	if err != nil {
+		return signIn{}, err
+	}
+	var granted struct {
+		AccessToken  string      `json:"access_token"`
+		RefreshToken string      `json:"refresh_token"`
+		Type         string      `json:"token_type"`
+		ExpiresIn    json.Number `json:"expires_in"`
+	}
+	_ = json.Unmarshal(body, &granted) // what matters is checked below
+	c.opts.Hide(granted.AccessToken)
+	c.opts.Hide(granted.RefreshToken)
+	switch {
+	case status != http.StatusOK || granted.AccessToken == "":
+		return signIn{}, text.Errorf(hint, "%s gave no token: %w", as.Issuer, refusalIn(status, body))
+	case !isBearerToken(granted.AccessToken) || !strings.EqualFold(cmp.Or(granted.Type, "bearer"), "bearer"):
+		return signIn{}, text.Errorf(operatorHint, "%s gave a token that is not a bearer token", as.Issuer)
+	}
+	s.AccessToken, s.RefreshToken, s.ExpiresAt = granted.AccessToken, cmp.Or(granted.RefreshToken, s.RefreshToken), time.Time{}
+	if life, err := time.ParseDuration(granted.ExpiresIn.String() + "s"); err == nil && life > 0 {
+		s.ExpiresAt = time.Now().Add(life).UTC().Truncate(time.Millisecond)
+	}
+	return s, nil
+}
+
+func isBearerToken(token string) bool {
+	return !strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' })
+}
+
+// authenticate adds the client's proof to form, or to the header that it returns.
+func (c *Client) authenticate(as *authServer, s signIn, form url.Values) http.Header {
+	header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
+	secret := s.ClientSecret
+	if s.ClientID == c.opts.ClientID {
+		secret = cmp.Or(c.opts.ClientSecret, secret)
+	}
+	switch method := cmp.Or(s.AuthMethod, as.secretMethod()); {
+	case secret == "" || method == authNone:
+		form.Set("client_id", s.ClientID)
+	case method == authPost:
+		form.Set("client_id", s.ClientID)
+		form.Set("client_secret", secret)
+	default:
+		proof := base64.StdEncoding.EncodeToString([]byte(url.QueryEscape(s.ClientID) + ":" + url.QueryEscape(secret)))
+		c.opts.Hide(proof)
+		header.Set("Authorization", "Basic "+proof)
+	}
+	return header
+}
