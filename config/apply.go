@@ -49,6 +49,7 @@ func (f *flags) applyUpstream(u *Upstream) {
 		u.Env[name] = value
 	}
 	f.applyHeaders(u)
+	f.applyOAuth(u)
 }
 
 func (f *flags) applyCommand(u *Upstream) {

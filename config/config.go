@@ -15,6 +15,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
 )
 
 // Config is a config file with flags applied. References to variables and
@@ -32,6 +33,9 @@ type Config struct {
 	Timeout         time.Duration `json:"-"`
 	MaxMessageBytes int           `json:"-"`
 	Verbose         bool          `json:"-"`
+
+	// Prompt is for the program to set, before it calls Endpoint.
+	Prompt oauth.Prompt `json:"-"`
 }
 
 // Upstream says where the server is.
@@ -42,6 +46,7 @@ type Upstream struct {
 	URL     string            `json:"url,omitempty"`
 	Headers map[string]Source `json:"headers,omitempty"`
 	CAFile  string            `json:"caFile,omitempty"`
+	OAuth   *OAuth            `json:"oauth,omitempty"`
 
 	Command string            `json:"command,omitempty"`
 	Args    []string          `json:"args,omitempty"`
@@ -119,7 +124,7 @@ func (u Upstream) Name() string {
 // check refuses settings that contradict each other or would be ignored.
 func (u Upstream) check() error {
 	const choices = "pass --url URL, or a command after --, or --config FILE, or --from FILE --server NAME, or try --demo"
-	remote := u.URL != "" || len(u.Headers) > 0 || u.CAFile != ""
+	remote := u.URL != "" || len(u.Headers) > 0 || u.CAFile != "" || u.OAuth != nil
 	local := u.Command != "" || len(u.Args) > 0 || u.Cwd != "" || len(u.Env) > 0 || u.Expand
 	switch kind := u.kind(); {
 	case u.Transport != "" && u.Transport != "http" && u.Transport != "sse" && u.Transport != "stdio":
@@ -139,7 +144,7 @@ func (u Upstream) check() error {
 	case kind != "stdio" && local:
 		return text.Errorf("to give an HTTP server a secret, use --header-env", "args, cwd and env need a command, not a URL")
 	}
-	return u.checkHeaders()
+	return cmp.Or(u.checkHeaders(), u.OAuth.check())
 }
 
 func (u Upstream) checkHeaders() error {
@@ -153,6 +158,9 @@ func (u Upstream) checkHeaders() error {
 			return fmt.Errorf("the header %s is given twice", canonical)
 		}
 		seen[canonical] = true
+	}
+	if seen["Authorization"] && u.OAuth != nil {
+		return text.Errorf("use one or the other", "an Authorization header contradicts OAuth")
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/demo"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
 )
 
 // Endpoint resolves the upstream's variables and secret sources, and adds each
@@ -31,7 +32,7 @@ func (c *Config) Endpoint(ctx context.Context, secrets *Secrets) (transport.Endp
 	case "stdio":
 		return r.command(u)
 	}
-	return r.http(ctx, u)
+	return r.http(ctx, u, c.Prompt)
 }
 
 // depthVariable counts the relays above a process. A client's entry that has come
@@ -70,7 +71,7 @@ func (r resolver) command(u Upstream) (transport.Endpoint, error) {
 	return command, nil
 }
 
-func (r resolver) http(ctx context.Context, u Upstream) (transport.Endpoint, error) {
+func (r resolver) http(ctx context.Context, u Upstream, prompt oauth.Prompt) (transport.Endpoint, error) {
 	target, err := r.url(u.URL)
 	if err != nil {
 		return nil, err
@@ -82,7 +83,10 @@ func (r resolver) http(ctx context.Context, u Upstream) (transport.Endpoint, err
 			return nil, err
 		}
 	}
-	return endpoint, credentials.load(ctx)
+	if err = credentials.load(ctx); err == nil && u.OAuth != nil {
+		endpoint.Credentials, err = r.oauth(ctx, u.OAuth, endpoint, prompt)
+	}
+	return endpoint, err
 }
 
 func (r resolver) url(template string) (*url.URL, error) {

@@ -39,8 +39,9 @@ var (
 		"config", "from", "server", "pins", "audit-log", "url", "transport", "stdio-command", "stdio-arg", "stdio-cwd", "stdio-env",
 		"header", "header-env", "ca-file", "timeout", "max-message-bytes",
 		"include", "include-glob", "include-regex", "exclude", "exclude-glob", "exclude-regex", "tools",
+		"oauth-client-id", "oauth-client-secret-env", "oauth-scope", "oauth-port", "oauth-grant",
 	}
-	boolFlags = []string{"demo", "verbose", "ignore-case", "read-only", "allow-empty", "strict"}
+	boolFlags = []string{"demo", "oauth", "verbose", "ignore-case", "read-only", "allow-empty", "strict"}
 )
 
 // Parse reads a command's arguments and the files that they name. It adds the

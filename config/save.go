@@ -52,6 +52,9 @@ func (c *Config) References() (References, error) {
 	for _, name := range slices.Sorted(maps.Keys(u.Env)) {
 		scan("env "+name, u.Env[name], true)
 	}
+	if u.OAuth != nil && u.OAuth.ClientSecretEnv != "" {
+		refs.Variables = append(refs.Variables, u.OAuth.ClientSecretEnv)
+	}
 	if u.Expand {
 		scan("the command", strings.Join(append([]string{u.Command, u.Cwd}, u.Args...), " "), false)
 	}

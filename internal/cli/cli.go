@@ -18,6 +18,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
 )
 
 const program = "filter-mcp-tools"
@@ -51,6 +52,7 @@ type app struct {
 	stdin, stdout *os.File
 	stderr        logWriter
 	secrets       config.Secrets
+	prompt        oauth.Prompt
 }
 
 type command struct {
@@ -60,16 +62,20 @@ type command struct {
 
 func commands() map[string]command {
 	return map[string]command{
-		"list":  {(*app).list, listHelp},
-		"proxy": {(*app).proxy, proxyHelp},
-		"init":  {(*app).init, initHelp},
-		"pin":   {(*app).pin, pinHelp},
+		"list":   {(*app).list, listHelp},
+		"proxy":  {(*app).proxy, proxyHelp},
+		"init":   {(*app).init, initHelp},
+		"pin":    {(*app).pin, pinHelp},
+		"login":  {(*app).login, loginHelp},
+		"logout": {(*app).logout, logoutHelp},
 	}
 }
 
 // Run runs the command that args name, and returns its exit code.
 func Run(ctx context.Context, args []string, stdin, stdout, stderr *os.File) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: logWriter{dst: stderr}}
+	// Not redacted: the sign-in URL holds no credential, and must work as printed.
+	a.prompt.Say = func(line string) { a.stderr.write(text.Escape(line) + "\n") }
 	err := a.dispatch(ctx, args)
 	if err == nil {
 		return 0
@@ -179,7 +185,7 @@ func loadPins(c *config.Config) (*match.Pins, error) {
 }
 
 func (a *app) resolve(ctx context.Context, c *config.Config, pins *match.Pins) (s *setup, err error) {
-	s = &setup{Config: c}
+	s, c.Prompt = &setup{Config: c}, a.prompt
 	s.filter, err = match.Compile(match.Policy{Rules: c.Filter, AllowEmpty: c.AllowEmpty, Strict: c.Strict, Pins: pins, Redact: a.redactDefinition})
 	if err == nil {
 		s.endpoint, err = c.Endpoint(ctx, &a.secrets)

@@ -63,6 +63,9 @@ func (e *clientEntry) commandLine(command string) string {
 func (e *clientEntry) instructions(c *config.Config) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Wrote %s.\n", e.Config)
+	if o := c.Upstream.OAuth; o != nil && o.Grant != "client-credentials" {
+		fmt.Fprintf(&b, "\nIf you have not signed in yet:\n\n%s\n", e.commandLine("login"))
+	}
 	if _, err := os.Stat(c.Pins); c.Pins != "" && err != nil {
 		fmt.Fprintf(&b, "\nFirst pin its tools:\n\n%s\n", e.commandLine("pin"))
 	}

@@ -10,6 +10,8 @@ Commands:
   proxy    Serve the filtered server on stdin and stdout
   init     Save the flags as a config, and print the lines for a client
   pin      Record the kept tools' definitions, or check them for drift
+  login    Sign in to a server with OAuth
+  logout   Forget that sign-in
 
 Start with:
   filter-mcp-tools list --demo --include-glob 'docs_*' --exclude docs_delete
@@ -71,7 +73,36 @@ Output:
   --check                   Write nothing; print what differs, and exit 3 if any
 ` + sharedHelp
 
-const sharedHelp = serverHelp + rulesHelp
+const loginHelp = `Sign in to a server with OAuth, in place of any earlier sign-in. With no browser
+here, open the printed URL elsewhere, and paste the URL that it ends at.
+
+Usage: filter-mcp-tools login [flags]
+
+Examples:
+  filter-mcp-tools login --url https://example.com/mcp
+  filter-mcp-tools login --config filter.json
+` + serverHelp + oauthHelp
+
+const logoutHelp = `Delete the stored sign-in for a server. It does not revoke the tokens.
+
+Usage: filter-mcp-tools logout [flags]
+
+Examples:
+  filter-mcp-tools logout --url https://example.com/mcp
+  filter-mcp-tools logout --config filter.json
+`
+
+const sharedHelp = serverHelp + rulesHelp + oauthHelp
+
+const oauthHelp = `
+OAuth (each of these turns it on):
+  --oauth                   Sign in when the server asks, and refresh silently
+  --oauth-client-id ID      A registered client, or a metadata document's URL
+  --oauth-client-secret-env VAR   The variable that holds its secret
+  --oauth-scope SCOPES      Ask for these, not for what the server suggests
+  --oauth-port N            Call back on http://127.0.0.1:N/callback
+  --oauth-grant client-credentials   Use the client's own rights; no browser
+`
 
 const serverHelp = `
 Server:

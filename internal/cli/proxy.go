@@ -12,6 +12,7 @@ import (
 )
 
 func (a *app) proxy(ctx context.Context, args []string) error {
+	a.prompt.Unseen = true
 	s, err := a.prepare(ctx, newFlagSet("proxy"), args)
 	if errors.Is(err, flag.ErrHelp) || err != nil && isTerminal(a.stdin) {
 		return err

@@ -1,0 +1,94 @@
+package config
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
+)
+
+const (
+	grantCode              = "authorization-code"
+	grantClientCredentials = "client-credentials"
+)
+
+// OAuth says how to sign in. The zero value lets the server decide everything.
+type OAuth struct {
+	ClientID        string `json:"clientId,omitempty"`
+	ClientSecretEnv string `json:"clientSecretEnv,omitempty"`
+	Scope           string `json:"scope,omitempty"`
+	Port            int    `json:"port,omitempty"`
+	Grant           string `json:"grant,omitempty"`
+}
+
+// applyOAuth lays the flags over the file's settings. Any of them turns OAuth on.
+func (f *flags) applyOAuth(u *Upstream) {
+	hasOptions := f.has("oauth-client-id", "oauth-client-secret-env", "oauth-scope", "oauth-port", "oauth-grant")
+	on := u.OAuth != nil || hasOptions
+	if f.setBool("oauth", &on); !on {
+		if u.OAuth = nil; hasOptions {
+			f.fail("keep one", "--oauth=false contradicts the other --oauth flags")
+		}
+		return
+	}
+	if u.OAuth == nil {
+		u.OAuth = new(OAuth)
+	}
+	f.setString("oauth-client-id", &u.OAuth.ClientID)
+	f.setString("oauth-client-secret-env", &u.OAuth.ClientSecretEnv)
+	f.setString("oauth-grant", &u.OAuth.Grant)
+	if f.has("oauth-scope") {
+		u.OAuth.Scope = strings.Join(f.all("oauth-scope"), " ")
+	}
+	if value := f.one("oauth-port"); value != "" {
+		var err error
+		if u.OAuth.Port, err = strconv.Atoi(value); err != nil {
+			f.fail("give a number, as in 8976", "--oauth-port %q is not a port", value)
+		}
+	}
+}
+
+func (o *OAuth) check() error {
+	switch {
+	case o == nil:
+	case o.Grant != "" && o.Grant != grantCode && o.Grant != grantClientCredentials:
+		return text.Errorf("the grants are "+grantCode+" and "+grantClientCredentials, "unknown OAuth grant %q", o.Grant)
+	case o.Port < 0 || o.Port > 65535:
+		return fmt.Errorf("the OAuth port %d is not between 1 and 65535", o.Port)
+	case o.ClientSecretEnv != "" && !isVariableName(o.ClientSecretEnv):
+		return text.Errorf("give the name of the variable that holds it, without $", "--oauth-client-secret-env is not a variable's name")
+	case o.ClientSecretEnv != "" && o.ClientID == "":
+		return text.Errorf("add --oauth-client-id", "an OAuth client's secret needs its id")
+	case o.Grant == grantClientCredentials && o.ClientSecretEnv == "":
+		return text.Errorf("add --oauth-client-id and --oauth-client-secret-env", "the client-credentials grant needs a client and its secret")
+	}
+	return nil
+}
+
+// oauth puts a sign-in on top of an endpoint's other headers.
+func (r resolver) oauth(ctx context.Context, o *OAuth, endpoint transport.HTTP, prompt oauth.Prompt) (transport.Credentials, error) {
+	opts := oauth.Options{
+		Server: endpoint.URL, ClientID: o.ClientID, Scope: o.Scope, Port: o.Port, ClientCredentials: o.Grant == grantClientCredentials,
+		RootCAs: endpoint.RootCAs, Timeout: r.timeout, Headers: endpoint.Credentials, Hide: r.secrets.Add, Prompt: prompt,
+	}
+	if o.ClientSecretEnv != "" {
+		var err error
+		if opts.ClientSecret, err = r.read(ctx, Source{Env: o.ClientSecretEnv}); err != nil {
+			return nil, fmt.Errorf("the OAuth client's secret: %w", err)
+		}
+	}
+	return oauth.New(opts)
+}
+
+// ServerURL resolves the upstream's URL alone, and adds what is secret in it to secrets.
+func (c *Config) ServerURL(secrets *Secrets) (*url.URL, error) {
+	if c.Upstream.URL == "" {
+		return nil, text.Errorf("pass --url, or a config that has one", "OAuth needs a server with a URL")
+	}
+	return resolver{secrets: secrets}.url(c.Upstream.URL)
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
+)
+
+func (a *app) parseRemote(command string, args []string) (*config.Config, *url.URL, error) {
+	c, err := config.Parse(newFlagSet(command), args)
+	if err != nil {
+		return nil, nil, withCode(exitUsage, err)
+	}
+	server, err := c.ServerURL(&a.secrets)
+	return c, server, withCode(exitUsage, err)
+}
+
+func (a *app) login(ctx context.Context, args []string) error {
+	c, server, err := a.parseRemote("login", args)
+	if err != nil {
+		return err
+	}
+	wasOff := c.Upstream.OAuth == nil
+	c.Upstream.OAuth = cmp.Or(c.Upstream.OAuth, new(config.OAuth))
+	a.prompt.Pasted = a.stdin
+	s, err := a.resolve(ctx, c, nil)
+	if err != nil {
+		return err
+	}
+	client, _ := s.endpoint.(transport.HTTP).Credentials.(*oauth.Client)
+	err = client.Login(ctx, func() error {
+		_, err := a.survey(ctx, s)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	outcome := "Signed in to " + a.safe(text.URL(server)) + ".\n"
+	if wasOff {
+		outcome += "To use it, give list and proxy --oauth, or set \"oauth\": {} under \"upstream\".\n"
+	}
+	return a.print(outcome)
+}
+
+func (a *app) logout(ctx context.Context, args []string) error {
+	_, server, err := a.parseRemote("logout", args)
+	if err != nil {
+		return err
+	}
+	had, err := oauth.Forget(ctx, server)
+	switch shown := a.safe(text.URL(server)); {
+	case err != nil:
+		return withCode(exitUsage, err)
+	case had:
+		return a.print("Forgot the sign-in to " + shown + ".\n")
+	default:
+		return a.print("No sign-in to " + shown + " is stored.\n")
+	}
+}
