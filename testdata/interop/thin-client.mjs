@@ -12,7 +12,12 @@ const clientInfo = { name: 'thin-client', version: '1.0.0' };
 const capabilities = { roots: {}, sampling: {}, elicitation: { form: {} } };
 
 const flags = ['--url', process.argv.at(-1), '--exclude-glob', '*delete*', '--allow-empty'];
-const relay = spawn(process.env.RELAY, ['proxy', ...flags], { stdio: ['pipe', 'pipe', 'inherit'] });
+if (scenario.startsWith('auth/')) flags.push('--oauth');
+if (scenario === 'auth/basic-cimd') flags.push('--oauth-client-id', 'https://conformance-test.local/client-metadata.json');
+if (scenario === 'auth/client-credentials-basic') flags.push('--oauth-grant', 'client-credentials');
+if (context.client_secret) flags.push('--oauth-client-id', context.client_id, '--oauth-client-secret-env', 'SECRET');
+const env = { ...process.env, SECRET: context.client_secret };
+const relay = spawn(process.env.RELAY, ['proxy', ...flags], { env, stdio: ['pipe', 'pipe', 'inherit'] });
 const write = (frame) => relay.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...frame })}\n`);
 
 /** Gives each property its default, or else a value of its type if it is required. */
