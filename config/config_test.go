@@ -69,27 +69,32 @@ func TestRelativePathsStartAtTheFile(t *testing.T) {
 
 func TestBadFlags(t *testing.T) {
 	for args, want := range map[string]string{
-		"":                                  "no server is named",
-		"--demo --exclud x":                 "unknown flag --exclud (hint: the nearest is --exclude",
-		"--demo --exclude":                  "--exclude needs a value",
-		"--demo --exclude --read-only":      "--exclude needs a value",
-		"--exclude-regex -- node":           "--exclude-regex needs a value",
-		"--demo --include a b":              `unexpected argument "b"`,
-		"--demo --read-only false":          `unexpected argument "false"`,
-		"--demo --url http://h":             "--demo takes no other",
-		"--url http://h -- node":            "both a URL and a command",
-		"--url http://h --url http://i":     "given twice",
-		"--url http://h --transport stdio":  "does not fit",
-		"--url http://h --transport ws":     `unknown transport "ws"`,
-		"--url http://h --stdio-env A=b":    "need a command",
-		"--url http://h --header-env A=$B":  "without $",
-		"--url http://h --header token":     "'Name: value'",
-		"--header A:b -- node":              "need a URL",
-		"--stdio-command a -- b":            "contradicts",
-		"--demo --timeout 30":               "give a unit",
-		"--demo --max-message-bytes 0":      "not between",
-		"--demo --config=":                  "--config is empty",
-		"--demo --config no/such/file.json": "open no/such/file.json",
+		"":                                                "no server is named",
+		"--demo --exclud x":                               "unknown flag --exclud (hint: the nearest is --exclude",
+		"--demo --exclude":                                "--exclude needs a value",
+		"--demo --exclude --read-only":                    "--exclude needs a value",
+		"--exclude-regex -- node":                         "--exclude-regex needs a value",
+		"--demo --include a b":                            `unexpected argument "b"`,
+		"--demo --read-only false":                        `unexpected argument "false"`,
+		"--demo --url http://h":                           "--demo takes no other",
+		"--url http://h -- node":                          "both a URL and a command",
+		"--url http://h --url http://i":                   "given twice",
+		"--url http://h --transport stdio":                "does not fit",
+		"--url http://h --transport ws":                   `unknown transport "ws"`,
+		"--url http://h --stdio-env A=b":                  "need a command",
+		"--url http://h --header-env A=$B":                "without $",
+		"--url http://h --header token":                   "'Name: value'",
+		"--oauth -- node":                                 "need a URL",
+		"--url http://h --oauth --header authorization:b": "contradicts OAuth",
+		"--url http://h --oauth-grant password":           "unknown OAuth grant",
+		"--url http://h --oauth-grant client-credentials": "needs a client and its secret",
+		"--url http://h --oauth-port 70000":               "not between",
+		"--header A:b -- node":                            "need a URL",
+		"--stdio-command a -- b":                          "contradicts",
+		"--demo --timeout 30":                             "give a unit",
+		"--demo --max-message-bytes 0":                    "not between",
+		"--demo --config=":                                "--config is empty",
+		"--demo --config no/such/file.json":               "open no/such/file.json",
 	} {
 		_, err := parse(strings.Fields(args)...)
 		wantError(t, args, err, want)
@@ -128,4 +133,13 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		c, err := Load(save(t, content))
 		wantConfig(t, c, err, "no folder", clean)
 	}
+}
+
+func TestTheStoredFormatOpensWhole(t *testing.T) {
+	dir, _ := filepath.Abs("../testdata/formats")
+	c, err := Load(dir + "/config-v1-http.json")
+	wantConfig(t, c, err, dir, `{"upstream":{"transport":"sse","url":"https://tracker.example/${TEAM}/sse","headers":{`+
+		`"X-Cert":{"file":"DIR/secret.txt"},"X-Key":{"command":["pass","show","tracker"]},"X-Team":"team-${TEAM}",`+
+		`"X-Token":{"env":"TOKEN","prefix":"Bearer "}},"caFile":"DIR/ca.pem","oauth":{"clientId":"robot",`+
+		`"clientSecretEnv":"SECRET","scope":"a b","port":8976,"grant":"client-credentials"}},"filter":{},"allowEmpty":true}`)
 }

@@ -1,0 +1,88 @@
+package oauth
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func parse(raw string) *url.URL {
+	u, _ := url.Parse(raw)
+	return u
+}
+
+func TestParseChallenge(t *testing.T) {
+	for header, want := range map[string]challenge{
+		`Bearer resource_metadata="https://h/a?b=c,d", scope="x y"`:              {metadataURL: "https://h/a?b=c,d", scopes: []string{"x", "y"}},
+		`bearer Error=insufficient_scope,error_description="say \"scope=no\""`:   {errorCode: "insufficient_scope"},
+		`Negotiate YQ==, DPoP scope="no", Bearer scope = "a\:b", Basic scope=no`: {scopes: []string{"a:b"}},
+	} {
+		if diff := cmp.Diff(want, parseChallenge(http.Header{"Www-Authenticate": {header}}), cmp.AllowUnexported(challenge{})); diff != "" {
+			t.Errorf("%s:\n%s", header, diff)
+		}
+	}
+}
+
+func TestSecureURL(t *testing.T) {
+	for _, test := range []struct{ server, named, want string }{
+		{"https://h.example", "https://as.example/a", "<nil>"},
+		{"http://localhost:1", "http://[::1]:2", "<nil>"},
+		{"http://localhost:1", "http://as.example", "not encrypted"},
+		{"http://localhost:1", "http://localhost.example", "not encrypted"},
+		{"https://h.example", "http://127.0.0.1:2", "is on this machine"},
+		{"https://h.example", "https://LOCALHOST", "is on this machine"},
+		{"https://h.example", "javascript:alert(1)", "not an http"},
+		{"https://h.example", "file://h/etc", "not an http"},
+		{"https://h.example", "--flag", "not an http"},
+	} {
+		c := Client{opts: Options{Server: parse(test.server)}}
+		if _, err := c.secureURL("it", test.named); !strings.Contains(fmt.Sprint(err), test.want) {
+			t.Errorf("%+v: got %v", test, err)
+		}
+	}
+}
+
+func TestAResourceMustHoldTheServer(t *testing.T) {
+	for resource, want := range map[string]bool{
+		"https://h": true, "https://H:443/": true, "https://h/team": true, "https://h/team/mcp/": true,
+		"https://h/te": false, "https://h/team/mcp/more": false, "http://h": false, "https://h.example": false, "h": false,
+	} {
+		if got := isWithin(parse("https://h/team/mcp?k=1"), resource); got != want {
+			t.Errorf("%s: got %t", resource, got)
+		}
+	}
+}
+
+// The sample's name is part of the format: it is how a sign-in is found again.
+func TestTheStoredFormatOpensWhole(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("AppData", t.TempDir())
+	server := parse("https://tracker.example/mcp")
+	s, err := storeFor(server, func(string) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	const samples = "../../testdata/formats/oauth-v1"
+	if err := os.CopyFS(filepath.Dir(s.base), os.DirFS(samples)); err != nil {
+		t.Fatal(err)
+	}
+	c, err := New(Options{Server: server})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if header, _ := c.Header(t.Context()); header.Get("Authorization") != "Bearer sample-access-token" {
+		t.Fatalf("got %v from %s", header, s.base)
+	}
+	err = s.update(t.Context(), c.opts.Timeout, func(stored []signIn) (*signIn, error) { return new(stored[0]), nil })
+	want, _ := os.ReadFile(filepath.Join(samples, filepath.Base(s.base)+".json"))
+	got, _ := os.ReadFile(s.base + ".json")
+	if diff := cmp.Diff(string(want), string(got)); diff != "" || err != nil {
+		t.Error(err, diff)
+	}
+}
