@@ -25,6 +25,23 @@ type clientEntry struct {
 	Command, Cwd    string
 	Args            []string
 	Env             map[string]json.RawMessage // VS Code allows numbers and null
+
+	// These carry credentials in ways that the relay does not follow.
+	EnvFile, HeadersHelper, OAuth json.RawMessage
+}
+
+func (e clientEntry) warnings() (warnings []string) {
+	for _, unread := range []struct {
+		value        json.RawMessage
+		key, instead string
+	}{
+		{e.EnvFile, "envFile", "--stdio-env"}, {e.HeadersHelper, "headersHelper", `a header with {"command": […]}`}, {e.OAuth, "oauth", "--oauth"},
+	} {
+		if unread.value != nil {
+			warnings = append(warnings, fmt.Sprintf("the entry's %s is not read; use %s", unread.key, unread.instead))
+		}
+	}
+	return warnings
 }
 
 // fromClient reads the upstream from a client's own file.
@@ -33,7 +50,17 @@ func fromClient(path, name string) (Upstream, error) {
 	if err != nil {
 		return Upstream{}, err
 	}
-	raw, err := findServer(bytes.TrimSpace(data), name)
+	file := jsonrpc.Value(bytes.TrimSpace(data))
+	raw, err := findServer(file, name)
+	dir, _ := filepath.Abs(filepath.Dir(path))
+	// ~/.claude.json keeps a folder's own servers apart, and they come first.
+	if here, _ := os.Getwd(); file.Get("projects", filepath.ToSlash(here), "mcpServers").IsObject() {
+		if local, failed := findServer(file.Get("projects", filepath.ToSlash(here)), name); failed == nil {
+			raw, dir, err = local, here, nil
+		} else if err != nil {
+			err = fmt.Errorf("%w; for this folder, %s", err, text.Sentence(failed))
+		}
+	}
 	if err != nil {
 		return Upstream{}, fmt.Errorf("%s: %w", path, err)
 	}
@@ -47,8 +74,9 @@ func fromClient(path, name string) (Upstream, error) {
 	if err != nil {
 		return Upstream{}, text.Errorf("mend the entry, or give the server by flags", "%s: the server %q: %w", path, name, err)
 	}
-	dir, err := filepath.Abs(filepath.Dir(path))
-	return entry.upstream(dir), err
+	u := entry.upstream(dir)
+	u.warnings = entry.warnings()
+	return u, nil
 }
 
 func findServer(file jsonrpc.Value, name string) (jsonrpc.Value, error) {
@@ -71,7 +99,7 @@ func findServer(file jsonrpc.Value, name string) (jsonrpc.Value, error) {
 	choices := "pass --server with one of: " + strings.Join(slices.Sorted(maps.Keys(servers)), ", ")
 	switch {
 	case len(servers) == 0:
-		return nil, text.Errorf("a file of the relay's own goes after --config", `it has no servers under "mcpServers" or "servers"`)
+		return nil, text.Errorf("for ~/.claude.json, run this in the project's folder; a file of the relay's own goes after --config", `it has no servers under "mcpServers" or "servers"`)
 	case name == "":
 		return nil, text.Errorf(choices, "no server is chosen")
 	case servers[name] == nil:
@@ -85,13 +113,13 @@ func findServer(file jsonrpc.Value, name string) (jsonrpc.Value, error) {
 // upstream turns the client's placeholders into the relay's, and leaves those it
 // does not know to fail by name.
 func (e clientEntry) upstream(dir string) Upstream {
-	var known []string
+	known := []string{"${pathSeparator}", string(filepath.Separator), "${/}", string(filepath.Separator)}
 	if home, err := os.UserHomeDir(); err == nil {
 		known = append(known, "${userHome}", home)
 	}
 	if folder := filepath.Base(dir); folder == ".vscode" || folder == ".cursor" {
 		dir = filepath.Dir(dir)
-		known = append(known, "${workspaceFolder}", dir)
+		known = append(known, "${workspaceFolder}", dir, "${workspaceFolderBasename}", filepath.Base(dir))
 	}
 	convert := strings.NewReplacer(append(known, "${env:", "${")...).Replace
 

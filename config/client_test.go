@@ -78,8 +78,10 @@ func TestAnEditorsServerRunsInTheWorkspace(t *testing.T) {
 func TestReferences(t *testing.T) {
 	for args, want := range map[string]References{
 		"--url https://u:${P}@h/${A}?k=${K} --header X:t-${T} --header-env Y=A": {Variables: []string{"A", "K", "P", "T"}},
-		"--url https://h?a=${A}&k=v --header X:t --header Y:${T:-t}":            {[]string{"A", "T"}, []string{"the URL's query or password", "header X", "header Y"}},
-		"--url https://u:p@h":                                {Literals: []string{"the URL's query or password"}},
+		"--url https://h?a=${A}&k=v --header X:t --header Y:${T:-t}":            {[]string{"A", "T"}, []string{"the URL", "header X", "header Y"}},
+		"--url https://h?k=${K:-v} --header C:s=sk-live-123456789;u=${K}":       {[]string{"K"}, []string{"the URL", "header C"}},
+		"-- s --api-key abc":  {Literals: []string{"an argument"}},
+		"--url https://u:p@h": {Literals: []string{"the URL"}},
 		"--stdio-env A=b --stdio-env C=${D} -- sh -c ${NOT}": {[]string{"D"}, []string{"env A"}},
 	} {
 		c, err := parse(strings.Fields(args)...)
@@ -111,5 +113,19 @@ func TestASavedConfigMeansTheSame(t *testing.T) {
 	}
 	if saved, _ := os.ReadFile("a.json"); strings.Contains(string(saved), filepath.Base(dir)+"/") {
 		t.Errorf("a config beside its files names their folder: %s", saved)
+	}
+}
+
+func TestClaudeCodesOwnFile(t *testing.T) {
+	here := t.TempDir()
+	t.Chdir(here)
+	path := save(t, `{"mcpServers":{"s":{"command":"user"},"u":{"command":"user"}},"projects":{"/other":{"mcpServers":{"u":{"command":"other"}}},"`+
+		filepath.ToSlash(here)+`":{"mcpServers":{"s":{"command":"./local","envFile":".env"}}}}}`)
+	c, err := parse("--from", path, "--server", "u")
+	wantConfig(t, c, err, here, `{"upstream":{"command":"user"},"filter":{}}`)
+	c, err = parse("--from", path, "--server", "s")
+	wantConfig(t, c, err, here, `{"upstream":{"command":"DIR/local"},"filter":{}}`)
+	if diff := cmp.Diff([]string{"the entry's envFile is not read; use --stdio-env"}, c.Upstream.Warnings()); diff != "" {
+		t.Error(diff)
 	}
 }

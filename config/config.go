@@ -54,8 +54,12 @@ type Upstream struct {
 	Env     map[string]string `json:"env,omitempty"`
 	Expand  bool              `json:"expand,omitempty"` // fill variables in Command, Args and Cwd too
 
-	dir string // of the file that it came from
+	dir      string // of the file that it came from
+	warnings []string
 }
+
+// Warnings says what a client's entry had that is left out.
+func (u Upstream) Warnings() []string { return u.warnings }
 
 // Source is where a header's value comes from: one of Env, Command and File, or
 // else Text, which a file writes as a plain string.

@@ -84,6 +84,7 @@ func TestBadFlags(t *testing.T) {
 		"--url http://h --stdio-env A=b":                  "need a command",
 		"--url http://h --header-env A=$B":                "without $",
 		"--url http://h --header token":                   "'Name: value'",
+		"--demo --pins p --audit-log ./p":                 "the audit log would be appended to",
 		"--oauth -- node":                                 "need a URL",
 		"--url http://h --oauth --header authorization:b": "contradicts OAuth",
 		"--url http://h --oauth-grant password":           "unknown OAuth grant",

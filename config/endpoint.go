@@ -66,6 +66,9 @@ func (r resolver) command(u Upstream) (transport.Endpoint, error) {
 		if err != nil {
 			return nil, fmt.Errorf("env %s: %w", name, err)
 		}
+		if looksSecret(name + "=" + value) {
+			r.secrets.Add(value)
+		}
 		command.Env = append(command.Env, name+"="+value)
 	}
 	return command, nil

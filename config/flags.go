@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,6 +76,13 @@ func Parse(set *flag.FlagSet, args []string) (*Config, error) {
 	f.applyUpstream(&c.Upstream)
 	f.applyPolicy(c)
 	f.applyLimits(c)
+	if log, _ := os.Stat(c.AuditLog); c.AuditLog != "" {
+		for _, other := range []string{f.one("config"), f.one("from"), c.Pins} {
+			if info, _ := os.Stat(other); other == c.AuditLog || os.SameFile(info, log) {
+				f.fail("give it a file of its own", "the audit log would be appended to %s", other)
+			}
+		}
+	}
 	if f.err != nil {
 		return nil, f.err
 	}

@@ -25,47 +25,48 @@ type References struct {
 func (c *Config) References() (References, error) {
 	var refs References
 	var failure error
-	scan := func(place, template string, maybeSecret bool) {
-		literal := template != "" && !strings.Contains(template, "${")
-		_, err := substitute(template, func(name string, fallback *string) (string, error) {
-			refs.Variables = append(refs.Variables, name)
-			literal = literal || fallback != nil && *fallback != ""
-			return "", nil
+	// own returns what a template holds itself, with a NUL for each reference.
+	own := func(place, template string) string {
+		rest, err := substitute(template, func(name string, fallback *string) (string, error) {
+			if refs.Variables = append(refs.Variables, name); fallback != nil && *fallback != "" {
+				return *fallback, nil
+			}
+			return "\x00", nil
 		})
 		if err != nil && failure == nil {
 			failure = fmt.Errorf("%s: %w", place, err)
 		}
-		if literal && maybeSecret {
+		return rest
+	}
+	scan := func(place, template, literal string) {
+		if regexp.MustCompile(literal).MatchString(own(place, template)) {
 			refs.Literals = append(refs.Literals, place)
 		}
 	}
+	// A value is literal if it has no reference, or a long token beside one.
+	const value, inURL = `^[^\x00]+$|[\w-]{16}`, `^[^/]*//[^/]*[^/\x00]@|\?(.*&)?([^=&\x00]+|[^=&]*=[^&\x00]+)(&|$)`
 	u := c.Upstream
-	scan("url", u.URL, false)
-	if hasLiteralCredentials(u.URL) {
-		refs.Literals = append(refs.Literals, "the URL's query or password")
-	}
+	scan("the URL", u.URL, inURL)
 	for _, name := range slices.Sorted(maps.Keys(u.Headers)) {
-		if scan("header "+name, u.Headers[name].Text, true); u.Headers[name].Env != "" {
+		if scan("header "+name, u.Headers[name].Text, value); u.Headers[name].Env != "" {
 			refs.Variables = append(refs.Variables, u.Headers[name].Env)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(u.Env)) {
-		scan("env "+name, u.Env[name], true)
+		scan("env "+name, u.Env[name], value)
 	}
 	if u.OAuth != nil && u.OAuth.ClientSecretEnv != "" {
 		refs.Variables = append(refs.Variables, u.OAuth.ClientSecretEnv)
 	}
+	words := strings.Join(append([]string{u.Command, u.Cwd}, u.Args...), " ")
 	if u.Expand {
-		scan("the command", strings.Join(append([]string{u.Command, u.Cwd}, u.Args...), " "), false)
+		own("the command", words)
+	}
+	if looksSecret(words) {
+		refs.Literals = append(refs.Literals, "an argument")
 	}
 	refs.Variables = slices.Compact(slices.Sorted(slices.Values(refs.Variables)))
 	return refs, failure
-}
-
-func hasLiteralCredentials(url string) bool {
-	const reference = "\x00"
-	url, _ = substitute(url, func(string, *string) (string, error) { return reference, nil })
-	return regexp.MustCompile(`^[^/]*//[^/]*[^/\x00]@|\?(.*&)?([^=&\x00]+|[^=&]*=[^&\x00]+)(&|$)`).MatchString(url)
 }
 
 // Save writes the config, so that it means the same when it is loaded from path.

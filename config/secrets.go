@@ -131,3 +131,9 @@ func (s *Secrets) Redact(text string) string {
 	}
 	return b.String()
 }
+
+// looksSecret spots a credential among a command's words or variables: by the name
+// before it, or as the password of a URL.
+func looksSecret(words string) bool {
+	return regexp.MustCompile(`(?i)(key|token|secret|password)[= ][^-$ ]|://[^/@ ]*:[^/@$ ]+@`).MatchString(words)
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -47,7 +48,7 @@ func (c Command) dial(l *link) (conn, error) {
 	ours[2], theirs[2], errs[2] = os.Pipe()
 	defer closeAll(theirs[:]...)
 
-	cmd := exec.Command(c.Path, c.Args...)
+	cmd := exec.Command(c.program(), c.Args...)
 	cmd.Dir = c.Dir
 	cmd.Env = append(cmd.Environ(), c.Env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[1], theirs[2]
@@ -68,6 +69,20 @@ func (c Command) dial(l *link) (conn, error) {
 	go ch.readStderr()
 	go ch.readStdout()
 	return ch, nil
+}
+
+// program looks for a bare name on the child's own PATH first, as clients do.
+func (c Command) program() string {
+	for _, variable := range c.Env {
+		if path, ok := strings.CutPrefix(variable, "PATH="); ok && filepath.Base(c.Path) == c.Path {
+			for _, dir := range filepath.SplitList(path) {
+				if found, err := exec.LookPath(filepath.Join(dir, c.Path)); err == nil && filepath.IsAbs(dir) {
+					return found
+				}
+			}
+		}
+	}
+	return c.Path
 }
 
 func (c Command) explain(err error) error {

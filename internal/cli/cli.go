@@ -150,6 +150,18 @@ func (a *app) report(err error) {
 	}
 }
 
+// parse reads a command line whose own flags are in set.
+func (a *app) parse(set *flag.FlagSet, args []string) (*config.Config, error) {
+	c, err := config.Parse(set, args)
+	if err != nil {
+		return nil, withCode(exitUsage, err)
+	}
+	for _, warning := range c.Upstream.Warnings() {
+		a.log("warning: " + warning)
+	}
+	return c, nil
+}
+
 // setup is a config made ready for use.
 type setup struct {
 	*config.Config
@@ -158,12 +170,12 @@ type setup struct {
 	audit    *audit.Log
 }
 
-// prepare reads a command line whose own flags are in set, and enforces all that
-// it asks for. Any failure is the user's to mend.
+// prepare parses a command line, and enforces all that it asks for. Any failure is
+// the user's to mend.
 func (a *app) prepare(ctx context.Context, set *flag.FlagSet, args []string) (*setup, error) {
-	c, err := config.Parse(set, args)
+	c, err := a.parse(set, args)
 	if err != nil {
-		return nil, withCode(exitUsage, err)
+		return nil, err
 	}
 	pins, err := loadPins(c)
 	if err != nil {

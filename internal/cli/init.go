@@ -21,7 +21,7 @@ func (a *app) init(ctx context.Context, args []string) error {
 	set := newFlagSet("init")
 	out, name := set.String("out", "", ""), set.String("name", "", "")
 	force, freeze := set.Bool("force", false, ""), set.Bool("freeze", false, "")
-	c, err := config.Parse(set, args)
+	c, err := a.parse(set, args)
 	if err == nil {
 		err = checkOutput(*out, *force, set, c)
 	}

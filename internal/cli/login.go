@@ -12,9 +12,9 @@ import (
 )
 
 func (a *app) parseRemote(command string, args []string) (*config.Config, *url.URL, error) {
-	c, err := config.Parse(newFlagSet(command), args)
+	c, err := a.parse(newFlagSet(command), args)
 	if err != nil {
-		return nil, nil, withCode(exitUsage, err)
+		return nil, nil, err
 	}
 	server, err := c.ServerURL(&a.secrets)
 	return c, server, withCode(exitUsage, err)

@@ -3,6 +3,7 @@ package e2e
 import (
 	"net/http"
 	"os"
+	"path/filepath"
 	"sort"
 	"strings"
 	"sync/atomic"
@@ -107,4 +108,10 @@ func TestABurstOfNotificationsBehindTheHandshake(t *testing.T) {
 	c.ask(request(1, "ping"), result(1, "{}"))
 	c.ask(initialize+strings.Repeat("\n"+`{"jsonrpc":"2.0","method":"n"}`, 100), result(0, welcome))
 	c.end(0)
+}
+
+func TestACommandIsFoundOnTheChildsPath(t *testing.T) {
+	t.Parallel()
+	list(t, "--names-only", "--include", "docs_read", "--stdio-env", "PATH="+filepath.Dir(binary), "--", filepath.Base(binary), "proxy", "--demo").
+		is(t, 0, "docs_read\n", "")
 }
