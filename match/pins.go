@@ -41,16 +41,17 @@ func NewPins(protocolVersion string, tools []Tool) *Pins {
 // ProtocolVersion is the revision under which the tools were listed.
 func (p *Pins) ProtocolVersion() string { return p.protocolVersion }
 
+// Has reports whether a tool is pinned just as it is.
+func (p *Pins) Has(tool Tool) bool {
+	return slices.Contains(p.tools[tool.Name], string(canonical(nil, tool.Definition)))
+}
+
 // judgePin returns the reason to remove a tool, or "".
 func (f *Filter) judgePin(tool Tool) string {
-	pinned := f.policy.Pins.tools[tool.Name]
-	isPinned := func(definition jsonrpc.Value) bool {
-		return slices.Contains(pinned, string(canonical(nil, definition)))
-	}
-	switch {
-	case pinned == nil:
+	switch pins, redact := f.policy.Pins, f.policy.Redact; {
+	case pins.tools[tool.Name] == nil:
 		return pinsNew
-	case isPinned(tool.Definition), f.policy.Redact != nil && isPinned(f.policy.Redact(tool.Definition)):
+	case pins.Has(tool), redact != nil && pins.Has(Tool{Name: tool.Name, Definition: redact(tool.Definition)}):
 		return ""
 	}
 	return pinsChanged

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -15,7 +16,7 @@ import (
 func (a *app) pin(ctx context.Context, args []string) error {
 	set := newFlagSet("pin")
 	check := set.Bool("check", false, "")
-	c, err := config.Parse(set, args)
+	c, err := a.parse(set, args)
 	if err == nil && c.Pins == "" {
 		err = text.Errorf(`pass --pins FILE, or set "pins" in the config`, "no pins file is named")
 	}
@@ -30,15 +31,10 @@ func (a *app) pin(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	var kept []match.Tool
-	for _, v := range found.Verdicts {
-		if v.Kept {
-			kept = append(kept, match.Tool{Name: v.Name, Definition: a.redactDefinition(v.Definition)})
-		}
-	}
+	kept := a.toPin(found, old, *check)
 	now := match.NewPins(found.server.ProtocolVersion, kept)
 	report := &sheet{painter: painterFor(a.stdout)}
-	drifted := old != nil && report.drift(old, now)
+	drifted := old != nil && report.drift(old, now, found.Verdicts)
 	tools, path := text.Plural(len(kept), "tool"), text.Escape(c.Pins)
 	refusal := found.Err
 	switch {
@@ -56,10 +52,36 @@ func (a *app) pin(ctx context.Context, args []string) error {
 	return cmp.Or(a.print(report.String()), withCode(exitPolicy, refusal))
 }
 
+// toPin returns the kept tools, with secrets redacted.
+func (a *app) toPin(found *survey, old *match.Pins, check bool) (kept []match.Tool) {
+	var redacted []string
+	for _, v := range found.Verdicts {
+		if !v.Kept {
+			continue
+		}
+		tool := v.Tool
+		// A word that is a secret only today is no drift, as it is none for proxy.
+		if clean := a.redactDefinition(tool.Definition); !check || !old.Has(tool) {
+			if tool.Definition = clean; !match.NewPins("", []match.Tool{tool}).Has(v.Tool) {
+				redacted = append(redacted, tool.Name)
+			}
+		}
+		kept = append(kept, tool)
+	}
+	if redacted != nil {
+		a.log(fmt.Sprintf("warning: a header's or variable's value is in %s, and is pinned as [redacted]: %s; if it is only a word there, "+
+			"they will seem changed under another value", text.Plural(len(redacted), "definition"), text.Shorten(strings.Join(redacted, ", "), 200)))
+	}
+	return kept
+}
+
 // drift prints what differs, field by field and uncut, and reports whether anything does.
-func (s *sheet) drift(old, now *match.Pins) bool {
+func (s *sheet) drift(old, now *match.Pins, listed []match.Verdict) bool {
 	drifts := old.Drift(now)
-	counts := map[string]int{}
+	counts, rules := map[string]int{}, map[string]string{}
+	for _, v := range listed {
+		rules[v.Name] = v.Rule
+	}
 	for _, d := range drifts {
 		kind := "changed"
 		if d.Added {
@@ -69,6 +91,9 @@ func (s *sheet) drift(old, now *match.Pins) bool {
 		}
 		counts[kind]++
 		s.line(bold, kind+": "+text.Escape(d.Name))
+		if d.Gone && rules[d.Name] != "" {
+			s.line(plain, "  still listed, but no longer kept: "+text.Escape(rules[d.Name]))
+		}
 		for _, change := range d.Changes {
 			if d.Added && change.Path == "name" {
 				continue

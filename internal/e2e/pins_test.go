@@ -78,10 +78,21 @@ func TestPinsHoldNoSecret(t *testing.T) {
 	t.Parallel()
 	s := newServer(t, "http").serve(`{"name":"a","description":"Acts as first-token."}`)
 	path := t.TempDir() + "/pins.json"
-	pin(t, s.with("--pins", path, "--header", "X-Key: first-token")...).is(t, 0, "Pinned…", "")
+	pin(t, s.with("--pins", path, "--header", "X-Key: first-token")...).is(t, 0, "Pinned…", "…is pinned as [redacted]: a;…")
 	mustNotShow(t, "first-token", readFile(t, path))
 	s.setTools(`{"name":"a","description":"Acts as later-token."}`)
 	list(t, s.with("--pins", path, "--header", "X-Key: later-token", "--names-only")...).is(t, 0, "a\n", "")
+
+	// A header that only happens to be a word of a definition is no drift.
+	pin(t, s.with("--pins", path)...).is(t, 0, "…Pinned…", "")
+	pin(t, s.with("--pins", path, "--check", "--header", "X-Key: later-token")...).is(t, 0, "No drift…", "")
+}
+
+func TestAToolThatARuleNowHidesIsNotJustGone(t *testing.T) {
+	t.Parallel()
+	flags := []string{"--demo", "--pins", t.TempDir() + "/pins.json"}
+	pin(t, flags...).is(t, 0, "Pinned…", "")
+	pin(t, append(flags, "--check", "--read-only")...).is(t, 3, "gone: docs_delete\n  still listed, but no longer kept: readOnly\n…", "…")
 }
 
 func TestAKilledPinLeavesTheOldFileWhole(t *testing.T) {
