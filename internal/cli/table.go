@@ -13,7 +13,7 @@ import (
 
 const (
 	gap            = "  "
-	minDescription = 10 // with less room, a description says nothing
+	minDescription = len("DESCRIPTION") // with less room, a description says nothing
 )
 
 // sheet is a report on its way to a terminal.
@@ -62,7 +62,7 @@ func (s *sheet) tools(shown []match.Verdict, redact func(string) string) {
 	ruleWidth = min(max(ruleWidth, len("RULE")), max(12, min(s.width/5, s.width-fixed-longest)))
 	room := s.width - fixed - ruleWidth
 	nameWidth := max(longest, len("TOOL"))
-	if room-nameWidth < 3*minDescription {
+	if room-nameWidth-len(gap) < minDescription { // a few long names must not cost every row its description
 		nameWidth = max(nameWidths[len(nameWidths)*3/4], len("TOOL"))
 	}
 	describe := func(name, description string) string {
