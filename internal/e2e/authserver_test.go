@@ -43,6 +43,8 @@ type provider struct {
 
 func newProvider(t *testing.T, transport string) *provider {
 	p := &provider{home: t.TempDir()}
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.issuer = listen(t, p) + "/tenant"
 	p.server = faultyServer(t, transport, named("get_repo", "put_repo", "admin"), p.guard)
 	return p
@@ -55,6 +57,12 @@ func (p *provider) change(f func()) {
 }
 
 func (p *provider) expire() { p.change(func() { p.access = "" }) }
+
+func (p *provider) lastConsent() url.Values {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.consents[len(p.consents)-1]
+}
 
 // saw checks how many browser visits and which grants there have been.
 func (p *provider) saw(consents int, grants string) {

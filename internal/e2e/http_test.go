@@ -193,7 +193,7 @@ func TestFiveCallsShareOneNewSession(t *testing.T) {
 			c.expect(`{"jsonrpc":"2.0","id":…,"result":{"ran":"get_repo"}}`)
 		}
 		if c.end(0); s.count("initialize") != 2 || s.count("tools/call get_repo") != 5 || deleted.Load() != "2" {
-			t.Errorf("the server saw %q, and a DELETE of session %v", s.methods, deleted.Load())
+			t.Errorf("%d handshakes, %d calls, and a DELETE of session %v", s.count("initialize"), s.count("tools/call get_repo"), deleted.Load())
 		}
 	}
 }

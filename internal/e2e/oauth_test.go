@@ -18,8 +18,8 @@ func TestASignInLasts(t *testing.T) {
 		p.run("list").is(t, 1, "", "…HTTP 401…--oauth…")
 		p.run("XDG_CONFIG_HOME="+t.TempDir(), "login").is(t, 0, "Signed in to …", "To sign in, open…")
 		wantMode(t, p.storePath(), 0o600)
-		if p.consents[0].Has("scope") {
-			t.Errorf("a scope was invented: %v", p.consents[0])
+		if p.lastConsent().Has("scope") {
+			t.Errorf("a scope was invented: %v", p.lastConsent())
 		}
 
 		c := p.proxy("XDG_CONFIG_HOME=").handshake()
@@ -98,7 +98,7 @@ func TestStepUpIsBounded(t *testing.T) {
 	p.run("login", "--oauth-scope", "read").is(t, 0, "Signed in…", "…")
 	c := p.proxy().handshake()
 	c.ask(call(1, "put_repo"), ran(1, "put_repo"))
-	like(t, p.consents[1].Get("scope"), "read write")
+	like(t, p.lastConsent().Get("scope"), "read write")
 	for id := 2; id < 5; id++ {
 		c.ask(call(id, "admin"), failure(id, -32603, "HTTP 403 Forbidden: not with Bearer [redacted]"))
 	}
