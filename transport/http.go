@@ -129,12 +129,10 @@ func mediaType(resp *http.Response) string {
 	return media
 }
 
-func (c client) close(ctx context.Context) {
+func (c client) close(context.Context) {
 	c.http.CloseIdleConnections()
-	// A renewal that was cut short may have a command to end, or a token to save.
-	for start := time.Now(); c.link.renewals.Load() > 0; time.Sleep(time.Millisecond) {
-		if waited := time.Since(start); waited > eofGrace || waited > hurried/2 && ctx.Err() != nil {
-			return
-		}
+	// A renewal ends with the link, unless it awaits the only copy of a new token.
+	for start := time.Now(); c.link.renewals.Load() > 0 && time.Since(start) < c.link.u.opts.Timeout; {
+		time.Sleep(time.Millisecond)
 	}
 }

@@ -42,7 +42,7 @@ func (c client) statusError(out *outgoing, resp *http.Response, body []byte) err
 	case status == http.StatusUnauthorized:
 		hint = "check the credentials (--header-env Authorization=VAR), or sign in with --oauth; if that is on, run `filter-mcp-tools login`"
 	case status == http.StatusForbidden:
-		hint = "the credentials may lack a permission or a scope"
+		hint = "the credentials may lack a permission; with OAuth, `login --oauth-scope` asks for a scope again"
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
 		hint = "check the URL's path; an older server may need --transport sse"
 		if c.LegacySSE {

@@ -117,13 +117,7 @@ func (u *Upstream) UsesHeaderMarks(params jsonrpc.Value) bool {
 // AwaitStart waits until the server has sent a message, for at most the
 // timeout, and no longer than ctx lives.
 func (u *Upstream) AwaitStart(ctx context.Context) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer u.clock.after(u.opts.Timeout, cancel)()
-	select {
-	case <-u.heard:
-	case <-ctx.Done():
-	}
+	await(ctx, u.heard, u.opts.Timeout)
 }
 
 // Request sends a request, connecting first if need be.
@@ -327,7 +321,7 @@ func (out *outgoing) id() jsonrpc.Value {
 }
 
 // Close fails what is open and ends the connection: gracefully until ctx is
-// done, and then within a quarter of a second. If the server failed without
+// done, and then within a quarter of a second, unless a renewal is under way. If the server failed without
 // ever sending a message, Close returns the cause.
 func (u *Upstream) Close(ctx context.Context) error {
 	defer u.hurry()

@@ -3,9 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/url"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
@@ -35,13 +37,18 @@ func (a *app) login(ctx context.Context, args []string) error {
 	client, _ := s.endpoint.(transport.HTTP).Credentials.(*oauth.Client)
 	err = client.Login(ctx, func() error {
 		_, err := a.survey(ctx, s)
+		if refusal, ok := errors.AsType[*relay.Refusal](err); ok && refusal.Method == "tools/list" {
+			return nil // it let us in, and has no tools
+		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
 	outcome := "Signed in to " + a.safe(text.URL(server)) + ".\n"
-	if wasOff {
+	if c.Upstream.OAuth.Grant == "client-credentials" {
+		outcome = "The client's credentials work. Nothing is stored, so give list and proxy the same flags.\n"
+	} else if wasOff {
 		outcome += "To use it, give list and proxy --oauth, or set \"oauth\": {} under \"upstream\".\n"
 	}
 	return a.print(outcome)

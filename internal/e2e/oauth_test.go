@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 )
 
 const everyTool = "get_repo\nput_repo\nadmin\n"
@@ -64,9 +66,9 @@ func TestFiveRelaysShareOneSignInAndOneRefresh(t *testing.T) {
 func TestAKilledRelayLeavesNoLock(t *testing.T) {
 	t.Parallel()
 	p := newProvider(t, "http")
-	stuck := p.proxy("BROWSER=" + strings.Join(play("print"), " "))
+	stuck := p.abandoned()
 	stuck.send(initialize)
-	eventually(t, "the sign-in to begin", func() bool { return strings.Contains(stuck.stderr.String(), "/authorize") })
+	stuck.awaitBrowser()
 	must(t, stuck.cmd.Process.Kill())
 	p.run("list", "--oauth", "--names-only").is(t, 0, everyTool, "…")
 }
@@ -89,7 +91,7 @@ func TestOnlyADeadRefreshTokenSignsOut(t *testing.T) {
 
 	p.change(func() { p.access, p.refresh = "", "revoked" })
 	c.ask(call(4, "get_repo"), ran(4, "get_repo"))
-	p.saw(2, "… refresh_token authorization_code")
+	p.saw(2, "authorization_code refresh_token refresh_token refresh_token authorization_code")
 }
 
 func TestStepUpIsBounded(t *testing.T) {
@@ -185,4 +187,78 @@ func TestATokenGoesOnlyToItsServer(t *testing.T) {
 	p.change(func() { p.issuer = other.issuer })
 	p.run("KEY=SECRET/client", "list", "--oauth-client-id", "robot", "--oauth-client-secret-env", "KEY").is(t, 1, "", "…now names the issuer…")
 	other.saw(0, "")
+}
+
+// abandoned starts a relay whose browser never comes back.
+func (p *provider) abandoned() *client {
+	return p.proxy("BROWSER=" + strings.Join(play("print"), " "))
+}
+
+func (c *client) awaitBrowser() {
+	eventually(c.t, "the sign-in to begin", func() bool { return strings.Contains(c.stderr.String(), "/authorize") })
+}
+
+func TestAnAbandonedTabHoldsUpNothingElse(t *testing.T) {
+	t.Parallel()
+	p := newProvider(t, "http")
+	c := p.abandoned()
+	c.send(initialize)
+	c.awaitBrowser()
+	p.run("login").is(t, 0, "Signed in…", "…")
+	c.expect(result(0, welcome))
+
+	c.send(call(1, "put_repo"))
+	eventually(t, "the step-up", func() bool { return strings.Contains(c.stderr.String(), "scope=write") })
+	p.expire()
+	c.ask(call(2, "get_repo"), ran(2, "get_repo"))
+	_ = c.stdin.Close()
+	c.expect(failure(1, -32603, "shutting down"))
+	c.exits(0)
+}
+
+func TestASignalDoesNotLoseARefreshToken(t *testing.T) {
+	t.Parallel()
+	p := newProvider(t, "http")
+	c := p.proxy().handshake()
+	c.ask(call(1, "get_repo"), ran(1, "get_repo"))
+	p.change(func() {
+		p.access, p.onToken = "", func(http.ResponseWriter) bool {
+			p.onToken = nil
+			if c.cmd.Process.Signal(os.Interrupt) != nil {
+				_ = c.stdin.Close() // Windows has no signals to send
+			}
+			time.Sleep(300 * time.Millisecond)
+			return false
+		}
+	})
+	c.ask(call(2, "get_repo"), `{"jsonrpc":"2.0","id":2,…`)
+	c.exits(0)
+	p.run("list", "--oauth", "--names-only").is(t, 0, everyTool, "")
+	p.saw(1, "authorization_code refresh_token")
+}
+
+func TestEntriesForOneServerDoNotSignEachOtherOut(t *testing.T) {
+	t.Parallel()
+	p := newProvider(t, "http")
+	for _, scope := range []string{"read", "write", "read", "write"} {
+		p.run("list", "--oauth-scope", scope).is(t, 0, "…", "…")
+	}
+	p.saw(2, "…")
+
+	p.run("KEY=SECRET/client", "login", "--oauth-client-id", "robot", "--oauth-client-secret-env", "KEY").is(t, 0, "Signed in…", "…")
+	p.expire()
+	p.run("list", "--oauth").is(t, 1, "", "…without the secret of the client \"robot\"\nhint: pass the --oauth-client-id…")
+	p.saw(3, "…")
+}
+
+func TestLoginFailsIfTheServerRefusesItsToken(t *testing.T) {
+	t.Parallel()
+	p := newProvider(t, "http")
+	p.change(func() {
+		p.onToken = func(w http.ResponseWriter) bool {
+			fmt.Fprint(w, `{"access_token":"SECRET-for-another","expires_in":""}`)
+			return true
+		}
+	})
+	p.run("login").is(t, 1, "", "…the issuer gave a token, but with it … HTTP 401…")
 }

@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -8,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -20,36 +22,67 @@ const (
 	coolDown      = 10 * time.Second // clients follow a failed probe with initialize at once
 )
 
-// askPerson signs in through a browser, and stores the result. It needs c.turn.
-func (c *Client) askPerson(ctx context.Context, as *authServer, before signIn, asked challenge) (signIn, error) {
-	c.attempts = slices.DeleteFunc(c.attempts, func(at time.Time) bool { return time.Since(at) > attemptWindow })
-	switch {
-	case time.Since(c.failedAt) < coolDown:
-		return signIn{}, c.failure
-	case len(c.attempts) >= maxAttempts:
-		return signIn{}, text.Errorf(loginHint, "the server still refuses after %d sign-ins", maxAttempts)
-	}
-	c.attempts = append(c.attempts, time.Now())
-	stored, err := c.store.read()
-	if err == nil {
-		err = c.checkBinding(as, stored...)
-	}
-	var s signIn
-	if err == nil {
-		s, err = c.authorize(ctx, as, before, c.scopes(as, before, asked))
-	}
-	if err == nil {
-		err = c.store.update(context.WithoutCancel(ctx), 2*c.opts.Timeout, func([]signIn) (*signIn, error) { return &s, nil })
-	}
-	if err != nil && ctx.Err() == nil {
-		return s, c.noteFailure(err)
-	}
-	return s, err
+// attempts are the recent times that a browser was opened.
+type attempts struct {
+	mu       sync.Mutex
+	times    []time.Time
+	failure  error
+	failedAt time.Time
 }
 
-func (c *Client) noteFailure(err error) error {
-	c.failure, c.failedAt = err, time.Now()
-	return err
+// begin counts one more, or says why there may be none.
+func (a *attempts) begin() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.times = slices.DeleteFunc(a.times, func(at time.Time) bool { return time.Since(at) > attemptWindow })
+	switch {
+	case time.Since(a.failedAt) < coolDown:
+		return a.failure
+	case len(a.times) >= maxAttempts:
+		return text.Errorf(loginHint, "the server still refuses after %d sign-ins", maxAttempts)
+	}
+	a.times = append(a.times, time.Now())
+	return nil
+}
+
+// fail returns the failure that stands for the cool-down: err, unless one does already.
+func (a *attempts) fail(err error) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if time.Since(a.failedAt) >= coolDown {
+		a.failure, a.failedAt = err, time.Now()
+	}
+	return a.failure
+}
+
+// askPerson signs in through a browser, and stores the result.
+func (c *Client) askPerson(ctx context.Context, as *authServer, before signIn, asked challenge) (signIn, error) {
+	stored, err := c.store.read()
+	if err = cmp.Or(err, c.checkBinding(as, stored...)); err == nil {
+		err = c.attempts.begin()
+	}
+	if err != nil {
+		return signIn{}, err
+	}
+	s, failure := c.authorize(ctx, as, before, c.scopes(as, before, asked))
+	if failure != nil && ctx.Err() != nil {
+		return signIn{}, failure
+	}
+	err = c.store.update(context.WithoutCancel(ctx), 2*c.opts.Timeout, func(stored []signIn) (*signIn, error) {
+		if failure == nil {
+			return &s, nil
+		}
+		// The issuer may have forgotten the client, so the next try registers anew.
+		if i := slices.IndexFunc(stored, func(old signIn) bool { return old.RedirectURI != "" && old.ClientID == before.ClientID }); i >= 0 {
+			stored[i].RedirectURI = ""
+			return new(stored[i]), nil
+		}
+		return nil, nil
+	})
+	if err = cmp.Or(failure, err); err != nil {
+		return signIn{}, c.attempts.fail(err)
+	}
+	return s, nil
 }
 
 // authorize runs the code flow with PKCE.

@@ -12,6 +12,7 @@ type challenge struct {
 	errorCode   string
 	scopes      []string
 	stepUp      bool
+	refused     string // the token that was sent
 }
 
 // parseChallenge reads the Bearer challenge among any others.

@@ -93,12 +93,16 @@ func firstDocument[T any](ctx context.Context, c *Client, places []string, isRea
 		if err != nil {
 			return nil, err
 		}
-		status, body, err := c.exchange(ctx, http.MethodGet, target, nil, "")
+		var header http.Header
+		if c.opts.Headers != nil && text.Origin(target) == text.Origin(c.opts.Server) {
+			header, _ = c.opts.Headers.Header(ctx) // a gateway may want them here too
+		}
+		status, body, err := c.exchange(ctx, http.MethodGet, target, header, "")
 		document := new(T)
 		if status == http.StatusOK && json.Unmarshal(body, document) == nil && isReal(document) {
 			return document, nil
 		}
-		if status >= 500 {
+		if status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
 			err = text.Errorf("try again later", "%s answered HTTP %d", text.URL(target), status)
 		}
 		failure = cmp.Or(failure, err)

@@ -44,17 +44,23 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 	if len(via) > 5 {
 		return errors.New("too many redirects")
 	}
+	if next.Header = via[0].Header.Clone(); text.Origin(next.URL) != text.Origin(c.opts.Server) {
+		next.Header = plainHeader()
+	}
 	_, err := c.secureURL("a redirect", next.URL.String())
 	return err
 }
 
-// exchange makes one request. It sends none of the server's own headers.
+func plainHeader() http.Header {
+	return http.Header{"Accept": {"application/json"}, "User-Agent": {web.UserAgent}}
+}
+
 func (c *Client) exchange(ctx context.Context, method string, target *url.URL, header http.Header, body string) (status int, reply []byte, err error) {
 	req, err := http.NewRequestWithContext(ctx, method, target.String(), strings.NewReader(body))
 	if err != nil {
 		return 0, nil, text.WithoutURL(err)
 	}
-	req.Header, req.Close = http.Header{"Accept": {"application/json"}, "User-Agent": {web.UserAgent}}, true
+	req.Header, req.Close = plainHeader(), true
 	maps.Copy(req.Header, header)
 	resp, err := c.http.Do(req)
 	if err == nil {

@@ -6,17 +6,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
-	"errors"
 	"io"
 	"maps"
 	"net/http"
 	"net/url"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
@@ -63,12 +59,9 @@ type Client struct {
 	store   store
 	current atomic.Pointer[signIn] // never nil
 
-	// turn is held through a renewal, and guards what follows.
-	turn     chan struct{}
-	afresh   bool // the stored sign-in is to be replaced
-	attempts []time.Time
-	failure  error // of the last attempt in a browser
-	failedAt time.Time
+	afresh   atomic.Bool   // the stored sign-in is to be replaced
+	turn     chan struct{} // held by the one request that renews for all
+	attempts attempts
 }
 
 // New returns a Client with the stored sign-in, if there is one. It contacts nobody.
@@ -92,15 +85,8 @@ func New(opts Options) (*Client, error) {
 		return nil, err
 	}
 	stored, err := c.store.read()
-	if len(stored) > 0 && c.fits(stored[0]) {
-		c.current.Store(&stored[0])
-	}
+	c.current.Store(new(c.pick(stored, "")))
 	return c, err
-}
-
-// fits reports whether a stored sign-in is one that the options ask for.
-func (c *Client) fits(s signIn) bool {
-	return (!c.isPreRegistered() || s.ClientID == c.opts.ClientID) && s.covers(strings.Fields(c.opts.Scope))
 }
 
 // Header returns the other headers, and the token if there is one.
@@ -117,135 +103,4 @@ func (c *Client) Header(ctx context.Context) (http.Header, error) {
 		header.Set("Authorization", "Bearer "+token)
 	}
 	return header, nil
-}
-
-// Renew answers a 401, or a 403 that asks for more scope. It tries, in order: a
-// token that another request or process has got, a refresh, and a sign-in.
-func (c *Client) Renew(ctx context.Context, sent http.Header, refusal *http.Response) (bool, error) {
-	asked := parseChallenge(refusal.Header)
-	asked.stepUp = refusal.StatusCode == http.StatusForbidden
-	if asked.stepUp && asked.errorCode != "insufficient_scope" {
-		return false, nil
-	}
-	if c.opts.Headers != nil {
-		if _, err := c.opts.Headers.Renew(ctx, sent, refusal); err != nil {
-			return false, err
-		}
-	}
-	select {
-	case c.turn <- struct{}{}:
-		defer func() { <-c.turn }()
-	case <-ctx.Done():
-		return false, context.Cause(ctx)
-	}
-	now, err := c.Header(ctx)
-	current := c.current.Load()
-	switch covered := current.covers(asked.scopes); {
-	case err != nil:
-		return false, err
-	case !maps.EqualFunc(now, sent, slices.Equal) && (covered || !asked.stepUp):
-		return true, nil
-	case asked.stepUp && covered && current.AccessToken != "":
-		return false, nil // they were asked for already, and not granted
-	}
-	return true, c.renew(ctx, asked)
-}
-
-// Login replaces the sign-in with a new one. It calls probe, which should make a
-// request with the Client, so that the server's challenge can say how.
-func (c *Client) Login(ctx context.Context, probe func() error) error {
-	c.turn <- struct{}{}
-	c.afresh = true
-	c.current.Store(new(signIn))
-	<-c.turn
-	refusal := probe()
-	c.turn <- struct{}{}
-	defer func() { <-c.turn }()
-	if !c.afresh {
-		return nil
-	}
-	if refusal != nil {
-		return refusal
-	}
-	return c.renew(ctx, challenge{}) // it challenges only some requests
-}
-
-// renew needs c.turn.
-func (c *Client) renew(ctx context.Context, asked challenge) error {
-	as, err := c.discover(ctx, asked)
-	if err != nil {
-		return err
-	}
-	var renewed signIn
-	if c.opts.ClientCredentials {
-		renewed, err = c.clientCredentials(ctx, as, asked)
-	} else {
-		renewed, err = c.fromStoreOrPerson(ctx, as, asked)
-	}
-	if err == nil {
-		c.afresh = false
-		c.current.Store(&renewed)
-	}
-	return err
-}
-
-func (c *Client) fromStoreOrPerson(ctx context.Context, as *authServer, asked challenge) (signIn, error) {
-	if c.afresh {
-		return c.askPerson(ctx, as, signIn{}, asked)
-	}
-	stored, usable, err := c.fromStore(ctx, as, asked)
-	if usable || err != nil {
-		return stored, err
-	}
-	browser, err := c.store.lockBrowser(ctx)
-	if err != nil {
-		return signIn{}, err
-	}
-	defer browser.release()
-	// Whoever had the browser may have signed in for this process too.
-	if stored, usable, err = c.fromStore(ctx, as, asked); usable || err != nil {
-		return stored, err
-	}
-	if browser.failedMeanwhile {
-		return signIn{}, c.noteFailure(text.Errorf(loginHint, "the sign-in that another relay opened did not succeed"))
-	}
-	renewed, err := c.askPerson(ctx, as, stored, asked)
-	if err != nil && ctx.Err() == nil {
-		browser.markFailed()
-	}
-	return renewed, err
-}
-
-// fromStore returns the stored sign-in for this issuer, refreshed if need be, and
-// whether its token is worth a try. One lock covers the read, the refresh and the
-// write, since a refresh token may work only once.
-func (c *Client) fromStore(ctx context.Context, as *authServer, asked challenge) (s signIn, usable bool, err error) {
-	err = c.store.update(ctx, 2*c.opts.Timeout, func(stored []signIn) (*signIn, error) {
-		i := slices.IndexFunc(stored, func(s signIn) bool { return s.Issuer == as.Issuer })
-		if i < 0 {
-			return nil, c.checkBinding(as, stored...)
-		}
-		if !c.fits(stored[i]) {
-			return nil, nil
-		}
-		if s = stored[i]; asked.stepUp && !s.covers(asked.scopes) {
-			return nil, nil
-		}
-		if usable = s.isLive() && s.AccessToken != c.current.Load().AccessToken; usable || s.RefreshToken == "" {
-			return nil, nil
-		}
-		refreshed, err := c.refresh(ctx, as, s)
-		if refusal, ok := errors.AsType[*tokenError](err); ok && refusal.isFinal() {
-			if refusal.Code == "invalid_client" {
-				s.RedirectURI = "" // so that it registers again
-			}
-			return nil, nil
-		}
-		if err != nil {
-			return nil, err // the server may be back soon, so nobody is signed out
-		}
-		s, usable = refreshed, true
-		return &s, nil
-	})
-	return s, usable, err
 }

@@ -42,6 +42,7 @@ func (c *Client) identify(ctx context.Context, as *authServer, before signIn, re
 	s := signIn{Issuer: as.Issuer, ClientID: c.opts.ClientID}
 	switch {
 	case c.isPreRegistered(), s.ClientID != "" && (as.TakesIDDocument || as.RegisterURL == ""):
+		s.Given, s.NeedsSecret = true, c.opts.ClientSecret != ""
 		return s, nil
 	case before.RedirectURI == redirect && before.covers(scopes): // a server may hold a client to its first scopes
 		s.ClientID, s.ClientSecret, s.AuthMethod, s.RedirectURI = before.ClientID, before.ClientSecret, before.AuthMethod, redirect

@@ -22,7 +22,8 @@ import (
 
 const storeVersion = 1
 
-// storeFile is one server's sign-ins, one for each issuer, the latest first.
+// storeFile is one server's sign-ins, the latest first. Each issuer has one for
+// each client that the user named, and one for a client that registered itself.
 type storeFile struct {
 	Version int      `json:"version"`
 	Server  string   `json:"server"`
@@ -32,6 +33,10 @@ type storeFile struct {
 type signIn struct {
 	Issuer   string `json:"issuer"`
 	ClientID string `json:"clientId"`
+
+	// Only for a client that the user named. Its secret is not stored.
+	Given       bool `json:"given,omitempty"`
+	NeedsSecret bool `json:"needsSecret,omitempty"`
 
 	// Only for a client that registered itself.
 	ClientSecret string `json:"clientSecret,omitempty"`
@@ -100,7 +105,7 @@ func (s store) read() ([]signIn, error) {
 }
 
 // update gives change the sign-ins under a lock, and stores what it returns, if
-// anything, in place of that issuer's.
+// anything, in place of the one that it succeeds.
 func (s store) update(ctx context.Context, wait time.Duration, change func([]signIn) (*signIn, error)) error {
 	lock, err := s.lock(ctx, ".lock", wait)
 	if err != nil {
@@ -115,7 +120,9 @@ func (s store) update(ctx context.Context, wait time.Duration, change func([]sig
 	if changed == nil {
 		return err
 	}
-	others := slices.DeleteFunc(stored, func(old signIn) bool { return old.Issuer == changed.Issuer })
+	others := slices.DeleteFunc(stored, func(old signIn) bool {
+		return old.Issuer == changed.Issuer && (old.ClientID == changed.ClientID || !old.Given && !changed.Given)
+	})
 	data, err := text.JSON(storeFile{storeVersion, s.server, append([]signIn{*changed}, others...)}, "  ")
 	if err == nil {
 		err = atomicfile.Write(s.base+".json", data, 0o600)

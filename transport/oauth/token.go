@@ -41,6 +41,9 @@ func (e *tokenError) Error() string {
 
 // isFinal reports whether the grant is dead, and not just the server unwell.
 func (e *tokenError) isFinal() bool {
+	if e.Code == "temporarily_unavailable" || e.Code == "server_error" {
+		return false
+	}
 	return e.Code == "invalid_grant" || e.status == http.StatusBadRequest || e.status == http.StatusUnauthorized ||
 		e.Code != "" && (e.status == http.StatusOK || e.status == http.StatusForbidden)
 }
@@ -97,10 +100,10 @@ func (c *Client) requestToken(ctx context.Context, as *authServer, s signIn, for
 		return signIn{}, err
 	}
 	var granted struct {
-		AccessToken  string      `json:"access_token"`
-		RefreshToken string      `json:"refresh_token"`
-		Type         string      `json:"token_type"`
-		ExpiresIn    json.Number `json:"expires_in"`
+		AccessToken  string          `json:"access_token"`
+		RefreshToken string          `json:"refresh_token"`
+		Type         string          `json:"token_type"`
+		ExpiresIn    json.RawMessage `json:"expires_in"` // some servers quote it
 	}
 	_ = json.Unmarshal(body, &granted) // what matters is checked below
 	c.opts.Hide(granted.AccessToken)
@@ -112,7 +115,7 @@ func (c *Client) requestToken(ctx context.Context, as *authServer, s signIn, for
 		return signIn{}, text.Errorf(operatorHint, "%s gave a token that is not a bearer token", as.Issuer)
 	}
 	s.AccessToken, s.RefreshToken, s.ExpiresAt = granted.AccessToken, cmp.Or(granted.RefreshToken, s.RefreshToken), time.Time{}
-	if life, err := time.ParseDuration(granted.ExpiresIn.String() + "s"); err == nil && life > 0 {
+	if life, err := time.ParseDuration(strings.Trim(string(granted.ExpiresIn), `"`) + "s"); err == nil && life > 0 {
 		s.ExpiresAt = time.Now().Add(life).UTC().Truncate(time.Millisecond)
 	}
 	return s, nil

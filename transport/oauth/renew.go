@@ -1,0 +1,175 @@
+package oauth
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+// Renew answers a 401, or a 403 that asks for more scope. It tries, in order: a
+// token that another request or process has got, a refresh, and a sign-in.
+func (c *Client) Renew(ctx context.Context, sent http.Header, refusal *http.Response) (bool, error) {
+	asked := parseChallenge(refusal.Header)
+	asked.refused = strings.TrimPrefix(sent.Get("Authorization"), "Bearer ")
+	if refusal.StatusCode == http.StatusForbidden && asked.errorCode != "invalid_token" {
+		if asked.stepUp = asked.errorCode == "insufficient_scope"; !asked.stepUp {
+			return false, nil
+		}
+	}
+	if c.opts.Headers != nil {
+		if _, err := c.opts.Headers.Renew(ctx, sent, refusal); err != nil {
+			return false, err
+		}
+	}
+	select {
+	case c.turn <- struct{}{}:
+	case <-ctx.Done():
+		return false, context.Cause(ctx)
+	}
+	endTurn := sync.OnceFunc(func() { <-c.turn })
+	defer endTurn()
+	now, err := c.Header(ctx)
+	current := c.current.Load()
+	switch covered := current.covers(asked.scopes); {
+	case err != nil:
+		return false, err
+	case !maps.EqualFunc(now, sent, slices.Equal) && (covered || !asked.stepUp):
+		return true, nil
+	case asked.stepUp && covered && current.AccessToken != "":
+		return false, nil // they were asked for already, and not granted
+	}
+	return true, c.renew(ctx, asked, endTurn)
+}
+
+// Login replaces the sign-in with a new one. It calls probe, which should make a
+// request with the Client, so that the server's challenge can say how.
+func (c *Client) Login(ctx context.Context, probe func() error) error {
+	c.afresh.Store(true)
+	c.current.Store(new(signIn))
+	switch err := probe(); {
+	case err == nil && c.afresh.Load(): // it challenges only some requests
+		return c.renew(ctx, challenge{}, func() {})
+	case err != nil && !c.afresh.Load():
+		return text.Errorf(operatorHint, "the issuer gave a token, but with it %w", err)
+	default:
+		return err
+	}
+}
+
+// renew calls endTurn before it waits for a person, so that no refresh waits too.
+func (c *Client) renew(ctx context.Context, asked challenge, endTurn func()) error {
+	as, err := c.discover(ctx, asked)
+	if err != nil {
+		return err
+	}
+	var s signIn
+	switch {
+	case c.opts.ClientCredentials:
+		s, err = c.clientCredentials(ctx, as, asked)
+	case c.afresh.Load():
+		s, err = c.askPerson(ctx, as, signIn{}, asked)
+	default:
+		if s, err = c.fromStore(ctx, as, asked); err == nil && !s.answers(asked) {
+			endTurn()
+			s, err = c.awaitSignIn(ctx, as, asked)
+		}
+	}
+	if err == nil {
+		c.afresh.Store(false)
+		c.current.Store(&s)
+	}
+	return err
+}
+
+// answers reports whether s is worth a try after a challenge.
+func (s signIn) answers(asked challenge) bool {
+	return s.AccessToken != "" && s.AccessToken != asked.refused && s.isLive() && (!asked.stepUp || s.covers(asked.scopes))
+}
+
+// pick returns the latest stored sign-in with this issuer and client, or else
+// none. If it lacks a configured scope, it comes without its tokens.
+func (c *Client) pick(stored []signIn, issuer string) signIn {
+	for _, s := range stored {
+		if cmp.Or(issuer, s.Issuer) == s.Issuer && (!c.isPreRegistered() || s.ClientID == c.opts.ClientID) {
+			if !s.covers(strings.Fields(c.opts.Scope)) {
+				s.AccessToken, s.RefreshToken = "", ""
+			}
+			return s
+		}
+	}
+	return signIn{}
+}
+
+// fromStore returns the stored sign-in, refreshed if that may answer the challenge.
+// One lock covers the read, the refresh and the write, since a refresh token may
+// work only once.
+func (c *Client) fromStore(ctx context.Context, as *authServer, asked challenge) (s signIn, err error) {
+	err = c.store.update(ctx, 2*c.opts.Timeout, func(stored []signIn) (*signIn, error) {
+		switch s = c.pick(stored, as.Issuer); {
+		case s.answers(asked), s.RefreshToken == "", asked.stepUp && !s.covers(asked.scopes):
+			return nil, nil
+		case s.NeedsSecret && c.opts.ClientSecret == "":
+			return nil, text.Errorf("pass the --oauth-client-id and --oauth-client-secret-env that login had",
+				"the sign-in cannot be refreshed without the secret of the client %.100q", s.ClientID)
+		}
+		refreshed, err := c.refresh(ctx, as, s)
+		if refusal, ok := errors.AsType[*tokenError](err); ok && refusal.isFinal() {
+			refreshed, err = s, nil
+			if refreshed.AccessToken, refreshed.RefreshToken = "", ""; refusal.Code == "invalid_client" {
+				refreshed.RedirectURI = "" // so that it registers again
+			}
+		}
+		if err != nil {
+			return nil, err // the server may be back soon, so nobody is signed out
+		}
+		s = refreshed
+		return &s, nil
+	})
+	return s, err
+}
+
+// awaitSignIn opens a browser once no other relay has one open, and ends early if
+// anyone else signs in meanwhile.
+func (c *Client) awaitSignIn(ctx context.Context, as *authServer, asked challenge) (signIn, error) {
+	latest := func() signIn {
+		stored, _ := c.store.read() // askPerson reports a failure
+		return c.pick(stored, as.Issuer)
+	}
+	waiting, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		defer stop()
+		for !latest().answers(asked) && waiting.Err() == nil {
+			time.Sleep(250 * time.Millisecond)
+		}
+	}()
+	browser, err := c.store.lockBrowser(waiting)
+	if err == nil {
+		defer browser.release()
+	}
+	switch before := latest(); {
+	case before.answers(asked):
+		return before, nil
+	case err != nil:
+		return signIn{}, err
+	case browser.failedMeanwhile:
+		return signIn{}, c.attempts.fail(text.Errorf(loginHint, "the sign-in that another relay opened did not succeed"))
+	default:
+		s, err := c.askPerson(waiting, as, before, asked)
+		if other := latest(); err != nil && other.answers(asked) {
+			return other, nil
+		}
+		if err != nil && ctx.Err() == nil {
+			browser.markFailed()
+		}
+		return s, err
+	}
+}
