@@ -76,6 +76,7 @@ func wildcards(pattern string) string {
 
 // command prepares the binary. Leading NAME=value arguments set variables.
 func command(args ...string) *exec.Cmd {
+	noteSources()
 	env := append(os.Environ(), "GORACE=atexit_sleep_ms=0 halt_on_error=1", "COLUMNS=80")
 	for len(args) > 0 && strings.Contains(args[0], "=") && args[0][0] != '-' {
 		env, args = append(env, args[0]), args[1:]

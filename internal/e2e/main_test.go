@@ -10,10 +10,8 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
-
-	// The test cache cannot see what `go build` reads, but it follows imports.
-	_ "github.com/filter-mcp-tools/filter-mcp-tools/internal/cli"
 )
 
 const root = "../.."
@@ -63,6 +61,17 @@ func build() error {
 	cmd.Dir, cmd.Stderr = root, os.Stderr
 	return cmd.Run()
 }
+
+// noteSources tells the test cache, which watches what running tests look at but
+// cannot see what `go build` read, that the sources are inputs.
+var noteSources = sync.OnceFunc(func() {
+	for _, pattern := range []string{"/*.go", "/*/*.go", "/*/*/*.go"} {
+		paths, _ := filepath.Glob(root + pattern)
+		for _, path := range paths {
+			_, _ = os.Stat(path)
+		}
+	}
+})
 
 func underRace() bool {
 	info, _ := debug.ReadBuildInfo()
