@@ -166,7 +166,7 @@ func (r resolver) run(ctx context.Context, argv []string) (string, error) {
 		return "", text.Errorf("run it by hand to see why", "%s failed: %w", argv[0], err)
 	}
 	// An agent that the command left running may hold the pipe open.
-	limited.Limit(200 * time.Millisecond)
+	limited.Limit(200*time.Millisecond, func() { _ = output.Close() })
 	return string(<-read), nil
 }
 

@@ -44,7 +44,7 @@ func (c Command) dial(l *link) (conn, error) {
 	var ours, theirs [3]*os.File
 	var errs [3]error
 	theirs[0], ours[0], errs[0] = os.Pipe()
-	ours[1], theirs[1], errs[1] = os.Pipe()
+	ours[1], theirs[1], errs[1] = pipe.Direct()
 	ours[2], theirs[2], errs[2] = os.Pipe()
 	defer closeAll(theirs[:]...)
 
@@ -67,7 +67,7 @@ func (c Command) dial(l *link) (conn, error) {
 		process: process, stdin: ours[0], stdout: ours[1], stderr: ours[2], stderrDone: make(chan struct{}),
 	}
 	go ch.readStderr()
-	go ch.readStdout()
+	go ch.watch()
 	return ch, nil
 }
 
@@ -101,13 +101,20 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-func (c *child) readStdout() {
+// watch reads the child's stdout, and ends the link when no more will come.
+func (c *child) watch() {
 	output := &pipe.Output{File: c.stdout}
+	reading, done := context.WithCancel(context.Background())
 	go func() {
-		<-c.process.Exited()
-		output.Limit(lastWords)
+		defer done()
+		c.read(output) // if it is given up on, it ends with the child's tree
 	}()
-	c.read(output)
+	select {
+	case <-c.process.Exited():
+		output.Limit(lastWords, done)
+	case <-reading.Done():
+	}
+	<-reading.Done()
 
 	cause := errors.New("the server closed its stdout")
 	if await(c.link.ctx, c.process.Exited(), lastWords) {

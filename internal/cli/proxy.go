@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"runtime"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
@@ -35,5 +36,10 @@ func (a *app) proxy(ctx context.Context, args []string) error {
 	pipe.OnHangUp(a.stdin, func() { close(hungUp) })
 	pipe.OnBroken(a.stdout, stop)
 	pipe.Widen(a.stdout)
+	// Each pump waits in a read. Unless a processor is to spare, the runtime takes
+	// theirs away meanwhile, and every message pays for getting one back.
+	if runtime.GOMAXPROCS(0) < 3 {
+		runtime.GOMAXPROCS(3)
+	}
 	return relay.Run(ctx, a.stdin, a.stdout, opts)
 }

@@ -14,24 +14,24 @@ type Output struct {
 
 	mu       sync.Mutex
 	reading  bool
-	limited  bool
 	left     time.Duration
+	giveUp   func()
 	since    time.Time
 	deadline *time.Timer
 }
 
-// Limit closes the file once reads have waited for d in all. Time between reads,
+// Limit calls giveUp once reads have waited for d in all. Time between reads,
 // spent on a slow consumer, does not count.
-func (o *Output) Limit(d time.Duration) {
+func (o *Output) Limit(d time.Duration, giveUp func()) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.limited, o.left = true, d; o.reading {
+	if o.left, o.giveUp = d, giveUp; o.reading {
 		o.startClock()
 	}
 }
 
 func (o *Output) startClock() {
-	o.since, o.deadline = time.Now(), time.AfterFunc(o.left, func() { _ = o.File.Close() })
+	o.since, o.deadline = time.Now(), time.AfterFunc(o.left, o.giveUp)
 }
 
 func (o *Output) Read(p []byte) (int, error) {
@@ -43,9 +43,9 @@ func (o *Output) Read(p []byte) (int, error) {
 func (o *Output) setReading(reading bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.reading = reading; o.limited && reading {
+	if o.reading = reading; o.giveUp != nil && reading {
 		o.startClock()
-	} else if o.limited {
+	} else if o.giveUp != nil {
 		o.deadline.Stop()
 		o.left -= time.Since(o.since)
 	}

@@ -18,6 +18,16 @@ func OnHangUp(file *os.File, f func()) {
 // OnBroken calls f once nobody can read what is written to file.
 func OnBroken(file *os.File, f func()) { watch(file, 0, f) }
 
+// Direct is os.Pipe for a busy stream. A read of it waits in the kernel, which wakes
+// sooner than the runtime's poller does, but Close cannot interrupt it.
+func Direct() (r, w *os.File, err error) {
+	var fds [2]int
+	if err := syscall.Pipe2(fds[:], syscall.O_CLOEXEC); err != nil {
+		return nil, nil, os.NewSyscallError("pipe2", err)
+	}
+	return os.NewFile(uintptr(fds[0]), "|0"), os.NewFile(uintptr(fds[1]), "|1"), nil
+}
+
 // Widen gives a pipe room for 256 KiB, so that a large frame takes fewer turns.
 // Much more would eat into the user's allowance for all pipes.
 func Widen(file *os.File) {

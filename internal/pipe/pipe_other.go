@@ -12,3 +12,6 @@ func OnBroken(*os.File, func()) {}
 
 // Widen does nothing here: pipes have one size.
 func Widen(*os.File) {}
+
+// Direct is os.Pipe here.
+func Direct() (r, w *os.File, err error) { return os.Pipe() }
