@@ -136,7 +136,9 @@ func (l *link) answer(reply jsonrpc.Message) bool {
 	u.retire(out)
 	u.mu.Unlock()
 	if out.abort != nil && out.ctx.Err() == nil {
-		time.AfterFunc(linger, out.abort)
+		// Left running, the timers would hold on to a second's worth of exchanges.
+		timer := time.AfterFunc(linger, out.abort)
+		context.AfterFunc(out.ctx, func() { timer.Stop() })
 	}
 	out.Done(reply, nil)
 	return true

@@ -83,7 +83,7 @@ func TestSoak(t *testing.T) {
 			if transport != "stdio" {
 				pooled = inFlight
 			}
-			if handshakes < calls/killEvery || failed > 2*inFlight*handshakes || memory > earlyMemory+4 || descriptors > earlyDescriptors+pooled {
+			if handshakes < calls/killEvery || failed > 2*inFlight*handshakes || memory > earlyMemory+2 || descriptors > earlyDescriptors+pooled {
 				t.Error("the relay did not recover, or grew")
 			}
 		})
