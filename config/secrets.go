@@ -132,8 +132,10 @@ func (s *Secrets) Redact(text string) string {
 	return b.String()
 }
 
+var credential = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(key|token|secret|password)[= ][^-$ ]|://[^/@ ]*:[^/@$ ]+@`)
+})
+
 // looksSecret spots a credential among a command's words or variables: by the name
 // before it, or as the password of a URL.
-func looksSecret(words string) bool {
-	return regexp.MustCompile(`(?i)(key|token|secret|password)[= ][^-$ ]|://[^/@ ]*:[^/@$ ]+@`).MatchString(words)
-}
+func looksSecret(words string) bool { return credential().MatchString(words) }

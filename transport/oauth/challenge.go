@@ -18,9 +18,10 @@ type challenge struct {
 // parseChallenge reads the Bearer challenge among any others.
 func parseChallenge(header http.Header) (c challenge) {
 	part := regexp.MustCompile(`([\w-]+)(\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?`)
+	escape := regexp.MustCompile(`\\(.)`)
 	isBearer := false
 	for _, found := range part.FindAllStringSubmatch(strings.Join(header.Values("WWW-Authenticate"), ","), -1) {
-		value := regexp.MustCompile(`\\(.)`).ReplaceAllString(found[3], "$1") + found[4]
+		value := escape.ReplaceAllString(found[3], "$1") + found[4]
 		switch name := strings.ToLower(found[1]); {
 		case found[2] == "":
 			isBearer = name == "bearer"
