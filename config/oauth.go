@@ -26,6 +26,9 @@ type OAuth struct {
 	Grant           string `json:"grant,omitempty"`
 }
 
+// UsesClientCredentials reports whether the client acts for itself, so that nobody signs in.
+func (o *OAuth) UsesClientCredentials() bool { return o.Grant == grantClientCredentials }
+
 // applyOAuth lays the flags over the file's settings. Any of them turns OAuth on.
 func (f *flags) applyOAuth(u *Upstream) {
 	hasOptions := f.has("oauth-client-id", "oauth-client-secret-env", "oauth-scope", "oauth-port", "oauth-grant")
@@ -64,7 +67,7 @@ func (o *OAuth) check() error {
 		return text.Errorf("give the name of the variable that holds it, without $", "--oauth-client-secret-env is not a variable's name")
 	case o.ClientSecretEnv != "" && o.ClientID == "":
 		return text.Errorf("add --oauth-client-id", "an OAuth client's secret needs its id")
-	case o.Grant == grantClientCredentials && o.ClientSecretEnv == "":
+	case o.UsesClientCredentials() && o.ClientSecretEnv == "":
 		return text.Errorf("add --oauth-client-id and --oauth-client-secret-env", "the client-credentials grant needs a client and its secret")
 	}
 	return nil
@@ -73,7 +76,7 @@ func (o *OAuth) check() error {
 // oauth puts a sign-in on top of an endpoint's other headers.
 func (r resolver) oauth(ctx context.Context, o *OAuth, endpoint transport.HTTP, prompt oauth.Prompt) (transport.Credentials, error) {
 	opts := oauth.Options{
-		Server: endpoint.URL, ClientID: o.ClientID, Scope: o.Scope, Port: o.Port, ClientCredentials: o.Grant == grantClientCredentials,
+		Server: endpoint.URL, ClientID: o.ClientID, Scope: o.Scope, Port: o.Port, ClientCredentials: o.UsesClientCredentials(),
 		RootCAs: endpoint.RootCAs, Timeout: r.timeout, Headers: endpoint.Credentials, Hide: r.secrets.Add, Prompt: prompt,
 	}
 	if o.ClientSecretEnv != "" {

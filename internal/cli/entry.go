@@ -63,7 +63,7 @@ func (e *clientEntry) commandLine(command string) string {
 func (e *clientEntry) instructions(c *config.Config) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Wrote %s.\n", e.Config)
-	if o := c.Upstream.OAuth; o != nil && o.Grant != "client-credentials" {
+	if o := c.Upstream.OAuth; o != nil && !o.UsesClientCredentials() {
 		fmt.Fprintf(&b, "\nIf you have not signed in yet:\n\n%s\n", e.commandLine("login"))
 	}
 	if _, err := os.Stat(c.Pins); c.Pins != "" && err != nil {

@@ -46,7 +46,7 @@ func (a *app) login(ctx context.Context, args []string) error {
 		return err
 	}
 	outcome := "Signed in to " + a.safe(text.URL(server)) + ".\n"
-	if c.Upstream.OAuth.Grant == "client-credentials" {
+	if c.Upstream.OAuth.UsesClientCredentials() {
 		outcome = "The client's credentials work. Nothing is stored, so give list and proxy the same flags.\n"
 	} else if wasOff {
 		outcome += "To use it, give list and proxy --oauth, or set \"oauth\": {} under \"upstream\".\n"
