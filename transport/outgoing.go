@@ -119,6 +119,33 @@ func (u *Upstream) retire(out *outgoing) bool {
 	return true
 }
 
+// failAll retires the open and queued frames that doomed picks. It needs u.mu,
+// and returns what tells their senders, to be called without it.
+func (u *Upstream) failAll(cause error, doomed func(*outgoing) bool) (tell func()) {
+	queue := u.queue
+	u.queue = nil
+	var failed []*outgoing
+	for _, out := range u.open {
+		if out.link != nil && doomed(out) && u.retire(out) {
+			failed = append(failed, out)
+		}
+	}
+	var spared []*outgoing
+	for _, out := range queue {
+		if !doomed(out) {
+			spared = append(spared, out)
+		} else if u.retire(out) {
+			failed = append(failed, out)
+		}
+	}
+	u.queue = spared
+	return func() {
+		for _, out := range failed {
+			out.Done(jsonrpc.Message{}, cause)
+		}
+	}
+}
+
 func (u *Upstream) expire(out *outgoing, method string) {
 	err := text.Errorf("raise --timeout if the server is only slow",
 		"the server did not answer %s within %s", cmp.Or(method, "a message"), u.opts.Timeout)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -27,78 +26,6 @@ type outage struct {
 func (o *outage) extend(l *link, cause error) {
 	o.cause, o.lastLink, o.retryAt = cause, l, time.Now().Add(o.backoff)
 	o.backoff = min(max(2*o.backoff, firstBackoff), maxBackoff)
-}
-
-// session is what a new server must be told to stand where the old one stood.
-type session struct {
-	initialize    jsonrpc.Message
-	initialized   jsonrpc.Message
-	logLevel      jsonrpc.Message
-	subscriptions map[string]jsonrpc.Message
-
-	fatalStep string // during which the last replay lost its connection
-}
-
-func isHandshake(method string) bool {
-	return method == methodInitialize || method == methodInitialized
-}
-
-func isReplayed(method string) bool {
-	return isHandshake(method) || method == "logging/setLevel" ||
-		method == "resources/subscribe" || method == "resources/unsubscribe"
-}
-
-// record notes a request that the server has answered.
-func (s *session) record(request, reply jsonrpc.Message) {
-	if reply.Error != nil {
-		return
-	}
-	uri, _ := request.Params.Get("uri").Text()
-	switch request.Method {
-	case methodInitialize:
-		s.initialize = request
-	case "logging/setLevel":
-		s.logLevel = request
-	case "resources/subscribe":
-		if s.subscriptions == nil {
-			s.subscriptions = map[string]jsonrpc.Message{}
-		}
-		s.subscriptions[uri] = request
-	case "resources/unsubscribe":
-		delete(s.subscriptions, uri)
-	}
-}
-
-// blame notes that a connection was lost during a step. The second time in a row,
-// it forgets a step that the session can do without, and says so.
-func (s *session) blame(step jsonrpc.Message) (forgotten bool) {
-	if isHandshake(step.Method) || s.fatalStep != string(step.Raw) {
-		s.fatalStep = string(step.Raw)
-		return false
-	}
-	if uri, _ := step.Params.Get("uri").Text(); step.Method == "resources/subscribe" {
-		delete(s.subscriptions, uri)
-	} else {
-		s.logLevel = jsonrpc.Message{}
-	}
-	return true
-}
-
-func (s *session) script() []jsonrpc.Message {
-	if s.initialize.Raw == nil {
-		return nil
-	}
-	script := []jsonrpc.Message{s.initialize, s.initialized}
-	if s.initialized.Raw == nil {
-		script[1] = jsonrpc.NewRequest(nil, methodInitialized, nil)
-	}
-	if s.logLevel.Raw != nil {
-		script = append(script, s.logLevel)
-	}
-	for _, uri := range slices.Sorted(maps.Keys(s.subscriptions)) {
-		script = append(script, s.subscriptions[uri])
-	}
-	return script
 }
 
 // drain sends the queue in order, connecting when it must, and waits at each
@@ -214,32 +141,5 @@ func (u *Upstream) replay(l *link, m jsonrpc.Message) error {
 		return err
 	case <-l.ctx.Done():
 		return context.Cause(l.ctx)
-	}
-}
-
-// failAll retires the open and queued frames that doomed picks. It needs u.mu,
-// and returns what tells their senders, to be called without it.
-func (u *Upstream) failAll(cause error, doomed func(*outgoing) bool) (tell func()) {
-	queue := u.queue
-	u.queue = nil
-	var failed []*outgoing
-	for _, out := range u.open {
-		if out.link != nil && doomed(out) && u.retire(out) {
-			failed = append(failed, out)
-		}
-	}
-	var spared []*outgoing
-	for _, out := range queue {
-		if !doomed(out) {
-			spared = append(spared, out)
-		} else if u.retire(out) {
-			failed = append(failed, out)
-		}
-	}
-	u.queue = spared
-	return func() {
-		for _, out := range failed {
-			out.Done(jsonrpc.Message{}, cause)
-		}
 	}
 }
