@@ -22,8 +22,8 @@ func isHandshake(method string) bool {
 }
 
 func isReplayed(method string) bool {
-	return isHandshake(method) || method == "logging/setLevel" ||
-		method == "resources/subscribe" || method == "resources/unsubscribe"
+	return isHandshake(method) || method == methodSetLevel ||
+		method == methodSubscribe || method == methodUnsubscribe
 }
 
 // record notes a request that the server has answered.
@@ -35,14 +35,14 @@ func (s *session) record(request, reply jsonrpc.Message) {
 	switch request.Method {
 	case methodInitialize:
 		s.initialize = request
-	case "logging/setLevel":
+	case methodSetLevel:
 		s.logLevel = request
-	case "resources/subscribe":
+	case methodSubscribe:
 		if s.subscriptions == nil {
 			s.subscriptions = map[string]jsonrpc.Message{}
 		}
 		s.subscriptions[uri] = request
-	case "resources/unsubscribe":
+	case methodUnsubscribe:
 		delete(s.subscriptions, uri)
 	}
 }
@@ -54,7 +54,7 @@ func (s *session) blame(step jsonrpc.Message) (forgotten bool) {
 		s.fatalStep = string(step.Raw)
 		return false
 	}
-	if uri, _ := step.Params.Get("uri").Text(); step.Method == "resources/subscribe" {
+	if uri, _ := step.Params.Get("uri").Text(); step.Method == methodSubscribe {
 		delete(s.subscriptions, uri)
 	} else {
 		s.logLevel = jsonrpc.Message{}
