@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"flag"
+	"os"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+)
+
+// parse reads a command line whose own flags are in set.
+func (a *app) parse(set *flag.FlagSet, args []string) (*config.Config, error) {
+	c, err := config.Parse(set, args)
+	if err != nil {
+		return nil, withCode(exitUsage, err)
+	}
+	for _, warning := range c.Upstream.Warnings() {
+		a.log("warning: " + warning)
+	}
+	return c, nil
+}
+
+// setup is a config made ready for use.
+type setup struct {
+	*config.Config
+	endpoint transport.Endpoint
+	filter   *match.Filter
+	audit    *audit.Log
+}
+
+// prepare parses a command line, and enforces all that it asks for. Any failure is
+// the user's to mend.
+func (a *app) prepare(ctx context.Context, set *flag.FlagSet, args []string) (*setup, error) {
+	c, err := a.parse(set, args)
+	if err != nil {
+		return nil, err
+	}
+	pins, err := loadPins(c)
+	if err != nil {
+		return nil, err
+	}
+	s, err := a.resolve(ctx, c, pins)
+	if err == nil && c.AuditLog != "" {
+		s.audit, err = a.openAudit(c)
+	}
+	return s, withCode(exitUsage, err)
+}
+
+func loadPins(c *config.Config) (*match.Pins, error) {
+	if c.Pins == "" {
+		return nil, nil
+	}
+	pins, err := config.LoadPins(c.Pins)
+	return pins, withCode(exitUsage, err)
+}
+
+func (a *app) resolve(ctx context.Context, c *config.Config, pins *match.Pins) (s *setup, err error) {
+	s, c.Prompt = &setup{Config: c}, a.prompt
+	s.filter, err = match.Compile(match.Policy{Rules: c.Filter, AllowEmpty: c.AllowEmpty, Strict: c.Strict, Pins: pins, Redact: a.redactDefinition})
+	if err == nil {
+		s.endpoint, err = c.Endpoint(ctx, &a.secrets)
+	}
+	return s, withCode(exitUsage, err)
+}
+
+func (a *app) openAudit(c *config.Config) (*audit.Log, error) {
+	target, _ := os.Stat(c.AuditLog)
+	if stdout, _ := a.stdout.Stat(); os.SameFile(target, stdout) && !isTerminal(a.stdout) {
+		return nil, text.Errorf("name a file, or /dev/stderr", "the audit log cannot share stdout")
+	}
+	log, err := audit.Open(c.AuditLog, c.Upstream.Name())
+	if err != nil {
+		return nil, text.Errorf("check that its folder exists and is writable", "the audit log cannot be written: %w", err)
+	}
+	return log, nil
+}
+
+func newFlagSet(command string) *flag.FlagSet { return flag.NewFlagSet(command, flag.ContinueOnError) }
+
+func (a *app) transportOptions(c *config.Config) transport.Options {
+	return transport.Options{Timeout: c.Timeout, MaxMessageBytes: c.MaxMessageBytes, Log: a.log, Redact: a.secrets.Redact}
+}
