@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
@@ -15,9 +16,9 @@ func (f *flags) applyUpstream(u *Upstream) {
 	isLocal := f.has("stdio-command") || len(f.command) > 0
 	switch from := f.one("from"); {
 	case from == "" && f.has("server"):
-		f.fail("name the client's file, as in --from .mcp.json", "--server needs --from")
+		f.fail(text.Errorf("--server needs --from").WithHint("name the client's file, as in --from .mcp.json"))
 	case from != "" && (isLocal || f.has("url", "demo")):
-		f.fail("use one or the other", "--from contradicts --url, --demo and a command")
+		f.fail(text.Errorf("--from contradicts --url, --demo and a command").WithHint("use one or the other"))
 	case from != "":
 		var err error
 		if *u, err = fromClient(from, f.one("server")); f.err == nil {
@@ -41,7 +42,7 @@ func (f *flags) applyUpstream(u *Upstream) {
 	for _, pair := range f.all("stdio-env") {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok {
-			f.fail("the child inherits the environment, so pass only what differs", "--stdio-env takes NAME=value")
+			f.fail(text.Errorf("--stdio-env takes NAME=value").WithHint("the child inherits the environment, so pass only what differs"))
 		}
 		if u.Env == nil {
 			u.Env = map[string]string{}
@@ -58,7 +59,7 @@ func (f *flags) applyCommand(u *Upstream) {
 		return
 	}
 	if f.has("stdio-command", "stdio-arg") {
-		f.fail("use one or the other", "a command after -- contradicts --stdio-command and --stdio-arg")
+		f.fail(text.Errorf("a command after -- contradicts --stdio-command and --stdio-arg").WithHint("use one or the other"))
 	}
 	u.Command, u.Args = f.command[0], f.command[1:]
 }
@@ -67,7 +68,7 @@ func (f *flags) setPath(name string, target *string) {
 	if value := f.one(name); value != "" {
 		var err error
 		if *target, err = filepath.Abs(value); err != nil {
-			f.fail("give a full path", "--%s: %w", name, err)
+			f.fail(text.Errorf("--%s: %w", name, err).WithHint("give a full path"))
 		}
 	}
 }
@@ -77,7 +78,7 @@ func (f *flags) applyHeaders(u *Upstream) {
 	add := func(name string, source Source) {
 		name = strings.TrimSpace(name)
 		if _, twice := added[name]; twice {
-			f.fail("keep one", "a header is given twice")
+			f.fail(text.Errorf("a header is given twice").WithHint("keep one"))
 		}
 		added[name] = source
 		maps.DeleteFunc(u.Headers, func(old string, _ Source) bool { return strings.EqualFold(old, name) })
@@ -85,14 +86,14 @@ func (f *flags) applyHeaders(u *Upstream) {
 	for _, pair := range f.all("header") {
 		name, value, ok := strings.Cut(pair, ":")
 		if !ok {
-			f.fail("to read the value from a variable, use --header-env Name=VAR", "--header takes 'Name: value'")
+			f.fail(text.Errorf("--header takes 'Name: value'").WithHint("to read the value from a variable, use --header-env Name=VAR"))
 		}
 		add(name, Source{Text: strings.TrimSpace(value)})
 	}
 	for _, pair := range f.all("header-env") {
 		name, variable, _ := strings.Cut(pair, "=")
 		if !isVariableName(variable) {
-			f.fail("give the variable's name without $, as in Authorization=AUTH", "--header-env takes Name=VAR")
+			f.fail(text.Errorf("--header-env takes Name=VAR").WithHint("give the variable's name without $, as in Authorization=AUTH"))
 		}
 		add(name, Source{Env: variable})
 	}
@@ -132,12 +133,13 @@ func (f *flags) applyLimits(c *Config) {
 	var err error
 	if value := f.one("timeout"); value != "" {
 		if c.Timeout, err = time.ParseDuration(value); err != nil || c.Timeout <= 0 {
-			f.fail("give a unit, as in 30s or 2m", "--timeout %q is not a length of time", value)
+			f.fail(text.Errorf("--timeout %q is not a length of time", value).WithHint("give a unit, as in 30s or 2m"))
 		}
 	}
 	if value := f.one("max-message-bytes"); value != "" {
 		if c.MaxMessageBytes, err = strconv.Atoi(value); err != nil || c.MaxMessageBytes <= 0 || c.MaxMessageBytes > 1<<30 {
-			f.fail("give a number of bytes, as in 16777216", "--max-message-bytes %q is not between 1 and 1073741824", value)
+			f.fail(text.Errorf("--max-message-bytes %q is not between 1 and 1073741824", value).
+				WithHint("give a number of bytes, as in 16777216"))
 		}
 	}
 }

@@ -72,7 +72,8 @@ func fromClient(path, name string) (Upstream, error) {
 		err = fmt.Errorf("%s cannot be a %s", cmp.Or(strings.ToLower(wrong.Field), "it"), wrong.Value)
 	}
 	if err != nil {
-		return Upstream{}, text.Errorf("mend the entry, or give the server by flags", "%s: the server %q: %w", path, name, err)
+		return Upstream{}, text.Errorf("%s: the server %q: %w", path, name, err).
+			WithHint("mend the entry, or give the server by flags")
 	}
 	u := entry.upstream(dir)
 	u.warnings = entry.warnings()
@@ -99,13 +100,14 @@ func findServer(file jsonrpc.Value, name string) (jsonrpc.Value, error) {
 	choices := "pass --server with one of: " + strings.Join(slices.Sorted(maps.Keys(servers)), ", ")
 	switch {
 	case len(servers) == 0:
-		return nil, text.Errorf("for ~/.claude.json, run this in the project's folder; a file of the relay's own goes after --config", `it has no servers under "mcpServers" or "servers"`)
+		return nil, text.Errorf(`it has no servers under "mcpServers" or "servers"`).
+			WithHint("for ~/.claude.json, run this in the project's folder; a file of the relay's own goes after --config")
 	case name == "":
-		return nil, text.Errorf(choices, "no server is chosen")
+		return nil, text.Errorf("no server is chosen").WithHint(choices)
 	case servers[name] == nil:
-		return nil, text.Errorf(choices, "it has no server %q", name)
+		return nil, text.Errorf("it has no server %q", name).WithHint(choices)
 	case len(servers[name]) > 1:
-		return nil, text.Errorf("remove one", "it has the server %q twice", name)
+		return nil, text.Errorf("it has the server %q twice", name).WithHint("remove one")
 	}
 	return servers[name][0], nil
 }

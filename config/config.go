@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
@@ -132,21 +133,24 @@ func (u Upstream) check() error {
 	local := u.Command != "" || len(u.Args) > 0 || u.Cwd != "" || len(u.Env) > 0 || u.Expand
 	switch kind := u.kind(); {
 	case u.Transport != "" && u.Transport != "http" && u.Transport != "sse" && u.Transport != "stdio":
-		return text.Errorf("the transports are http, sse and stdio", "unknown transport %q", u.Transport)
+		return text.Errorf("unknown transport %q", u.Transport).WithHint("the transports are http, sse and stdio")
 	case u.Demo && (remote || local || u.Transport != ""):
-		return text.Errorf("drop --demo to use a real server", "--demo takes no other upstream settings")
+		return text.Errorf("--demo takes no other upstream settings").WithHint("drop --demo to use a real server")
 	case u.Demo:
 		return nil
 	case u.URL == "" && u.Command == "":
-		return text.Errorf(choices, "no server is named")
+		return text.Errorf("no server is named").WithHint(choices)
 	case u.URL != "" && u.Command != "":
-		return text.Errorf("a relay has one upstream; run one for each server", "both a URL and a command are given")
+		return text.Errorf("both a URL and a command are given").WithHint("a relay has one upstream; run one for each server")
 	case (kind == "stdio") != (u.Command != ""):
-		return text.Errorf("stdio goes with a command, and http and sse with a URL", "transport %s does not fit the server that is named", kind)
+		return text.Errorf("transport %s does not fit the server that is named", kind).
+			WithHint("stdio goes with a command, and http and sse with a URL")
 	case kind == "stdio" && remote:
-		return text.Errorf("to give a child a secret, use --stdio-env", "headers, a CA file and OAuth need a URL, not a command")
+		return text.Errorf("headers, a CA file and OAuth need a URL, not a command").
+			WithHint("to give a child a secret, use --stdio-env")
 	case kind != "stdio" && local:
-		return text.Errorf("to give an HTTP server a secret, use --header-env", "args, cwd and env need a command, not a URL")
+		return text.Errorf("args, cwd and env need a command, not a URL").
+			WithHint("to give an HTTP server a secret, use --header-env")
 	}
 	return cmp.Or(u.checkHeaders(), u.OAuth.check())
 }
@@ -154,8 +158,8 @@ func (u Upstream) check() error {
 func (u Upstream) checkHeaders() error {
 	seen := map[string]bool{}
 	for name := range u.Headers {
-		if !text.IsHeaderName(name) {
-			return text.Errorf("a header's name has no spaces, colons or quotes", "a header has an invalid name")
+		if !web.IsHeaderName(name) {
+			return text.Errorf("a header has an invalid name").WithHint("a header's name has no spaces, colons or quotes")
 		}
 		canonical := http.CanonicalHeaderKey(name)
 		if seen[canonical] {
@@ -164,7 +168,7 @@ func (u Upstream) checkHeaders() error {
 		seen[canonical] = true
 	}
 	if seen["Authorization"] && u.OAuth != nil {
-		return text.Errorf("use one or the other", "an Authorization header contradicts OAuth")
+		return text.Errorf("an Authorization header contradicts OAuth").WithHint("use one or the other")
 	}
 	return nil
 }

@@ -45,7 +45,8 @@ const (
 func (r resolver) command(u Upstream) (transport.Endpoint, error) {
 	depth, _ := strconv.Atoi(os.Getenv(depthVariable))
 	if depth >= maxDepth {
-		return nil, text.Errorf("the server's entry must name the real server, not this relay", "the relay starts itself in a loop")
+		return nil, text.Errorf("the relay starts itself in a loop").
+			WithHint("the server's entry must name the real server, not this relay")
 	}
 	words := append([]string{u.Command, u.Cwd}, u.Args...)
 	for i := 0; u.Expand && i < len(words); i++ {
@@ -60,7 +61,7 @@ func (r resolver) command(u Upstream) (transport.Endpoint, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(u.Env)) {
 		if name == "" || strings.Contains(name, "=") {
-			return nil, text.Errorf("a variable's name cannot be empty or hold =", "env has an invalid name")
+			return nil, text.Errorf("env has an invalid name").WithHint("a variable's name cannot be empty or hold =")
 		}
 		value, err := r.expand(u.Env[name])
 		if err != nil {
@@ -100,7 +101,7 @@ func (r resolver) url(template string) (*url.URL, error) {
 	// The parser's own error would quote the URL, secrets and all.
 	target, err := url.Parse(strings.TrimSpace(raw))
 	if err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Hostname() == "" {
-		return nil, text.Errorf("write it whole, as in https://example.com/mcp", "the URL is not a valid http or https URL")
+		return nil, text.Errorf("the URL is not a valid http or https URL").WithHint("write it whole, as in https://example.com/mcp")
 	}
 	r.secrets.addURL(target)
 	return target, nil
@@ -110,14 +111,14 @@ func loadRoots(path string) (*x509.CertPool, error) {
 	const hint = "it must hold one or more PEM certificates"
 	pem, err := readFile(path, maxFileBytes)
 	if err != nil {
-		return nil, text.Errorf(hint, "cannot read the CA file: %w", err)
+		return nil, text.Errorf("cannot read the CA file: %w", err).WithHint(hint)
 	}
 	roots, err := x509.SystemCertPool()
 	if err != nil {
 		roots = x509.NewCertPool()
 	}
 	if !roots.AppendCertsFromPEM(pem) {
-		return nil, text.Errorf(hint, "no certificate in the CA file %s", path)
+		return nil, text.Errorf("no certificate in the CA file %s", path).WithHint(hint)
 	}
 	return roots, nil
 }

@@ -40,7 +40,7 @@ func decode(data []byte) (*Config, error) {
 	c := new(Config)
 	for _, key := range []string{"pins", "auditLog"} {
 		if string(jsonrpc.Value(bytes.TrimSpace(data)).Get(key)) == `""` {
-			return nil, text.Errorf("give a path, or remove the key to turn it off", "%q is empty", key)
+			return nil, text.Errorf("%q is empty", key).WithHint("give a path, or remove the key to turn it off")
 		}
 	}
 	return c, json.Unmarshal(data, c)
@@ -87,8 +87,8 @@ type shapeChecker struct {
 	data   []byte
 }
 
-func (s shapeChecker) errorf(hint, format string, args ...any) error {
-	return text.Errorf(hint, "line %d: %s", lineAt(s.data, s.tokens.InputOffset()), fmt.Sprintf(format, args...))
+func (s shapeChecker) errorf(format string, args ...any) text.Cause {
+	return text.Errorf("line %d: %s", lineAt(s.data, s.tokens.InputOffset()), fmt.Sprintf(format, args...))
 }
 
 // check reads one value, which must fit t.
@@ -118,7 +118,7 @@ func (s shapeChecker) check(t reflect.Type, name string) error {
 	case kind == reflect.Slice:
 		wanted = `a list of strings, such as ["a", "b"]`
 	}
-	return s.errorf("docs/config.md lists every key", "%s must be %s", name, wanted)
+	return s.errorf("%s must be %s", name, wanted).WithHint("docs/config.md lists every key")
 }
 
 func (s shapeChecker) elements(t reflect.Type, name string) error {
@@ -140,10 +140,10 @@ func (s shapeChecker) members(t reflect.Type, name string) error {
 		if t.Kind() == reflect.Map {
 			member = t.Elem()
 		} else if member = keysOf(t)[key]; member == nil {
-			return s.errorf(suggestKey(key, t), "unknown key %q in %s", key, name)
+			return s.errorf("unknown key %q in %s", key, name).WithHint(suggestKey(key, t))
 		}
 		if seen[key] {
-			return s.errorf("merge the two", "the key %q is repeated in %s", key, name)
+			return s.errorf("the key %q is repeated in %s", key, name).WithHint("merge the two")
 		}
 		seen[key] = true
 		if err := s.check(member, fmt.Sprintf("%q", key)); err != nil {

@@ -79,7 +79,7 @@ func Parse(set *flag.FlagSet, args []string) (*Config, error) {
 	if log, _ := os.Stat(c.AuditLog); c.AuditLog != "" {
 		for _, other := range []string{f.one("config"), f.one("from"), c.Pins} {
 			if info, _ := os.Stat(other); other == c.AuditLog || os.SameFile(info, log) {
-				f.fail("give it a file of its own", "the audit log would be appended to %s", other)
+				f.fail(text.Errorf("the audit log would be appended to %s", other).WithHint("give it a file of its own"))
 			}
 		}
 	}
@@ -105,8 +105,8 @@ func checkValues(set *flag.FlagSet, args []string) error {
 			continue
 		}
 		if i++; f.Name != "stdio-arg" && (strings.HasPrefix(args[i], "--") || known(args[i]) != nil) {
-			return text.Errorf(fmt.Sprintf("look for an unset shell variable; a value that looks like a flag is written --%s=VALUE", f.Name),
-				"--%s needs a value", f.Name)
+			return text.Errorf("--%s needs a value", f.Name).
+				WithHint(fmt.Sprintf("look for an unset shell variable; a value that looks like a flag is written --%s=VALUE", f.Name))
 		}
 	}
 	return nil
@@ -117,33 +117,34 @@ func explainFlagError(set *flag.FlagSet, err error) error {
 	if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
 		var known []string
 		set.VisitAll(func(f *flag.Flag) { known = append(known, f.Name) })
-		return text.Errorf(fmt.Sprintf("the nearest is --%s; %s", text.Nearest(name, known), hint), "unknown flag --%s", name)
+		return text.Errorf("unknown flag --%s", name).
+			WithHint(fmt.Sprintf("the nearest is --%s; %s", text.Nearest(name, known), hint))
 	}
 	if name, ok := strings.CutPrefix(err.Error(), "flag needs an argument: -"); ok {
-		return text.Errorf(hint, "--%s needs a value", name)
+		return text.Errorf("--%s needs a value", name).WithHint(hint)
 	}
 	if errors.Is(err, flag.ErrHelp) {
 		return err
 	}
-	return text.Errorf(hint, "%w", err)
+	return text.Errorf("%w", err).WithHint(hint)
 }
 
 func strayArgument(before []string, stray string) error {
 	const hint = "quote a value that has spaces or *; a server's command goes after --"
 	for _, arg := range before[max(0, len(before)-2):] {
 		if name, _, _ := strings.Cut(arg, "="); name == "--header" || name == "--stdio-env" {
-			return text.Errorf(hint, "unexpected argument after %s", name) // it may be the secret
+			return text.Errorf("unexpected argument after %s", name).WithHint(hint) // it may be the secret
 		}
 	}
 	if strings.Contains(stray, "://") {
-		return text.Errorf("a server's address goes after --url", "unexpected URL")
+		return text.Errorf("unexpected URL").WithHint("a server's address goes after --url")
 	}
-	return text.Errorf(hint, "unexpected argument %q", stray)
+	return text.Errorf("unexpected argument %q", stray).WithHint(hint)
 }
 
-func (f *flags) fail(hint, format string, args ...any) {
+func (f *flags) fail(err error) {
 	if f.err == nil {
-		f.err = text.Errorf(hint, format, args...)
+		f.err = err
 	}
 }
 
@@ -160,9 +161,9 @@ func (f *flags) one(name string) string {
 	case len(values) == 0:
 		return ""
 	case len(values) > 1:
-		f.fail("keep one", "--%s is given twice, with different values", name)
+		f.fail(text.Errorf("--%s is given twice, with different values", name).WithHint("keep one"))
 	case values[0] == "":
-		f.fail("look for an unset shell variable", "--%s is empty", name)
+		f.fail(text.Errorf("--%s is empty", name).WithHint("look for an unset shell variable"))
 	}
 	return values[0]
 }
@@ -177,7 +178,7 @@ func (f *flags) setBool(name string, target *bool) {
 	if value := f.one(name); value != "" {
 		var err error
 		if *target, err = strconv.ParseBool(value); err != nil {
-			f.fail("give it with no value", "--%s takes only true or false", name)
+			f.fail(text.Errorf("--%s takes only true or false", name).WithHint("give it with no value"))
 		}
 	}
 }

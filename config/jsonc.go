@@ -33,7 +33,7 @@ func readFile(path string, limit int) ([]byte, error) {
 func readJSON(path string, limit int) ([]byte, error) {
 	data, err := readFile(path, limit)
 	if err != nil {
-		return nil, text.Errorf("give its full path: a client may start the relay in another folder", "%w", err)
+		return nil, text.Errorf("%w", err).WithHint("give its full path: a client may start the relay in another folder")
 	}
 	if data, err = plainJSON(data); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -45,7 +45,7 @@ func readJSON(path string, limit int) ([]byte, error) {
 // number, and checks that what is left is JSON.
 func plainJSON(data []byte) ([]byte, error) {
 	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
-		return nil, text.Errorf("save it as UTF-8; Windows PowerShell's > writes UTF-16", "the text is not UTF-8")
+		return nil, text.Errorf("the text is not UTF-8").WithHint("save it as UTF-8; Windows PowerShell's > writes UTF-16")
 	}
 	if json.Valid(data) {
 		return data, nil
@@ -67,9 +67,9 @@ func plainJSON(data []byte) ([]byte, error) {
 		at := max(bad.Offset-1, 0)
 		hint := "look for a missing comma, quote or bracket; in a string, write \\ as \\\\"
 		if r, _ := utf8.DecodeRune(data[at:]); r >= utf8.RuneSelf {
-			return nil, text.Errorf("JSON takes only plain quotes and spaces", "line %d: unexpected %#U", lineAt(data, at), r)
+			return nil, text.Errorf("line %d: unexpected %#U", lineAt(data, at), r).WithHint("JSON takes only plain quotes and spaces")
 		}
-		return nil, text.Errorf(hint, "line %d: %w", lineAt(data, at), bad)
+		return nil, text.Errorf("line %d: %w", lineAt(data, at), bad).WithHint(hint)
 	}
 	return data, nil
 }

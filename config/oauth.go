@@ -35,7 +35,7 @@ func (f *flags) applyOAuth(u *Upstream) {
 	on := u.OAuth != nil || hasOptions
 	if f.setBool("oauth", &on); !on {
 		if u.OAuth = nil; hasOptions {
-			f.fail("keep one", "--oauth=false contradicts the other --oauth flags")
+			f.fail(text.Errorf("--oauth=false contradicts the other --oauth flags").WithHint("keep one"))
 		}
 		return
 	}
@@ -51,7 +51,7 @@ func (f *flags) applyOAuth(u *Upstream) {
 	if value := f.one("oauth-port"); value != "" {
 		var err error
 		if u.OAuth.Port, err = strconv.Atoi(value); err != nil {
-			f.fail("give a number, as in 8976", "--oauth-port %q is not a port", value)
+			f.fail(text.Errorf("--oauth-port %q is not a port", value).WithHint("give a number, as in 8976"))
 		}
 	}
 }
@@ -60,15 +60,17 @@ func (o *OAuth) check() error {
 	switch {
 	case o == nil:
 	case o.Grant != "" && o.Grant != grantCode && o.Grant != grantClientCredentials:
-		return text.Errorf("the grants are "+grantCode+" and "+grantClientCredentials, "unknown OAuth grant %q", o.Grant)
+		return text.Errorf("unknown OAuth grant %q", o.Grant).WithHint("the grants are " + grantCode + " and " + grantClientCredentials)
 	case o.Port < 0 || o.Port > 65535:
 		return fmt.Errorf("the OAuth port %d is not between 1 and 65535", o.Port)
 	case o.ClientSecretEnv != "" && !isVariableName(o.ClientSecretEnv):
-		return text.Errorf("give the name of the variable that holds it, without $", "--oauth-client-secret-env is not a variable's name")
+		return text.Errorf("--oauth-client-secret-env is not a variable's name").
+			WithHint("give the name of the variable that holds it, without $")
 	case o.ClientSecretEnv != "" && o.ClientID == "":
-		return text.Errorf("add --oauth-client-id", "an OAuth client's secret needs its id")
+		return text.Errorf("an OAuth client's secret needs its id").WithHint("add --oauth-client-id")
 	case o.UsesClientCredentials() && o.ClientSecretEnv == "":
-		return text.Errorf("add --oauth-client-id and --oauth-client-secret-env", "the client-credentials grant needs a client and its secret")
+		return text.Errorf("the client-credentials grant needs a client and its secret").
+			WithHint("add --oauth-client-id and --oauth-client-secret-env")
 	}
 	return nil
 }
@@ -91,7 +93,7 @@ func (r resolver) oauth(ctx context.Context, o *OAuth, endpoint transport.HTTP, 
 // ServerURL resolves the upstream's URL alone, and adds what is secret in it to secrets.
 func (c *Config) ServerURL(secrets *Secrets) (*url.URL, error) {
 	if c.Upstream.URL == "" {
-		return nil, text.Errorf("pass --url, or a config that has one", "OAuth needs a server with a URL")
+		return nil, text.Errorf("OAuth needs a server with a URL").WithHint("pass --url, or a config that has one")
 	}
 	return resolver{secrets: secrets}.url(c.Upstream.URL)
 }

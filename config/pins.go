@@ -19,14 +19,15 @@ func LoadPins(path string) (*match.Pins, error) {
 	const restore = "restore it from version control, or delete it and run `filter-mcp-tools pin`"
 	data, err := readJSON(path, maxPinsBytes)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, text.Errorf("create it with `filter-mcp-tools pin` and the same flags or config", "no pins file: %w", err)
+		return nil, text.Errorf("no pins file: %w", err).
+			WithHint("create it with `filter-mcp-tools pin` and the same flags or config")
 	}
 	if err != nil {
-		return nil, text.Errorf(restore, "the pins file is unreadable: %w", err)
+		return nil, text.Errorf("the pins file is unreadable: %w", err).WithHint(restore)
 	}
 	pins, err := match.ParsePins(data)
 	if err != nil {
-		return nil, text.Errorf(cmp.Or(text.Hint(err), restore), "the pins file is unreadable: %s: %w", path, err)
+		return nil, text.Errorf("the pins file is unreadable: %s: %w", path, err).WithHint(cmp.Or(text.Hint(err), restore))
 	}
 	return pins, nil
 }

@@ -52,7 +52,8 @@ func substitute(template string, fill func(name string, fallback *string) (strin
 			if !closed {
 				name = "${…"
 			}
-			return "", text.Errorf("write ${VAR} or ${VAR:-default}, and set that variable", "the placeholder %.60s} cannot be filled", name)
+			return "", text.Errorf("the placeholder %.60s} cannot be filled", name).
+				WithHint("write ${VAR} or ${VAR:-default}, and set that variable")
 		}
 		var fallback *string
 		if parts[2] != "" {
@@ -80,8 +81,8 @@ func (r resolver) expand(template string) (string, error) {
 func (r resolver) variable(name string) (string, error) {
 	value, set := os.LookupEnv(name)
 	if !set {
-		return "", text.Errorf(fmt.Sprintf(`export it; Codex passes only what env_vars lists, so add env_vars = [%q] there`, name),
-			"the variable %s is not set", name)
+		return "", text.Errorf("the variable %s is not set", name).
+			WithHint(fmt.Sprintf(`export it; Codex passes only what env_vars lists, so add env_vars = [%q] there`, name))
 	}
 	r.secrets.Add(value)
 	return value, nil
@@ -107,9 +108,10 @@ func (r resolver) read(ctx context.Context, s Source) (string, error) {
 	case len(value) > maxHeaderBytes:
 		return "", fmt.Errorf("its value is over the limit of %d KiB", maxHeaderBytes>>10)
 	case value == "" && s.kinds() > 0:
-		return "", text.Errorf("check that the variable, file or command holds the secret", "its source is empty")
+		return "", text.Errorf("its source is empty").WithHint("check that the variable, file or command holds the secret")
 	case strings.ContainsFunc(s.Prefix+value, func(c rune) bool { return c < ' ' && c != '\t' || c == 0x7f }):
-		return "", text.Errorf("the source must give one line of UTF-8 text", "its value has a line break or a control character")
+		return "", text.Errorf("its value has a line break or a control character").
+			WithHint("the source must give one line of UTF-8 text")
 	}
 	r.secrets.Add(value)
 	return s.Prefix + value, nil
@@ -147,7 +149,7 @@ func (r resolver) run(ctx context.Context, argv []string) (string, error) {
 	process, err := proc.Start(cmd)
 	_ = theirs.Close()
 	if err != nil {
-		return "", text.Errorf("a command is a list of words, run without a shell", "%w", err)
+		return "", text.Errorf("%w", err).WithHint("a command is a list of words, run without a shell")
 	}
 	read, limited := make(chan []byte, 1), &pipe.Output{File: output}
 	go func() {
@@ -160,10 +162,11 @@ func (r resolver) run(ctx context.Context, argv []string) (string, error) {
 	case <-process.Exited():
 	case <-ctx.Done():
 		process.Kill()
-		return "", text.Errorf("it may be waiting for input; run it by hand", "%s did not finish within %s", argv[0], r.timeout)
+		return "", text.Errorf("%s did not finish within %s", argv[0], r.timeout).
+			WithHint("it may be waiting for input; run it by hand")
 	}
 	if err := process.Err(); err != nil {
-		return "", text.Errorf("run it by hand to see why", "%s failed: %w", argv[0], err)
+		return "", text.Errorf("%s failed: %w", argv[0], err).WithHint("run it by hand to see why")
 	}
 	// An agent that the command left running may hold the pipe open.
 	limited.Limit(200*time.Millisecond, func() { _ = output.Close() })

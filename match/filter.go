@@ -98,8 +98,8 @@ func Compile(policy Policy) (*Filter, error) {
 		}
 	}
 	if !f.hasIncludes && (r.Include != nil || r.IncludeGlob != nil || r.IncludeRegex != nil) {
-		return nil, text.Errorf("add a pattern, or remove the key to start from every tool",
-			"the include rules (include, includeGlob, includeRegex) are present but empty")
+		return nil, text.Errorf("the include rules (include, includeGlob, includeRegex) are present but empty").
+			WithHint("add a pattern, or remove the key to start from every tool")
 	}
 	return f, nil
 }

@@ -33,7 +33,7 @@ func (f *Filter) review(report *Report) {
 		}
 		report.Warnings = append(report.Warnings, warning)
 		if f.policy.Strict && unmatched == nil {
-			unmatched = text.Errorf("correct or remove the rule, or turn strict off", "strict: %s", warning)
+			unmatched = text.Errorf("strict: %s", warning).WithHint("correct or remove the rule, or turn strict off")
 		}
 		if r.exclude && nearMiss == nil {
 			nearMiss = r.nearMiss(kept)
@@ -51,10 +51,10 @@ func (f *Filter) review(report *Report) {
 		report.Err = unmatched
 	case len(kept) > 0 || f.policy.AllowEmpty:
 	case drifted != nil:
-		report.Err = text.Errorf(checkPins, "no tools are kept: all that the rules allow are new or differ from their pins")
+		report.Err = text.Errorf("no tools are kept: all that the rules allow are new or differ from their pins").WithHint(checkPins)
 	default:
-		report.Err = text.Errorf("check the rules against the names in the table of `list`, or accept it with --allow-empty",
-			"no tools are kept, of %d that the server lists", len(names))
+		report.Err = text.Errorf("no tools are kept, of %d that the server lists", len(names)).
+			WithHint("check the rules against the names in the table of `list`, or accept it with --allow-empty")
 	}
 }
 
@@ -77,8 +77,8 @@ func (r *rule) nearMiss(kept []string) error {
 	for _, name := range kept {
 		for _, spelling := range []string{name, strings.ReplaceAll(name, "-", "_"), strings.ReplaceAll(name, "_", "-")} {
 			if loose != nil && loose.MatchString(spelling) {
-				return text.Errorf("give each name a rule of its own, spelled as the server does, not as a client shows it",
-					"rule %s matches no tool, but seems meant for %q, which is kept", r.label, name)
+				return text.Errorf("rule %s matches no tool, but seems meant for %q, which is kept", r.label, name).
+					WithHint("give each name a rule of its own, spelled as the server does, not as a client shows it")
 			}
 		}
 	}

@@ -83,7 +83,8 @@ func ParsePins(data []byte) (*Pins, error) {
 	case err != nil:
 		return nil, err
 	case version > pinsVersion:
-		return nil, text.Errorf("upgrade filter-mcp-tools", "its format version %d is newer than this release reads (%d)", version, pinsVersion)
+		return nil, text.Errorf("its format version %d is newer than this release reads (%d)", version, pinsVersion).
+			WithHint("upgrade filter-mcp-tools")
 	case version != pinsVersion || !hasProtocol || !fields[2].IsArray() || len(sortedMembers(jsonrpc.Value(file))) != len(fields):
 		return nil, errors.New(`it must have "version": 1, "protocolVersion" and "tools", and no other key`)
 	}

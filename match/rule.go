@@ -48,12 +48,12 @@ func newRule(exclude bool, k kind, pattern string, ignoreCase bool) (rule, error
 	source := r.pattern
 	switch {
 	case r.pattern == "":
-		return r, text.Errorf("look for an unset shell variable or a stray comma", "%s has an empty pattern", key)
+		return r, text.Errorf("%s has an empty pattern", key).WithHint("look for an unset shell variable or a stray comma")
 	case !utf8.ValidString(pattern):
-		return r, text.Errorf("check the encoding of the terminal or script", "rule %s is not UTF-8", r.label)
+		return r, text.Errorf("rule %s is not UTF-8", r.label).WithHint("check the encoding of the terminal or script")
 	case k == exact && strings.ContainsAny(pattern, "*?"):
-		return r, text.Errorf(fmt.Sprintf("for a wildcard use --%s-glob (%[1]sGlob in a file)", key),
-			"rule %s is an exact name, but has * or ? in it", r.label)
+		return r, text.Errorf("rule %s is an exact name, but has * or ? in it", r.label).
+			WithHint(fmt.Sprintf("for a wildcard use --%s-glob (%[1]sGlob in a file)", key))
 	case k == exact:
 		return r, nil
 	case k == glob:
@@ -80,8 +80,8 @@ func (r *rule) unwrapSlashes() error {
 			r.flags += string(flag)
 		case 'g', 'u':
 		default:
-			return text.Errorf(`the flags are i, m, s, g and u; to match a leading slash, write \/`,
-				"rule %s has the unknown flag %q", r.label, flag)
+			return text.Errorf("rule %s has the unknown flag %q", r.label, flag).
+				WithHint(`the flags are i, m, s, g and u; to match a leading slash, write \/`)
 		}
 	}
 	return nil
@@ -109,7 +109,7 @@ func (r *rule) explain(err error) error {
 	if cause, ok := errors.AsType[*syntax.Error](err); ok {
 		err = errors.New(cause.Code.String())
 	}
-	return text.Errorf(hint, "rule %s does not compile: %w", r.label, err)
+	return text.Errorf("rule %s does not compile: %w", r.label, err).WithHint(hint)
 }
 
 // fold gives every case of a name the same spelling, as (?i) would.

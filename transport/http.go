@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 )
 
@@ -57,7 +56,7 @@ func (h HTTP) dial(l *link) (conn, error) {
 func (h HTTP) checkRedirect(next *http.Request, via []*http.Request) error {
 	status := next.Response.StatusCode
 	if status != http.StatusTemporaryRedirect && status != http.StatusPermanentRedirect ||
-		text.Origin(next.URL) != text.Origin(h.URL) || len(via) > maxRedirects {
+		web.Origin(next.URL) != web.Origin(h.URL) || len(via) > maxRedirects {
 		return http.ErrUseLastResponse
 	}
 	next.Header = via[0].Header.Clone()
@@ -97,7 +96,7 @@ func (c client) do(ctx context.Context, method string, target *url.URL, header h
 func (c client) doOnce(ctx context.Context, method string, target *url.URL, header http.Header, body []byte) (*http.Response, http.Header, error) {
 	req, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
 	if err != nil {
-		return nil, nil, text.WithoutURL(err)
+		return nil, nil, web.WithoutURL(err)
 	}
 	req.Header.Set("User-Agent", web.UserAgent)
 	if user := c.URL.User; user != nil {

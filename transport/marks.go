@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -76,7 +76,7 @@ func (f *markFinder) named(schemas jsonrpc.Value, path []string, reachable bool)
 func (f *markFinder) add(mark, types jsonrpc.Value, path []string, reachable bool) error {
 	name, _ := mark.Text()
 	switch {
-	case !text.IsHeaderName(name):
+	case !web.IsHeaderName(name):
 		return fmt.Errorf("x-mcp-header %.60s is not a header name", string(mark))
 	case !reachable:
 		return fmt.Errorf("x-mcp-header %q is not on a plain property", name)

@@ -147,8 +147,8 @@ func (u *Upstream) failAll(cause error, doomed func(*outgoing) bool) (tell func(
 }
 
 func (u *Upstream) expire(out *outgoing, method string) {
-	err := text.Errorf("raise --timeout if the server is only slow",
-		"the server did not answer %s within %s", cmp.Or(method, "a message"), u.opts.Timeout)
+	err := text.Errorf("the server did not answer %s within %s", cmp.Or(method, "a message"), u.opts.Timeout).
+		WithHint("raise --timeout if the server is only slow")
 	u.mu.Lock()
 	l := out.link
 	if method == methodInitialize && l != nil && !out.settled {

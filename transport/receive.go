@@ -77,7 +77,7 @@ func (l *link) suspectDamage(line []byte) {
 	if out := l.u.open[jsonrpc.Value(slices.Concat(found[1], found[2])).Key()]; out != nil && !out.suspected {
 		out.suspected = true
 		time.AfterFunc(linger, func() {
-			l.failWhere(text.Errorf("the server may be printing other text to stdout", "the server's answer is not JSON-RPC"), only(out))
+			l.failWhere(text.Errorf("the server's answer is not JSON-RPC").WithHint("the server may be printing other text to stdout"), only(out))
 		})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -24,10 +25,10 @@ func page(resp *http.Response) []byte {
 // statusError explains a response to out, which may be nil, that is not the protocol's.
 func (c client) statusError(out *outgoing, resp *http.Response, body []byte) error {
 	status := resp.StatusCode
-	what := fmt.Sprintf("%s answered HTTP %d %s", text.URL(resp.Request.URL), status, http.StatusText(status))
+	what := fmt.Sprintf("%s answered HTTP %d %s", web.SafeURL(resp.Request.URL), status, http.StatusText(status))
 	if location, err := resp.Location(); err == nil && status/100 == 3 {
-		return text.Errorf("if you trust it, use --url "+text.URL(location),
-			"%s; only 307 and 308 redirects within the origin are followed", what)
+		return text.Errorf("%s; only 307 and 308 redirects within the origin are followed", what).
+			WithHint("if you trust it, use --url " + web.SafeURL(location))
 	}
 	if succeeded(resp) {
 		what += fmt.Sprintf(" with no JSON-RPC answer (%s)", c.link.excerpt("content type "+mediaType(resp)))
@@ -51,7 +52,7 @@ func (c client) statusError(out *outgoing, resp *http.Response, body []byte) err
 	case succeeded(resp) && mediaType(resp) == "text/html":
 		hint = "this may be a sign-in page, or not the MCP endpoint"
 	}
-	return text.Errorf(hint, "%s", what)
+	return text.Errorf("%s", what).WithHint(hint)
 }
 
 // refused deals with a status that is not 2xx.

@@ -8,6 +8,7 @@ import (
 	"net/url"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 )
 
 // legacySSE is the HTTP+SSE transport: one stream brings every message, and
@@ -20,8 +21,8 @@ type legacySSE struct {
 func dialSSE(c client) (conn, error) {
 	l := c.link
 	defer l.u.clock.after(l.u.opts.Timeout, func() {
-		l.lose(text.Errorf("a newer server may need --transport http",
-			"%s sent no endpoint event within %s", text.URL(c.URL), l.u.opts.Timeout))
+		l.lose(text.Errorf("%s sent no endpoint event within %s", web.SafeURL(c.URL), l.u.opts.Timeout).
+			WithHint("a newer server may need --transport http"))
 	})()
 	s := &legacySSE{client: c}
 	ready := make(chan struct{})
@@ -65,9 +66,9 @@ func (s *legacySSE) setEndpoint(base *url.URL, reference string) error {
 	switch {
 	case err != nil:
 		return errors.New("the server's endpoint event is not a URL")
-	case text.Origin(endpoint) != text.Origin(s.URL):
-		return text.Errorf("if you trust that origin, use it in --url",
-			"the server's endpoint %s is at another origin, so nothing was sent to it", text.URL(endpoint))
+	case web.Origin(endpoint) != web.Origin(s.URL):
+		return text.Errorf("the server's endpoint %s is at another origin, so nothing was sent to it", web.SafeURL(endpoint)).
+			WithHint("if you trust that origin, use it in --url")
 	}
 	s.endpoint = endpoint
 	return nil

@@ -92,7 +92,7 @@ func (c Command) explain(err error) error {
 	} else if strings.Contains(c.Path, " ") {
 		hint = "no shell splits the command: give each argument by itself, as in `-- node server.mjs`"
 	}
-	return text.Errorf(hint, "cannot start the server: %w", err)
+	return text.Errorf("cannot start the server: %w", err).WithHint(hint)
 }
 
 func closeAll(files ...*os.File) {

@@ -107,7 +107,7 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 		if strings.HasPrefix(name, "-") {
 			hint = "the command comes first, as in `" + program + " list --demo`"
 		}
-		return withCode(exitUsage, text.Errorf(hint, "unknown command %q", name))
+		return withCode(exitUsage, text.Errorf("unknown command %q", name).WithHint(hint))
 	}
 	err := cmd.run(a, ctx, args[1:])
 	if errors.Is(err, flag.ErrHelp) {

@@ -26,7 +26,7 @@ type clientEntry struct {
 
 func newClientEntry(c *config.Config, path, name string) (e *clientEntry, err error) {
 	if !regexp.MustCompile(`^\w[\w-]*$`).MatchString(name) {
-		return nil, text.Errorf("clients take letters, digits, _ and -", "--name %q is not a server's name", name)
+		return nil, text.Errorf("--name %q is not a server's name", name).WithHint("clients take letters, digits, _ and -")
 	}
 	e = &clientEntry{Name: name}
 	if e.Command, err = os.Executable(); err != nil {
@@ -36,7 +36,8 @@ func newClientEntry(c *config.Config, path, name string) (e *clientEntry, err er
 		return nil, err
 	}
 	if strings.ContainsFunc(e.Command+e.Config, func(r rune) bool { return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) {
-		return nil, text.Errorf("choose another path", "a path with a control character, or that is not UTF-8, cannot be printed for pasting")
+		return nil, text.Errorf("a path with a control character, or that is not UTF-8, cannot be printed for pasting").
+			WithHint("choose another path")
 	}
 	if c.Timeout != transport.DefaultTimeout {
 		e.Flags = append(e.Flags, "--timeout", c.Timeout.String())

@@ -55,17 +55,17 @@ func (a *app) init(ctx context.Context, args []string) error {
 
 func checkOutput(out string, force bool, set *flag.FlagSet, c *config.Config) error {
 	if out == "" {
-		return text.Errorf("name the config file to write, as in --out filter.json", "init needs --out")
+		return text.Errorf("init needs --out").WithHint("name the config file to write, as in --out filter.json")
 	}
 	absolute, _ := filepath.Abs(out)
 	existing, err := os.Stat(out)
 	for _, other := range []string{set.Lookup("from").Value.String(), c.Pins, c.AuditLog} {
 		if info, _ := os.Stat(other); other == absolute || os.SameFile(info, existing) {
-			return text.Errorf("give the config a file of its own", "--out names the client's file, the pins or the audit log")
+			return text.Errorf("--out names the client's file, the pins or the audit log").WithHint("give the config a file of its own")
 		}
 	}
 	if err == nil && !force {
-		return text.Errorf("pass --force to replace it", "%s exists", out)
+		return text.Errorf("%s exists", out).WithHint("pass --force to replace it")
 	}
 	return nil
 }
@@ -101,7 +101,8 @@ func (a *app) freeze(ctx context.Context, c *config.Config) error {
 		}
 	}
 	if rules.Include == nil && rules.IncludeRegex == nil {
-		return withCode(exitPolicy, text.Errorf("preview the rules with `list`", "no tools are kept, so there are none to freeze"))
+		return withCode(exitPolicy, text.Errorf("no tools are kept, so there are none to freeze").
+			WithHint("preview the rules with `list`"))
 	}
 	rules.Include = slices.Compact(slices.Sorted(slices.Values(rules.Include)))
 	c.Filter = rules

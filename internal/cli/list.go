@@ -18,11 +18,11 @@ func (a *app) list(ctx context.Context, args []string) error {
 	case err != nil:
 		return err
 	case *namesOnly && *asJSON:
-		return withCode(exitUsage, text.Errorf("choose one form of output", "--names-only contradicts --json"))
+		return withCode(exitUsage, text.Errorf("--names-only contradicts --json").WithHint("choose one form of output"))
 	case *show == "" && *namesOnly:
 		*show = "kept"
 	case *show != "" && *show != "all" && *show != "kept" && *show != "removed":
-		return withCode(exitUsage, text.Errorf("it takes all, kept or removed", "unknown --show %q", *show))
+		return withCode(exitUsage, text.Errorf("unknown --show %q", *show).WithHint("it takes all, kept or removed"))
 	}
 	found, err := a.survey(ctx, s)
 	if err != nil {

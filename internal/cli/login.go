@@ -8,7 +8,7 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
 )
@@ -45,7 +45,7 @@ func (a *app) login(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	outcome := "Signed in to " + a.safe(text.URL(server)) + ".\n"
+	outcome := "Signed in to " + a.safe(web.SafeURL(server)) + ".\n"
 	if c.Upstream.OAuth.UsesClientCredentials() {
 		outcome = "The client's credentials work. Nothing is stored, so give list and proxy the same flags.\n"
 	} else if wasOff {
@@ -60,7 +60,7 @@ func (a *app) logout(ctx context.Context, args []string) error {
 		return err
 	}
 	had, err := oauth.Forget(ctx, server)
-	switch shown := a.safe(text.URL(server)); {
+	switch shown := a.safe(web.SafeURL(server)); {
 	case err != nil:
 		return withCode(exitUsage, err)
 	case had:

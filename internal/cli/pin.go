@@ -18,7 +18,7 @@ func (a *app) pin(ctx context.Context, args []string) error {
 	check := set.Bool("check", false, "")
 	c, err := a.parse(set, args)
 	if err == nil && c.Pins == "" {
-		err = text.Errorf(`pass --pins FILE, or set "pins" in the config`, "no pins file is named")
+		err = text.Errorf("no pins file is named").WithHint(`pass --pins FILE, or set "pins" in the config`)
 	}
 	if err != nil {
 		return withCode(exitUsage, err)
@@ -39,7 +39,8 @@ func (a *app) pin(ctx context.Context, args []string) error {
 	refusal := found.Err
 	switch {
 	case *check && drifted:
-		refusal = cmp.Or(refusal, text.Errorf("review the differences, then accept them with `filter-mcp-tools pin`", "the server's tools differ from %s", c.Pins))
+		refusal = cmp.Or(refusal, text.Errorf("the server's tools differ from %s", c.Pins).
+			WithHint("review the differences, then accept them with `filter-mcp-tools pin`"))
 	case refusal != nil:
 	case *check:
 		report.line(plain, fmt.Sprintf("No drift from %s in %s.", path, tools))

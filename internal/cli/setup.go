@@ -70,11 +70,11 @@ func (a *app) resolve(ctx context.Context, c *config.Config, pins *match.Pins) (
 func (a *app) openAudit(c *config.Config) (*audit.Log, error) {
 	target, _ := os.Stat(c.AuditLog)
 	if stdout, _ := a.stdout.Stat(); os.SameFile(target, stdout) && !isTerminal(a.stdout) {
-		return nil, text.Errorf("name a file, or /dev/stderr", "the audit log cannot share stdout")
+		return nil, text.Errorf("the audit log cannot share stdout").WithHint("name a file, or /dev/stderr")
 	}
 	log, err := audit.Open(c.AuditLog, c.Upstream.Name())
 	if err != nil {
-		return nil, text.Errorf("check that its folder exists and is writable", "the audit log cannot be written: %w", err)
+		return nil, text.Errorf("the audit log cannot be written: %w", err).WithHint("check that its folder exists and is writable")
 	}
 	return log, nil
 }

@@ -131,7 +131,7 @@ func (s *survey) open(ctx context.Context, up *transport.Upstream) (jsonrpc.Valu
 		if isStateless(100 * time.Millisecond) {
 			return stateless, nil
 		}
-		err = text.Errorf("run with --verbose to see what the server sends", "%w", refusal)
+		err = text.Errorf("%w", refusal).WithHint("run with --verbose to see what the server sends")
 	}
 	if err != nil {
 		return nil, err

@@ -12,10 +12,14 @@ type hinted struct {
 
 func (h hinted) Unwrap() error { return h.error }
 
-// Errorf is fmt.Errorf with a hint: what the reader can do about the error.
-func Errorf(hint, format string, args ...any) error {
-	return hinted{fmt.Errorf(format, args...), hint}
-}
+// Cause is what went wrong. It becomes an error when it gets its hint.
+type Cause struct{ err error }
+
+// Errorf is fmt.Errorf for an error that has a hint.
+func Errorf(format string, args ...any) Cause { return Cause{fmt.Errorf(format, args...)} }
+
+// WithHint adds what the reader can do about the cause.
+func (c Cause) WithHint(hint string) error { return hinted{c.err, hint} }
 
 // Hint returns the outermost hint in err, or "".
 func Hint(err error) string {

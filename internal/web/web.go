@@ -36,5 +36,5 @@ func NoAnswer(target *url.URL, err error) error {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		hint = "to trust a private certificate authority, pass --ca-file"
 	}
-	return text.Errorf(hint, "no answer from %s: %w", text.URL(target), text.WithoutURL(err))
+	return text.Errorf("no answer from %s: %w", SafeURL(target), WithoutURL(err)).WithHint(hint)
 }

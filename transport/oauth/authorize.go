@@ -39,7 +39,7 @@ func (a *attempts) begin() error {
 	case time.Since(a.failedAt) < coolDown:
 		return a.failure
 	case len(a.times) >= maxAttempts:
-		return text.Errorf(loginHint, "the server still refuses after %d sign-ins", maxAttempts)
+		return text.Errorf("the server still refuses after %d sign-ins", maxAttempts).WithHint(loginHint)
 	}
 	a.times = append(a.times, time.Now())
 	return nil
@@ -92,7 +92,7 @@ func (c *Client) authorize(ctx context.Context, as *authServer, before signIn, s
 		return signIn{}, err
 	}
 	if !slices.Contains(as.PKCEMethods, "S256") {
-		return signIn{}, text.Errorf(operatorHint, "%s does not offer PKCE with S256, which MCP requires", as.Issuer)
+		return signIn{}, text.Errorf("%s does not offer PKCE with S256, which MCP requires", as.Issuer).WithHint(operatorHint)
 	}
 	back, err := c.listen(before.RedirectURI)
 	if err != nil {
@@ -144,14 +144,14 @@ func (c *Client) authorize(ctx context.Context, as *authServer, before signIn, s
 func (as *authServer) codeIn(response url.Values) (string, error) {
 	switch issuer, named := response["iss"]; {
 	case named && !slices.Equal(issuer, []string{as.Issuer}):
-		return "", text.Errorf(operatorHint, "the sign-in came back from another issuer than %s", as.Issuer)
+		return "", text.Errorf("the sign-in came back from another issuer than %s", as.Issuer).WithHint(operatorHint)
 	case !named && as.SendsIssuer:
-		return "", text.Errorf(operatorHint, "the sign-in came back without the iss that %s promises", as.Issuer)
+		return "", text.Errorf("the sign-in came back without the iss that %s promises", as.Issuer).WithHint(operatorHint)
 	case response.Get("error") != "":
 		refusal := &tokenError{Code: response.Get("error"), Description: response.Get("error_description")}
-		return "", text.Errorf("to try again, "+loginHint, "the sign-in was refused: %w", refusal)
+		return "", text.Errorf("the sign-in was refused: %w", refusal).WithHint("to try again, " + loginHint)
 	case response.Get("code") == "":
-		return "", text.Errorf(loginHint, "the sign-in came back without a code")
+		return "", text.Errorf("the sign-in came back without a code").WithHint(loginHint)
 	}
 	return response.Get("code"), nil
 }

@@ -42,7 +42,8 @@ func (c *Client) listen(registeredURI string) (*callback, error) {
 		listener, err = net.Listen("tcp", "127.0.0.1:0")
 	}
 	if err != nil {
-		return nil, text.Errorf("stop what uses that port, or choose another with --oauth-port", "cannot wait for the sign-in on port %s: %w", port, err)
+		return nil, text.Errorf("cannot wait for the sign-in on port %s: %w", port, err).
+			WithHint("stop what uses that port, or choose another with --oauth-port")
 	}
 	b := &callback{uri: "http://" + listener.Addr().String() + "/callback", state: rand.Text(), responses: make(chan url.Values, 1)}
 	b.server = &http.Server{Handler: b, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
@@ -101,9 +102,10 @@ func (b *callback) await(ctx context.Context, target string, prompt Prompt) (url
 				deadline, unfinished = time.After(unseenTime), fmt.Errorf("the server wants a sign-in, and no browser opened: %w", err)
 			}
 		case <-badPaste:
-			return nil, text.Errorf("run login again, and paste the whole URL, from "+b.uri+" on", "what was pasted is not the URL of this sign-in")
+			return nil, text.Errorf("what was pasted is not the URL of this sign-in").
+				WithHint("run login again, and paste the whole URL, from " + b.uri + " on")
 		case <-deadline:
-			return nil, text.Errorf(loginHint, "%w", unfinished)
+			return nil, text.Errorf("%w", unfinished).WithHint(loginHint)
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 )
 
 const operatorHint = "tell the server's operator, or pass a token with --header-env"
@@ -53,9 +54,10 @@ func (c *Client) discover(ctx context.Context, asked challenge) (*authServer, er
 	case !published: // revision 2025-03-26 had the server speak for itself
 		resource = &protectedResource{Resource: origin + path, Issuers: []string{origin}}
 	case !isWithin(server, resource.Resource):
-		return nil, text.Errorf("if that is the server you mean, use its URL", "the server's OAuth metadata is for another resource, %.200q", resource.Resource)
+		return nil, text.Errorf("the server's OAuth metadata is for another resource, %.200q", resource.Resource).
+			WithHint("if that is the server you mean, use its URL")
 	case len(resource.Issuers) == 0:
-		return nil, text.Errorf(operatorHint, "the server's OAuth metadata names no authorization server")
+		return nil, text.Errorf("the server's OAuth metadata names no authorization server").WithHint(operatorHint)
 	}
 	issuer := resource.Issuers[max(0, slices.Index(resource.Issuers, c.current.Load().Issuer))]
 	as, err := c.authServer(ctx, issuer)
@@ -63,7 +65,7 @@ func (c *Client) discover(ctx context.Context, asked challenge) (*authServer, er
 		return nil, err
 	}
 	if as.Issuer != issuer && (published || as.Issuer != issuer+"/") {
-		return nil, text.Errorf(operatorHint, "the metadata of the issuer %.200q claims to be for %.200q", issuer, as.Issuer)
+		return nil, text.Errorf("the metadata of the issuer %.200q claims to be for %.200q", issuer, as.Issuer).WithHint(operatorHint)
 	}
 	as.guards = *resource
 	return as, nil
@@ -79,7 +81,8 @@ func (c *Client) authServer(ctx context.Context, issuer string) (*authServer, er
 	as, err := firstDocument(ctx, c, []string{origin + oauth + path, origin + openID + path, origin + path + openID},
 		func(as *authServer) bool { return as.Issuer != "" })
 	if err == nil && as == nil {
-		err = text.Errorf("the server may not use OAuth; pass a token with --header-env", "%s publishes no OAuth metadata", text.URL(u))
+		err = text.Errorf("%s publishes no OAuth metadata", web.SafeURL(u)).
+			WithHint("the server may not use OAuth; pass a token with --header-env")
 	}
 	return as, err
 }
@@ -94,7 +97,7 @@ func firstDocument[T any](ctx context.Context, c *Client, places []string, isRea
 			return nil, err
 		}
 		var header http.Header
-		if c.opts.Headers != nil && text.Origin(target) == text.Origin(c.opts.Server) {
+		if c.opts.Headers != nil && web.Origin(target) == web.Origin(c.opts.Server) {
 			header, _ = c.opts.Headers.Header(ctx) // a gateway may want them here too
 		}
 		status, body, err := c.exchange(ctx, http.MethodGet, target, header, "")
@@ -103,7 +106,7 @@ func firstDocument[T any](ctx context.Context, c *Client, places []string, isRea
 			return document, nil
 		}
 		if status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
-			err = text.Errorf("try again later", "%s answered HTTP %d", text.URL(target), status)
+			err = text.Errorf("%s answered HTTP %d", web.SafeURL(target), status).WithHint("try again later")
 		}
 		failure = cmp.Or(failure, err)
 	}
@@ -113,6 +116,6 @@ func firstDocument[T any](ctx context.Context, c *Client, places []string, isRea
 // isWithin reports whether a token for resource is one for server.
 func isWithin(server *url.URL, resource string) bool {
 	u, err := url.Parse(resource)
-	return err == nil && text.Origin(u) == text.Origin(server) &&
+	return err == nil && web.Origin(u) == web.Origin(server) &&
 		strings.HasPrefix(server.EscapedPath()+"/", strings.TrimSuffix(u.EscapedPath(), "/")+"/")
 }

@@ -22,11 +22,11 @@ func (c *Client) secureURL(what, raw string) (*url.URL, error) {
 	u, err := url.Parse(raw)
 	switch {
 	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http":
-		return nil, text.Errorf(operatorHint, "%s is not an http or https URL", what)
+		return nil, text.Errorf("%s is not an http or https URL", what).WithHint(operatorHint)
 	case isLoopback(u) && !isLoopback(c.opts.Server):
-		return nil, text.Errorf(operatorHint, "%s, %s, is on this machine, and the server is not", what, text.URL(u))
+		return nil, text.Errorf("%s, %s, is on this machine, and the server is not", what, web.SafeURL(u)).WithHint(operatorHint)
 	case u.Scheme == "http" && !isLoopback(u):
-		return nil, text.Errorf("OAuth needs https, except on loopback", "%s, %s, is not encrypted", what, text.URL(u))
+		return nil, text.Errorf("%s, %s, is not encrypted", what, web.SafeURL(u)).WithHint("OAuth needs https, except on loopback")
 	}
 	return u, nil
 }
@@ -44,7 +44,7 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 	if len(via) > 5 {
 		return errors.New("too many redirects")
 	}
-	if next.Header = via[0].Header.Clone(); text.Origin(next.URL) != text.Origin(c.opts.Server) {
+	if next.Header = via[0].Header.Clone(); web.Origin(next.URL) != web.Origin(c.opts.Server) {
 		next.Header = plainHeader()
 	}
 	_, err := c.secureURL("a redirect", next.URL.String())
@@ -58,7 +58,7 @@ func plainHeader() http.Header {
 func (c *Client) exchange(ctx context.Context, method string, target *url.URL, header http.Header, body string) (status int, reply []byte, err error) {
 	req, err := http.NewRequestWithContext(ctx, method, target.String(), strings.NewReader(body))
 	if err != nil {
-		return 0, nil, text.WithoutURL(err)
+		return 0, nil, web.WithoutURL(err)
 	}
 	req.Header, req.Close = plainHeader(), true
 	maps.Copy(req.Header, header)

@@ -29,8 +29,8 @@ func (c *Client) isPreRegistered() bool {
 func (c *Client) checkBinding(as *authServer, known ...signIn) error {
 	for _, s := range known {
 		if c.isPreRegistered() && s.ClientID == c.opts.ClientID && s.Issuer != as.Issuer {
-			return text.Errorf("if you expect that, run `filter-mcp-tools logout` and use a client of the new issuer",
-				"the server now names the issuer %.200q, but the client belongs to %.200q", as.Issuer, s.Issuer)
+			return text.Errorf("the server now names the issuer %.200q, but the client belongs to %.200q", as.Issuer, s.Issuer).
+				WithHint("if you expect that, run `filter-mcp-tools logout` and use a client of the new issuer")
 		}
 	}
 	return nil
@@ -48,7 +48,7 @@ func (c *Client) identify(ctx context.Context, as *authServer, before signIn, re
 		s.ClientID, s.ClientSecret, s.AuthMethod, s.RedirectURI = before.ClientID, before.ClientSecret, before.AuthMethod, redirect
 		return s, nil
 	case as.RegisterURL == "":
-		return s, text.Errorf(preRegisterHint, "%s does not let clients register themselves", as.Issuer)
+		return s, text.Errorf("%s does not let clients register themselves", as.Issuer).WithHint(preRegisterHint)
 	}
 	return c.register(ctx, as, redirect, scopes)
 }
@@ -86,7 +86,8 @@ func (c *Client) register(ctx context.Context, as *authServer, redirect string, 
 	var granted registration
 	_ = json.Unmarshal(body, &granted) // only the id, the secret and the method matter
 	if c.opts.Hide(granted.Secret); status/100 != 2 || granted.ID == "" {
-		return signIn{}, text.Errorf(preRegisterHint, "%s refused to register a client: %w", as.Issuer, refusalIn(status, body))
+		return signIn{}, text.Errorf("%s refused to register a client: %w", as.Issuer, refusalIn(status, body)).
+			WithHint(preRegisterHint)
 	}
 	return signIn{Issuer: as.Issuer, ClientID: granted.ID, ClientSecret: granted.Secret, AuthMethod: granted.AuthMethod, RedirectURI: redirect}, nil
 }

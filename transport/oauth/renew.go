@@ -58,7 +58,7 @@ func (c *Client) Login(ctx context.Context, probe func() error) error {
 	case err == nil && c.afresh.Load(): // it challenges only some requests
 		return c.renew(ctx, challenge{}, func() {})
 	case err != nil && !c.afresh.Load():
-		return text.Errorf(operatorHint, "the issuer gave a token, but with it %w", err)
+		return text.Errorf("the issuer gave a token, but with it %w", err).WithHint(operatorHint)
 	default:
 		return err
 	}
@@ -117,8 +117,8 @@ func (c *Client) fromStore(ctx context.Context, as *authServer, asked challenge)
 		case s.answers(asked), s.RefreshToken == "", asked.stepUp && !s.covers(asked.scopes):
 			return nil, nil
 		case s.NeedsSecret && c.opts.ClientSecret == "":
-			return nil, text.Errorf("pass the --oauth-client-id and --oauth-client-secret-env that login had",
-				"the sign-in cannot be refreshed without the secret of the client %.100q", s.ClientID)
+			return nil, text.Errorf("the sign-in cannot be refreshed without the secret of the client %.100q", s.ClientID).
+				WithHint("pass the --oauth-client-id and --oauth-client-secret-env that login had")
 		}
 		refreshed, err := c.refresh(ctx, as, s)
 		if refusal, ok := errors.AsType[*tokenError](err); ok && refusal.isFinal() {
@@ -161,7 +161,7 @@ func (c *Client) awaitSignIn(ctx context.Context, as *authServer, asked challeng
 	case err != nil:
 		return signIn{}, err
 	case browser.failedMeanwhile:
-		return signIn{}, c.attempts.fail(text.Errorf(loginHint, "the sign-in that another relay opened did not succeed"))
+		return signIn{}, c.attempts.fail(text.Errorf("the sign-in that another relay opened did not succeed").WithHint(loginHint))
 	default:
 		s, err := c.askPerson(waiting, as, before, asked)
 		if other := latest(); err != nil && other.answers(asked) {

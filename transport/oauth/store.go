@@ -18,6 +18,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/filelock"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 )
 
 const storeVersion = 1
@@ -70,10 +71,11 @@ func storeFor(server *url.URL, hide func(string)) (store, error) {
 		dir = filepath.Join(dir, ".config")
 	}
 	if err != nil {
-		return store{}, text.Errorf("set it, or use --oauth-grant client-credentials, which stores nothing", "no folder for sign-ins: %w", err)
+		return store{}, text.Errorf("no folder for sign-ins: %w", err).
+			WithHint("set it, or use --oauth-grant client-credentials, which stores nothing")
 	}
-	key := sha256.Sum256([]byte(text.Origin(server) + cmp.Or(server.EscapedPath(), "/") + "?" + server.RawQuery))
-	return store{text.Origin(server), filepath.Join(dir, "filter-mcp-tools", "oauth", fmt.Sprintf("%x", key[:16])), hide}, nil
+	key := sha256.Sum256([]byte(web.Origin(server) + cmp.Or(server.EscapedPath(), "/") + "?" + server.RawQuery))
+	return store{web.Origin(server), filepath.Join(dir, "filter-mcp-tools", "oauth", fmt.Sprintf("%x", key[:16])), hide}, nil
 }
 
 func (s store) read() ([]signIn, error) {
@@ -84,17 +86,18 @@ func (s store) read() ([]signIn, error) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, text.Errorf("check its owner and mode", "cannot read the token store: %w", err)
+		return nil, text.Errorf("cannot read the token store: %w", err).WithHint("check its owner and mode")
 	}
 	// The decoder's error is not shown: it may quote a token.
 	var file storeFile
 	err = json.Unmarshal(data, &file)
 	switch {
 	case file.Version > storeVersion:
-		return nil, text.Errorf("upgrade filter-mcp-tools, or "+logoutHint, "the token store %s has the newer format %d", path, file.Version)
+		return nil, text.Errorf("the token store %s has the newer format %d", path, file.Version).
+			WithHint("upgrade filter-mcp-tools, or " + logoutHint)
 	case err != nil || file.Version != storeVersion || file.Server != s.server ||
 		slices.ContainsFunc(file.SignIns, func(one signIn) bool { return !isBearerToken(one.AccessToken) }):
-		return nil, text.Errorf(logoutHint, "the token store %s is damaged", path)
+		return nil, text.Errorf("the token store %s is damaged", path).WithHint(logoutHint)
 	}
 	for _, one := range file.SignIns {
 		s.hide(one.AccessToken)
@@ -128,7 +131,7 @@ func (s store) update(ctx context.Context, wait time.Duration, change func([]sig
 		err = atomicfile.Write(s.base+".json", data, 0o600)
 	}
 	if err != nil {
-		return text.Errorf("mend that, and "+loginHint, "cannot save the sign-in: %w", err)
+		return text.Errorf("cannot save the sign-in: %w", err).WithHint("mend that, and " + loginHint)
 	}
 	return nil
 }
@@ -141,9 +144,9 @@ func (s store) lock(ctx context.Context, extension string, wait time.Duration) (
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return nil, text.Errorf("end it, or try again", "another relay has held the token store for %s", wait)
+		return nil, text.Errorf("another relay has held the token store for %s", wait).WithHint("end it, or try again")
 	case err != nil:
-		return nil, text.Errorf("the folder must be writable", "cannot lock the token store: %w", err)
+		return nil, text.Errorf("cannot lock the token store: %w", err).WithHint("the folder must be writable")
 	}
 	return lock, nil
 }

@@ -110,9 +110,9 @@ func (c *Client) requestToken(ctx context.Context, as *authServer, s signIn, for
 	c.opts.Hide(granted.RefreshToken)
 	switch {
 	case status != http.StatusOK || granted.AccessToken == "":
-		return signIn{}, text.Errorf(hint, "%s gave no token: %w", as.Issuer, refusalIn(status, body))
+		return signIn{}, text.Errorf("%s gave no token: %w", as.Issuer, refusalIn(status, body)).WithHint(hint)
 	case !isBearerToken(granted.AccessToken) || !strings.EqualFold(cmp.Or(granted.Type, "bearer"), "bearer"):
-		return signIn{}, text.Errorf(operatorHint, "%s gave a token that is not a bearer token", as.Issuer)
+		return signIn{}, text.Errorf("%s gave a token that is not a bearer token", as.Issuer).WithHint(operatorHint)
 	}
 	s.AccessToken, s.RefreshToken, s.ExpiresAt = granted.AccessToken, cmp.Or(granted.RefreshToken, s.RefreshToken), time.Time{}
 	if life, err := time.ParseDuration(strings.Trim(string(granted.ExpiresIn), `"`) + "s"); err == nil && life > 0 {

@@ -1,4 +1,4 @@
-package text
+package web
 
 import (
 	"errors"
@@ -13,8 +13,8 @@ func IsHeaderName(s string) bool {
 	})
 }
 
-// URL writes u without the parts that may be secret: user, query and fragment.
-func URL(u *url.URL) string {
+// SafeURL writes u without the parts that may be secret: user, query and fragment.
+func SafeURL(u *url.URL) string {
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
 }
 
