@@ -4,193 +4,171 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
 )
 
-// outgoing is a frame on its way to the server.
+// A notification, or a refusal of the server's question, never makes its sender wait.
+// It counts towards a backlog until it has been delivered, and past that is dropped.
+const (
+	maxBacklog    = 64 << 20
+	frameOverhead = 2 << 10
+)
+
+// outgoing is a frame on its way to the server, from submit to settle.
 type outgoing struct {
-	Request
-	key   string // the id's, for a request
-	owned bool   // Message is a copy, which outlives the call that brought it
+	wire.Frame
+	end context.CancelCauseFunc // ends Frame.Ctx, which shows that it is settled
 
-	// Under Upstream.mu:
+	key      string // the id's, for a request
+	cost     int    // towards the backlog
+	done     func(reply jsonrpc.Message, err error)
+	timed    bool
+	epoch    uint64
+	sendOnce bool
+
+	// Part of the state:
 	link      *link // nil while queued
-	settled   bool
-	suspected bool // its answer may have come damaged
 	stopTimer func()
-	finished  chan struct{} // if not nil, closed once settled
-
-	// Set, with link, over HTTP only.
-	ctx     context.Context // the life of the exchange
-	abort   context.CancelFunc
-	writing context.Context // done once the request is on the wire
-
-	cancels *outgoing // for a cancellation, the request that it must not overtake
+	damaged   bool // its answer may have come damaged
 }
 
+func (u *Upstream) newOutgoing(r Request) *outgoing {
+	out := &outgoing{done: r.Done, timed: r.Timed, epoch: r.Epoch, sendOnce: r.SendOnce}
+	out.Message, out.Marks = r.Message, r.Headers
+	if r.Message.IsRequest() {
+		out.key = r.Message.ID.Key()
+	} else if !r.Message.IsResponse() {
+		out.countInBacklog()
+	}
+	if isReplayed(r.Message.Method) {
+		out.Message = r.Message.Clone() // it is kept for the next connection
+	}
+	if r.After != nil {
+		out.Tries = r.After.next
+	}
+	out.Ctx, out.end = context.WithCancelCause(context.Background())
+	out.Finish = func(err error) { u.finish(out, err) }
+	return out
+}
+
+func (out *outgoing) countInBacklog() { out.cost = len(out.Message.Raw) + frameOverhead }
+
+func (out *outgoing) isSettled() bool { return out.Ctx.Err() != nil }
+
+// submit sends out, or queues it behind a connection or a handshake.
 func (u *Upstream) submit(out *outgoing) {
-	m := out.Message
-	if _, remote := u.endpoint.(HTTP); remote || isReplayed(m.Method) {
-		out.own()
-	}
-	u.mu.Lock()
-	if err := u.refusal(out); err != nil {
-		u.mu.Unlock()
-		out.Done(jsonrpc.Message{}, err)
-		return
-	}
-	u.register(out)
-	if u.link != nil && !u.draining && !isHandshake(m.Method) {
-		l := u.link
-		l.bind(out)
-		u.mu.Unlock()
-		l.conn.send(out)
-		return
-	}
-	out.own()
-	u.queue = append(u.queue, out)
-	if !u.draining {
-		u.draining = true
-		go u.drain(nil)
-	}
-	u.mu.Unlock()
-}
-
-func (out *outgoing) own() {
-	if !out.owned {
-		out.Message, out.owned = out.Message.Clone(), true
+	var conn wire.Conn
+	u.update(func(s *state) {
+		if !u.admit(s, out) {
+			return
+		}
+		if s.link == nil || s.draining || isHandshake(out.Message.Method) {
+			out.Message = out.Message.Clone()
+			s.queue = append(s.queue, out)
+			return
+		}
+		conn = u.bind(s, out, s.link)
+	})
+	if conn != nil {
+		conn.Send(&out.Frame)
 	}
 }
 
-// refusal says why out cannot be sent at all. It needs u.mu.
-func (u *Upstream) refusal(out *outgoing) error {
+// admit opens out, before it is written, or else tells its sender why not.
+func (u *Upstream) admit(s *state, out *outgoing) bool {
+	var err error
 	switch {
-	case u.closed:
-		return errClosed
-	case out.key == "" && u.link == nil && !u.draining:
-		return errors.New("the server is not connected")
-	case u.open[out.key] != nil:
-		return errors.New("a request with this id is still open")
+	case s.closed:
+		err = wire.ErrClosed
+	case s.open[out.key] != nil:
+		err = errors.New("a request with this id is still open")
+	case out.key == "" && s.link == nil && !s.draining:
+		err = errors.New("the server is not connected")
+	case out.cost > 0 && s.backlog > maxBacklog:
+		err = fmt.Errorf("over the limit of %d MiB in messages that the server has not taken", maxBacklog>>20)
+	default:
+		err = u.outdated(out) // before it could cause a connection
 	}
-	return u.outdated(out)
-}
-
-func (u *Upstream) outdated(out *outgoing) error {
-	if out.Epoch == 0 || out.Epoch == u.Epoch() {
-		return nil
-	}
-	out.own()
-	return &TurnedAway{Request: out.Message, Cause: errReplaced}
-}
-
-// register opens out, before it is written. It needs u.mu.
-func (u *Upstream) register(out *outgoing) {
-	method := out.Message.Method
-	if out.key != "" {
-		u.open[out.key] = out
-	}
-	if isHandshake(method) {
-		out.finished = make(chan struct{})
-	}
-	if out.Timed || method == methodInitialize || method == methodDiscover {
-		out.stopTimer = u.clock.after(u.opts.Timeout, func() { u.expire(out, method) })
-	}
-}
-
-// retire closes out, and reports whether it was still open. It needs u.mu.
-func (u *Upstream) retire(out *outgoing) bool {
-	if out.settled {
+	if err != nil {
+		out.end(err)
+		s.later(func() { out.done(jsonrpc.Message{}, err) })
 		return false
 	}
-	out.settled = true
-	delete(u.open, out.key)
-	if out.stopTimer != nil {
-		out.stopTimer()
+	if out.key != "" {
+		s.open[out.key] = out
 	}
-	if out.link == nil {
-		u.queue = slices.DeleteFunc(u.queue, func(queued *outgoing) bool { return queued == out })
-	}
-	if out.finished != nil {
-		close(out.finished)
+	s.backlog += out.cost
+	if method := out.Message.Method; out.timed || method == mcp.Initialize || method == mcp.Discover {
+		out.stopTimer = u.settings.Clock.After(u.settings.Timeout, func() { u.timeOut(out, method) })
 	}
 	return true
 }
 
-// failAll retires the open and queued frames that doomed picks. It needs u.mu,
-// and returns what tells their senders, to be called without it.
-func (u *Upstream) failAll(cause error, doomed func(*outgoing) bool) (tell func()) {
-	queue := u.queue
-	u.queue = nil
-	var failed []*outgoing
-	for _, out := range u.open {
-		if out.link != nil && doomed(out) && u.retire(out) {
-			failed = append(failed, out)
+// outdated keeps what was decided for one connection off the next.
+func (u *Upstream) outdated(out *outgoing) error {
+	if out.epoch == 0 || out.epoch == u.Epoch() {
+		return nil
+	}
+	return out.turnedAway(&wire.Unrun{Why: wire.Undelivered, Cause: errReplaced, Message: out.Message.Clone()})
+}
+
+// bind commits out to a link. It returns the connection to send it on, or nil if out
+// has been settled instead.
+func (u *Upstream) bind(s *state, out *outgoing, l *link) wire.Conn {
+	if err := u.outdated(out); err != nil {
+		s.settle(out, jsonrpc.Message{}, err)
+		return nil
+	}
+	out.link = l
+	l.probed = l.probed || out.Message.Method == mcp.Discover
+	return l.conn
+}
+
+// settle gives out its one outcome, unless it has had it.
+func (s *state) settle(out *outgoing, reply jsonrpc.Message, err error) {
+	if s.remove(out, cmp.Or(err, wire.ErrSettled)) {
+		s.later(func() { out.done(reply, err) })
+	}
+}
+
+// remove is the only place where a frame stops being open. It reports whether out was.
+func (s *state) remove(out *outgoing, cause error) bool {
+	if out.isSettled() {
+		return false
+	}
+	out.end(cause)
+	delete(s.open, out.key)
+	s.backlog -= out.cost
+	if out.stopTimer != nil {
+		out.stopTimer()
+	}
+	if out.link == nil {
+		s.queue = slices.DeleteFunc(s.queue, func(queued *outgoing) bool { return queued == out })
+	}
+	return true
+}
+
+// failWhere settles the open and queued frames that doomed picks.
+func (s *state) failWhere(cause error, doomed func(*outgoing) bool) {
+	queue := s.queue
+	s.queue = nil // or each removal would search it
+	for _, out := range s.open {
+		if out.link != nil && doomed(out) {
+			s.settle(out, jsonrpc.Message{}, cause)
 		}
 	}
 	var spared []*outgoing
 	for _, out := range queue {
-		if !doomed(out) {
+		if doomed(out) {
+			s.settle(out, jsonrpc.Message{}, cause)
+		} else {
 			spared = append(spared, out)
-		} else if u.retire(out) {
-			failed = append(failed, out)
 		}
 	}
-	u.queue = spared
-	return func() {
-		for _, out := range failed {
-			out.Done(jsonrpc.Message{}, cause)
-		}
-	}
-}
-
-func (u *Upstream) expire(out *outgoing, method string) {
-	err := text.Errorf("the server did not answer %s within %s", cmp.Or(method, "a message"), u.opts.Timeout).
-		WithHint("raise --timeout if the server is only slow")
-	u.mu.Lock()
-	l := out.link
-	if method == methodInitialize && l != nil && !out.settled {
-		u.mu.Unlock()
-		l.failHandshake(err)
-		return
-	}
-	if !u.retire(out) {
-		u.mu.Unlock()
-		return
-	}
-	if l != nil {
-		err = l.explain(err)
-	}
-	u.outage.cause = err
-	u.mu.Unlock()
-	out.Done(jsonrpc.Message{}, err)
-	if out.key == "" || method == methodDiscover {
-		out.release()
-	} else {
-		u.notify(cancellation(out.id(), "timed out"), out)
-	}
-}
-
-// id rebuilds the request's id from its key, for when its frame is gone.
-func (out *outgoing) id() jsonrpc.Value {
-	if out.key[0] == '"' {
-		return jsonrpc.Quote(out.key[1:])
-	}
-	return jsonrpc.Value(out.key)
-}
-
-// release ends the HTTP exchange of out, if there is one.
-func (out *outgoing) release() {
-	if out != nil && out.abort != nil {
-		out.abort()
-	}
-}
-
-// awaitTurn keeps a cancellation behind its request, which has its own connection.
-func (out *outgoing) awaitTurn() {
-	if out.cancels != nil {
-		<-out.cancels.writing.Done()
-	}
+	s.queue = spared
 }

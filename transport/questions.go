@@ -4,7 +4,9 @@ import (
 	"bytes"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
 )
 
 // The bounds on the server's open requests to the client.
@@ -26,63 +28,64 @@ type questions struct {
 type question struct {
 	id, shownID jsonrpc.Value
 	answers     *batch.Batch
-	from        suspects // the request on whose stream it came
+	on          *wire.Frame // the request on whose stream it came, if any
 }
 
-// abandon closes the questions that gone picks. It needs u.mu, and returns what
-// tells the client, to be called without it.
-func (u *Upstream) abandon(gone func(*question) bool) (tell func()) {
-	q := &u.questions
-	var ids []jsonrpc.Value
+// forward passes a request or notification of the server's to the client.
+func (l *link) forward(m jsonrpc.Message, answers *batch.Batch, on *wire.Frame) {
+	u := l.u
+	if !m.IsRequest() && m.Method != mcp.Cancelled {
+		u.opts.Receive(m)
+		return
+	}
+	u.update(func(s *state) {
+		switch {
+		case l != s.link:
+			return // no answer could reach it
+		case !m.IsRequest():
+			m = s.questions.cancel(m)
+		case len(s.questions.open) >= maxQuestions || len(m.ID) > maxIDBytes:
+			s.later(func() {
+				l.refuse(m.ID, jsonrpc.InternalError, "too many requests to the client are open, or the id is too long")
+			})
+			return
+		default:
+			m = u.ask(s, m, &question{id: bytes.Clone(m.ID), answers: answers, on: on})
+		}
+		s.later(func() { u.opts.Receive(m) })
+	})
+}
+
+// ask opens a question, and returns it as the client must see it.
+func (u *Upstream) ask(s *state, m jsonrpc.Message, asked *question) jsonrpc.Message {
+	q, key := &s.questions, m.ID.Key()
+	// An id that is in use again shows a server that restarted unseen.
+	if q.open[key] != nil || q.abandoned[key] {
+		u.abandon(s, func(old *question) bool { return old.id.Key() == key })
+	}
+	asked.shownID = asked.id
+	if q.abandoned[key] || len(q.abandoned) == maxQuestions {
+		asked.shownID = u.NewID()
+		m = m.With("id", asked.shownID)
+	}
+	q.open[asked.shownID.Key()] = asked
+	asked.answers.Expect()
+	return m
+}
+
+// abandon closes the questions that gone picks, and tells the client.
+func (u *Upstream) abandon(s *state, gone func(*question) bool) {
+	q := &s.questions
 	for key, asked := range q.open {
-		if gone(asked) {
-			if len(q.abandoned) < maxQuestions {
-				q.abandoned[key] = true
-			}
-			delete(q.open, key)
-			ids = append(ids, asked.shownID)
+		if !gone(asked) {
+			continue
 		}
+		if len(q.abandoned) < maxQuestions {
+			q.abandoned[key] = true
+		}
+		delete(q.open, key)
+		s.later(func() { u.opts.Receive(mcp.Cancellation(asked.shownID, "the server that asked is gone")) })
 	}
-	return func() {
-		for _, id := range ids {
-			u.opts.Receive(cancellation(id, "the server that asked is gone"))
-		}
-	}
-}
-
-// forward passes a request or notification of the current server to the client.
-func (l *link) forward(m jsonrpc.Message, answers *batch.Batch, from suspects) {
-	u, q := l.u, &l.u.questions
-	withdraw := func() {}
-	u.mu.Lock()
-	switch {
-	case l != u.link && (m.IsRequest() || m.Method == methodCancelled):
-		u.mu.Unlock()
-		return
-	case m.IsRequest() && (len(q.open) >= maxQuestions || len(m.ID) > maxIDBytes):
-		u.mu.Unlock()
-		l.refuse(m.ID, jsonrpc.InternalError, "too many requests to the client are open, or the id is too long")
-		return
-	case m.IsRequest():
-		// An id that is in use again shows a server that restarted unseen.
-		key := m.ID.Key()
-		if q.open[key] != nil || q.abandoned[key] {
-			withdraw = u.abandon(func(old *question) bool { return old.id.Key() == key })
-		}
-		asked := &question{id: bytes.Clone(m.ID), answers: answers, from: from}
-		asked.shownID = asked.id
-		if q.abandoned[key] || len(q.abandoned) == maxQuestions {
-			asked.shownID = u.NewID()
-			m = m.With("id", asked.shownID)
-		}
-		q.open[asked.shownID.Key()] = asked
-		answers.Expect()
-	case m.Method == methodCancelled:
-		m = q.cancel(m)
-	}
-	u.mu.Unlock()
-	withdraw()
-	u.opts.Receive(m)
 }
 
 // cancel closes the question that a server's cancellation names, and returns
@@ -94,7 +97,7 @@ func (q *questions) cancel(m jsonrpc.Message) jsonrpc.Message {
 			continue
 		}
 		delete(q.open, key)
-		go asked.answers.Skip() // the last one in writes
+		go asked.answers.Skip() // it may complete a batch, and the server's pump must not write that
 		if key != named {
 			return m.With("params", m.Params.Replace("requestId", asked.shownID))
 		}
@@ -107,10 +110,12 @@ func (q *questions) cancel(m jsonrpc.Message) jsonrpc.Message {
 // reports whether there is one under that id.
 func (u *Upstream) Respond(m jsonrpc.Message) bool {
 	key := m.ID.Key()
-	u.mu.Lock()
-	l, asked := u.link, u.questions.open[key]
-	delete(u.questions.open, key)
-	u.mu.Unlock()
+	var l *link
+	var asked *question
+	u.update(func(s *state) {
+		l, asked = s.link, s.questions.open[key]
+		delete(s.questions.open, key)
+	})
 	if l == nil || asked == nil {
 		return false
 	}
@@ -120,37 +125,29 @@ func (u *Upstream) Respond(m jsonrpc.Message) bool {
 	if asked.answers != nil {
 		asked.answers.Add(m)
 	} else {
-		l.reply(m)
+		u.sendPastQueue(l, u.newAnswer(m.Raw))
 	}
 	return true
 }
 
-// reply sends an answer past the queue: a handshake may be waiting for it.
-func (l *link) reply(m jsonrpc.Message) {
-	u := l.u
-	out := &outgoing{Request: Request{
-		Message: jsonrpc.Message{Raw: bytes.Clone(m.Raw)}, Timed: true, Done: u.logFailure("an answer"),
-	}}
-	if <-l.dialed; l.conn == nil {
-		return
-	}
-	u.mu.Lock()
-	u.register(out)
-	l.bind(out)
-	u.mu.Unlock()
-	l.conn.send(out)
+// newAnswer takes a response, or an array of them.
+func (u *Upstream) newAnswer(raw []byte) *outgoing {
+	return u.newOutgoing(Request{Message: jsonrpc.Message{Raw: raw}, Timed: true, Done: u.logFailure("an answer")})
 }
 
-// refuse answers a server's request with an error, if there is room to. It does
-// not wait, since the server may not read until it has been read.
+// refuse answers a server's request with an error. It runs on the server's pump, so
+// it leaves the write to a worker: the server may not read until it has been read.
 func (l *link) refuse(id jsonrpc.Value, code int, reason string) {
-	m := jsonrpc.NewError(id, code, "filter-mcp-tools: "+reason)
-	select {
-	case l.u.notices <- struct{}{}:
-		go func() {
-			l.reply(m)
-			<-l.u.notices
-		}()
-	default:
-	}
+	u := l.u
+	out := u.newAnswer(jsonrpc.NewError(id, code, "filter-mcp-tools: "+reason).Raw)
+	out.countInBacklog()
+	<-l.dialed
+	u.update(func(s *state) {
+		if conn := u.admitOn(s, out, l); conn != nil {
+			u.refusals.Go(func() {
+				conn.Send(&out.Frame)
+				<-out.Ctx.Done()
+			})
+		}
+	})
 }

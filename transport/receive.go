@@ -13,50 +13,74 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
 )
 
-// suspects picks the requests that a reply could be for, by where it arrived.
-// It is asked only about a reply whose id cannot be read.
-type suspects func(*outgoing) bool
-
-func anyRequest(*outgoing) bool { return true }
-
-func only(request *outgoing) suspects {
-	return func(out *outgoing) bool { return out == request }
-}
-
-// receive takes one frame from the server. It never writes to the server.
-func (l *link) receive(frame []byte, from suspects) {
+// Receive runs on the server's pump, so nothing that it leads to writes to the server.
+func (l *link) Receive(frame []byte, on *wire.Frame) {
 	elements, ok := jsonrpc.Batch(frame)
 	if !ok {
-		l.receiveOne(frame, nil, from)
+		l.receiveOne(frame, nil, on)
 		return
 	}
-	answers := batch.New(l.u.opts.MaxMessageBytes, func(array []byte) {
-		l.reply(jsonrpc.Message{Raw: array})
+	answers := batch.New(l.u.settings.MaxMessageBytes, func(array []byte) {
+		l.u.sendPastQueue(l, l.u.newAnswer(array))
 	})
 	for element := range elements.Elements() {
-		l.receiveOne(element, answers, from)
+		l.receiveOne(element, answers, on)
 	}
-	go answers.Skip() // the last one in writes
+	go answers.Skip() // if the client has answered them all by now, this writes the array
 }
 
-func (l *link) receiveOne(frame []byte, answers *batch.Batch, from suspects) {
+func (l *link) receiveOne(frame []byte, answers *batch.Batch, on *wire.Frame) {
 	m, err := jsonrpc.Parse(frame)
 	if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
 		if !bad.HasVersion {
-			l.output("server stdout", string(frame))
-			l.suspectDamage(frame)
+			l.u.settings.LogOutput("server stdout", string(frame))
+			l.failDamaged(frame)
 		}
-		l.reject(bad, from)
+		l.Reject(bad, on)
 		return
 	}
-	l.u.hear()
+	l.u.markHeard()
 	if !m.IsResponse() {
-		l.forward(m, answers, from)
-	} else if !l.answer(m) {
-		l.stray(m)
+		l.forward(m, answers, on)
+		return
 	}
+	var out *outgoing
+	l.u.update(func(s *state) {
+		out = s.openOn(l, m.ID)
+		if out != nil {
+			s.answer(out, m)
+		}
+	})
+	if out == nil {
+		l.dropStray(m)
+	}
+}
+
+// answer settles out with the server's reply.
+func (s *state) answer(out *outgoing, reply jsonrpc.Message) {
+	if isReplayed(out.Message.Method) {
+		s.replay.record(out.Message, reply)
+	} else {
+		s.outage.backoff = 0 // a handshake alone is no useful work
+	}
+	if isInitialize(out) {
+		revision, _ := reply.Result.Get("protocolVersion").Text()
+		out.link.revision.Store(revision)
+		out.link.probed = false
+	}
+	s.settle(out, reply, nil)
+}
+
+// isAnsweredOn reports whether out's answer is expected on the stream of the request
+// on, or on the shared stream if that is nil.
+func (out *outgoing) isAnsweredOn(on *wire.Frame) bool {
+	if on == nil {
+		return !out.OwnStream.Load()
+	}
+	return on == &out.Frame
 }
 
 var envelopeID = sync.OnceValue(func() *regexp.Regexp {
@@ -64,28 +88,31 @@ var envelopeID = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`"jsonrpc": ?"2.0", ?` + id + `|` + id + `, ?"(?:jsonrpc|result|error)"`)
 })
 
-// suspectDamage fails a request whose answer seems to be in a line that is not
+// failDamaged fails a request whose answer seems to be in a line that is not
 // JSON-RPC, as when a print without a line end came first. It waits a moment, in
 // case the line was only a log of the answer.
-func (l *link) suspectDamage(line []byte) {
+func (l *link) failDamaged(line []byte) {
 	found := envelopeID().FindSubmatch(line)
 	if found == nil || bytes.Contains(line, []byte(`"method":`)) {
 		return
 	}
-	l.u.mu.Lock()
-	defer l.u.mu.Unlock()
-	if out := l.u.open[jsonrpc.Value(slices.Concat(found[1], found[2])).Key()]; out != nil && !out.suspected {
-		out.suspected = true
-		time.AfterFunc(linger, func() {
-			l.failWhere(text.Errorf("the server's answer is not JSON-RPC").WithHint("the server may be printing other text to stdout"), only(out))
+	cause := text.Errorf("the server's answer is not JSON-RPC").WithHint("the server may be printing other text to stdout")
+	l.u.update(func(s *state) {
+		out := s.openOn(l, slices.Concat(found[1], found[2]))
+		if out == nil || out.damaged {
+			return
+		}
+		out.damaged = true
+		time.AfterFunc(wire.Linger, func() {
+			l.failWhere(cause, func(other *outgoing) bool { return other == out })
 		})
-	}
+	})
 }
 
-// reject answers whoever waits on a frame that cannot be passed on.
-func (l *link) reject(bad *jsonrpc.FrameError, from suspects) {
+// Reject answers whoever waits on a frame that cannot be passed on.
+func (l *link) Reject(bad *jsonrpc.FrameError, on *wire.Frame) {
 	for _, element := range bad.Elements {
-		l.reject(element, from)
+		l.Reject(element, on)
 	}
 	if bad.Elements != nil || !bad.HasVersion && !bad.OverLimit {
 		return
@@ -102,14 +129,15 @@ func (l *link) reject(bad *jsonrpc.FrameError, from suspects) {
 			return slices.ContainsFunc(bad.IDs, func(id jsonrpc.Value) bool { return id.Key() == out.key })
 		})
 	case bad.OverLimit || bad.Code == jsonrpc.ParseError:
-		l.failWhere(err, from) // a whole frame with no id answers nothing, but this one's may be lost
+		// A whole frame with no id answers nothing, but this one's id may be lost.
+		l.failWhere(err, func(out *outgoing) bool { return out.isAnsweredOn(on) })
 	}
 }
 
-// stray drops a response that answers no open request.
-func (l *link) stray(m jsonrpc.Message) {
+// dropStray drops a response that answers no open request.
+func (l *link) dropStray(m jsonrpc.Message) {
 	detail, _ := m.Error.Get("message").Text()
-	l.u.logf("dropped a response to no open request (id %.40s) %s", string(m.ID), l.excerpt(detail))
+	l.u.settings.Logf("dropped a response to no open request (id %.40s) %s", string(m.ID), l.u.settings.Excerpt(detail))
 	// JavaScript rounds integers above 2^53, so the right id will never come.
 	if rounded, err := strconv.ParseFloat(string(m.ID), 64); err == nil && max(rounded, -rounded) >= 1<<53 {
 		l.failWhere(errors.New("the server answered under a rounded id; use ids below 2^53"), func(out *outgoing) bool {
@@ -119,31 +147,9 @@ func (l *link) stray(m jsonrpc.Message) {
 	}
 }
 
+// failWhere fails the requests on this link that doomed picks.
 func (l *link) failWhere(cause error, doomed func(*outgoing) bool) {
-	l.u.mu.Lock()
-	tell := l.u.failAll(cause, func(out *outgoing) bool {
-		if out.link != l || !doomed(out) {
-			return false
-		}
-		out.release()
-		return true
+	l.u.update(func(s *state) {
+		s.failWhere(cause, func(out *outgoing) bool { return out.link == l && doomed(out) })
 	})
-	l.u.mu.Unlock()
-	tell()
-}
-
-// output logs what a server printed beside the protocol.
-func (l *link) output(source, line string) {
-	l.u.logf("%s: %s", source, text.Shorten(l.redactStart(line), 8<<10))
-}
-
-// excerpt makes the start of a server's text fit into an error.
-func (l *link) excerpt(said string) string {
-	return text.Shorten(text.OneLine(l.redactStart(said)), 300)
-}
-
-// redactStart redacts far more than its callers keep, so that they never cut a
-// secret in two.
-func (l *link) redactStart(said string) string {
-	return l.u.opts.Redact(said[:min(len(said), 64<<10)])
 }

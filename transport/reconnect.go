@@ -7,7 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
 )
 
 const (
@@ -17,125 +19,116 @@ const (
 
 // outage is the run of failures since the server last did useful work.
 type outage struct {
-	cause    error
-	backoff  time.Duration
-	retryAt  time.Time
-	lastLink *link
+	cause   error
+	backoff time.Duration
+	retryAt time.Time
 }
 
-func (o *outage) extend(l *link, cause error) {
-	o.cause, o.lastLink, o.retryAt = cause, l, time.Now().Add(o.backoff)
+func (o *outage) extend(cause error) {
+	o.cause, o.retryAt = cause, time.Now().Add(o.backoff)
 	o.backoff = min(max(2*o.backoff, firstBackoff), maxBackoff)
 }
 
-// drain sends the queue in order, connecting when it must, and waits at each
-// step of a handshake so that nothing overtakes it. One runs at a time. It
-// starts by connecting fresh, if that is not nil.
-func (u *Upstream) drain(fresh *link) {
-	for {
-		if fresh != nil {
-			u.connect(fresh)
-			fresh = nil
-		}
-		u.mu.Lock()
-		if len(u.queue) == 0 {
-			u.draining = false
-			u.mu.Unlock()
-			return
-		}
-		if u.link == nil {
-			fresh = u.newLink()
-			u.mu.Unlock()
-			continue
-		}
-		l, out := u.link, u.queue[0]
-		method, err := out.Message.Method, u.outdated(out)
-		if err != nil || method == methodInitialized && l.replayed {
-			u.retire(out)
-			u.mu.Unlock()
-			out.Done(jsonrpc.Message{}, err)
-			continue
-		}
-		u.queue[0], u.queue = nil, u.queue[1:]
-		switch method {
-		case methodInitialize:
-			l.replayed = false
-		case methodInitialized:
-			u.session.initialized = out.Message
-		}
-		l.bind(out)
-		u.mu.Unlock()
-		l.sendAndWait(out)
+// drain sends the queue in order, and connects when it must. One runs at a time.
+func (u *Upstream) drain() {
+	for more := true; more; {
+		u.update(func(s *state) {
+			switch {
+			case len(s.queue) == 0:
+				s.draining, more = false, false
+			case s.link == nil:
+				l := u.newLink(s)
+				s.later(func() { u.connect(l) })
+			default:
+				u.sendFirst(s)
+			}
+		})
 	}
+}
+
+func (u *Upstream) sendFirst(s *state) {
+	l, out := s.link, s.queue[0]
+	method := out.Message.Method
+	if method == mcp.Initialized && l.replayed {
+		s.settle(out, jsonrpc.Message{}, nil) // the replay has said it
+		return
+	}
+	conn := u.bind(s, out, l)
+	if conn == nil {
+		return
+	}
+	s.queue[0], s.queue = nil, s.queue[1:]
+	switch method {
+	case mcp.Initialize:
+		l.replayed = false
+	case mcp.Initialized:
+		s.replay.initialized = out.Message
+	}
+	s.later(func() {
+		conn.Send(&out.Frame)
+		if isHandshake(method) { // nothing may overtake it
+			select {
+			case <-out.Ctx.Done():
+			case <-l.ctx.Done():
+			}
+		}
+	})
 }
 
 // connect dials, and replays the session unless the client is opening a new one.
 func (u *Upstream) connect(l *link) {
-	u.mu.Lock()
-	outage := u.outage
-	u.mu.Unlock()
-	if _, child := u.endpoint.(Command); child && outage.lastLink != nil {
-		<-outage.lastLink.closed // it may hold a port or a lock that the next one needs
+	var retryAt time.Time
+	u.update(func(s *state) { retryAt = s.outage.retryAt })
+	var err error
+	if wire.Sleep(l.ctx, time.Until(retryAt)) {
+		l.conn, err = u.dialer.Dial(l.ctx, l)
 	}
-	if sleep(l.ctx, time.Until(outage.retryAt)) {
-		l.dial()
-	} else {
+	var script []jsonrpc.Message
+	u.update(func(s *state) {
 		close(l.dialed)
-	}
-
-	u.mu.Lock()
-	script := u.session.script()
-	if slices.ContainsFunc(u.queue, isInitialize) {
-		script = nil
-	}
-	l.replayed = script != nil
-	u.mu.Unlock()
-	for _, m := range script {
-		err := u.replay(l, m)
-		switch {
-		case l.ctx.Err() != nil:
-			u.mu.Lock()
-			forgotten := u.session.blame(m)
-			u.mu.Unlock()
-			if forgotten {
-				u.logf("the server fails at a replayed %s, which is now left out", m.Method)
-			}
-			return
-		case err != nil && m.Method == methodInitialize:
-			l.lose(fmt.Errorf("reconnecting: %w", err))
-		case err != nil:
-			u.logf("reconnecting: %v", err)
+		if err != nil {
+			u.disconnect(s, l, err)
 		}
-	}
-	u.mu.Lock()
-	u.session.fatalStep = ""
-	u.mu.Unlock()
+		if !slices.ContainsFunc(s.queue, isInitialize) {
+			script = s.replay.script()
+		}
+		l.replayed = script != nil
+	})
+	u.replayAll(l, script)
 }
 
-func isInitialize(out *outgoing) bool { return out.Message.Method == methodInitialize }
+func (u *Upstream) replayAll(l *link, script []jsonrpc.Message) {
+	for _, m := range script {
+		err := u.replayStep(l, m)
+		switch {
+		case l.ctx.Err() != nil:
+			u.update(func(s *state) {
+				if s.replay.lostDuring(m) {
+					s.later(func() { u.settings.Logf("the server fails at a replayed %s, which is now left out", m.Method) })
+				}
+			})
+			return
+		case err != nil && m.Method == mcp.Initialize:
+			l.Lose(fmt.Errorf("reconnecting: %w", err))
+		case err != nil:
+			u.settings.Logf("reconnecting: %v", err)
+		}
+	}
+	u.update(func(s *state) { s.replay.fatalStep = "" })
+}
 
-func (u *Upstream) replay(l *link, m jsonrpc.Message) error {
+func (u *Upstream) replayStep(l *link, m jsonrpc.Message) error {
+	if m.IsRequest() {
+		m = m.With("id", u.NewID())
+	}
 	result := make(chan error, 1)
-	out := &outgoing{owned: true, Request: Request{Message: m, Timed: true, Done: func(reply jsonrpc.Message, err error) {
+	u.sendPastQueue(l, u.newOutgoing(Request{Message: m, Timed: true, Done: func(reply jsonrpc.Message, err error) {
 		if reply.Error != nil {
 			message, _ := reply.Error.Get("message").Text()
 			err = errors.New("the server refused " + m.Method + ": " + message)
 		}
 		result <- err
-	}}}
-	if m.IsRequest() {
-		out.Message = m.With("id", u.NewID())
-		out.key = out.Message.ID.Key()
-	}
-	u.mu.Lock()
-	if l != u.link {
-		u.mu.Unlock()
-		return nil
-	}
-	u.register(out)
-	l.bind(out)
-	u.mu.Unlock()
-	l.conn.send(out)
+	}}))
 	select {
 	case err := <-result:
 		return err
@@ -143,3 +136,27 @@ func (u *Upstream) replay(l *link, m jsonrpc.Message) error {
 		return context.Cause(l.ctx)
 	}
 }
+
+// sendPastQueue is for what a handshake consists of, or may be waiting for.
+func (u *Upstream) sendPastQueue(l *link, out *outgoing) {
+	<-l.dialed
+	u.update(func(s *state) {
+		if conn := u.admitOn(s, out, l); conn != nil {
+			s.later(func() { conn.Send(&out.Frame) })
+		}
+	})
+}
+
+// admitOn is admit and bind for a frame that makes sense on l alone.
+func (u *Upstream) admitOn(s *state, out *outgoing, l *link) wire.Conn {
+	if l != s.link {
+		s.later(func() { out.done(jsonrpc.Message{}, errReplaced) })
+		return nil
+	}
+	if !u.admit(s, out) {
+		return nil
+	}
+	return u.bind(s, out, l)
+}
+
+func isInitialize(out *outgoing) bool { return out.Message.Method == mcp.Initialize }

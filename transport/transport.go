@@ -4,11 +4,12 @@
 package transport
 
 import (
-	"context"
 	"errors"
 	"time"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
 )
 
 // The values of Options that are left zero.
@@ -16,23 +17,6 @@ const (
 	DefaultTimeout         = 30 * time.Second
 	DefaultMaxMessageBytes = 64 << 20
 )
-
-// Endpoint is where a server is: a Command, an HTTP or an InProcess.
-type Endpoint interface {
-	// dial opens a connection whose frames and end are reported to l.
-	dial(l *link) (conn, error)
-}
-
-// conn is one connection to a server. Its methods may be called concurrently.
-type conn interface {
-	// send puts out on the wire. It may wait for a slow reader, never for a
-	// reply. It calls link.finish when out needs no reply and has been
-	// delivered, or cannot get one.
-	send(out *outgoing)
-
-	// close releases everything, gracefully until ctx is done and then quickly.
-	close(ctx context.Context)
-}
 
 // Options configure an Upstream. Its functions may be called concurrently.
 type Options struct {
@@ -71,7 +55,7 @@ type Request struct {
 	// limits apply as to Options.Receive.
 	Done func(reply jsonrpc.Message, err error)
 
-	// Timed applies Options.Timeout.
+	// Timed applies Options.Timeout, after which the error is an os.ErrDeadlineExceeded.
 	Timed bool
 
 	// Epoch, if not 0, confines the request to that connection.
@@ -79,6 +63,14 @@ type Request struct {
 
 	// Headers are the called tool's x-mcp-header marks.
 	Headers []HeaderMark
+
+	// SendOnce leaves every further try to the caller. Without it, the Upstream itself
+	// follows a redirect, and tries again after it has renewed the credentials.
+	SendOnce bool
+
+	// After is why the last try did not run, if this is another. It carries the count
+	// of tries, and where a redirect leads.
+	After *TurnedAway
 }
 
 // TurnedAway is the error of a request that is known not to have run, and that
@@ -87,53 +79,29 @@ type TurnedAway struct {
 	Request jsonrpc.Message
 	Reply   jsonrpc.Message // the server's own error, if it gave one
 	Cause   error
+
+	// Refused means that the server read the request and would not run it. Otherwise
+	// it was redirected, or did not arrive.
+	Refused bool
+
+	// Final means that the request has had its tries.
+	Final bool
+
+	next wire.Tries
 }
 
 func (t *TurnedAway) Error() string { return t.Cause.Error() }
 func (t *TurnedAway) Unwrap() error { return t.Cause }
 
-var (
-	errClosed   = errors.New("the relay is shutting down")
-	errReplaced = errors.New("the connection to the server was replaced")
-)
-
-const (
-	methodDiscover    = "server/discover"
-	methodInitialize  = "initialize"
-	methodInitialized = "notifications/initialized"
-	methodCancelled   = "notifications/cancelled"
-	methodSetLevel    = "logging/setLevel"
-	methodSubscribe   = "resources/subscribe"
-	methodUnsubscribe = "resources/unsubscribe"
-)
+var errReplaced = errors.New("the connection to the server was replaced")
 
 // Version returns the protocol revision that a stateless request names in its
 // _meta, or "" for a request that belongs to a session.
-func Version(params jsonrpc.Value) string {
-	version, _ := params.Get("_meta", "io.modelcontextprotocol/protocolVersion").Text()
-	return version
-}
+func Version(params jsonrpc.Value) string { return mcp.Version(params) }
 
-func cancellation(id jsonrpc.Value, reason string) jsonrpc.Message {
-	params := jsonrpc.Value("{}").Replace("requestId", id).Replace("reason", jsonrpc.Quote(reason))
-	return jsonrpc.NewRequest(nil, methodCancelled, params)
-}
+// HeaderMark says that a tool's argument is repeated in an Mcp-Param header.
+type HeaderMark = mcp.HeaderMark
 
-// sleep waits for d, and reports whether ctx is still live.
-func sleep(ctx context.Context, d time.Duration) bool {
-	await(ctx, nil, d)
-	return ctx.Err() == nil
-}
-
-// await reports whether event came within d, and before ctx was done.
-func await(ctx context.Context, event <-chan struct{}, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-event:
-		return true
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-	return false
-}
+// HeaderMarks reads the x-mcp-header marks in a tool's definition. Revision
+// 2026-07-28 has a client hide a tool whose marks are invalid.
+func HeaderMarks(definition jsonrpc.Value) ([]HeaderMark, error) { return mcp.HeaderMarks(definition) }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
@@ -28,7 +29,7 @@ func (a *app) list(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := s.audit.Record(found.AuditEntry()); err != nil {
+	if err := s.audit.Record(relay.ListEntry(found.Catalog)); err != nil {
 		a.log("the audit log cannot be written: " + err.Error())
 	}
 	var shown []match.Verdict

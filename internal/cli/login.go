@@ -37,7 +37,7 @@ func (a *app) login(ctx context.Context, args []string) error {
 	client, _ := s.endpoint.(transport.HTTP).Credentials.(*oauth.Client)
 	err = client.Login(ctx, func() error {
 		_, err := a.survey(ctx, s)
-		if refusal, ok := errors.AsType[*relay.Refusal](err); ok && refusal.Method == "tools/list" {
+		if refusal, ok := errors.AsType[*relay.ServerError](err); ok && refusal.Method == "tools/list" {
 			return nil // it let us in, and has no tools
 		}
 		return err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -33,7 +34,7 @@ type serverInfo struct {
 // survey is one look at a server, as a client would take it.
 type survey struct {
 	server serverInfo
-	*relay.Catalog
+	*gate.Catalog
 }
 
 // surveyWith looks at a server with these pins in place of the config's.
@@ -75,12 +76,13 @@ func (a *app) survey(ctx context.Context, s *setup) (*survey, error) {
 	}()
 
 	found := new(survey)
-	params, err := found.open(asking, up)
+	walker := &relay.Walker{Up: up, Filter: s.filter}
+	params, err := found.open(asking, walker)
 	if err == nil {
 		if s.Verbose {
 			a.log(fmt.Sprintf("connected to %s on %s", found.server.Name, found.server.ProtocolVersion))
 		}
-		found.Catalog, err = relay.Fetch(asking, up, s.filter, params)
+		found.Catalog, err = walker.Walk(asking, params)
 	}
 	if ctx.Err() != nil {
 		return nil, errors.New("interrupted")
@@ -96,7 +98,7 @@ func (a *app) survey(ctx context.Context, s *setup) (*survey, error) {
 
 // open probes for the stateless revision and falls back to initialize, as the
 // clients do. It returns the params for later requests.
-func (s *survey) open(ctx context.Context, up *transport.Upstream) (jsonrpc.Value, error) {
+func (s *survey) open(ctx context.Context, walker *relay.Walker) (jsonrpc.Value, error) {
 	client := fmt.Sprintf(`{"name":%q,"version":%q}`, program, version())
 	stateless := jsonrpc.Value(fmt.Sprintf(`{"_meta":{"io.modelcontextprotocol/protocolVersion":%q,`+
 		`"io.modelcontextprotocol/clientInfo":%s,"io.modelcontextprotocol/clientCapabilities":%s}}`,
@@ -105,7 +107,7 @@ func (s *survey) open(ctx context.Context, up *transport.Upstream) (jsonrpc.Valu
 	// The probe stays open: a stateless server may only be slow to start.
 	probe := make(chan jsonrpc.Value, 1)
 	go func() {
-		result, _ := relay.Ask(context.WithoutCancel(ctx), up, 0, "server/discover", stateless)
+		result, _ := walker.Ask(context.WithoutCancel(ctx), 0, "server/discover", stateless)
 		probe <- result
 	}()
 	isStateless := func(wait time.Duration) bool {
@@ -125,9 +127,9 @@ func (s *survey) open(ctx context.Context, up *transport.Upstream) (jsonrpc.Valu
 	if isStateless(probeTime) {
 		return stateless, nil
 	}
-	result, err := relay.Ask(ctx, up, 0, "initialize",
+	result, err := walker.Ask(ctx, 0, "initialize",
 		fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":%s,"clientInfo":%s}`, sessionVersion, capabilities, client))
-	if refusal, ok := errors.AsType[*relay.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*relay.ServerError](err); ok {
 		if isStateless(100 * time.Millisecond) {
 			return stateless, nil
 		}
@@ -138,7 +140,7 @@ func (s *survey) open(ctx context.Context, up *transport.Upstream) (jsonrpc.Valu
 	}
 	negotiated, _ := result.Get("protocolVersion").Text()
 	s.describe(result.Get("serverInfo"), negotiated)
-	up.Notify(jsonrpc.NewRequest(nil, "notifications/initialized", nil))
+	walker.Up.Notify(jsonrpc.NewRequest(nil, "notifications/initialized", nil))
 	return jsonrpc.Value("{}"), nil
 }
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 )
 
 // Why a list or call got no further, where no rule decided.
@@ -13,8 +15,8 @@ const (
 	reasonNoID      = "noId"
 )
 
-// AuditEntry describes a list of this catalog.
-func (c *Catalog) AuditEntry() audit.Entry {
+// ListEntry describes a list of a catalog, for the audit log.
+func ListEntry(c *gate.Catalog) audit.Entry {
 	kept, total := 0, len(c.Verdicts)
 	for i := range c.Verdicts {
 		if c.Verdicts[i].Kept {
@@ -34,10 +36,11 @@ func (r *Relay) record(req *request, e audit.Entry) error {
 		return nil
 	}
 	req.recorded.Store(true)
-	if e.Event = audit.Call; req.method == methodList {
+	e.Event, e.Tool = audit.Call, req.tool
+	if req.method == mcp.List {
 		e.Event = audit.List
 	}
-	if e.Tool = req.tool; !e.Allowed {
+	if !e.Allowed {
 		e.Tool = r.Transport.Redact(e.Tool) // it may be anything that a client wrote
 	}
 	if err := r.Audit.Record(e); err != nil {

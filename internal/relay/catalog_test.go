@@ -32,7 +32,7 @@ func TestPages(t *testing.T) {
 		"a cycle":               {func(n int) string { return page("get", fmt.Sprintf(`"%d"`, n%2)) }, "a cursor came twice", 3},
 		"a new cursor for ever": {func(n int) string { return page("get", fmt.Sprintf(`"%d"`, n)) }, "over the limit of 1000 pages", 1000},
 		"too many tools": {
-			func(int) string { return `{"tools":[` + strings.Repeat(`{"name":"a"},`, maxTools) + `{"name":"b"}]}` }, "over the limit of 100000 tools", 1,
+			func(int) string { return `{"tools":[` + strings.Repeat(`{"name":"a"},`, 100_000) + `{"name":"b"}]}` }, "over the limit of 100000 tools", 1,
 		},
 		"too many bytes": {func(n int) string {
 			return fmt.Sprintf(`{"tools":[],"nextCursor":"%d","pad":"%s"}`, n, strings.Repeat("x", 8<<20))

@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
@@ -20,7 +22,7 @@ func (r *Relay) pump(in io.Reader) {
 	}
 	for {
 		frame, err := frames.Next()
-		r.framesRead.Add(1)
+		signal(r.frameRead)
 		if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
 			r.reject(bad, nil)
 			continue
@@ -113,10 +115,16 @@ func (r *Relay) deliver(answers *batch.Batch, reply jsonrpc.Message) {
 	}
 }
 
+var errOwnID = errors.New("the relay has used this id itself")
+
 func (r *Relay) request(m jsonrpc.Message, answers *batch.Batch) {
 	answers.Expect()
 	req := r.newRequest(m, answers)
-	switch err := r.requests.add(req); {
+	err := errOwnID
+	if !r.walker.ownIDs.has(req.key) {
+		err = r.requests.add(req)
+	}
+	switch {
 	case err != nil:
 		r.recordUndecided(req, reasonError)
 		r.deliver(answers, r.errorReply(m.ID, jsonrpc.InvalidRequest, err.Error()))
@@ -129,31 +137,32 @@ func (r *Relay) request(m jsonrpc.Message, answers *batch.Batch) {
 
 // route decides a request. It needs r.order.
 func (r *Relay) route(req *request, m jsonrpc.Message) {
-	if m.Method == methodCall {
-		r.call(req, m)
+	if m.Method == mcp.Call {
+		r.judge(req, m, gate.NotYet)
 		return
 	}
-	switch _, err := readParams(m.Params, paramsRead(m.Method)...); {
+	_, err := readParams(m.Params, paramsRead(m.Method)...)
+	switch {
 	case err != nil:
 		r.refuseParams(req, err)
-	case m.Method == methodList:
+	case m.Method == mcp.List:
 		r.list(req, m)
 	case isGuarded(m.Method):
 		r.answer(req, r.errorReply(req.id, jsonrpc.MethodNotFound, fmt.Sprintf("no method is spelled %.40q", m.Method)))
 	default:
-		if m.Method == "initialize" {
+		if m.Method == mcp.Initialize {
 			r.initialized.Store(true)
 		}
-		r.forward(req, transport.Request{Message: m})
+		r.send(req, transport.Request{Message: m})
 	}
 }
 
 // paramsRead names the members of a method's params that the relay reads.
 func paramsRead(method string) []string {
 	switch method {
-	case methodList:
+	case mcp.List:
 		return []string{"cursor"}
-	case "resources/subscribe", "resources/unsubscribe":
+	case mcp.Subscribe, mcp.Unsubscribe:
 		return []string{"uri"}
 	}
 	return nil
@@ -164,7 +173,7 @@ func paramsRead(method string) []string {
 func readParams(params jsonrpc.Value, names ...string) ([]jsonrpc.Value, error) {
 	fields, err := params.Fields(append(names, "_meta")...)
 	if err == nil {
-		_, err = fields[len(names)].Fields("io.modelcontextprotocol/protocolVersion")
+		_, err = fields[len(names)].Fields(mcp.MetaPrefix + "protocolVersion")
 	}
 	return fields, err
 }
@@ -178,45 +187,7 @@ func (r *Relay) refuseParams(req *request, err error) {
 func isGuarded(method string) bool {
 	method, _, _ = strings.Cut(method, "\x00")
 	method = strings.TrimSpace(method)
-	return strings.EqualFold(method, methodCall) || strings.EqualFold(method, methodList)
-}
-
-// forward sends a request upstream as it came. It needs r.order.
-func (r *Relay) forward(req *request, outbound transport.Request) {
-	req.forwarded = true
-	retried := req.retried
-	outbound.Done = func(reply jsonrpc.Message, err error) {
-		turned, unrun := errors.AsType[*transport.TurnedAway](err)
-		if err != nil && !unrun || req.method == methodListen {
-			r.distrustCatalog() // with no session, this is all that shows of a restart
-		}
-		switch {
-		case err == nil:
-			r.trace("server", reply)
-			r.answer(req, reply)
-		case unrun && !retried:
-			go r.retry(req, turned)
-		case unrun && turned.Reply.Raw != nil:
-			r.answer(req, turned.Reply)
-		default:
-			r.fail(req, err)
-		}
-	}
-	r.up.Request(outbound)
-}
-
-// retry takes a request that did not run through the gate again, since the
-// server that will get it may have other tools.
-func (r *Relay) retry(req *request, turned *transport.TurnedAway) {
-	r.order.Lock()
-	defer r.order.Unlock()
-	if turned.Reply.Raw != nil {
-		r.gate.catalog = nil // its header marks are out of date
-	}
-	if r.requests.isOpen(req) {
-		req.retried, req.forwarded = true, false
-		r.route(req, turned.Request)
-	}
+	return strings.EqualFold(method, mcp.Call) || strings.EqualFold(method, mcp.List)
 }
 
 func (r *Relay) notify(m jsonrpc.Message) {
@@ -225,20 +196,28 @@ func (r *Relay) notify(m jsonrpc.Message) {
 		r.recordUndecided(r.newRequest(m, nil), reasonNoID)
 		return
 	}
-	if m.Method == methodCancelled {
-		fields, err := m.Params.Fields("requestId")
-		if err != nil {
-			r.write(r.errorReply(nil, jsonrpc.InvalidParams, "the message is ambiguous: "+err.Error()).Raw)
-			return
-		}
-		if req := r.requests.find(fields[0].Key()); req != nil {
-			r.requests.close(req, req.answers.Skip)
-			if !req.forwarded {
-				r.recordUndecided(req, reasonCancelled)
-				r.stopWaiting(req)
-				return // the server never heard of it
-			}
-		}
+	if m.Method != mcp.Cancelled || r.cancel(m) {
+		r.up.Notify(m)
 	}
-	r.up.Notify(m)
+}
+
+// cancel closes the request that a cancellation names, and reports whether the server
+// should hear of it.
+func (r *Relay) cancel(m jsonrpc.Message) (passOn bool) {
+	fields, err := m.Params.Fields("requestId")
+	if err != nil {
+		r.write(r.errorReply(nil, jsonrpc.InvalidParams, "the message is ambiguous: "+err.Error()).Raw)
+		return false
+	}
+	key := fields[0].Key()
+	req := r.requests.find(key)
+	if req == nil {
+		return !r.walker.ownIDs.has(key)
+	}
+	r.requests.close(req, req.answers.Skip)
+	if !req.sent {
+		r.recordUndecided(req, reasonCancelled)
+		r.queue.stopWaiting(req)
+	}
+	return req.sent
 }

@@ -8,8 +8,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+)
+
+const (
+	methodList        = mcp.List
+	methodCall        = mcp.Call
+	methodCancelled   = mcp.Cancelled
+	methodListChanged = mcp.ListChanged
 )
 
 // envelope is a frame as encoding/json reads it: in any case, the last key winning.

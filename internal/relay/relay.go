@@ -3,32 +3,20 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
-)
-
-const (
-	methodList        = "tools/list"
-	methodCall        = "tools/call"
-	methodDiscover    = "server/discover"
-	methodListen      = "subscriptions/listen"
-	methodCancelled   = "notifications/cancelled"
-	methodListChanged = "notifications/tools/list_changed"
-)
-
-const (
-	finishTime = 5 * time.Second       // for open requests, after the client's last
-	lastWrites = 50 * time.Millisecond // for their errors, after a signal
 )
 
 // Options configure a relay.
@@ -63,30 +51,33 @@ type Relay struct {
 	out      *jsonrpc.Writer
 	requests requests
 
-	listChanges atomic.Uint64 // how often the tools may have changed
-	initialized atomic.Bool   // the client has given up its probe
-	framesRead  atomic.Uint64
-	walkSlots   chan struct{}
+	walker Walker
 
-	// order is held while a client's frame is decided and sent, so that frames
-	// that waited for the catalog keep their order and can be cancelled.
-	// The upstream's reader never takes it.
+	initialized atomic.Bool   // the client has given up its probe
+	frameRead   chan struct{} // has a token after the pump has read a frame
+
+	// order is held while a client's frame is judged and sent, so that frames that
+	// waited for the catalog keep their order and can be cancelled. The server's pump
+	// never takes it.
 	order sync.Mutex
-	gate  gate
+	gate  *gate.Gate
+	queue queue
 }
 
 // Run relays until in ends, out fails or ctx is done, and ends the upstream. It
 // returns an error only if the upstream never started.
 func Run(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 	r := &Relay{
-		Options: opts, out: jsonrpc.NewWriter(out), walkSlots: make(chan struct{}, maxWalks),
+		Options: opts, out: jsonrpc.NewWriter(out), gate: gate.New(opts.Filter), frameRead: make(chan struct{}, 1),
 		requests: requests{open: map[string]*request{}, changed: make(chan struct{}, 1)},
 	}
 	r.ctx, r.abort = context.WithCancel(ctx)
 	defer r.abort()
 	if r.Broken == nil {
-		r.Transport.Receive, r.Transport.Missed, r.Transport.Burst = r.fromServer, r.distrustCatalog, r.holdWrites
+		r.Transport.Receive, r.Transport.Missed, r.Transport.Burst = r.fromServer, r.walker.Distrust, r.holdWrites
+		r.Transport.Timeout = cmp.Or(r.Transport.Timeout, transport.DefaultTimeout)
 		r.up = transport.New(r.Endpoint, r.Transport)
+		r.walker.Up, r.walker.Filter = r.up, r.Filter
 	}
 
 	// Nothing unblocks a read of stdin, so the pump is left behind on a signal.
@@ -106,78 +97,14 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 	return r.shutDown(ended)
 }
 
-// finishRequests waits for the end of the input, and then for the open requests.
-func (r *Relay) finishRequests(pumpEnded <-chan struct{}) {
-	select {
-	case <-pumpEnded:
-	case <-r.HungUp: // the pump may be stuck on a server that has stopped reading
-	case <-r.ctx.Done():
-	}
-	ctx, cancel := context.WithCancel(r.ctx)
-	defer cancel()
-	go func() {
-		defer cancel()
-		r.up.AwaitStart(ctx)
-		r.awaitSilence(ctx)
-	}()
-	select {
-	case <-pumpEnded:
-	case <-ctx.Done():
-	}
-	r.requests.await(ctx, func(req *request) bool {
-		return req.method != methodListen && (req.method != methodDiscover || !r.initialized.Load())
-	})
-}
-
-// awaitSilence returns once the pump has read nothing for finishTime.
-func (r *Relay) awaitSilence(ctx context.Context) {
-	const step = finishTime / 50
-	for quiet := time.Duration(0); quiet < finishTime; quiet += step {
-		before := r.framesRead.Load()
-		select {
-		case <-time.After(step):
-		case <-ctx.Done():
-			return
-		}
-		if r.framesRead.Load() != before {
-			quiet = -step
-		}
-	}
-}
-
-func (r *Relay) shutDown(pumpEnded <-chan struct{}) error {
-	open := r.requests.all()
-	// The server must end even if the client has stopped reading.
-	go func() {
-		for _, req := range open {
-			r.fail(req, errors.New("the relay is shutting down"))
-		}
-	}()
-	err := r.up.Close(r.ctx)
-
-	written, stop := context.WithCancel(context.Background())
-	defer stop()
-	defer context.AfterFunc(r.ctx, func() { time.AfterFunc(lastWrites, stop) })()
-	if r.ctx.Err() == nil {
-		select {
-		case <-pumpEnded: // it has answered what was left to read
-		case <-written.Done():
-		}
-	}
-	r.requests.await(written, func(*request) bool { return true })
-	return err
-}
-
 // fromServer passes on a request or notification of the server's.
 func (r *Relay) fromServer(m jsonrpc.Message) {
-	if m.Method == methodListChanged {
-		r.distrustCatalog() // before the client can act on it
+	if m.Method == mcp.ListChanged {
+		r.walker.Distrust() // before the client can act on it
 	}
 	r.trace("server", m)
 	r.write(m.Raw)
 }
-
-func (r *Relay) distrustCatalog() { r.listChanges.Add(1) }
 
 func (r *Relay) trace(from string, m jsonrpc.Message) {
 	if r.Trace != nil {
@@ -213,11 +140,17 @@ func (r *Relay) answer(req *request, reply jsonrpc.Message) {
 
 // fail answers req with an error that a person can read in their client.
 func (r *Relay) fail(req *request, cause error) {
+	// A server's own error to a walk is passed on whole: a client may act on its code.
+	if refusal, ok := errors.AsType[*ServerError](cause); ok {
+		reply := jsonrpc.NewError(req.id, jsonrpc.InternalError, "")
+		r.answer(req, reply.With("error", text.RedactJSON(refusal.Body, r.Transport.Redact)))
+		return
+	}
 	code := jsonrpc.InternalError
 	if bad, ok := errors.AsType[*jsonrpc.FrameError](cause); ok {
 		code = bad.Code
 	}
-	if req.method == methodDiscover {
+	if req.method == mcp.Discover {
 		// Clients then try initialize, and they do show its error.
 		code = jsonrpc.MethodNotFound
 	}

@@ -10,7 +10,9 @@ import (
 	"sync/atomic"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
 // The bounds on what the client may have open.
@@ -31,11 +33,9 @@ type request struct {
 	recorded atomic.Bool
 
 	// Under Relay.order:
-	walk      *walk           // what it waits for, if anything
-	held      jsonrpc.Message // a call, while it waits
-	rewalks   int
-	forwarded bool
-	retried   bool
+	sent    bool                  // the server may have it
+	walks   int                   // that it has waited for, in this try
+	lastTry *transport.TurnedAway // nil at the first
 }
 
 // requests is the one place where the client's requests open and close, which
@@ -46,15 +46,15 @@ type requests struct {
 	bytes  int
 	writes int // writes of answers that are under way
 
-	holds      int
-	heldAnswer bool
+	holds      int  // bursts whose frames have not been flushed
+	heldAnswer bool // an answer is among them
 
 	changed chan struct{} // has a token after any request closed
 }
 
 func (r *Relay) newRequest(m jsonrpc.Message, answers *batch.Batch) *request {
 	req := &request{id: bytes.Clone(m.ID), key: m.ID.Key(), method: m.Method, size: len(m.Raw), answers: answers}
-	if r.Audit != nil && m.Method != methodList {
+	if r.Audit != nil && m.Method != mcp.List {
 		req.tool, _ = m.Params.Get("name").Text()
 	}
 	return req
@@ -104,7 +104,7 @@ func (t *requests) close(req *request, last func()) {
 	t.writes--
 	t.heldAnswer = t.holds > 0
 	t.mu.Unlock()
-	t.signal()
+	signal(t.changed)
 }
 
 // hold counts the bursts whose frames have not been flushed.
@@ -113,12 +113,13 @@ func (t *requests) hold(change int) {
 	t.holds += change
 	t.heldAnswer = t.heldAnswer && t.holds > 0
 	t.mu.Unlock()
-	t.signal()
+	signal(t.changed)
 }
 
-func (t *requests) signal() {
+// signal leaves a token in a channel that has room for one.
+func signal(token chan<- struct{}) {
 	select {
-	case t.changed <- struct{}{}:
+	case token <- struct{}{}:
 	default:
 	}
 }

@@ -61,6 +61,7 @@ func (c *Client) exchange(ctx context.Context, method string, target *url.URL, h
 		return 0, nil, web.WithoutURL(err)
 	}
 	req.Header, req.Close = plainHeader(), true
+	req.GetBody = nil // with it, net/http may spend a code or a refresh token twice
 	maps.Copy(req.Header, header)
 	resp, err := c.http.Do(req)
 	if err == nil {

@@ -1,4 +1,4 @@
-package transport
+package httpwire
 
 import (
 	"context"
@@ -9,50 +9,60 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
 )
 
 // legacySSE is the HTTP+SSE transport: one stream brings every message, and
 // first names the endpoint that takes the client's.
 type legacySSE struct {
-	client
+	*client
 	endpoint *url.URL
 }
 
-func dialSSE(c client) (conn, error) {
-	l := c.link
-	defer l.u.clock.after(l.u.opts.Timeout, func() {
-		l.lose(text.Errorf("%s sent no endpoint event within %s", web.SafeURL(c.URL), l.u.opts.Timeout).
-			WithHint("a newer server may need --transport http"))
-	})()
+// dialLegacy returns once the endpoint is known, or the connection has been lost.
+func dialLegacy(c *client) (wire.Conn, error) {
 	s := &legacySSE{client: c}
-	ready := make(chan struct{})
-	go func() { l.lose(s.read(ready)) }()
+	ready, failed := make(chan struct{}), make(chan error, 2)
+	stopTimer := c.Clock.After(c.Timeout, func() {
+		failed <- text.Errorf("%s sent no endpoint event within %s", web.SafeURL(c.URL), c.Timeout).
+			WithHint("a newer server may need --transport http")
+	})
+	defer stopTimer()
+	go func() {
+		err := s.read(ready)
+		failed <- err
+		c.session.Lose(err)
+	}()
 	select {
 	case <-ready:
-	case <-l.ctx.Done():
+		c.session.Announcing(true)
+		return s, nil
+	case err := <-failed:
+		return s, err
+	case <-c.ctx.Done():
+		return s, context.Cause(c.ctx)
 	}
-	return s, nil
 }
 
 // read opens the stream and reads it to its end, which it explains.
 func (s *legacySSE) read(ready chan<- struct{}) error {
-	l := s.link
-	resp, err := s.do(l.ctx, http.MethodGet, s.URL, http.Header{"Accept": {eventStream}}, nil, true)
+	resp, err := s.tryUntilRun(s.ctx, request{method: http.MethodGet, target: s.URL, header: http.Header{"Accept": {eventStream}}, mayRenew: true})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = resp.Body.Close() }()
 	if !succeeded(resp) || mediaType(resp) != eventStream {
-		return s.statusError(nil, resp, page(resp))
+		return s.statusError("", resp, page(resp))
 	}
 	var refusal error
-	err = readEvents(resp.Body, l.u.opts.MaxMessageBytes, new(cursor), l.ration(), func(e event) bool {
+	err = readEvents(resp.Body, s.MaxMessageBytes, new(cursor), s.newLimiter(), func(e event) bool {
 		if e.name == "endpoint" && s.endpoint == nil {
-			if refusal = s.setEndpoint(resp.Request.URL, string(e.data)); refusal == nil {
+			refusal = s.setEndpoint(resp.Request.URL, string(e.data))
+			if refusal == nil {
 				close(ready)
 			}
 		}
-		l.receiveEvent(e, anyRequest)
+		s.receiveEvent(e, nil)
 		return refusal == nil
 	})
 	if refusal != nil {
@@ -74,27 +84,16 @@ func (s *legacySSE) setEndpoint(base *url.URL, reference string) error {
 	return nil
 }
 
-func (s *legacySSE) send(out *outgoing) {
-	go func() {
-		defer out.abort()
-		out.awaitTurn()
-		if err := s.post(out); err != nil || out.key == "" {
-			s.link.finish(out, err)
-		}
-	}()
-}
+func (s *legacySSE) Send(f *wire.Frame) { s.start(f, s.post) }
 
-func (s *legacySSE) post(out *outgoing) error {
-	if err := context.Cause(out.ctx); err != nil {
-		return err
-	}
-	resp, err := s.do(out.ctx, http.MethodPost, s.endpoint, http.Header{"Content-Type": {"application/json"}}, out.Message.Raw, true)
+func (s *legacySSE) post(x *exchange) error {
+	resp, err := s.postOnce(x, s.endpoint, http.Header{"Content-Type": {"application/json"}})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = resp.Body.Close() }()
 	if !succeeded(resp) {
-		return s.refused(out, resp, true)
+		return s.refused(x, resp, true)
 	}
 	page(resp) // so that the connection is used again
 	return nil

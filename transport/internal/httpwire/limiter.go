@@ -1,4 +1,4 @@
-package transport
+package httpwire
 
 import (
 	"context"
@@ -10,10 +10,10 @@ const (
 	maxLargeFrames = 8
 )
 
-// ration reads the frames of one HTTP response. Past smallFrame, a frame needs one
+// largeFrameLimiter reads the frames of one HTTP response. Past smallFrame, a frame needs one
 // of a few places until it has been delivered, so that behind a slow client the
 // other responses wait in the network, not in memory.
-type ration struct {
+type largeFrameLimiter struct {
 	ctx    context.Context
 	places chan struct{}
 	src    io.Reader
@@ -21,9 +21,11 @@ type ration struct {
 	placed bool
 }
 
-func (l *link) ration() *ration { return &ration{ctx: l.ctx, places: l.u.largeFrames} }
+func (c *client) newLimiter() *largeFrameLimiter {
+	return &largeFrameLimiter{ctx: c.ctx, places: c.largeFrames}
+}
 
-func (r *ration) Read(p []byte) (int, error) {
+func (r *largeFrameLimiter) Read(p []byte) (int, error) {
 	if r.read > smallFrame && !r.placed {
 		select {
 		case r.places <- struct{}{}:
@@ -37,7 +39,7 @@ func (r *ration) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (r *ration) delivered() {
+func (r *largeFrameLimiter) delivered() {
 	if r.placed {
 		<-r.places
 	}

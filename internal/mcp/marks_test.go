@@ -1,4 +1,4 @@
-package transport
+package mcp
 
 import (
 	"fmt"
@@ -40,7 +40,7 @@ func TestHeaderValue(t *testing.T) {
 		"a\nb":            "=?base64?YQpi?=",
 		"=?base64?YQ==?=": "=?base64?PT9iYXNlNjQ/WVE9PT89?=",
 	} {
-		if got := headerValue(value); got != want {
+		if got := HeaderValue(value); got != want {
 			t.Errorf("%q: got %q, want %q", value, got, want)
 		}
 	}

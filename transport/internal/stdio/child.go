@@ -1,4 +1,4 @@
-package transport
+package stdio
 
 import (
 	"bufio"
@@ -9,28 +9,32 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
 )
 
 const (
 	eofGrace  = time.Second            // from closing the child's stdin to SIGTERM
 	termGrace = 500 * time.Millisecond // from SIGTERM to SIGKILL
-	hurried   = 200 * time.Millisecond // the same, when the relay itself is signalled
 	lastWords = 200 * time.Millisecond // for a dying child's status and output
 	tailLines = 8
 )
 
-// Command is a server that runs as a child process, started without a shell.
+// Command starts a server as a child process.
 type Command struct {
+	*wire.Settings
 	Path string
 	Args []string
 	Dir  string
-	Env  []string // KEY=value, on top of this process's environment
+	Env  []string
+
+	last *child
 }
 
 type child struct {
@@ -38,9 +42,21 @@ type child struct {
 	process               *proc.Process
 	stdin, stdout, stderr *os.File
 	stderrDone            chan struct{}
+	lastOutput            atomic.Pointer[string] // the end of its stderr
+	closed                chan struct{}
 }
 
-func (c Command) dial(l *link) (conn, error) {
+// UsesHeaderMarks is false: there are no headers.
+func (*Command) UsesHeaderMarks(jsonrpc.Value) bool { return false }
+
+// Dial starts the child, once the one before it has gone.
+func (c *Command) Dial(ctx context.Context, session wire.Session) (wire.Conn, error) {
+	if c.last != nil {
+		<-c.last.closed // it may hold a port or a lock that the next one needs
+	}
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
 	var ours, theirs [3]*os.File
 	var errs [3]error
 	theirs[0], ours[0], errs[0] = os.Pipe()
@@ -59,20 +75,21 @@ func (c Command) dial(l *link) (conn, error) {
 	}
 	if err != nil {
 		closeAll(ours[:]...)
-		return nil, c.explain(err)
+		return nil, c.cannotStart(err)
 	}
 	pipe.Widen(ours[1])
-	ch := &child{
-		stream:  stream{l, jsonrpc.NewWriter(ours[0])},
-		process: process, stdin: ours[0], stdout: ours[1], stderr: ours[2], stderrDone: make(chan struct{}),
+	c.last = &child{
+		stream:  newStream(ctx, c.Settings, session, ours[0]),
+		process: process, stdin: ours[0], stdout: ours[1], stderr: ours[2],
+		stderrDone: make(chan struct{}), closed: make(chan struct{}),
 	}
-	go ch.readStderr()
-	go ch.watch()
-	return ch, nil
+	go c.last.readStderr()
+	go c.last.watch()
+	return c.last, nil
 }
 
 // program looks for a bare name on the child's own PATH first, as clients do.
-func (c Command) program() string {
+func (c *Command) program() string {
 	for _, variable := range c.Env {
 		if path, ok := strings.CutPrefix(variable, "PATH="); ok && filepath.Base(c.Path) == c.Path {
 			for _, dir := range filepath.SplitList(path) {
@@ -85,7 +102,7 @@ func (c Command) program() string {
 	return c.Path
 }
 
-func (c Command) explain(err error) error {
+func (c *Command) cannotStart(err error) error {
 	hint := "give the command's full path: a client may start the relay with another PATH and folder"
 	if _, missing := os.Stat(c.Dir); c.Dir != "" && missing != nil {
 		err, hint = missing, "check --stdio-cwd, or upstream.cwd"
@@ -101,7 +118,7 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-// watch reads the child's stdout, and ends the link when no more will come.
+// watch reads the child's stdout, and ends the connection when no more will come.
 func (c *child) watch() {
 	output := &pipe.Output{File: c.stdout}
 	reading, done := context.WithCancel(context.Background())
@@ -117,14 +134,14 @@ func (c *child) watch() {
 	<-reading.Done()
 
 	cause := errors.New("the server closed its stdout")
-	if await(c.link.ctx, c.process.Exited(), lastWords) {
+	if wire.Await(c.ctx, c.process.Exited(), lastWords) {
 		cause = errors.New("the server exited")
 		if status := c.process.Err(); status != nil {
 			cause = fmt.Errorf("%w (%w)", cause, status)
 		}
-		await(c.link.ctx, c.stderrDone, lastWords)
+		wire.Await(c.ctx, c.stderrDone, lastWords)
 	}
-	c.link.lose(cause)
+	c.session.Lose(cause)
 }
 
 func (c *child) readStderr() {
@@ -137,11 +154,11 @@ func (c *child) readStderr() {
 			return
 		}
 		if said := string(line); !skipping && strings.TrimSpace(said) != "" {
-			c.link.output("server", said)
+			c.LogOutput("server", said)
 			if !isStackFrame(said) {
-				tail = append(tail[max(0, len(tail)-tailLines+1):], c.link.excerpt(said))
+				tail = append(tail[max(0, len(tail)-tailLines+1):], c.Excerpt(said))
 				joined := strings.Join(tail, " | ")
-				c.link.lastOutput.Store(&joined)
+				c.lastOutput.Store(&joined)
 			}
 		}
 		skipping = unfinished
@@ -153,18 +170,21 @@ func isStackFrame(line string) bool {
 	return strings.HasPrefix(line, "    at ") || strings.HasPrefix(line, "\tat ")
 }
 
-func (c *child) close(ctx context.Context) {
-	_ = c.stdin.Close()
-	await(ctx, c.process.Exited(), eofGrace)
+// Explain adds the child's last words to err.
+func (c *child) Explain(err error) error {
+	if output := c.lastOutput.Load(); output != nil {
+		return fmt.Errorf("%w; its last output: %s", err, *output)
+	}
+	return err
+}
 
-	// Once ctx is done, SIGTERM still gets a moment to work.
-	impatient, stop := context.WithCancel(context.Background())
+func (c *child) Close(ctx context.Context) {
+	defer close(c.closed)
+	_ = c.stdin.Close()
+	wire.Await(ctx, c.process.Exited(), eofGrace)
+	hurried, stop := wire.Hurried(ctx)
 	defer stop()
-	defer context.AfterFunc(ctx, func() {
-		sleep(impatient, hurried)
-		stop()
-	})()
-	c.process.End(impatient, termGrace)
-	await(ctx, c.stderrDone, lastWords)
+	c.process.End(hurried, termGrace)
+	wire.Await(ctx, c.stderrDone, lastWords)
 	closeAll(c.stdout, c.stderr)
 }

@@ -1,4 +1,4 @@
-package transport
+package httpwire
 
 import (
 	"bufio"
@@ -46,13 +46,13 @@ type eventLines struct {
 
 // readEvents calls handle with each event that has data, until the stream ends
 // or handle returns false.
-func readEvents(src io.Reader, limit int, at *cursor, share *ration, handle func(event) bool) error {
+func readEvents(src io.Reader, limit int, at *cursor, limiter *largeFrameLimiter, handle func(event) bool) error {
 	lines := &eventLines{src: bufio.NewReader(src), cursor: at, nextID: at.lastID}
-	share.src = lines
-	defer share.delivered()
-	frames := jsonrpc.NewReader(share, limit)
+	limiter.src = lines
+	defer limiter.delivered()
+	frames := jsonrpc.NewReader(limiter, limit)
 	defer frames.Release()
-	for ; ; share.delivered() {
+	for ; ; limiter.delivered() {
 		data, err := frames.Next()
 		tooLarge, skipped := errors.AsType[*jsonrpc.FrameError](err)
 		if err != nil && !skipped {

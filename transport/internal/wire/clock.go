@@ -1,12 +1,12 @@
-package transport
+package wire
 
 import (
 	"sync"
 	"time"
 )
 
-// clock runs timeouts, and stands still while a person signs in.
-type clock struct {
+// Clock runs timeouts, and stands still while a person signs in.
+type Clock struct {
 	mu       sync.Mutex
 	pauses   int
 	pausedAt time.Time
@@ -14,7 +14,7 @@ type clock struct {
 }
 
 // now returns the time less all pauses.
-func (c *clock) now() time.Time {
+func (c *Clock) now() time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.pauses > 0 {
@@ -23,23 +23,26 @@ func (c *clock) now() time.Time {
 	return time.Now().Add(-c.skipped)
 }
 
-func (c *clock) pause() (resume func()) {
+// Pause stops the clock until resume is called.
+func (c *Clock) Pause() (resume func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.pauses++; c.pauses == 1 {
+	c.pauses++
+	if c.pauses == 1 {
 		c.pausedAt = time.Now()
 	}
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.pauses--; c.pauses == 0 {
+		c.pauses--
+		if c.pauses == 0 {
 			c.skipped += time.Since(c.pausedAt)
 		}
 	}
 }
 
-// after calls f on its own goroutine once the clock has run for d.
-func (c *clock) after(d time.Duration, f func()) (stop func()) {
+// After calls f on its own goroutine once the clock has run for d.
+func (c *Clock) After(d time.Duration, f func()) (stop func()) {
 	deadline := c.now().Add(d)
 	var mu sync.Mutex
 	var timer *time.Timer

@@ -1,0 +1,148 @@
+// Package gate judges calls by a filter and the server's latest catalog. It is pure:
+// it has no lock, goroutine, clock or I/O, so its caller brings the time.
+package gate
+
+import (
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+)
+
+// The reasons for a refusal that are not the filter's.
+const (
+	NotListed         = "notListed"
+	InvalidHeaderMark = "invalidHeaderMark"
+)
+
+// minLifetime keeps a ttlMs of 0 from putting a walk before every call.
+const minLifetime = time.Minute
+
+// Stamp is all that decides whether a catalog is still the server's.
+type Stamp struct {
+	Epoch      uint64 // the connection
+	Changes    uint64 // how often the tools may have changed
+	Announcing bool   // a stream is open that would tell of a change
+	Time       time.Time
+}
+
+// Gate holds a filter, and the outcome of the latest walk of the catalog.
+type Gate struct {
+	filter  *match.Filter
+	catalog *Catalog // nil before the first walk, and after one that failed
+	failure error
+}
+
+// New returns a Gate that has no catalog yet.
+func New(filter *match.Filter) *Gate { return &Gate{filter: filter} }
+
+// Fill takes the outcome of a walk. Walks run one at a time and each ends here, so
+// the gate never has an older catalog than a client has been shown.
+func (g *Gate) Fill(c *Catalog, failure error) { g.catalog, g.failure = c, failure }
+
+// Wait is how long a call has waited for the catalog.
+type Wait int
+
+// The values of Wait, in order.
+const (
+	NotYet   Wait = iota
+	Walked        // a walk has just ended, so another at once would show no more
+	LastWalk      // and it is the last that the call may wait for
+)
+
+// Call is what the gate needs to know of a tools/call.
+type Call struct {
+	Name       string
+	NeedsMarks bool // it goes out with Mcp-Param headers
+	Wait       Wait
+}
+
+// Outcome is what is to become of a call.
+type Outcome int
+
+// The outcomes. The zero value lets nothing through.
+const (
+	Refuse Outcome = iota
+	NeedCatalog
+	Allow
+)
+
+// Decision is an Outcome, with what is needed to carry it out.
+type Decision struct {
+	Outcome Outcome
+	Rule    string // that decided, if one did
+
+	// Err is why every call is refused: there is no catalog, or the policy refuses it.
+	Err error
+
+	// An allowed call goes out with these marks, and on this connection alone.
+	Marks []mcp.HeaderMark
+	Epoch uint64
+}
+
+// Judge decides a call. Nothing else does.
+func (g *Gate) Judge(call Call, now Stamp) Decision {
+	c := g.catalog
+	if c != nil && !c.serves(call, now) {
+		c = nil
+	}
+	if c != nil && c.Err == nil && c.byName[call.Name] != nil {
+		return c.judgeListed(call)
+	}
+	// No tool of a good catalog has this name. A walk may change that, unless one has
+	// just ended and was either fresh or a failure.
+	walkMayHelp := call.Wait == NotYet || c == nil && g.failure == nil
+
+	// With no rule, a name need not be listed: the catalog only supplies the marks.
+	if !g.filter.Restricts() {
+		if call.NeedsMarks && walkMayHelp {
+			return Decision{Outcome: NeedCatalog}
+		}
+		return Decision{Outcome: Allow}
+	}
+	byName := g.filter.JudgeName(call.Name)
+	switch {
+	case byName.Kept && walkMayHelp:
+		return Decision{Outcome: NeedCatalog}
+	case c != nil && c.Err != nil:
+		return Decision{Err: c.Err}
+	case !byName.Kept:
+		return Decision{Rule: byName.Rule} // in any catalog
+	case c == nil:
+		return Decision{Err: g.failure}
+	}
+	return Decision{Rule: NotListed}
+}
+
+func (c *Catalog) judgeListed(call Call) Decision {
+	verdict := c.byName[call.Name]
+	if !verdict.Kept {
+		return Decision{Rule: verdict.Rule}
+	}
+	return Decision{Outcome: Allow, Rule: verdict.Rule, Marks: c.marks[call.Name], Epoch: c.stamp.Epoch}
+}
+
+// serves reports whether call may be judged by c.
+func (c *Catalog) serves(call Call, now Stamp) bool {
+	if call.NeedsMarks && c.marks == nil {
+		return false
+	}
+	// A server that says list_changed at every list must not starve its calls. The
+	// catalog is then still the latest, and Decision.Epoch keeps it to its connection.
+	return call.Wait == LastWalk || c.isFresh(now)
+}
+
+func (c *Catalog) isFresh(now Stamp) bool {
+	if now.Epoch != c.stamp.Epoch || now.Changes != c.stamp.Changes {
+		return false
+	}
+	age := now.Time.Sub(c.stamp.Time)
+	switch {
+	case age <= minLifetime:
+		return true
+	case c.hasTTL():
+		return float64(age.Milliseconds()) <= c.ttlMs
+	}
+	// With no ttlMs it lasts until the server says otherwise, if the server can.
+	return c.stamp.Announcing && now.Announcing
+}

@@ -1,0 +1,35 @@
+// Package mcp holds the facts of the protocol that several packages need.
+package mcp
+
+import "github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+
+// The methods that the relay does more with than pass on.
+const (
+	Discover    = "server/discover"
+	Initialize  = "initialize"
+	Initialized = "notifications/initialized"
+	Cancelled   = "notifications/cancelled"
+	List        = "tools/list"
+	Call        = "tools/call"
+	ListChanged = "notifications/tools/list_changed"
+	Listen      = "subscriptions/listen"
+	SetLevel    = "logging/setLevel"
+	Subscribe   = "resources/subscribe"
+	Unsubscribe = "resources/unsubscribe"
+)
+
+// MetaPrefix starts the keys of _meta that belong to the protocol.
+const MetaPrefix = "io.modelcontextprotocol/"
+
+// Version returns the revision that a stateless request names in its _meta, or ""
+// for a request that belongs to a session.
+func Version(params jsonrpc.Value) string {
+	version, _ := params.Get("_meta", MetaPrefix+"protocolVersion").Text()
+	return version
+}
+
+// Cancellation builds the notification that withdraws a request.
+func Cancellation(id jsonrpc.Value, reason string) jsonrpc.Message {
+	params := jsonrpc.Value("{}").Replace("requestId", id).Replace("reason", jsonrpc.Quote(reason))
+	return jsonrpc.NewRequest(nil, Cancelled, params)
+}

@@ -1,0 +1,77 @@
+// Package httpwire holds the two wires over HTTP: Streamable HTTP and legacy SSE.
+package httpwire
+
+import (
+	"context"
+	"crypto/x509"
+	"net/http"
+	"net/url"
+	"sync"
+	"sync/atomic"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
+)
+
+// Credentials is transport.Credentials.
+type Credentials interface {
+	Header(ctx context.Context) (http.Header, error)
+	Renew(ctx context.Context, sent http.Header, refusal *http.Response) (bool, error)
+}
+
+// Server is a server behind a URL.
+type Server struct {
+	*wire.Settings
+	URL         *url.URL
+	LegacySSE   bool
+	RootCAs     *x509.CertPool
+	Credentials Credentials // may be nil
+}
+
+// UsesHeaderMarks is true of stateless calls over Streamable HTTP.
+func (s *Server) UsesHeaderMarks(params jsonrpc.Value) bool {
+	return !s.LegacySSE && mcp.Version(params) != ""
+}
+
+// Dial contacts only a legacy server: Streamable HTTP starts with the first frame.
+func (s *Server) Dial(ctx context.Context, session wire.Session) (wire.Conn, error) {
+	c := &client{
+		Server: s, ctx: ctx, session: session, transport: web.Transport(s.RootCAs, s.Timeout),
+		largeFrames: make(chan struct{}, maxLargeFrames), notifications: wire.Workers{Limit: maxNotifications},
+	}
+	if s.LegacySSE {
+		return dialLegacy(c)
+	}
+	return &streamable{client: c}, nil
+}
+
+// client is what the two wires share: credentials, exchanges and refusals.
+type client struct {
+	*Server
+	ctx           context.Context // the life of the connection
+	session       wire.Session
+	transport     *http.Transport
+	largeFrames   chan struct{}
+	notifications wire.Workers
+	exchanges     sync.Map     // of requests, by their id's key, for a cancellation to find
+	expired       atomic.Bool  // the server no longer knows the session
+	renewing      sync.RWMutex // read-locked by each renewal of the credentials
+}
+
+func (c *client) Hold() (release func()) { return func() {} }
+
+func (c *client) Explain(err error) error { return err }
+
+func (c *client) Close(context.Context) {
+	c.transport.CloseIdleConnections()
+	// A renewal ends with the connection, unless it awaits the only copy of a new token.
+	renewed := make(chan struct{})
+	go func() {
+		c.renewing.Lock()
+		defer c.renewing.Unlock()
+		close(renewed)
+	}()
+	wire.Await(context.Background(), renewed, c.Timeout)
+}

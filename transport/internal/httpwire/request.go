@@ -1,0 +1,168 @@
+package httpwire
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"mime"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"sync/atomic"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
+)
+
+const eventStream = "text/event-stream"
+
+// request is one HTTP request, before it has its credentials.
+type request struct {
+	method   string
+	target   *url.URL
+	header   http.Header
+	body     []byte
+	tries    wire.Tries
+	mayRenew bool   // the credentials, after a 401 or 403
+	wrote    func() // if not nil, called once it is on the wire
+}
+
+// try makes a request exactly once. If another try could do better, and this one
+// cannot have run, the error is a *wire.Unrun.
+func (c *client) try(ctx context.Context, r request) (*http.Response, error) {
+	credentials, err := c.credentials(ctx)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := c.roundTrip(ctx, r, credentials)
+	if err != nil {
+		return nil, err
+	}
+	unrun, err := c.turnedAway(r, credentials, resp)
+	if unrun == nil && err == nil {
+		return resp, nil
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+	page(resp) // so that the connection is used again
+	unrun.Cause = c.statusError("", resp, nil)
+	return nil, unrun
+}
+
+// tryUntilRun is for a request that carries no frame, and so may be repeated here.
+func (c *client) tryUntilRun(ctx context.Context, r request) (*http.Response, error) {
+	for {
+		resp, err := c.try(ctx, r)
+		unrun, ok := errors.AsType[*wire.Unrun](err)
+		if !ok {
+			return resp, err
+		}
+		r.tries = r.tries.After(unrun)
+	}
+}
+
+func (c *client) credentials(ctx context.Context) (http.Header, error) {
+	if c.Credentials == nil {
+		return nil, nil
+	}
+	return c.Credentials.Header(ctx)
+}
+
+// roundTrip goes past http.Client, which would follow redirects by itself.
+func (c *client) roundTrip(ctx context.Context, r request, credentials http.Header) (*http.Response, error) {
+	var connected, started atomic.Bool
+	trace := &httptrace.ClientTrace{
+		GotConn:      func(httptrace.GotConnInfo) { connected.Store(true) },
+		WroteHeaders: func() { started.Store(true) },
+	}
+	if r.wrote != nil {
+		trace.WroteRequest = func(httptrace.WroteRequestInfo) { r.wrote() }
+	}
+	target := cmp.Or(r.tries.Location, r.target)
+	req, err := http.NewRequestWithContext(httptrace.WithClientTrace(ctx, trace), r.method, target.String(), nil)
+	if err != nil {
+		return nil, web.WithoutURL(err)
+	}
+	if r.body != nil {
+		// GetBody stays nil. With it, net/http sends a POST again after an HTTP/2
+		// PROTOCOL_ERROR, and after a dropped connection if it has an Idempotency-Key.
+		req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(r.body)), int64(len(r.body))
+	}
+	req.Header.Set("User-Agent", web.UserAgent)
+	if user := c.URL.User; user != nil {
+		password, _ := user.Password()
+		req.SetBasicAuth(user.Username(), password)
+	}
+	maps.Copy(req.Header, credentials)
+	maps.Copy(req.Header, r.header)
+	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
+
+	resp, err := c.transport.RoundTrip(req)
+	if err == nil {
+		return resp, nil
+	}
+	undelivered := connected.Load() && !started.Load() || isUnprocessed(err)
+	err = web.NoAnswer(target, err)
+	if undelivered && ctx.Err() == nil && r.tries.Allow(wire.Undelivered) {
+		return nil, &wire.Unrun{Why: wire.Undelivered, Cause: err}
+	}
+	return nil, err
+}
+
+// isUnprocessed spots the two ways in which HTTP/2 promises that a request was not
+// processed (RFC 9113, 8.7). net/http gives them only as text. Should that text
+// change, such a request fails, and TestGoAway… and TestARefusedStream… say so.
+func isUnprocessed(err error) bool {
+	cause, ok := strings.CutPrefix(err.Error(), "http2: Transport: cannot retry err [")
+	return ok && (strings.Contains(cause, "graceful shutdown GOAWAY") || strings.Contains(cause, "; REFUSED_STREAM"))
+}
+
+// turnedAway says whether a response asks for another try: at another URL, or with
+// other credentials, which it then renews.
+func (c *client) turnedAway(r request, sent http.Header, resp *http.Response) (*wire.Unrun, error) {
+	why := wire.Unauthorized
+	switch resp.StatusCode {
+	case http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		return c.moved(r, resp), nil
+	case http.StatusUnauthorized:
+	case http.StatusForbidden:
+		why = wire.Forbidden
+	default:
+		return nil, nil
+	}
+	if !r.mayRenew || c.Credentials == nil || !r.tries.Allow(why) {
+		return nil, nil
+	}
+	c.renewing.RLock()
+	defer c.renewing.RUnlock()
+	resume := c.Clock.Pause()
+	defer resume()
+	// Others may be waiting for this sign-in, so it outlives the request.
+	renewed, err := c.Credentials.Renew(c.ctx, sent, resp)
+	if err != nil || !renewed {
+		return nil, err
+	}
+	return &wire.Unrun{Why: why}, nil
+}
+
+// moved takes only a redirect within the origin, since the credentials go along.
+func (c *client) moved(r request, resp *http.Response) *wire.Unrun {
+	location, err := resp.Location()
+	if err != nil || web.Origin(location) != web.Origin(c.URL) || !r.tries.Allow(wire.Moved) {
+		return nil
+	}
+	return &wire.Unrun{Why: wire.Moved, Location: location}
+}
+
+func succeeded(resp *http.Response) bool { return resp.StatusCode/100 == 2 }
+
+func mediaType(resp *http.Response) string {
+	media, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
+	return media
+}

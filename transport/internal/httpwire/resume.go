@@ -1,0 +1,145 @@
+package httpwire
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
+)
+
+const (
+	listenWait     = 250 * time.Millisecond // servers ask their questions on the GET stream
+	minRetry       = 100 * time.Millisecond
+	maxResumeDelay = 2 * time.Second
+	maxListenDelay = 30 * time.Second
+	maxIdleResumes = 3
+	steadyStream   = 5 * time.Second // a stream that lasted this long was no failure
+)
+
+// follow reads a request's stream, and resumes it for as long as the server
+// numbers its events and either sends new ones or holds the stream open. The
+// request is never sent again.
+func (s *streamable) follow(x *exchange, body io.Reader) error {
+	var at cursor
+	err := s.receiveEvents(body, &at, x.frame)
+	resumable := mcp.Version(x.message.Params) == ""
+	idle, delay := 0, minRetry
+	for resumable && at.lastID != "" && idle < maxIdleResumes && x.isOpen() && wire.Sleep(x.ctx, max(at.retry, delay)) {
+		before := at.lastID
+		resumable, err = s.get(x.ctx, &at, x, func(bool) {})
+		idle, delay = idle+1, min(2*delay, maxResumeDelay)
+		if at.lastID != before {
+			idle, delay = 0, minRetry
+		} else if at.held > minRetry {
+			idle = 0
+		}
+	}
+	return fmt.Errorf("no answer came, and the request may have run: %w", err)
+}
+
+// get opens the stream of an exchange, or the session's if that is nil, and reads it
+// to its end. It calls responded once it knows whether the stream is open, and
+// reports whether another try could do better.
+func (s *streamable) get(ctx context.Context, at *cursor, x *exchange, responded func(open bool)) (again bool, err error) {
+	var on *wire.Frame
+	var method string
+	if x != nil {
+		on, method = x.frame, x.message.Method
+	}
+	header := http.Header{"Accept": {eventStream}}
+	s.addSession(header)
+	if at.lastID != "" {
+		header.Set("Last-Event-Id", at.lastID)
+	}
+	at.held = 0
+	// The session's stream is optional, and not worth a browser's window.
+	resp, err := s.tryUntilRun(ctx, request{method: http.MethodGet, target: s.URL, header: header, mayRenew: x != nil})
+	open := err == nil && succeeded(resp) && mediaType(resp) == eventStream
+	responded(open)
+	if err != nil {
+		return true, err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if !open {
+		return isPassing(resp.StatusCode), s.statusError(method, resp, page(resp))
+	}
+	defer func(start time.Time) { at.held = time.Since(start) }(time.Now())
+	return true, s.receiveEvents(resp.Body, at, on)
+}
+
+// isPassing reports whether a status may be another at the next try.
+func isPassing(status int) bool {
+	return status >= 500 && status != http.StatusNotImplemented || status == http.StatusUnauthorized ||
+		status == http.StatusConflict || status == http.StatusTooManyRequests
+}
+
+// startListening opens the session's GET stream, and gives it a moment.
+func (s *streamable) startListening() {
+	ctx, stop := context.WithCancel(s.ctx)
+	s.mu.Lock()
+	if s.stopListening != nil {
+		s.stopListening()
+	}
+	s.stopListening = stop
+	s.mu.Unlock()
+	responded := make(chan struct{})
+	go s.listen(ctx, sync.OnceFunc(func() { close(responded) }))
+	wire.Await(ctx, responded, listenWait)
+}
+
+// listen keeps the GET stream open. It is optional, so no failure is fatal.
+func (s *streamable) listen(ctx context.Context, responded func()) {
+	var at cursor
+	inGap := false // what the server says between two unnumbered streams is lost
+	for failures := 0; ; failures++ {
+		before, start := at.lastID, time.Now()
+		again, _ := s.get(ctx, &at, nil, func(open bool) {
+			if open && inGap {
+				s.session.Missed()
+			}
+			s.session.Announcing(open)
+			responded()
+		})
+		s.session.Announcing(false)
+		if at.held > 0 && at.lastID == "" {
+			inGap = true
+			s.session.Missed()
+		}
+		if time.Since(start) > steadyStream || at.lastID != before && at.retry > 0 {
+			failures = 0
+		}
+		if !again || !wire.Sleep(ctx, listenDelay(at.retry, failures)) {
+			return
+		}
+	}
+}
+
+// listenDelay doubles with each failure in a row, from the server's retry time.
+func listenDelay(retry time.Duration, failures int) time.Duration {
+	first := max(cmp.Or(retry, time.Second), minRetry)
+	return max(first, min(first<<min(failures, 8), maxListenDelay))
+}
+
+// receiveEvents passes on the messages of a request's stream, or the session's.
+func (c *client) receiveEvents(body io.Reader, at *cursor, on *wire.Frame) error {
+	return readEvents(body, c.MaxMessageBytes, at, c.newLimiter(), func(e event) bool {
+		c.receiveEvent(e, on)
+		return true
+	})
+}
+
+func (c *client) receiveEvent(e event, on *wire.Frame) {
+	switch {
+	case e.name != "" && e.name != "message":
+	case e.tooLarge != nil:
+		c.session.Reject(e.tooLarge, on)
+	default:
+		c.session.Receive(e.data, on)
+	}
+}

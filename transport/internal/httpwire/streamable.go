@@ -1,0 +1,167 @@
+package httpwire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
+)
+
+const (
+	sessionHeader = "Mcp-Session-Id"
+	versionHeader = "Mcp-Protocol-Version"
+)
+
+// streamable is Streamable HTTP, with a session or stateless as each frame says.
+type streamable struct {
+	*client
+
+	mu            sync.Mutex
+	sessionID     string
+	stateless     string // the revision of the last stateless request, until an initialize
+	stopListening context.CancelFunc
+}
+
+func (s *streamable) Send(f *wire.Frame) {
+	m := f.Message
+	version := s.statelessVersion(m)
+	// Closing the stream is the only cancellation of a stateless request.
+	if x := s.cancelledBy(m); x != nil && mcp.Version(x.message.Params) != "" {
+		x.abort()
+		f.Finish(nil)
+		return
+	}
+	if m.Method == mcp.Cancelled && version != "" {
+		f.Finish(nil)
+		return
+	}
+	header, err := s.header(f, version)
+	if err != nil {
+		f.Finish(&jsonrpc.FrameError{Code: jsonrpc.InvalidParams, Reason: "ambiguous: " + err.Error()})
+		return
+	}
+	f.OwnStream.Store(true)
+	s.start(f, func(x *exchange) error { return s.post(x, header) })
+}
+
+// statelessVersion returns the revision under which m goes out, or "" if it belongs
+// to the session. A frame that names none follows the requests before it.
+func (s *streamable) statelessVersion(m jsonrpc.Message) string {
+	version := mcp.Version(m.Params)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case m.Method == mcp.Initialize:
+		s.sessionID, s.stateless = "", ""
+		return ""
+	case version != "":
+		s.stateless = version
+	case !m.IsRequest() && s.session.Revision() == "":
+		return s.stateless
+	}
+	return version
+}
+
+func (s *streamable) header(f *wire.Frame, statelessVersion string) (http.Header, error) {
+	header := http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, " + eventStream}}
+	if statelessVersion != "" {
+		header.Set(versionHeader, mcp.HeaderValue(statelessVersion))
+		return header, mcp.Mirror(header, f.Message, f.Marks)
+	}
+	if f.Message.Method != mcp.Initialize {
+		s.addSession(header)
+	}
+	return header, nil
+}
+
+func (s *streamable) addSession(header http.Header) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sessionID != "" {
+		header.Set(sessionHeader, s.sessionID)
+	}
+	if revision := s.session.Revision(); revision != "" {
+		header.Set(versionHeader, mcp.HeaderValue(revision))
+	}
+}
+
+func (s *streamable) setSession(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sessionID = id
+}
+
+// post makes one exchange. For a request, its error stands only if no answer was
+// received on the way.
+func (s *streamable) post(x *exchange, header http.Header) error {
+	resp, err := s.postOnce(x, s.URL, header)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if !succeeded(resp) {
+		return s.refused(x, resp, header.Get(sessionHeader) != "")
+	}
+	switch x.message.Method {
+	case mcp.Initialize:
+		s.setSession(resp.Header.Get(sessionHeader))
+	case mcp.Initialized:
+		s.startListening()
+	}
+	switch {
+	case !x.message.IsRequest():
+		x.frame.Finish(nil)
+		page(resp) // so that the connection is used again
+		return nil
+	case mediaType(resp) == eventStream:
+		return s.follow(x, resp.Body)
+	case mediaType(resp) == "application/json":
+		return s.readJSON(x, resp)
+	}
+	return s.statusError(x.message.Method, resp, page(resp))
+}
+
+func (s *streamable) readJSON(x *exchange, resp *http.Response) error {
+	limiter := s.newLimiter()
+	limiter.src = resp.Body
+	defer limiter.delivered()
+	frames := jsonrpc.NewReader(limiter, s.MaxMessageBytes)
+	defer frames.Release()
+	body, err := frames.Rest()
+	if err != nil {
+		return fmt.Errorf("reading the server's reply: %s", err.Error()) // unwrapped, it would blame the client
+	}
+	x.stopWatching() // there is nothing left to wind down
+	s.session.Receive(body, x.frame)
+	if !x.isOpen() {
+		return nil
+	}
+	cause := s.statusError(x.message.Method, resp, body)
+	if reply := s.errorReply(x, body); reply.Raw != nil {
+		return &wire.ErrorReply{Reply: reply, Cause: cause}
+	}
+	return cause
+}
+
+// Close deletes the session, if it is the relay that ends it.
+func (s *streamable) Close(ctx context.Context) {
+	defer s.client.Close(ctx)
+	header := http.Header{}
+	s.addSession(header)
+	if header.Get(sessionHeader) == "" || s.expired.Load() || !errors.Is(context.Cause(s.ctx), wire.ErrClosed) {
+		return
+	}
+	hurried, stop := wire.Hurried(ctx)
+	defer stop()
+	goodbye, cancel := context.WithTimeout(hurried, time.Second)
+	defer cancel()
+	if resp, err := s.tryUntilRun(goodbye, request{method: http.MethodDelete, target: s.URL, header: header}); err == nil {
+		_ = resp.Body.Close()
+	}
+}

@@ -1,0 +1,48 @@
+package stdio
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
+)
+
+// InProcess runs a server on a goroutine.
+type InProcess struct {
+	Settings *wire.Settings
+	Serve    func(in io.Reader, out io.Writer)
+}
+
+type goroutine struct {
+	stream
+	stop func()
+}
+
+// UsesHeaderMarks is false: there are no headers.
+func (InProcess) UsesHeaderMarks(jsonrpc.Value) bool { return false }
+
+// Dial starts the server.
+func (p InProcess) Dial(ctx context.Context, session wire.Session) (wire.Conn, error) {
+	in, toServer := io.Pipe()
+	fromServer, out := io.Pipe()
+	g := &goroutine{newStream(ctx, p.Settings, session, toServer), sync.OnceFunc(func() {
+		_ = toServer.Close()
+		_ = out.Close()
+	})}
+	go func() {
+		defer g.stop()
+		p.Serve(in, out)
+	}()
+	go func() {
+		g.read(fromServer)
+		session.Lose(errors.New("the server exited"))
+	}()
+	return g, nil
+}
+
+func (g *goroutine) Explain(err error) error { return err }
+
+func (g *goroutine) Close(context.Context) { g.stop() }

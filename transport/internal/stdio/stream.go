@@ -1,0 +1,69 @@
+// Package stdio is the wire to a server that reads and writes lines: a child
+// process, or a goroutine.
+package stdio
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
+)
+
+// stream is a connection over a pair of byte streams.
+type stream struct {
+	*wire.Settings
+	ctx     context.Context
+	session wire.Session
+	writer  *jsonrpc.Writer
+}
+
+func newStream(ctx context.Context, settings *wire.Settings, session wire.Session, toServer io.Writer) stream {
+	session.Announcing(true)
+	return stream{settings, ctx, session, jsonrpc.NewWriter(toServer)}
+}
+
+func (s stream) Send(f *wire.Frame) {
+	s.check(s.writer.Send(f.Message.Raw))
+	// The session waits for the effect of anything but a plain request, so nothing
+	// else may stay in the buffer until the end of a burst.
+	if !f.Message.IsRequest() || f.Message.Method == mcp.Initialize {
+		flush := s.Hold()
+		flush()
+	}
+	if !f.Message.IsRequest() {
+		f.Finish(nil)
+	}
+}
+
+func (s stream) Hold() (release func()) {
+	flush := s.writer.Hold()
+	return func() { s.check(flush()) }
+}
+
+func (s stream) check(writeErr error) {
+	if writeErr != nil {
+		// If the server has exited, its reader has the better story.
+		wire.Sleep(s.ctx, 3*lastWords)
+		s.session.Lose(errors.New("the server closed its stdin"))
+	}
+}
+
+// read is the server's pump.
+func (s stream) read(src io.Reader) {
+	frames := jsonrpc.NewReader(src, s.MaxMessageBytes)
+	frames.Burst = s.Burst
+	for {
+		frame, err := frames.Next()
+		if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
+			s.session.Reject(bad, nil)
+			continue
+		}
+		if err != nil {
+			return
+		}
+		s.session.Receive(frame, nil)
+	}
+}

@@ -1,0 +1,40 @@
+package transport
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+// timeoutError is an os.ErrDeadlineExceeded with words of its own.
+type timeoutError struct{ error }
+
+func (timeoutError) Is(target error) bool { return target == os.ErrDeadlineExceeded }
+func (e timeoutError) Unwrap() error      { return e.error }
+
+func (u *Upstream) timeOut(out *outgoing, method string) {
+	u.update(func(s *state) {
+		if out.isSettled() {
+			return
+		}
+		l := out.link
+		err := text.Errorf("the server did not answer %s within %s", cmp.Or(method, "a message"), u.settings.Timeout).
+			WithHint("raise --timeout if the server is only slow")
+		u.fail(s, out, timeoutError{l.explain(err)})
+		// An older server may know nothing of the probe, so it hears no more of it.
+		if l != nil && l == s.link && out.key != "" && method != mcp.Discover {
+			s.later(func() { u.notify(mcp.Cancellation(out.id(), "timed out")) })
+		}
+	})
+}
+
+// id rebuilds the request's id from its key, for when its frame is gone.
+func (out *outgoing) id() jsonrpc.Value {
+	if out.key[0] == '"' {
+		return jsonrpc.Quote(out.key[1:])
+	}
+	return jsonrpc.Value(out.key)
+}
