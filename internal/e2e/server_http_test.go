@@ -163,3 +163,10 @@ func (h *httpWire) openRequests() int {
 	defer h.mu.Unlock()
 	return len(slices.DeleteFunc(slices.Clone(h.streams), func(s *stream) bool { return s.id == "" }))
 }
+
+// isListenedTo reports whether a GET stream is open.
+func (h *httpWire) isListenedTo() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.ContainsFunc(h.streams, func(s *stream) bool { return s.id == "" })
+}

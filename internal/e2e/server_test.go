@@ -105,18 +105,39 @@ const welcome = `{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"se
 
 // serve answers as a 2025-11-25 server with these definitions, until the test ends.
 func (s *server) serve(tools string) *server {
+	return s.serveExcept(tools, func(arrival) bool { return false })
+}
+
+// serveExcept is serve for the frames that taken leaves alone.
+func (s *server) serveExcept(tools string, taken func(arrival) bool) *server {
 	s.setTools(tools)
 	go func() {
 		for {
 			select {
 			case got := <-s.inbox:
-				s.handle(got)
+				if !taken(got) {
+					s.handle(got)
+				}
 			case <-s.t.Context().Done():
 				return
 			}
 		}
 	}()
 	return s
+}
+
+// serveHolding is serve, but hands the first n frames of a method to the test.
+func (s *server) serveHolding(tools, method string, n int) <-chan arrival {
+	held := make(chan arrival, n)
+	s.serveExcept(tools, func(got arrival) bool {
+		if got.Method != method || n == 0 {
+			return false
+		}
+		n--
+		held <- got
+		return true
+	})
+	return held
 }
 
 func (s *server) setTools(tools string) {
@@ -150,6 +171,14 @@ func (s *server) count(method string) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(slices.DeleteFunc(slices.Clone(s.methods), func(seen string) bool { return seen != method }))
+}
+
+// served fails unless serve has seen a method so many times.
+func (s *server) served(method string, want int) {
+	s.t.Helper()
+	if got := s.count(method); got != want {
+		s.t.Errorf("the server got %s %d times, want %d", method, got, want)
+	}
 }
 
 // childWire reaches the relay through a child in the bridge role.
