@@ -2,8 +2,10 @@ package relay
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
 	"io"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -24,7 +26,8 @@ func firstWins(object []byte, name string) (found json.RawMessage) {
 }
 
 // FuzzGate gives a relay any input, and reads what goes upstream with two parsers
-// that disagree where they can, splitting lines at CR as well.
+// that disagree where they can, splitting lines at CR as well. Whatever the input,
+// a kept call must work after it.
 func FuzzGate(f *testing.F) {
 	for _, seed := range []string{
 		call(1, "get") + "\n" + call(2, "delete") + "\n" + listRequest,
@@ -51,9 +54,16 @@ func FuzzGate(f *testing.F) {
 			serve(io.TeeReader(in, &upstream), out)
 		}), hideDelete)
 		// The ping keeps the relay from ending before it has started the server.
-		_ = Run(t.Context(), io.MultiReader(strings.NewReader(`{"jsonrpc":"2.0","id":"first","method":"ping"}`+"\n"), bytes.NewReader(input)), &downstream, opts)
+		first := `{"jsonrpc":"2.0","id":"first","method":"ping"}`
+		// The input cannot know this id, so it can neither take it nor cancel it.
+		lastID := strconv.Quote(rand.Text())
+		frames := first + "\n" + string(input) + "\n" + call(lastID, "get") + "\n"
+		_ = Run(t.Context(), strings.NewReader(frames), &downstream, opts)
 		served.Wait()
 
+		if !strings.Contains(downstream.String(), `"id":`+lastID+`,"result":{}`) {
+			t.Errorf("a kept call after the input got no result: %.2000s", downstream.String())
+		}
 		for _, line := range bytes.FieldsFunc(upstream.Bytes(), func(r rune) bool { return r == '\n' || r == '\r' }) {
 			var strict envelope
 			_ = json.Unmarshal(firstWins(line, "method"), &strict.Method)
