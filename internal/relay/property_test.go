@@ -12,6 +12,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
 var (
@@ -19,8 +21,9 @@ var (
 	firstSeed = flag.Uint64("first-seed", 1, "the seed of the first")
 )
 
-// TestRandomSessions runs random clients against random faulty servers. A seed
-// fixes the rules, the catalog and the client; the scheduler adds its own chance.
+// TestRandomSessions runs random clients against random servers, most of them
+// faulty. A seed fixes the rules, the first catalog and the client; the scheduler
+// adds its own chance.
 func TestRandomSessions(t *testing.T) {
 	slots := make(chan struct{}, 50) // they mostly wait for a backoff
 	var sessions sync.WaitGroup
@@ -47,6 +50,13 @@ func TestRandomSessions(t *testing.T) {
 	}
 }
 
+// The relay fails a request when a stray answer's id rounds to the same float64, so
+// requests that must succeed keep their ids far apart.
+const (
+	nearIDs = `900719925474099%d`
+	farIDs  = `9007199255%03d001`
+)
+
 // randomClient sends what a seed says, and accounts for every answer.
 type randomClient struct {
 	session
@@ -54,16 +64,27 @@ type randomClient struct {
 	rng     *rand.Rand
 	world   *world
 	lastID  int
-	awaited map[string]string // the method of each open request, by id
-	dropped map[string]string // the same for cancelled ones, which may yet be answered
+	largeID string              // the format of ids above 2^53
+	awaited map[string]envelope // each open request, by id
+	dropped map[string]envelope // the cancelled ones, which may yet be answered
+	shown   int                 // the newest edition that a list or list_changed has named
+	answer  envelope            // the latest
 }
 
 func randomSession(t *testing.T, seed uint64) {
 	rng := rand.New(rand.NewPCG(seed, 0))
 	w := newWorld(t, rng)
+	var endpoint transport.Endpoint = w.overStdio()
+	if seed%2 == 0 {
+		endpoint = w.overHTTP()
+	}
 	c := &randomClient{
-		session: start(t, options(t, w.endpoint(seed%3 == 0), w.policy)),
-		t:       t, rng: rng, world: w, awaited: map[string]string{}, dropped: map[string]string{},
+		session: start(t, options(t, endpoint, w.policy.Policy)),
+		t:       t, rng: rng, world: w, awaited: map[string]envelope{}, dropped: map[string]envelope{},
+	}
+	c.largeID = farIDs
+	if w.faulty {
+		c.largeID = nearIDs
 	}
 	c.send(c.request("initialize", `{}`))
 	c.send(w.note(`{"jsonrpc":"2.0","method":"notifications/initialized"}`))
@@ -71,6 +92,7 @@ func randomSession(t *testing.T, seed uint64) {
 		c.step()
 	}
 	c.drain(0)
+	c.checkRecovery()
 	for _, frame := range c.end() {
 		c.check(frame)
 	}
@@ -78,9 +100,60 @@ func randomSession(t *testing.T, seed uint64) {
 
 func (c *randomClient) request(method, params string) string {
 	c.lastID++
-	id := fmt.Sprintf([]string{`%d`, `"%d"`, `900719925474099%d`}[c.rng.IntN(3)], c.lastID)
-	c.awaited[id] = method
-	return c.world.note(fmt.Sprintf(`{"id":%s, "params":%s,"jsonrpc":"2.0","method":%q}`, id, params, method))
+	id := fmt.Sprintf([]string{`%d`, `"%d"`, c.largeID}[c.rng.IntN(3)], c.lastID)
+	frame := fmt.Sprintf(`{"id":%s, "params":%s,"jsonrpc":"2.0","method":%q}`, id, params, method)
+	c.awaited[id] = open(frame)
+	c.world.locked(func() { c.world.shown[id] = c.shown })
+	return c.world.note(frame)
+}
+
+// succeeds sends the only open request, and reports whether it gets a result.
+func (c *randomClient) succeeds(method, params string) bool {
+	c.send(c.request(method, params))
+	c.drain(0)
+	return c.answer.Error == nil
+}
+
+// checkRecovery ends the mishaps. Every kept tool must then work, even right after
+// the session or the token has expired.
+func (c *randomClient) checkRecovery() {
+	c.largeID = farIDs
+	w := c.world
+	tools, number := w.calmDown()
+	// A failure that was already on its way may yet cost a request or two.
+	const tries = 5
+	if !within(tries, func() bool { return c.succeeds("ping", `{}`) }) {
+		c.t.Errorf("a healthy server is out of reach: %+v", c.answer.Error)
+		return
+	}
+	if tools.keptNames == nil {
+		return
+	}
+	if !within(tries, func() bool { return c.succeeds(methodList, `{}`) && editionIn(c.answer.Result) == number }) {
+		c.t.Errorf("a healthy server's edition %d is not listed", number)
+		return
+	}
+	for _, name := range tools.keptNames {
+		before := []string{"nothing", "a lost session", "an expired token"}[c.rng.IntN(3)]
+		switch before {
+		case "a lost session":
+			w.locked(func() { w.session++ })
+		case "an expired token":
+			w.locked(func() { w.token++ })
+		}
+		if !c.succeeds(methodCall, fmt.Sprintf(`{"name":%q}`, name)) {
+			c.t.Errorf("after %s, a call of %s failed: %+v", before, name, c.answer.Error)
+		}
+	}
+}
+
+func within(tries int, succeeds func() bool) bool {
+	for range tries {
+		if succeeds() {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *randomClient) anyRequest() string {
@@ -91,6 +164,10 @@ func (c *randomClient) anyRequest() string {
 		return c.request("vendor/echo", `[ 1.50, "\u00e9\/" ]`)
 	}
 	name := randomName(c.rng)
+	// A name that the rules allow tests more, since only the catalog can decide it.
+	for tries := 0; tries < 3 && !c.world.policy.keeps(name, true); tries++ {
+		name = randomName(c.rng)
+	}
 	if c.rng.IntN(8) == 0 {
 		name = strings.ToUpper(name)
 	}
@@ -106,7 +183,7 @@ func (c *randomClient) step() {
 	case 2:
 		pick := c.rng.Int()
 		if ids := slices.Sorted(maps.Keys(c.awaited)); len(ids) > 0 {
-			if id := ids[pick%len(ids)]; c.awaited[id] != "initialize" {
+			if id := ids[pick%len(ids)]; c.awaited[id].Method != "initialize" {
 				c.dropped[id] = c.awaited[id]
 				delete(c.awaited, id)
 				c.send(c.world.note(fmt.Sprintf(`{"jsonrpc":"2.0","method":%q,"params":{"requestId":%s}}`, methodCancelled, id)))
@@ -139,24 +216,52 @@ func (c *randomClient) check(frame string) {
 		}
 		return
 	}
-	e := open(frame)
-	id := string(e.ID)
-	method := c.awaited[id] + c.dropped[id]
-	switch {
-	case strings.Contains(frame, hiddenMark):
+	if strings.Contains(frame, hiddenMark) {
 		c.t.Errorf("a hidden definition came: %s", frame)
-	case e.Method == "" && method == "":
-		c.t.Errorf("an answer to no open request: %s", frame)
-	case e.Error != nil, e.Method == methodCancelled, strings.HasPrefix(id, `"filter-`): // the relay's own
-	case e.Method == "" && method == methodList:
-		c.world.checkList(e.Result)
-	case !c.world.noted(frame):
-		c.t.Errorf("the server never sent these bytes: %s", frame)
 	}
+	e := open(frame)
 	if e.Method == "" {
-		delete(c.awaited, id)
-		delete(c.dropped, id)
-	} else if e.ID != nil {
-		c.send(c.world.note(fmt.Sprintf(`{"jsonrpc":"2.0","result":{"roots":[ ]},"id":%s}`, id)))
+		c.checkAnswer(frame, e)
+		return
+	}
+	if e.Method != methodCancelled && !relaysID.Match(e.ID) { // those are the relay's own
+		c.checkUnchanged(frame)
+	}
+	if e.Method == methodListChanged {
+		c.shown = max(c.shown, editionIn(firstWins([]byte(frame), "params")))
+	}
+	if e.ID != nil {
+		c.send(c.world.note(fmt.Sprintf(`{"jsonrpc":"2.0","result":{"roots":[ ]},"id":%s}`, e.ID)))
+	}
+}
+
+func (c *randomClient) checkAnswer(frame string, e envelope) {
+	id := string(e.ID)
+	request, awaited := c.awaited[id]
+	if awaited {
+		c.answer = e
+	} else {
+		request = c.dropped[id]
+	}
+	delete(c.awaited, id)
+	delete(c.dropped, id)
+	switch {
+	case request.Method == "":
+		c.t.Errorf("an answer to no open request: %s", frame)
+	case e.Error != nil:
+		if request.Method == methodCall && !c.world.faulty && !c.world.mayRefuse(request) {
+			c.t.Errorf("a kept call of %s to a healthy server failed: %s", request.Params.Name, frame)
+		}
+	case request.Method == methodList:
+		c.world.checkList(e.Result)
+		c.shown = max(c.shown, editionIn(e.Result))
+	default:
+		c.checkUnchanged(frame)
+	}
+}
+
+func (c *randomClient) checkUnchanged(frame string) {
+	if !c.world.noted(frame) {
+		c.t.Errorf("the server never sent these bytes: %s", frame)
 	}
 }

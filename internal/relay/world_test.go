@@ -5,92 +5,87 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"net/http"
-	"net/http/httptest"
-	"net/url"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
-const hiddenMark = "HIDDEN"
+var relaysID = regexp.MustCompile(`^\d{14}$`)
 
-var verbs, nouns = []string{"get", "put", "delete"}, []string{"repo", "user", "key", "file"}
+// mishap is what a server does about a request besides answering it.
+type mishap int
 
-func randomName(rng *rand.Rand) string { return verbs[rng.IntN(3)] + "_" + nouns[rng.IntN(4)] }
+// The mishaps of a healthy server, which must cost no call its result.
+const (
+	changesTools mishap = iota
+	changesToolsSilently
+	announcesNoChange
+	asksAQuestion
+	printsNoise
+	answersTwice
+	answersInABatch
+	healthyMishaps
+)
 
-// world is a random policy and a random faulty server. It knows what the policy
-// keeps without asking the code under test.
+// The mishaps of a faulty server.
+const (
+	crashes = healthyMishaps + iota
+	losesSession
+	expiresToken
+	answersAmbiguously
+	isBusy
+	blamesTheSession
+	noMishap
+)
+
+// closedAfterTheWork reads like a lost session, but its request has run.
+const closedAfterTheWork = "Session closed after the work was done"
+
+// mishapOdds makes each mishap befall one request in so many.
+const mishapOdds = 30
+
+// world is a random policy and a random server, which checks all that reaches it.
 type world struct {
 	t        *testing.T
-	policy   match.Policy
-	tools    []string // definitions
-	kept     []string // definitions too
-	allowed  map[string]bool
+	policy   randomPolicy
 	pageSize int
+	faulty   bool
 
-	mu      sync.Mutex
-	rng     *rand.Rand
-	frames  map[string]bool // all that either side has sent
-	ran     map[string]bool // the ids of the calls that have arrived
-	faults  int             // how many are left
-	session int
+	mu       sync.Mutex
+	rng      *rand.Rand
+	editions []*edition
+	frames   map[string]bool // all that either side has sent
+	ran      map[string]bool // the ids of the calls that have run
+	shown    map[string]int  // by a call's id, the newest edition that the client knew of
+	outages  int             // how many are left, since each costs a backoff
+	calm     bool            // there are no more mishaps
+	session  int
+	token    int
 }
 
 func newWorld(t *testing.T, rng *rand.Rand) *world {
 	w := &world{
-		t: t, allowed: map[string]bool{}, frames: map[string]bool{}, ran: map[string]bool{},
-		rng: rand.New(rand.NewPCG(rng.Uint64(), 0)), pageSize: 1 + rng.IntN(8), faults: rng.IntN(5),
+		t: t, policy: newRandomPolicy(rng), pageSize: 1 + rng.IntN(8), faulty: rng.IntN(4) > 0,
+		rng: rand.New(rand.NewPCG(rng.Uint64(), 0)), outages: rng.IntN(5),
+		frames: map[string]bool{}, ran: map[string]bool{}, shown: map[string]int{},
 	}
-	rules := &w.policy.Rules
-	rule := func(exact, glob, regex *[]string) func(name string) bool {
-		switch name, verb, noun := randomName(rng), verbs[rng.IntN(3)], nouns[rng.IntN(4)]; rng.IntN(3) {
-		case 0:
-			*exact = append(*exact, name)
-			return func(other string) bool { return other == name }
-		case 1:
-			*glob = append(*glob, verb+"_*")
-			return func(other string) bool { return strings.HasPrefix(other, verb) }
-		default:
-			*regex = append(*regex, noun+"$")
-			return func(other string) bool { return strings.HasSuffix(other, noun) }
-		}
-	}
-	var includes, excludes []func(string) bool
-	for range rng.IntN(4) {
-		includes = append(includes, rule(&rules.Include, &rules.IncludeGlob, &rules.IncludeRegex))
-	}
-	for range 1 + rng.IntN(2) {
-		excludes = append(excludes, rule(&rules.Exclude, &rules.ExcludeGlob, &rules.ExcludeRegex))
-	}
-	rules.ReadOnly, w.policy.AllowEmpty = rng.IntN(4) == 0, rng.IntN(2) == 0
-
-	for _, n := range rng.Perm(12)[:6+rng.IntN(7)] {
-		name, readOnly := verbs[n%3]+"_"+nouns[n/3], rng.IntN(3) > 0
-		matches := func(rule func(string) bool) bool { return rule(name) }
-		w.allowed[name] = (includes == nil || slices.ContainsFunc(includes, matches)) &&
-			!slices.ContainsFunc(excludes, matches) && (readOnly || !rules.ReadOnly)
-		const definition = `{ "description":"%s", "name":%q,"annotations":{"readOnlyHint":%t}}`
-		if w.allowed[name] {
-			w.kept = append(w.kept, fmt.Sprintf(definition, `\u00e9`, name, readOnly))
-			w.tools = append(w.tools, w.kept[len(w.kept)-1])
-		} else {
-			w.tools = append(w.tools, fmt.Sprintf(definition, hiddenMark, name, readOnly))
-		}
-	}
+	w.editions = []*edition{newEdition(rng, w.policy)}
 	return w
 }
 
-func (w *world) note(frame string) string {
+func (w *world) locked(f func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.frames[frame] = true
+	f()
+}
+
+func (w *world) note(frame string) string {
+	w.locked(func() { w.frames[frame] = true })
 	return frame
 }
 
@@ -100,109 +95,183 @@ func (w *world) noted(frame string) bool {
 	return w.frames[frame]
 }
 
+// calmDown ends the mishaps, and returns the last edition and its number.
+func (w *world) calmDown() (*edition, int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.calm = true
+	last := len(w.editions) - 1
+	return w.editions[last], last
+}
+
 func (w *world) checkList(result json.RawMessage) {
-	if want := `{"tools":[` + strings.Join(w.kept, ",") + `]}`; string(result) != want {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	number := editionIn(result)
+	want := fmt.Sprintf(`{"tools":[%s],"edition":%d}`, strings.Join(w.editions[number].keptDefinitions, ","), number)
+	if string(result) != want {
 		w.t.Errorf("listed %s\nwant %s", result, want)
 	}
 }
 
-// audit checks a frame that has reached the server, and picks what to do with it.
-func (w *world) audit(frame string, e envelope) (mishap int, delay time.Duration) {
+// mayRefuse reports whether the rules hide a call's tool by name, or an edition
+// that may judge the call does.
+func (w *world) mayRefuse(call envelope) bool {
+	if !w.policy.keeps(call.Params.Name, true) {
+		return true
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	own := strings.Contains(frame, `"filter-`) || e.Method == "notifications/initialized" || e.Method == ""
-	switch {
-	case e.Method == methodCall && !w.allowed[e.Params.Name]:
-		w.t.Errorf("a hidden call arrived: %s", frame)
-	case e.Method == methodCall && w.ran[string(e.ID)]:
-		w.t.Errorf("a call arrived twice: %s", frame)
-	case !own && !w.frames[frame]:
-		w.t.Errorf("the client never sent these bytes: %s", frame)
-	}
-	w.ran[string(e.ID)] = w.ran[string(e.ID)] || e.Method == methodCall
-	if mishap = w.rng.IntN(30); mishap == 0 {
-		if w.faults--; w.faults < 0 {
-			mishap = -1
-		}
-	}
-	return mishap, time.Duration(w.rng.IntN(3)) * time.Millisecond
+	return slices.ContainsFunc(w.editionsFor(call), func(e *edition) bool { return !e.keeps(call.Params.Name) })
 }
 
-func (w *world) handle(frame string, write func(string), crash func()) {
-	e := open(frame)
-	mishap, delay := w.audit(frame, e)
-	if e.ID == nil || e.Method == "" {
+// editionsFor returns those that may judge a call: the ones that the server has
+// listed, but none older than the client knew of when it sent the call. It needs w.mu.
+func (w *world) editionsFor(call envelope) []*edition {
+	recent := slices.Clone(w.editions[w.shown[string(call.ID)]:])
+	return slices.DeleteFunc(recent, func(e *edition) bool { return !e.listed })
+}
+
+// audit checks a frame that the server acts on. It needs w.mu.
+func (w *world) audit(frame string, e envelope) {
+	if !w.frames[frame] && !isRelaysOwn(frame, e) {
+		w.t.Errorf("the client never sent these bytes: %s", frame)
+	}
+	if e.Method != methodCall {
 		return
 	}
+	id := string(e.ID)
+	if !slices.ContainsFunc(w.editionsFor(e), func(tools *edition) bool { return tools.keeps(e.Params.Name) }) {
+		w.t.Errorf("a call ran that no catalog since edition %d keeps: %s", w.shown[id], frame)
+	}
+	if w.ran[id] {
+		w.t.Errorf("a call ran twice: %s", frame)
+	}
+	w.ran[id] = true
+}
+
+func isRelaysOwn(frame string, e envelope) bool {
+	switch e.Method {
+	case "", "notifications/initialized":
+		return true
+	case methodCancelled:
+		return relaysID.Match(firstWins(firstWins([]byte(frame), "params"), "requestId"))
+	}
+	return relaysID.Match(e.ID)
+}
+
+// pickMishap needs w.mu.
+func (w *world) pickMishap() mishap {
+	m := mishap(w.rng.IntN(mishapOdds))
+	if w.calm || m >= healthyMishaps && !w.faulty {
+		return noMishap
+	}
+	if m == crashes || m == losesSession {
+		if w.outages == 0 {
+			return noMishap
+		}
+		w.outages--
+	}
+	return m
+}
+
+// handle returns the frames that the server sends in reply to one. It may call
+// crash instead, with w.mu held so that none can follow calmDown.
+func (w *world) handle(frame string, crash func()) []string {
+	e := open(frame)
+	var delay time.Duration
+	w.locked(func() {
+		w.audit(frame, e)
+		delay = time.Duration(w.rng.IntN(3)) * time.Millisecond
+	})
+	if e.ID == nil || e.Method == "" {
+		return nil
+	}
 	time.Sleep(delay)
-	send := func(frame string) { write(w.note(frame)) }
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	replies := w.reply(e, crash)
+	for _, reply := range replies {
+		w.frames[strings.Trim(reply, "[]")] = true // the relay takes a batch apart
+	}
+	return replies
+}
+
+// reply needs w.mu.
+func (w *world) reply(e envelope, crash func()) []string {
 	result := fmt.Sprintf(`{ "for":%s, "n":1.50e+400 }`, e.ID)
 	if e.Method == methodList {
 		result = w.page(e.Params.Cursor)
 	}
 	answer := fmt.Sprintf(`{"result":%s,"id":%s, "jsonrpc":"2.0"}`, result, e.ID)
-	switch mishap {
-	case 0:
+	switch w.pickMishap() {
+	case changesTools:
+		w.editions = append(w.editions, newEdition(w.rng, w.policy))
+		return []string{w.announcement(), answer}
+	case changesToolsSilently:
+		w.editions = append(w.editions, newEdition(w.rng, w.policy))
+	case announcesNoChange:
+		return []string{w.announcement(), answer}
+	case asksAQuestion:
+		return []string{`{"jsonrpc":"2.0","id":1,"method":"roots/list"}`, answer}
+	case printsNoise:
+		return []string{"a line of noise", answer}
+	case answersTwice:
+		return []string{answer, answer}
+	case answersInABatch:
+		return []string{"[" + answer + "]"}
+	case crashes:
 		crash()
-		return
-	case 1:
-		send(`{"jsonrpc":"2.0","method":"` + methodListChanged + `"}`)
-	case 2:
-		send(`{"jsonrpc":"2.0","id":1,"method":"roots/list"}`)
-	case 3:
-		send("a line of noise")
-	case 4:
-		send(answer)
-	case 5:
-		write("[" + w.note(answer) + "]")
-		return
-	case 6:
+		return nil
+	case losesSession:
+		w.session++
+	case expiresToken:
+		w.token++
+	case answersAmbiguously:
 		answer = fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{},"Result":%s}`, e.ID, result)
-	case 7:
-		answer = fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":-32000,"message":"busy"}}`, e.ID)
+	case isBusy:
+		answer = errorAnswer(e.ID, "busy")
+	case blamesTheSession:
+		answer = errorAnswer(e.ID, closedAfterTheWork)
 	}
-	send(answer)
+	return []string{answer}
 }
 
+func errorAnswer(id json.RawMessage, message string) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":-32000,"message":%q}}`, id, message)
+}
+
+// announcement needs w.mu.
+func (w *world) announcement() string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","method":%q,"params":{"edition":%d}}`, methodListChanged, len(w.editions)-1)
+}
+
+// page keeps a walk to the edition that it began with. It needs w.mu.
 func (w *world) page(cursor *string) string {
+	number := len(w.editions) - 1
 	from := 0
 	if cursor != nil {
-		from, _ = strconv.Atoi(*cursor)
+		_, _ = fmt.Sscan(*cursor, &number, &from)
 	}
-	if to := from + w.pageSize; to < len(w.tools) {
-		return fmt.Sprintf(`{"tools":[%s],"nextCursor":"%d"}`, strings.Join(w.tools[from:to], ","), to)
+	e := w.editions[number]
+	e.listed = true
+	to := min(from+w.pageSize, len(e.definitions))
+	members := fmt.Sprintf(`"tools":[%s],"edition":%d`, strings.Join(e.definitions[from:to], ","), number)
+	if to < len(e.definitions) {
+		members += fmt.Sprintf(`,"nextCursor":"%d %d"`, number, to)
 	}
-	return `{"tools":[` + strings.Join(w.tools[from:], ",") + `]}`
+	return "{" + members + "}"
 }
 
-func (w *world) endpoint(overHTTP bool) transport.Endpoint {
-	if overHTTP {
-		web := httptest.NewServer(w)
-		w.t.Cleanup(web.Close)
-		target, _ := url.Parse(web.URL)
-		return transport.HTTP{URL: target}
-	}
-	return transport.InProcess(func(in io.Reader, out io.Writer) {
+func (w *world) overStdio() transport.InProcess {
+	return func(in io.Reader, out io.Writer) {
+		crash := func() { _ = in.(io.Closer).Close() }
 		eachLine(in, func(line string) {
-			go w.handle(line, func(frame string) { _, _ = io.WriteString(out, frame+"\n") }, func() { _ = in.(io.Closer).Close() })
+			go func() {
+				for _, frame := range w.handle(line, crash) {
+					_, _ = io.WriteString(out, frame+"\n")
+				}
+			}()
 		})
-	})
-}
-
-func (w *world) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
-	frame, _ := io.ReadAll(r.Body)
-	w.mu.Lock()
-	session := strconv.Itoa(w.session)
-	w.mu.Unlock()
-	if claimed := r.Header.Get("Mcp-Session-Id"); r.Method != http.MethodPost || claimed != "" && claimed != session {
-		http.NotFound(rw, r)
-		return
 	}
-	rw.Header().Set("Mcp-Session-Id", session)
-	rw.Header().Set("Content-Type", "text/event-stream")
-	w.handle(string(frame), func(frame string) { fmt.Fprintf(rw, "data: %s\n\n", frame) }, func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.session++
-	})
 }
