@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,6 +25,16 @@ var (
 	rounds    = flag.Int("rounds", 15, "how often each contender runs, in turn")
 	only      = flag.String("only", "", "a regex that picks figures")
 	otherPump = flag.String("pump", "", "another byte pump: a program that runs its arguments")
+	against   = flag.String("against", "", "an older relay binary to measure in the same rounds")
+)
+
+// The contenders' places in a round.
+const (
+	direct = iota
+	baseline
+	newRelay
+	oldRelay
+	places
 )
 
 // contenders are the programs that are measured, and the HTTP server.
@@ -52,7 +63,7 @@ func main() {
 	check(err)
 	fmt.Printf("%s, %s/%s, %d cores; medians of %d rounds; the binary is %.1f MiB\n\n",
 		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds, float64(info.Size())/(1<<20))
-	fmt.Println("| Figure | Direct | Pump | Relay | Ratio |\n| --- | --- | --- | --- | --- |")
+	printHeading()
 	relay := map[string]float64{}
 	for _, f := range figures {
 		if regexp.MustCompile(*only).MatchString(f.name) {
@@ -67,57 +78,94 @@ func main() {
 	}
 }
 
-// runs returns how to measure f directly, through the baseline, and through the
-// relay. An entry is nil where that makes no sense.
-func (c contenders) runs(f figure) (runs [3]func() float64) {
+// runs returns how to measure f in each place. An entry is nil where that makes
+// no sense.
+func (c contenders) runs(f figure) (runs [places]func() float64) {
 	through := func(argv ...string) func() float64 { return func() float64 { return f.measure(argv) } }
-	relay := []string{c.relay, "proxy", "--include-glob", "get_*,delete_*", "--exclude-regex", "/delete|remove/i"}
-	if f.overHTTP {
-		runs[0], runs[2] = c.postDirectly, through(append(relay, "--url", c.url)...)
-		if c.remote != "" {
-			runs[1] = through(c.remote, c.url, "--transport", "http-only", "--ignore-tool", "delete_*", "--silent")
-		}
-		return runs
-	}
 	tools := strconv.Itoa(f.tools)
-	runs[1], runs[2] = through(c.pump, c.server, tools), through(append(relay, "--", c.server, tools)...)
-	if f.unit != "MiB" {
-		runs[0] = through(c.server, tools)
+	proxy := []string{"proxy", "--include-glob", "get_*,delete_*", "--exclude-regex", "/delete|remove/i"}
+	if f.overHTTP {
+		proxy = append(proxy, "--url", c.url)
+		runs[direct] = c.postDirectly
+		if c.remote != "" {
+			runs[baseline] = through(c.remote, c.url, "--transport", "http-only", "--ignore-tool", "delete_*", "--silent")
+		}
+	} else {
+		proxy = append(proxy, "--", c.server, tools)
+		runs[baseline] = through(c.pump, c.server, tools)
+		if f.unit != "MiB" {
+			runs[direct] = through(c.server, tools)
+		}
+	}
+	runs[newRelay] = through(append([]string{c.relay}, proxy...)...)
+	if *against != "" {
+		runs[oldRelay] = through(append([]string{*against}, proxy...)...)
 	}
 	return runs
 }
 
+// sample runs the contenders in turn, and returns each one's figure in each round.
+func (c contenders) sample(f figure) (samples [places][]float64) {
+	runs := c.runs(f)
+	var order []int
+	for place, run := range runs {
+		if run != nil {
+			order = append(order, place)
+		}
+	}
+	for round := range *rounds {
+		for turn := range order {
+			place := order[(round+turn)%len(order)]
+			samples[place] = append(samples[place], runs[place]())
+		}
+	}
+	return samples
+}
+
 // report prints a row, and returns the relay's figure.
 func (c contenders) report(f figure) float64 {
-	runs := c.runs(f)
-	var samples [3][]float64
-	for round := range *rounds {
-		for turn := range runs {
-			if i := (round + turn) % len(runs); runs[i] != nil {
-				samples[i] = append(samples[i], runs[i]())
-			}
+	samples := c.sample(f)
+	cell := func(place int) string {
+		if samples[place] == nil {
+			return ""
 		}
+		return fmt.Sprintf("%.1f %s", median(samples[place]), f.unit)
 	}
-	cells := []string{f.name, "", "", "", ""}
-	for i, sample := range samples {
-		if sample != nil {
-			cells[i+1] = fmt.Sprintf("%.1f %s", median(sample), f.unit)
-		}
-	}
-	if samples[1] != nil && f.unit != "MiB" && f.tools == 100 {
-		// A machine's speed drifts, so each run is compared with its own round's.
-		ratios := make([]float64, *rounds)
-		for round := range ratios {
-			ratios[round] = samples[2][round] / samples[1][round]
-		}
-		cells[4] = fmt.Sprintf("%.2f", median(ratios))
+	pump := cell(baseline)
+	overPump := ""
+	if pump != "" && f.unit != "MiB" && f.tools == 100 {
+		overPump = ratio(samples[newRelay], samples[baseline])
 		if f.overHTTP {
-			cells[2] = "mcp-remote: " + cells[2]
+			pump = "mcp-remote: " + pump
 		}
 	}
-	fmt.Println("| " + strings.Join(cells, " | ") + " |")
-	return median(samples[2])
+	cells := []string{f.name, cell(direct), pump, cell(newRelay), overPump}
+	if *against != "" {
+		cells = append(cells, cell(oldRelay), ratio(samples[newRelay], samples[oldRelay]))
+	}
+	printRow(cells)
+	return median(samples[newRelay])
 }
+
+// ratio compares each run with its own round's, since a machine's speed drifts.
+func ratio(over, under []float64) string {
+	ratios := make([]float64, len(over))
+	for round := range ratios {
+		ratios[round] = over[round] / under[round]
+	}
+	return fmt.Sprintf("%.2f", median(ratios))
+}
+
+func printHeading() {
+	names := []string{"Figure", "Direct", "Pump", "Relay", "Ratio"}
+	if *against != "" {
+		names = append(names, "Old relay", "New/old")
+	}
+	printRow(names)
+	printRow(slices.Repeat([]string{"---"}, len(names)))
+}
+
+func printRow(cells []string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
 
 func overHTTP(server trivial.Server) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
