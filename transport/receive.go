@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -139,7 +140,8 @@ func (l *link) dropStray(m jsonrpc.Message) {
 	detail, _ := m.Error.Get("message").Text()
 	l.u.settings.Logf("dropped a response to no open request (id %.40s) %s", string(m.ID), l.u.settings.Excerpt(detail))
 	// JavaScript rounds integers above 2^53, so the right id will never come.
-	if rounded, err := strconv.ParseFloat(string(m.ID), 64); err == nil && max(rounded, -rounded) >= 1<<53 {
+	rounded, err := strconv.ParseFloat(string(m.ID), 64)
+	if err == nil && math.Abs(rounded) >= 1<<53 && strconv.FormatFloat(rounded, 'f', -1, 64) == m.ID.Key() {
 		l.failWhere(errors.New("the server answered under a rounded id; use ids below 2^53"), func(out *outgoing) bool {
 			id, err := strconv.ParseFloat(out.key, 64)
 			return err == nil && id == rounded

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -17,6 +18,14 @@ import (
 const root = "../.."
 
 var binary, self string
+
+var long = flag.Bool("long", false, "also run the tests that take long or measure memory")
+
+func needLong(t *testing.T) {
+	if !*long {
+		t.Skip("needs -long")
+	}
+}
 
 // roles are what the test binary can be as a child process.
 var roles = map[string]func(args []string){

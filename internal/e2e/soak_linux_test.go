@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -11,14 +10,6 @@ import (
 	"syscall"
 	"testing"
 )
-
-var long = flag.Bool("long", false, "also run the soak and the 1 GiB lines")
-
-func needLong(t *testing.T) {
-	if !*long {
-		t.Skip("needs -long")
-	}
-}
 
 // memory reads a figure of /proc/PID/status, in MiB.
 func (c *client) memory(field string) float64 {
@@ -44,7 +35,7 @@ func (s *server) kill() {
 	must(s.t, syscall.Kill(pid, syscall.SIGKILL))
 }
 
-func TestSoak(t *testing.T) {
+func TestLongSoak(t *testing.T) {
 	needLong(t)
 	const calls, inFlight, killEvery = 100_000, 64, 3_000
 	for _, transport := range transports {
@@ -90,7 +81,7 @@ func TestSoak(t *testing.T) {
 	}
 }
 
-func TestGibibyteLines(t *testing.T) {
+func TestLongGibibyteLines(t *testing.T) {
 	needLong(t)
 	pour := func(to io.Writer, start string) {
 		mebibyte := strings.Repeat("x", 1<<20)

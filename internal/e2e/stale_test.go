@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"testing"
+	"time"
 )
 
 const listChanged = `{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`
@@ -143,4 +144,21 @@ func TestAChangeAnnouncedAtEveryListStarvesNoRequest(t *testing.T) {
 		}
 		c.end(0)
 	})
+}
+
+func TestLongWithNoTTLAndNoGetStreamTheCatalogIsFetchedAgain(t *testing.T) {
+	needLong(t) // it takes a real minute
+	t.Parallel()
+	s := faultyServer(t, "http", repoTools, func(w http.ResponseWriter, r *http.Request, _ envelope) bool {
+		if r.Method == http.MethodGet {
+			w.WriteHeader(http.StatusMethodNotAllowed)
+		}
+		return r.Method == http.MethodGet
+	})
+	c := filtered(t, s)
+	c.ask(call(1, "get_repo"), ran(1, "get_repo"))
+	s.setTools(named("other", "delete_repo"))
+	time.Sleep(time.Minute + time.Second)
+	c.ask(call(2, "get_repo"), failure(2, -32602, "does not list it"))
+	c.end(0)
 }

@@ -117,7 +117,7 @@ func (c *client) roundTrip(ctx context.Context, r request, credentials http.Head
 
 // isUnprocessed spots the two ways in which HTTP/2 promises that a request was not
 // processed (RFC 9113, 8.7). net/http gives them only as text. Should that text
-// change, such a request fails, and TestGoAway… and TestARefusedStream… say so.
+// change, such a request fails, which a test with a real GOAWAY would show.
 func isUnprocessed(err error) bool {
 	cause, ok := strings.CutPrefix(err.Error(), "http2: Transport: cannot retry err [")
 	return ok && (strings.Contains(cause, "graceful shutdown GOAWAY") || strings.Contains(cause, "; REFUSED_STREAM"))
