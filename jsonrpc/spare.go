@@ -1,9 +1,10 @@
 package jsonrpc
 
 import (
-	"runtime/debug"
 	"sync"
 	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/memory"
 )
 
 const (
@@ -12,8 +13,7 @@ const (
 )
 
 // spare keeps one large buffer between large frames. When none has come for a
-// moment, the memory goes back to the system: an idle process would otherwise
-// hold it for minutes.
+// moment, it is dropped.
 var spare struct {
 	sync.Mutex
 	buf  []byte
@@ -52,7 +52,7 @@ func keepSpare(buf []byte) {
 		}
 		spare.Unlock()
 		if idle {
-			debug.FreeOSMemory()
+			memory.Release()
 		}
 	})
 }
