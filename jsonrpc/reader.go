@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 )
 
 const firstBufferSize = 4 << 10
@@ -28,6 +29,8 @@ type Reader struct {
 
 // NewReader returns a Reader of frames of up to limit bytes.
 func NewReader(src io.Reader, limit int) *Reader {
+	// Sizes are reckoned from the limit, and must not be negative or overflow.
+	limit = min(max(limit, 0), math.MaxInt-firstBufferSize)
 	return &Reader{src: src, limit: limit}
 }
 
