@@ -10,6 +10,7 @@ import (
 
 // canonical appends v in the one spelling that all equal values share: no space,
 // sorted keys, plain escapes and shortest numbers. A repeated key stays repeated.
+// v must be valid JSON.
 func canonical(out []byte, v jsonrpc.Value) []byte {
 	switch said, isString := v.Text(); {
 	case isString:

@@ -25,8 +25,8 @@ type Change struct {
 
 // Drift compares p with later pins, in the order of the tools' names.
 func (p *Pins) Drift(later *Pins) (drifts []Drift) {
-	for _, name := range allKeys(p.tools, later.tools) {
-		old, now := p.tools[name], later.tools[name]
+	for _, name := range allKeys(p.byName(), later.byName()) {
+		old, now := p.byName()[name], later.byName()[name]
 		d := Drift{Name: name, Added: old == nil, Gone: now == nil}
 		if !d.Gone {
 			d.compare("", old, now)

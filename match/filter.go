@@ -35,6 +35,7 @@ type Policy struct {
 	Pins *Pins
 
 	// Redact, if not nil, is what was done to definitions before they were pinned.
+	// What it removes is not compared, so a server must have no say in that.
 	Redact func(definition jsonrpc.Value) jsonrpc.Value
 }
 

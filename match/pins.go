@@ -1,6 +1,7 @@
 package match
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,15 +28,43 @@ type Pins struct {
 	tools           map[string][]string // each name's canonical definitions, sorted
 }
 
-// NewPins pins tools, as a server listed them under a protocol revision.
+// NewPins pins tools, as a server listed them under a protocol revision. A tool
+// whose Definition is missing, malformed or another tool's gets no pin.
 func NewPins(protocolVersion string, tools []Tool) *Pins {
 	p := &Pins{protocolVersion, map[string][]string{}}
 	for _, tool := range tools {
-		definitions := append(p.tools[tool.Name], string(canonical(nil, tool.Definition)))
+		definition, ok := pinOf(tool)
+		if !ok {
+			continue
+		}
+		definitions := append(p.tools[tool.Name], definition)
 		slices.Sort(definitions)
 		p.tools[tool.Name] = slices.Compact(definitions)
 	}
 	return p
+}
+
+// pinOf returns a tool's canonical definition, if a pins file could hold it.
+func pinOf(tool Tool) (string, bool) {
+	definition := bytes.Trim(tool.Definition, " \t\r\n")
+	// The file nests a definition two deep, and the scanner has a limit on depth.
+	_, fits := jsonrpc.Batch(slices.Concat([]byte("[["), definition, []byte("]]")))
+	if !fits || !json.Valid(definition) {
+		return "", false
+	}
+	parsed, err := ParseTool(definition)
+	if err != nil || parsed.Name != tool.Name {
+		return "", false
+	}
+	return string(canonical(nil, definition)), true
+}
+
+// byName reads nil Pins as empty ones.
+func (p *Pins) byName() map[string][]string {
+	if p == nil {
+		return nil
+	}
+	return p.tools
 }
 
 // ProtocolVersion is the revision under which the tools were listed.
@@ -43,15 +72,28 @@ func (p *Pins) ProtocolVersion() string { return p.protocolVersion }
 
 // Has reports whether a tool is pinned just as it is.
 func (p *Pins) Has(tool Tool) bool {
-	return slices.Contains(p.tools[tool.Name], string(canonical(nil, tool.Definition)))
+	definition, ok := pinOf(tool)
+	return ok && slices.Contains(p.byName()[tool.Name], definition)
 }
 
 // judgePin returns the reason to remove a tool, or "".
 func (f *Filter) judgePin(tool Tool) string {
-	switch pins, redact := f.policy.Pins, f.policy.Redact; {
-	case pins.tools[tool.Name] == nil:
+	pins := f.policy.Pins
+	if pins.tools[tool.Name] == nil {
 		return pinsNew
-	case pins.Has(tool), redact != nil && pins.Has(Tool{Name: tool.Name, Definition: redact(tool.Definition)}):
+	}
+	definition, ok := pinOf(tool)
+	if !ok {
+		return pinsChanged // before Redact, which could make it look whole
+	}
+	if slices.Contains(pins.tools[tool.Name], definition) {
+		return ""
+	}
+	if f.policy.Redact == nil {
+		return pinsChanged
+	}
+	tool.Definition = f.policy.Redact(tool.Definition)
+	if pins.Has(tool) {
 		return ""
 	}
 	return pinsChanged
