@@ -25,7 +25,7 @@ func (c *Config) Endpoint(ctx context.Context, secrets *Secrets) (transport.Endp
 	if err := u.check(); err != nil {
 		return nil, err
 	}
-	r := resolver{secrets, u.dir, cmp.Or(c.Timeout, transport.DefaultTimeout)}
+	r := resolver{secrets.set(), u.dir, cmp.Or(c.Timeout, transport.DefaultTimeout)}
 	switch u.kind() {
 	case "demo":
 		return transport.InProcess(demo.Serve), nil
@@ -55,6 +55,7 @@ func (r resolver) command(u Upstream) (transport.Endpoint, error) {
 			return nil, fmt.Errorf("the command: %w", err)
 		}
 	}
+	r.secrets.ScanArgs(words[2:])
 	command := transport.Command{
 		Path: words[0], Args: words[2:], Dir: cmp.Or(under(u.dir, words[1]), u.dir),
 		Env: []string{fmt.Sprintf("%s=%d", depthVariable, depth+1)},
@@ -63,13 +64,14 @@ func (r resolver) command(u Upstream) (transport.Endpoint, error) {
 		if name == "" || strings.Contains(name, "=") {
 			return nil, text.Errorf("env has an invalid name").WithHint("a variable's name cannot be empty or hold =")
 		}
-		value, err := r.expand(u.Env[name])
+		value, err := r.expand(u.Env[name], name)
 		if err != nil {
 			return nil, fmt.Errorf("env %s: %w", name, err)
 		}
 		if looksSecret(name + "=" + value) {
-			r.secrets.Add(value)
+			r.secrets.AddKey(value)
 		}
+		r.secrets.Scan(name, value)
 		command.Env = append(command.Env, name+"="+value)
 	}
 	return command, nil
@@ -103,7 +105,7 @@ func (r resolver) url(template string) (*url.URL, error) {
 	if err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Hostname() == "" {
 		return nil, text.Errorf("the URL is not a valid http or https URL").WithHint("write it whole, as in https://example.com/mcp")
 	}
-	r.secrets.addURL(target)
+	r.secrets.AddURL(target)
 	return target, nil
 }
 

@@ -83,7 +83,7 @@ func (r resolver) oauth(ctx context.Context, o *OAuth, endpoint transport.HTTP, 
 	}
 	if o.ClientSecretEnv != "" {
 		var err error
-		if opts.ClientSecret, err = r.read(ctx, Source{Env: o.ClientSecretEnv}); err != nil {
+		if opts.ClientSecret, err = r.read(ctx, "clientSecret", Source{Env: o.ClientSecretEnv}); err != nil {
 			return nil, fmt.Errorf("the OAuth client's secret: %w", err)
 		}
 	}
@@ -95,5 +95,5 @@ func (c *Config) ServerURL(secrets *Secrets) (*url.URL, error) {
 	if c.Upstream.URL == "" {
 		return nil, text.Errorf("OAuth needs a server with a URL").WithHint("pass --url, or a config that has one")
 	}
-	return resolver{secrets: secrets}.url(c.Upstream.URL)
+	return resolver{secrets: secrets.set()}.url(c.Upstream.URL)
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
@@ -24,7 +25,7 @@ const maxHeaderBytes = 64 << 10
 
 // resolver turns references into values, and notes each value as a secret.
 type resolver struct {
-	secrets *Secrets
+	secrets *secret.Set
 	dir     string // where commands run
 	timeout time.Duration
 }
@@ -68,9 +69,10 @@ func substitute(template string, fill func(name string, fallback *string) (strin
 	}
 }
 
-func (r resolver) expand(template string) (string, error) {
+// expand fills a template. The labels are the names that it goes under.
+func (r resolver) expand(template string, labels ...string) (string, error) {
 	return substitute(template, func(name string, fallback *string) (string, error) {
-		value, err := r.variable(name)
+		value, err := r.variable(name, labels...)
 		if value == "" && fallback != nil {
 			return *fallback, nil
 		}
@@ -78,17 +80,18 @@ func (r resolver) expand(template string) (string, error) {
 	})
 }
 
-func (r resolver) variable(name string) (string, error) {
+func (r resolver) variable(name string, labels ...string) (string, error) {
 	value, set := os.LookupEnv(name)
 	if !set {
 		return "", text.Errorf("the variable %s is not set", name).
 			WithHint(fmt.Sprintf(`export it; Codex passes only what env_vars lists, so add env_vars = [%q] there`, name))
 	}
-	r.secrets.Add(value)
+	r.secrets.AddSetting(value, append([]string{name}, labels...)...)
 	return value, nil
 }
 
-func (r resolver) read(ctx context.Context, s Source) (string, error) {
+// read returns the value of the header or setting that is called name.
+func (r resolver) read(ctx context.Context, name string, s Source) (string, error) {
 	var value string
 	var err error
 	switch {
@@ -99,7 +102,7 @@ func (r resolver) read(ctx context.Context, s Source) (string, error) {
 	case len(s.Command) > 0:
 		value, err = r.run(ctx, s.Command)
 	default:
-		value, err = r.expand(s.Text)
+		value, err = r.expand(s.Text, name)
 	}
 	value = strings.TrimSpace(value)
 	switch {
@@ -113,7 +116,12 @@ func (r resolver) read(ctx context.Context, s Source) (string, error) {
 		return "", text.Errorf("its value has a line break or a control character").
 			WithHint("the source must give one line of UTF-8 text")
 	}
-	r.secrets.Add(value)
+	if len(s.Command) > 0 {
+		r.secrets.AddKey(value) // nothing names what a command gives, so assume the worst
+	} else {
+		r.secrets.AddSetting(value, name, s.Prefix, s.File)
+	}
+	r.secrets.Scan(name, value)
 	return s.Prefix + value, nil
 }
 
@@ -185,7 +193,7 @@ type headers struct {
 func (h *headers) load(ctx context.Context) error {
 	header := http.Header{}
 	for _, name := range slices.Sorted(maps.Keys(h.sources)) {
-		value, err := h.read(ctx, h.sources[name])
+		value, err := h.read(ctx, name, h.sources[name])
 		if err != nil {
 			return fmt.Errorf("header %s: %w", name, err)
 		}

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
 )
@@ -47,7 +47,7 @@ var errReported = errors.New("reported")
 type app struct {
 	stdin, stdout *os.File
 	stderr        logWriter
-	secrets       config.Secrets
+	secrets       secret.Set
 	prompt        oauth.Prompt
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
@@ -101,7 +100,7 @@ func (a *app) printJSON(found *survey, shown []match.Verdict) error {
 	}
 	for _, v := range shown {
 		report.Tools = append(report.Tools, jsonTool{
-			Name: v.Name, Kept: v.Kept, Bytes: len(v.Definition), Tool: json.RawMessage(a.redactDefinition(v.Definition)),
+			Name: v.Name, Kept: v.Kept, Bytes: len(v.Definition), Tool: json.RawMessage(redactDefinition(v.Definition, redact)),
 			IncludedBy: append([]string{}, v.IncludedBy...), ExcludedBy: append([]string{}, v.ExcludedBy...),
 		})
 	}
@@ -110,11 +109,4 @@ func (a *app) printJSON(found *survey, shown []match.Verdict) error {
 		return err
 	}
 	return a.print(string(encoded))
-}
-
-// redactDefinition removes secrets that a server echoes in a tool. The name is
-// left alone: rules need it, and a header's value may be a plain word in it.
-func (a *app) redactDefinition(definition jsonrpc.Value) jsonrpc.Value {
-	clean := jsonrpc.Value(text.RedactJSON(definition, a.secrets.Redact))
-	return clean.Replace("name", definition.Get("name"))
 }

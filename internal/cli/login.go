@@ -18,7 +18,7 @@ func (a *app) parseRemote(command string, args []string) (*config.Config, *url.U
 	if err != nil {
 		return nil, nil, err
 	}
-	server, err := c.ServerURL(&a.secrets)
+	server, err := c.ServerURL((*config.Secrets)(&a.secrets))
 	return c, server, withCode(exitUsage, err)
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
@@ -27,14 +28,22 @@ func (a *app) pin(ctx context.Context, args []string) error {
 	if err != nil && (*check || !errors.Is(err, fs.ErrNotExist)) {
 		return withCode(exitUsage, err)
 	}
-	found, err := a.surveyWith(ctx, c, nil)
+	s, err := a.resolve(ctx, c, nil)
 	if err != nil {
 		return err
 	}
-	kept := a.toPin(found, old, *check)
-	now := match.NewPins(found.server.ProtocolVersion, kept)
+	found, err := a.survey(ctx, s)
+	if err != nil {
+		return err
+	}
+	var accepted *match.Pins
+	if *check {
+		accepted = old
+	}
+	kept, changed := a.toPin(found, s.masks, accepted)
+	now := match.NewPins(a.secrets.RedactKeys(found.server.ProtocolVersion), kept)
 	report := &sheet{painter: painterFor(a.stdout)}
-	drifted := old != nil && report.drift(old, now, found.Verdicts)
+	drifted := old != nil && report.drift(old, now, changed, found.Verdicts)
 	tools, path := text.Plural(len(kept), "tool"), text.Escape(c.Pins)
 	refusal := found.Err
 	switch {
@@ -53,32 +62,59 @@ func (a *app) pin(ctx context.Context, args []string) error {
 	return cmp.Or(a.print(report.String()), withCode(exitPolicy, refusal))
 }
 
-// toPin returns the kept tools, with secrets redacted.
-func (a *app) toPin(found *survey, old *match.Pins, check bool) (kept []match.Tool) {
-	var redacted []string
+// toPin returns the kept tools as the file would hold them. If accepted is not
+// nil, it also names those that these pins would hide, and gives the others as
+// they are pinned there.
+func (a *app) toPin(found *survey, masks secret.Masks, accepted *match.Pins) (kept []match.Tool, changed []string) {
+	var redacted, unmatchable []string
 	for _, v := range found.Verdicts {
 		if !v.Kept {
 			continue
 		}
-		tool := v.Tool
-		// A word that is a secret only today is no drift, as it is none for proxy.
-		if clean := a.redactDefinition(tool.Definition); !check || !old.Has(tool) {
-			if tool.Definition = clean; !match.NewPins("", []match.Tool{tool}).Has(v.Tool) {
-				redacted = append(redacted, tool.Name)
+		if accepted != nil {
+			if pinned, ok := findPin(accepted, masks, v.Definition); ok {
+				kept = append(kept, match.Tool{Name: v.Name, Definition: pinned})
+				continue
 			}
+			changed = append(changed, v.Name)
 		}
+		tool := match.Tool{Name: v.Name, Definition: a.withoutKeys(v.Definition, masks)}
 		kept = append(kept, tool)
+		pin := match.NewPins("", []match.Tool{tool})
+		if _, ok := findPin(pin, masks, v.Definition); !ok {
+			unmatchable = append(unmatchable, v.Name)
+		} else if !pin.Has(v.Tool) {
+			redacted = append(redacted, v.Name)
+		}
 	}
-	if redacted != nil {
-		a.log(fmt.Sprintf("warning: a header's or variable's value is in %s, and is pinned as [redacted]: %s; if it is only a word there, "+
-			"they will seem changed under another value", text.Plural(len(redacted), "definition"), text.Shorten(strings.Join(redacted, ", "), 200)))
+	a.warnOf(redacted, "a header's or variable's value is in %s, and is pinned as [redacted]: %s; "+
+		"if it is only a word there, they will seem changed under another value")
+	a.warnOf(unmatchable, "a secret that the server or its issuer chose or respelled is in %s: %s; "+
+		"it is neither stored nor compared, so pins hide them for as long as it is there")
+	return kept, changed
+}
+
+// warnOf fills format with the number of definitions and their names, if there are any.
+func (a *app) warnOf(names []string, format string) {
+	if len(names) > 0 {
+		a.log("warning: " + fmt.Sprintf(format, text.Plural(len(names), "definition"), text.Shorten(strings.Join(names, ", "), 200)))
 	}
-	return kept
 }
 
 // drift prints what differs, field by field and uncut, and reports whether anything does.
-func (s *sheet) drift(old, now *match.Pins, listed []match.Verdict) bool {
+func (s *sheet) drift(old, now *match.Pins, changed []string, listed []match.Verdict) bool {
 	drifts := old.Drift(now)
+	shown := map[string]bool{}
+	for _, d := range drifts {
+		shown[d.Name] = true
+	}
+	// A change that redaction covers up is drift all the same.
+	for _, name := range changed {
+		if !shown[name] {
+			shown[name] = true
+			drifts = append(drifts, match.Drift{Name: name})
+		}
+	}
 	counts, rules := map[string]int{}, map[string]string{}
 	for _, v := range listed {
 		rules[v.Name] = v.Rule
@@ -94,6 +130,9 @@ func (s *sheet) drift(old, now *match.Pins, listed []match.Verdict) bool {
 		s.line(bold, kind+": "+text.Escape(d.Name))
 		if d.Gone && rules[d.Name] != "" {
 			s.line(plain, "  still listed, but no longer kept: "+text.Escape(rules[d.Name]))
+		}
+		if !d.Gone && len(d.Changes) == 0 {
+			s.line(plain, "  where its pin has [redacted], it has a secret that is not one of your own values as you gave it")
 		}
 		for _, change := range d.Changes {
 			if d.Added && change.Path == "name" {

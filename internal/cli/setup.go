@@ -7,7 +7,9 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
@@ -29,6 +31,7 @@ type setup struct {
 	*config.Config
 	endpoint transport.Endpoint
 	filter   *match.Filter
+	masks    secret.Masks
 	audit    *audit.Log
 }
 
@@ -58,13 +61,27 @@ func loadPins(c *config.Config) (*match.Pins, error) {
 	return pins, withCode(exitUsage, err)
 }
 
-func (a *app) resolve(ctx context.Context, c *config.Config, pins *match.Pins) (s *setup, err error) {
-	s, c.Prompt = &setup{Config: c}, a.prompt
-	s.filter, err = match.Compile(match.Policy{Rules: c.Filter, AllowEmpty: c.AllowEmpty, Strict: c.Strict, Pins: pins, Redact: a.redactDefinition})
-	if err == nil {
-		s.endpoint, err = c.Endpoint(ctx, &a.secrets)
+func (a *app) resolve(ctx context.Context, c *config.Config, pins *match.Pins) (*setup, error) {
+	c.Prompt = a.prompt
+	s := &setup{Config: c}
+	policy := match.Policy{Rules: c.Filter, AllowEmpty: c.AllowEmpty, Strict: c.Strict, Pins: pins}
+	policy.Redact = func(definition jsonrpc.Value) jsonrpc.Value {
+		pinned, _ := findPin(pins, s.masks, definition)
+		return pinned
 	}
-	return s, withCode(exitUsage, err)
+	var err error
+	s.filter, err = match.Compile(policy)
+	if err != nil {
+		return nil, withCode(exitUsage, err)
+	}
+	s.endpoint, err = c.Endpoint(ctx, (*config.Secrets)(&a.secrets))
+	if err != nil {
+		return nil, withCode(exitUsage, err)
+	}
+	// Taken before the server is contacted: a 401 makes the sources be read again,
+	// and what they give then must not count.
+	s.masks = a.secrets.Masks()
+	return s, nil
 }
 
 func (a *app) openAudit(c *config.Config) (*audit.Log, error) {

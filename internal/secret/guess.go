@@ -1,0 +1,115 @@
+package secret
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// This file tells keys from words. In doubt a value is a key: a word that is
+// taken for one costs a false drift, but a key in a pins file is published.
+
+// pattern compiles on first use, to keep the start fast.
+func pattern(source string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
+}
+
+var (
+	nameWord = pattern(`[A-Z]?[a-z]+|[A-Z]+`)
+	keyWord  = pattern(`secret|token|passw|passphrase|passcode|credential|apikey|` +
+		`(key|pass|pwd|auth)s?$|^(authorization|bearer|cookie|creds?|dsn|jwt|otp|pat|pin|pw|salt|session|sig|signature)$`)
+)
+
+// namesKey reports whether a name, such as X-Api-Key or dbPass, is a credential's.
+func namesKey(name string) bool {
+	for _, word := range nameWord().FindAllString(name, -1) {
+		if keyWord().MatchString(strings.ToLower(word)) {
+			return true
+		}
+	}
+	return false
+}
+
+// The bounds of a plain value. A passphrase or a serial number is past them.
+const (
+	maxPlainLength = 24
+	maxPlainWords  = 4
+	maxPlainDigits = 8
+)
+
+var (
+	// A word or two in camel case, with a small number; a number; or the like of k8s.
+	plainWord  = pattern(`^((\pL\p{Ll}{1,14}(\p{Lu}\p{Ll}{2,14})?|\p{Lu}{1,12}|\p{Lo}+)\d{0,2}|\d{1,4}|[a-z\d]{1,3})$`)
+	consonants = pattern(`(?i)[b-df-hj-np-tv-xz]{6}`)
+	keyPrefix  = pattern(`^([sprg]k|gh[a-z]|glpat|xox[a-z]|hf|npm)[-_]`)
+)
+
+// isPlain reports whether a value reads as a few words, such as us-east-1.
+func isPlain(value string) bool {
+	value = strings.TrimSpace(value)
+	// A path is one machine's own, so a definition has it by echo, not by chance.
+	if len(value) > maxPlainLength || strings.HasPrefix(value, "/") {
+		return false
+	}
+	if countDigits(value) > maxPlainDigits || consonants().MatchString(value) || keyPrefix().MatchString(value) {
+		return false
+	}
+	words := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" -_.,:/?&=", r) })
+	// It may say itself what it is, as "Bearer abcdef" and "token=abcdef" do.
+	if len(words) > maxPlainWords || len(words) > 1 && namesKey(value) {
+		return false
+	}
+	for _, word := range words {
+		if !plainWord().MatchString(word) {
+			return false
+		}
+	}
+	return true
+}
+
+func countDigits(text string) (count int) {
+	for _, r := range text {
+		if '0' <= r && r <= '9' {
+			count++
+		}
+	}
+	return count
+}
+
+var (
+	labelEnd = pattern(`([\w-]+)["']?(?:\s*[=:]\s*|[ /])["']?`)
+	valueEnd = pattern(`[\s&;,/"']|$`)
+	userInfo = pattern(`://(?:[^/@:\s]*:)?([^/@\s]+)@`)
+	longRun  = pattern(`[\w+-]{16,}`)
+	// Digits and letters by turns, which words and numbered names do not have.
+	scrambled = pattern(`(?i)\d[a-z]+\d+[a-z]|[a-z]\d+[a-z]+\d`)
+)
+
+// keysIn finds the keys in a text such as an argument: all of it if its label names
+// a key, what follows such a name in it, a URL's password, and what looks random.
+func keysIn(label, text string) (keys []string) {
+	if namesKey(label) {
+		keys = append(keys, text)
+	}
+	if len(text) < minLength {
+		return keys
+	}
+	if name, value, ok := strings.Cut(text, "="); ok && strings.HasPrefix(name, "-") && namesKey(name) {
+		keys = append(keys, value)
+	}
+	for _, at := range labelEnd().FindAllStringSubmatchIndex(text, -1) {
+		if namesKey(text[at[2]:at[3]]) {
+			rest := strings.TrimPrefix(text[at[1]:], "Bearer ")
+			keys = append(keys, rest[:valueEnd().FindStringIndex(rest)[0]])
+		}
+	}
+	for _, found := range userInfo().FindAllStringSubmatch(text, -1) {
+		keys = append(keys, found[1])
+	}
+	for _, run := range longRun().FindAllString(text, -1) {
+		if scrambled().MatchString(run) || keyPrefix().MatchString(run) {
+			keys = append(keys, run)
+		}
+	}
+	return keys
+}

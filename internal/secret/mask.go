@@ -1,0 +1,68 @@
+package secret
+
+import (
+	"cmp"
+	"html"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+// A Mask prepares a text to be compared with its pin. Each [redacted] that it
+// writes stands for exactly one of the user's values, as given or in a standard
+// encoding, so a server cannot put words of its own there.
+type Mask func(text string) string
+
+// Masks are the ways in which a pin may have been redacted.
+type Masks struct {
+	Keys     Mask // as pin writes it
+	Settings Mask // plain words too, as a pins file may also have them
+}
+
+// Masks returns masks of the values so far. Later ones do not change them.
+func (s *Set) Masks() Masks {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return Masks{Keys: newMask(s.keys), Settings: newMask(s.settings)}
+}
+
+func newMask(values []string) Mask {
+	var spellings []string
+	for _, value := range values {
+		spellings = append(spellings, encodings(value)...)
+	}
+	// The earliest pair wins, and "Bearer token" must go whole.
+	slices.SortFunc(spellings, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
+	for _, spelling := range spellings {
+		pairs = append(pairs, spelling, marker)
+	}
+	return strings.NewReplacer(pairs...).Replace
+}
+
+// encodings spells value as the usual encoders of URLs, HTML and JSON do.
+func encodings(value string) []string {
+	inQuery := url.QueryEscape(value)
+	quoted := jsonrpc.Quote(value)
+	return []string{
+		value,
+		inQuery,
+		strings.ReplaceAll(inQuery, "+", "%20"),
+		url.PathEscape(value),
+		html.EscapeString(value),
+		string(quoted[1 : len(quoted)-1]),
+	}
+}
+
+// SameButForRuns reports whether two texts differ only in how many times
+// [redacted] stands in a row.
+func SameButForRuns(a, b string) bool { return joinRuns(a) == joinRuns(b) }
+
+func joinRuns(text string) string {
+	for strings.Contains(text, marker+marker) {
+		text = strings.ReplaceAll(text, marker+marker, marker)
+	}
+	return text
+}

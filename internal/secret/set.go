@@ -1,0 +1,135 @@
+// Package secret knows which values must not be printed, which must stay out of
+// a pins file, and which may stand where a pin has [redacted].
+package secret
+
+import (
+	"cmp"
+	"encoding/base64"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// minLength is the length of the shortest value that is hidden.
+const minLength = 6
+
+// Set holds secrets by what may be done with them. The zero value is ready, and
+// may be used concurrently.
+type Set struct {
+	mu        sync.Mutex
+	unprinted []string // kept out of messages
+	unstored  []string // kept out of a pins file
+
+	// Only what the user configured is in these two, since pins are compared by them.
+	keys     []string
+	settings []string // keys and plain words alike
+}
+
+// Add hides a value that someone else chose, such as an OAuth token. It is never
+// printed, stored or compared.
+func (s *Set) Add(value string) { s.note(value, &s.unprinted, &s.unstored) }
+
+// AddKey hides a credential that the user configured.
+func (s *Set) AddKey(value string) {
+	s.note(value, &s.unprinted, &s.unstored, &s.keys, &s.settings)
+}
+
+// AddSetting hides a value that the user configured under some names. Unless it
+// seems to be a key, pins may hold it: a definition can have the same word by chance.
+func (s *Set) AddSetting(value string, labels ...string) {
+	if slices.ContainsFunc(labels, namesKey) || !isPlain(value) {
+		s.AddKey(value)
+		return
+	}
+	s.note(value, &s.unprinted, &s.settings)
+}
+
+// AddURL hides a URL's query and password, and scans its host and path.
+func (s *Set) AddURL(u *url.URL) {
+	s.AddSetting(u.RawQuery)
+	s.AddSetting("?" + u.RawQuery)
+	for name, values := range u.Query() {
+		for _, value := range values {
+			s.AddSetting(value, name)
+		}
+	}
+	s.Scan("", u.Hostname())
+	s.Scan("", u.Path)
+	if u.User != nil {
+		password, _ := u.User.Password()
+		s.AddKey(cmp.Or(password, u.User.Username()))
+		s.AddKey(u.User.String())
+		s.AddKey(base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password)))
+	}
+}
+
+// Scan keeps out of pins the keys that are in a configured text, which goes under
+// label. Messages still show them: a guess must not blot out a path in an error.
+func (s *Set) Scan(label, text string) {
+	for _, key := range keysIn(label, text) {
+		s.note(key, &s.unstored, &s.keys)
+	}
+}
+
+// ScanArgs scans a command's arguments, each under the flag before it.
+func (s *Set) ScanArgs(args []string) {
+	flag := ""
+	for _, arg := range args {
+		if !strings.HasPrefix(arg, "-") {
+			s.Scan(flag, arg)
+			flag = ""
+			continue
+		}
+		s.Scan("", arg)
+		flag = arg
+		if strings.Contains(arg, "=") {
+			flag = "" // it has its value
+		}
+	}
+}
+
+// note adds to each list a value, and the parts of it that a server is likely to echo.
+func (s *Set) note(value string, lists ...*[]string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, part := range partsOf(value) {
+		for _, list := range lists {
+			if !slices.Contains(*list, part) {
+				*list = append(*list, part)
+			}
+		}
+	}
+}
+
+func partsOf(value string) (spellings []string) {
+	parts := append(strings.Split(value, "\n"), value)
+	if _, token, ok := strings.Cut(value, " "); ok && !strings.Contains(token, " ") {
+		parts = append(parts, token) // without its scheme, as in "Bearer token"
+	}
+	for _, part := range parts {
+		part = strings.TrimSpace(part)
+		if len(part) < minLength {
+			continue
+		}
+		unescaped, _ := unescape(part)
+		spellings = append(spellings, part, unescaped, strings.ReplaceAll(part, " ", "+"))
+	}
+	return spellings
+}
+
+// Redact makes text fit for a message.
+func (s *Set) Redact(text string) string {
+	s.mu.Lock()
+	spellings := s.unprinted
+	s.mu.Unlock()
+	return redact(text, spellings)
+}
+
+// RedactKeys makes text fit for a pins file. Plain words stay.
+func (s *Set) RedactKeys(text string) string {
+	s.mu.Lock()
+	spellings := s.unstored
+	s.mu.Unlock()
+	return redact(text, spellings)
+}
