@@ -18,7 +18,8 @@ func (u *Upstream) finish(out *outgoing, err error) {
 			s.settle(out, jsonrpc.Message{}, nil)
 		case isReply:
 			s.outage.cause = refusal.Cause
-			s.answer(out, refusal.Reply)
+			s.noteAnswer(out, refusal.Reply)
+			s.settle(out, refusal.Reply, nil)
 		case isUnrun && out.staysOnLink(unrun):
 			out.Message, out.Tries = unrun.Message, out.Tries.After(unrun)
 			conn := out.link.conn

@@ -52,16 +52,19 @@ func (l *link) receiveOne(frame []byte, answers *batch.Batch, on *wire.Frame) {
 	l.u.update(func(s *state) {
 		out = s.openOn(l, m.ID)
 		if out != nil {
-			s.answer(out, m)
+			s.noteAnswer(out, m)
+			s.remove(out, wire.ErrSettled)
 		}
 	})
 	if out == nil {
 		l.dropStray(m)
+		return
 	}
+	out.done(m, nil) // as settle would, without its allocations
 }
 
-// answer settles out with the server's reply.
-func (s *state) answer(out *outgoing, reply jsonrpc.Message) {
+// noteAnswer learns from the server's reply to out.
+func (s *state) noteAnswer(out *outgoing, reply jsonrpc.Message) {
 	if isReplayed(out.Message.Method) {
 		s.replay.record(out.Message, reply)
 	} else {
@@ -72,7 +75,6 @@ func (s *state) answer(out *outgoing, reply jsonrpc.Message) {
 		out.link.revision.Store(revision)
 		out.link.probed = false
 	}
-	s.settle(out, reply, nil)
 }
 
 // isAnsweredOn reports whether out's answer is expected on the stream of the request

@@ -14,8 +14,8 @@ import (
 
 // ReadCall takes from a tools/call what the gate judges.
 func ReadCall(up *transport.Upstream, params jsonrpc.Value) (gate.Call, error) {
-	fields, err := readParams(params, "name", "arguments")
-	name, named := fields[0].Text()
+	fields, err := readParams(mcp.Call, params)
+	name, named := fields[1].Text()
 	if err == nil && !named {
 		err = errors.New("they need a tool's name")
 	}

@@ -141,7 +141,7 @@ func (r *Relay) route(req *request, m jsonrpc.Message) {
 		r.judge(req, m, gate.NotYet)
 		return
 	}
-	_, err := readParams(m.Params, paramsRead(m.Method)...)
+	_, err := readParams(m.Method, m.Params)
 	switch {
 	case err != nil:
 		r.refuseParams(req, err)
@@ -157,23 +157,21 @@ func (r *Relay) route(req *request, m jsonrpc.Message) {
 	}
 }
 
-// paramsRead names the members of a method's params that the relay reads.
-func paramsRead(method string) []string {
+// readParams returns the members of a method's params that the relay reads, _meta
+// first. It fails if one of them, or the request's revision, is ambiguous.
+func readParams(method string, params jsonrpc.Value) (fields []jsonrpc.Value, err error) {
 	switch method {
+	case mcp.Call:
+		fields, err = params.Fields("_meta", "name", "arguments")
 	case mcp.List:
-		return []string{"cursor"}
+		fields, err = params.Fields("_meta", "cursor")
 	case mcp.Subscribe, mcp.Unsubscribe:
-		return []string{"uri"}
+		fields, err = params.Fields("_meta", "uri")
+	default:
+		fields, err = params.Fields("_meta")
 	}
-	return nil
-}
-
-// readParams is params.Fields, which also checks that the request's protocol
-// revision is unambiguous.
-func readParams(params jsonrpc.Value, names ...string) ([]jsonrpc.Value, error) {
-	fields, err := params.Fields(append(names, "_meta")...)
-	if err == nil {
-		_, err = fields[len(names)].Fields(mcp.MetaPrefix + "protocolVersion")
+	if err == nil && fields[0] != nil {
+		_, err = fields[0].Fields(mcp.MetaPrefix + "protocolVersion")
 	}
 	return fields, err
 }

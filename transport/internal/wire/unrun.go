@@ -32,7 +32,7 @@ const (
 
 // Tries is how often a frame has been turned away, and where it was sent on to.
 type Tries struct {
-	counts   [reasons]int
+	counts   [reasons]uint8
 	Location *url.URL // nil for the configured URL
 }
 
@@ -44,7 +44,7 @@ func (t Tries) Allow(why Reason) bool {
 	case Undelivered:
 		return t.counts[Undelivered] < maxUndelivered
 	}
-	refusals := 0
+	var refusals uint8
 	for _, count := range t.counts[:Moved] {
 		refusals += count
 	}
