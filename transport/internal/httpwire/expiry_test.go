@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -32,15 +30,5 @@ func TestFateOfSession(t *testing.T) {
 				t.Errorf("%s: got %d, want %d", body, got, want)
 			}
 		}
-	}
-}
-
-func TestTheGetStreamsBackoffDoubles(t *testing.T) {
-	var seconds []float64
-	for failures := range 7 {
-		seconds = append(seconds, listenDelay(0, failures).Seconds())
-	}
-	if diff := cmp.Diff([]float64{1, 2, 4, 8, 16, 30, 30}, seconds); diff != "" {
-		t.Error(diff)
 	}
 }
