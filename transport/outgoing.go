@@ -30,6 +30,7 @@ type outgoing struct {
 	timed    bool
 	epoch    uint64
 	sendOnce bool
+	replayed bool // it is the Upstream's own, and no caller may cancel it
 
 	// Part of the state:
 	link      *link // nil while queued

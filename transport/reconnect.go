@@ -122,13 +122,15 @@ func (u *Upstream) replayStep(l *link, m jsonrpc.Message) error {
 		m = m.With("id", u.NewID())
 	}
 	result := make(chan error, 1)
-	u.sendPastQueue(l, u.newOutgoing(Request{Message: m, Timed: true, Done: func(reply jsonrpc.Message, err error) {
+	out := u.newOutgoing(Request{Message: m, Timed: true, Done: func(reply jsonrpc.Message, err error) {
 		if reply.Error != nil {
 			message, _ := reply.Error.Get("message").Text()
 			err = errors.New("the server refused " + m.Method + ": " + message)
 		}
 		result <- err
-	}}))
+	}})
+	out.replayed = true
+	u.sendPastQueue(l, out)
 	select {
 	case err := <-result:
 		return err

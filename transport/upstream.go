@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math/rand/v2"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -78,13 +76,8 @@ func New(endpoint Endpoint, opts Options) *Upstream {
 	return u
 }
 
-// NewID returns a request id that no client can guess. It is an integer, since some
-// servers take nothing else, and has 14 digits, which every JSON library keeps.
-func (u *Upstream) NewID() jsonrpc.Value {
-	const least = 10_000_000_000_000
-	// This generator is ChaCha8 with a seed from the system, so earlier ids tell nothing.
-	return strconv.AppendUint(nil, least+rand.Uint64N(9*least), 10)
-}
+// NewID returns a request id that no client can guess.
+func (u *Upstream) NewID() jsonrpc.Value { return mcp.NewID() }
 
 // Epoch names the current connection, or the next if there is none. What was
 // learned in one epoch may not hold in another.
@@ -130,7 +123,12 @@ func (u *Upstream) Notify(m jsonrpc.Message) {
 	if m.Method == mcp.Cancelled {
 		key := m.Params.Get("requestId").Key()
 		u.update(func(s *state) {
-			if named := s.open[key]; named != nil {
+			named := s.open[key]
+			switch {
+			case named == nil:
+			case named.replayed:
+				needed = false
+			default:
 				s.remove(named, wire.ErrSettled)
 				needed = named.link != nil && named.link == s.link // no other server has heard of it
 			}

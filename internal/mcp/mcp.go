@@ -1,7 +1,12 @@
 // Package mcp holds the facts of the protocol that several packages need.
 package mcp
 
-import "github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+import (
+	"math/rand/v2"
+	"strconv"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
 
 // The methods that the relay does more with than pass on.
 const (
@@ -32,4 +37,12 @@ func Version(params jsonrpc.Value) string {
 func Cancellation(id jsonrpc.Value, reason string) jsonrpc.Message {
 	params := jsonrpc.Value("{}").Replace("requestId", id).Replace("reason", jsonrpc.Quote(reason))
 	return jsonrpc.NewRequest(nil, Cancelled, params)
+}
+
+// NewID returns a request id that nobody can guess. It is an integer, since some
+// servers take nothing else, and has 14 digits, which every JSON library keeps.
+func NewID() jsonrpc.Value {
+	const least = 10_000_000_000_000
+	// This generator is ChaCha8 with a seed from the system, so earlier ids tell nothing.
+	return strconv.AppendUint(nil, least+rand.Uint64N(9*least), 10)
 }

@@ -152,6 +152,7 @@ func (r *Relay) route(req *request, m jsonrpc.Message) {
 	default:
 		if m.Method == mcp.Initialize {
 			r.initialized.Store(true)
+			r.walker.Distrust() // a new session may have other tools
 		}
 		r.send(req, transport.Request{Message: m})
 	}

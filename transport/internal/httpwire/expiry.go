@@ -1,12 +1,13 @@
 package httpwire
 
 import (
+	"context"
 	"net/http"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -15,6 +16,7 @@ type sessionFate int
 
 const (
 	sessionLives   sessionFate = iota
+	sessionInDoubt             // a 404 that may be the method's own
 	sessionEnded               // perhaps while the request ran
 	sessionUnknown             // before the request was read, so it did not run
 )
@@ -26,12 +28,12 @@ const (
 	unknownPhrase = `((no|not|valid|invalid|bad|unknown|missing|expired|stale|such|active|or) )+(mcp.)?session|` +
 		sessionIs + `(not found|not valid|expired|invalid|unknown|required|does not exist)|server not initialized`
 	endedPhrase = `(` + unknownPhrase + `|` + sessionIs + `(terminated|closed|gone|no longer))`
-	sessionIs   = `(mcp.)?session(.?id)?( header)?\W+([\w-]*\d[\w-]*\W+)?((is|was|has|been) )*`
+	sessionIs   = `(mcp.)?session(.?id)?( header)?[\s:'"(]+([\w-]*\d[\w-]*[\s'")]+)?((is|was|has|been) )*`
 )
 
 var (
 	// onlyUnknown must match the whole message: any other word may tell of work done.
-	onlyUnknown   = lazyRegexp(statusPrefix + `(` + unknownPhrase + `)(.?id)?( header)?( provided)?\W*$`)
+	onlyUnknown   = lazyRegexp(statusPrefix + `(` + unknownPhrase + `)(.?id)?( header)?( provided)?[\s.!]*$`)
 	startsEnded   = lazyRegexp(statusPrefix + endedPhrase)
 	mentionsEnded = lazyRegexp(`\b` + endedPhrase)
 )
@@ -41,8 +43,8 @@ func lazyRegexp(source string) func() *regexp.Regexp {
 }
 
 // fateOfSession reads the refusal of the frame with this id, which is nil for a
-// notification. A wrong sessionEnded costs a handshake. A wrong sessionUnknown would
-// run a call twice, so that needs a bare 404 or words that allow no other reading.
+// notification. A wrong sessionUnknown would run a call twice, so that needs a bare
+// 404, or words that allow no other reading.
 func fateOfSession(status int, body []byte, id jsonrpc.Value) sessionFate {
 	if status != http.StatusNotFound && status != http.StatusBadRequest {
 		return sessionLives
@@ -51,15 +53,30 @@ func fateOfSession(status int, body []byte, id jsonrpc.Value) sessionFate {
 	message := refusalMessage(body)
 	// An error under the request's id shows that the request was read.
 	wasRead := id != nil && reply.ID.Key() == id.Key()
+	isNotFound := status == http.StatusNotFound
 	switch {
-	case status == http.StatusNotFound && !wasRead, onlyUnknown().MatchString(message):
+	case isNotFound && !wasRead, onlyUnknown().MatchString(message) && reply.Error.Get("data").IsNull():
 		return sessionUnknown
-	case status == http.StatusNotFound && string(reply.Error.Get("code")) != strconv.Itoa(jsonrpc.MethodNotFound),
-		wasRead && startsEnded().MatchString(message),
-		!wasRead && mentionsEnded().Match(body):
+	case wasRead && startsEnded().MatchString(message), !wasRead && mentionsEnded().Match(body):
 		return sessionEnded
+	case isNotFound:
+		return sessionInDoubt
 	}
 	return sessionLives
+}
+
+// sessionIsGone settles a doubt with a ping in the session of a refused request.
+// Giving up a session that lives would cost the other calls in it their answers.
+func (c *client) sessionIsGone(refused *http.Request) bool {
+	ctx, cancel := context.WithTimeout(c.ctx, c.Timeout)
+	defer cancel()
+	ping := jsonrpc.NewRequest(mcp.NewID(), "ping", nil)
+	resp, err := c.tryUntilRun(ctx, request{method: http.MethodPost, target: refused.URL, header: refused.Header, body: ping.Raw})
+	if err != nil {
+		return false
+	}
+	_ = resp.Body.Close()
+	return resp.StatusCode == http.StatusNotFound
 }
 
 // refusalMessage finds the words in a body: a JSON error's message, or all of it.

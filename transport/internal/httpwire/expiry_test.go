@@ -20,6 +20,7 @@ func TestFateOfSession(t *testing.T) {
 		"Session closed":                                  sessionEnded,
 		"Session closed after the payment was submitted":  sessionEnded,
 		"Session expired after the payment was submitted": sessionEnded,
+		"Session expired: платёж уже отправлен":           sessionEnded,
 		"Session a1 has no open page":                     sessionLives,
 		"the database session was rolled back":            sessionLives,
 		"Resource not found":                              sessionLives,

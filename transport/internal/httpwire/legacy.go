@@ -62,7 +62,9 @@ func (s *legacySSE) read(ready chan<- struct{}) error {
 				close(ready)
 			}
 		}
-		s.receiveEvent(e, nil)
+		if s.endpoint != nil { // before it, nothing has been asked and nothing can be answered
+			s.receiveEvent(e, nil)
+		}
 		return refusal == nil
 	})
 	if refusal != nil {

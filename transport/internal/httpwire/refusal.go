@@ -64,7 +64,10 @@ func (c *client) refused(x *exchange, resp *http.Response, inSession bool) error
 	if inSession {
 		fate = fateOfSession(resp.StatusCode, body, x.message.ID)
 	}
-	if fate != sessionLives {
+	if fate == sessionInDoubt && c.sessionIsGone(resp.Request) {
+		fate = sessionEnded
+	}
+	if fate >= sessionEnded {
 		cause = fmt.Errorf("the session has expired: %s", cause.Error()) // without the hint about the URL
 		c.expired.Store(true)
 		c.session.Expire(cause)
@@ -72,7 +75,7 @@ func (c *client) refused(x *exchange, resp *http.Response, inSession bool) error
 	}
 	reply := c.errorReply(x, body)
 	switch {
-	case fate == sessionUnknown:
+	case fate == sessionUnknown, fate == sessionEnded && x.message.Method == mcp.List: // a list changes nothing
 		return &wire.Unrun{Why: wire.SessionUnknown, Cause: cause}
 	case reply.Raw == nil:
 		return cause
