@@ -2,9 +2,9 @@ package match
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/number"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -28,7 +28,7 @@ func canonical(out []byte, v jsonrpc.Value) []byte {
 		}
 		return append(out, '}')
 	case v[0] == '-' || v[0] <= '9':
-		return append(out, canonicalNumber(string(v))...)
+		return append(out, number.Canonical(string(v))...)
 	}
 	return append(out, v...)
 }
@@ -52,31 +52,4 @@ func sortedMembers(object jsonrpc.Value) (members []member) {
 	}
 	slices.SortStableFunc(members, func(a, b member) int { return strings.Compare(a.name, b.name) })
 	return members
-}
-
-// canonicalNumber works on the digits, since a float64 cannot tell large integers apart.
-func canonicalNumber(number string) string {
-	unsigned := strings.TrimPrefix(number, "-")
-	mantissa, power, hasPower := strings.Cut(strings.ToLower(unsigned), "e")
-	exponent, err := strconv.ParseInt(power, 10, 24)
-	if hasPower && err != nil {
-		return number
-	}
-	whole, fraction, _ := strings.Cut(mantissa, ".")
-	padded := strings.TrimLeft(whole+fraction, "0")
-	digits := strings.TrimRight(padded, "0")
-	shift := int(exponent) - len(fraction) + len(padded) - len(digits) // the value is digits × 10^shift
-	sign := number[:len(number)-len(unsigned)]
-	switch point := len(digits) + shift; {
-	case digits == "":
-		return "0"
-	case shift > 20 || point < -20:
-		return sign + digits + "e" + strconv.Itoa(shift)
-	case shift >= 0:
-		return sign + digits + strings.Repeat("0", shift)
-	case point > 0:
-		return sign + digits[:point] + "." + digits[point:]
-	default:
-		return sign + "0." + strings.Repeat("0", -point) + digits
-	}
 }

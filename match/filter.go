@@ -3,10 +3,7 @@
 package match
 
 import (
-	"cmp"
-	"slices"
-	"strings"
-	"unicode/utf8"
+	"maps"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -23,6 +20,12 @@ type Rules struct {
 	ExcludeRegex []string `json:"excludeRegex,omitempty"`
 	IgnoreCase   bool     `json:"ignoreCase,omitempty"`
 	ReadOnly     bool     `json:"readOnly,omitempty"`
+
+	// ReadOnlyExcept turns ReadOnly on, and exempts these globs from that step alone.
+	ReadOnlyExcept []string `json:"readOnlyExcept,omitempty"`
+
+	Arguments    []ArgumentRule    `json:"arguments,omitempty"`    // all that cover a tool must hold
+	Descriptions map[string]string `json:"descriptions,omitempty"` // by exact name
 }
 
 // Policy is everything that a Filter decides by.
@@ -46,33 +49,9 @@ type Filter struct {
 	hasIncludes bool
 	byName      map[string][]int // exact rules, as indexes into rules
 	patterns    []int            // the other rules
-}
 
-// Verdict is the decision on one tool, with its reasons.
-type Verdict struct {
-	Tool
-	Kept       bool
-	IncludedBy []string
-	ExcludedBy []string
-
-	// Rule is the reason that decided, or "" for a tool that no rule touched.
-	Rule string
-}
-
-// Count is how many tools a rule matched.
-type Count struct {
-	Rule    string `json:"rule"`
-	Matches int    `json:"matches"`
-}
-
-// Report is the decision on a whole catalog.
-type Report struct {
-	Verdicts []Verdict // in the catalog's order
-	Counts   []Count
-	Warnings []string
-
-	// Err, if set, says why the policy refuses the catalog as a whole.
-	Err error
+	readOnlyExcept []rule
+	arguments      []argumentRule
 }
 
 // Compile checks a policy. A mistake in it is an error, never a wider filter.
@@ -102,7 +81,30 @@ func Compile(policy Policy) (*Filter, error) {
 		return nil, text.Errorf("the include rules (include, includeGlob, includeRegex) are present but empty").
 			WithHint("add a pattern, or remove the key to start from every tool")
 	}
+	if err := f.compileNarrowing(); err != nil {
+		return nil, err
+	}
 	return f, nil
+}
+
+func (f *Filter) compileNarrowing() (err error) {
+	r := &f.policy.Rules
+	r.ReadOnly = r.ReadOnly || r.ReadOnlyExcept != nil
+	r.Descriptions = maps.Clone(r.Descriptions)
+	if f.readOnlyExcept, err = newGlobs("readOnlyExcept", r.ReadOnlyExcept, r.IgnoreCase); err != nil {
+		return err
+	}
+	if isEmptyList(r.Arguments) {
+		return text.Errorf("arguments is an empty list").WithHint("add a rule, or remove the key")
+	}
+	for _, written := range r.Arguments {
+		compiled, err := compileArguments(written, r.IgnoreCase)
+		if err != nil {
+			return err
+		}
+		f.arguments = append(f.arguments, compiled)
+	}
+	return nil
 }
 
 func (f *Filter) add(r rule) {
@@ -125,96 +127,6 @@ func (f *Filter) key(name string) string {
 
 // Restricts reports whether the filter can hide anything at all.
 func (f *Filter) Restricts() bool {
-	return len(f.rules) > 0 || f.policy.Rules.ReadOnly || f.policy.Pins != nil
-}
-
-// JudgeName applies the rules that need only a name. A tool that it removes is
-// removed from any catalog; one that it keeps may yet be removed by Apply.
-func (f *Filter) JudgeName(name string) Verdict {
-	return f.judgeName(Tool{Name: name}, make([]Count, len(f.rules)))
-}
-
-func (f *Filter) judgeName(tool Tool, counts []Count) Verdict {
-	v := Verdict{Tool: tool, Kept: true}
-	matched := slices.Clone(f.byName[f.key(tool.Name)])
-	for _, i := range f.patterns {
-		if f.rules[i].re.MatchString(tool.Name) {
-			matched = append(matched, i)
-		}
-	}
-	slices.Sort(matched)
-	for _, i := range matched {
-		counts[i].Matches++
-		if r := f.rules[i]; r.exclude {
-			v.remove(r.label)
-		} else {
-			v.IncludedBy = append(v.IncludedBy, r.label)
-			v.Rule = v.IncludedBy[0]
-		}
-	}
-	if v.Kept && f.hasIncludes && v.IncludedBy == nil {
-		v.Kept, v.Rule = false, "notIncluded"
-	}
-	// Broken Unicode decodes to U+FFFD, so such a name stands for many.
-	if f.Restricts() && strings.ContainsRune(tool.Name, utf8.RuneError) {
-		v.remove("invalidName")
-	}
-	return v
-}
-
-func (v *Verdict) remove(reason string) {
-	if v.Kept {
-		v.Kept, v.Rule = false, reason
-	}
-	v.ExcludedBy = append(v.ExcludedBy, reason)
-}
-
-// Apply judges a catalog.
-func (f *Filter) Apply(tools []Tool) Report {
-	report := Report{Verdicts: make([]Verdict, len(tools)), Counts: make([]Count, len(f.rules))}
-	for i, r := range f.rules {
-		report.Counts[i].Rule = r.label
-	}
-	readOnly, pins := Count{Rule: "readOnly"}, Count{Rule: "pins"}
-	removed := map[string]bool{}
-	for i, tool := range tools {
-		v := f.judgeName(tool, report.Counts)
-		if tool.ReadOnly {
-			readOnly.Matches++
-		} else if f.policy.Rules.ReadOnly {
-			v.remove(readOnly.Rule)
-		}
-		if v.Rule == "" && f.policy.Rules.ReadOnly {
-			v.Rule = readOnly.Rule
-		}
-		if tool.Defect != "" {
-			v.remove(tool.Defect)
-		}
-		if v.Kept && f.policy.Pins != nil {
-			if reason := f.judgePin(tool); reason != "" {
-				v.remove(reason)
-			} else {
-				pins.Matches++
-				v.Rule = cmp.Or(v.Rule, pins.Rule)
-			}
-		}
-		if !v.Kept {
-			removed[tool.Name] = true
-		}
-		report.Verdicts[i] = v
-	}
-	// A call names a tool, so it could reach any definition of that name.
-	for i := range report.Verdicts {
-		if v := &report.Verdicts[i]; v.Kept && removed[v.Name] {
-			v.remove("duplicateName")
-		}
-	}
-	if f.policy.Rules.ReadOnly {
-		report.Counts = append(report.Counts, readOnly)
-	}
-	if f.policy.Pins != nil {
-		report.Counts = append(report.Counts, pins)
-	}
-	f.review(&report)
-	return report
+	r := &f.policy.Rules
+	return len(f.rules)+len(f.arguments)+len(r.Descriptions) > 0 || r.ReadOnly || f.policy.Pins != nil
 }

@@ -11,6 +11,34 @@ import (
 // maxSuggestions bounds the search for nearest names, which is quadratic.
 const maxSuggestions = 20
 
+// mistakes gathers what seems wrong with the rules, given a catalog.
+type mistakes struct {
+	names       []string // of the server's tools
+	warnings    []string
+	failure     error // the first mistake that widens access
+	suggestions int
+}
+
+// warn notes a mistake that is a failure only under Strict.
+func (m *mistakes) warn(mistake string) { m.warnings = append(m.warnings, mistake) }
+
+func (m *mistakes) fail(mistake string) {
+	if m.failure == nil {
+		m.failure = text.Errorf("%s", mistake).WithHint("correct or remove the rule: as it is, it restricts less than it seems to")
+	}
+}
+
+func (m *mistakes) maySuggest() bool { return m.suggestions < maxSuggestions }
+
+// suggest returns words to add to a mistake.
+func (m *mistakes) suggest(name string, candidates []string) string {
+	if len(candidates) == 0 || !m.maySuggest() {
+		return ""
+	}
+	m.suggestions++
+	return fmt.Sprintf("; the nearest name is %q", text.Nearest(name, candidates))
+}
+
 // review fills in the report's warnings and error.
 func (f *Filter) review(report *Report) {
 	var names, kept, drifted []string
@@ -22,33 +50,28 @@ func (f *Filter) review(report *Report) {
 			drifted = append(drifted, v.Name)
 		}
 	}
-	var nearMiss, unmatched error
+	found := &mistakes{names: names}
 	for i, r := range f.rules {
 		if report.Counts[i].Matches > 0 {
 			continue
 		}
-		warning := fmt.Sprintf("rule %s matches no tool", r.label)
-		if len(names) > 0 && len(report.Warnings) < maxSuggestions {
-			warning += fmt.Sprintf("; the nearest name is %q", text.Nearest(r.pattern, names))
-		}
-		report.Warnings = append(report.Warnings, warning)
-		if f.policy.Strict && unmatched == nil {
-			unmatched = text.Errorf("strict: %s", warning).WithHint("correct or remove the rule, or turn strict off")
-		}
-		if r.exclude && nearMiss == nil {
-			nearMiss = r.nearMiss(kept)
+		found.warn(fmt.Sprintf("rule %s matches no tool", r.label) + found.suggest(r.pattern, names))
+		if r.exclude && found.failure == nil {
+			found.failure = r.nearMiss(kept)
 		}
 	}
+	f.reviewArguments(report, found)
+	report.Warnings = found.warnings
 	const checkPins = "review them with `filter-mcp-tools pin --check`"
 	if drifted != nil {
 		report.Warnings = append(report.Warnings, fmt.Sprintf("pins hide %s, new or changed: %s; %s",
 			text.Plural(len(drifted), "tool"), text.Shorten(strings.Join(drifted, ", "), 200), checkPins))
 	}
 	switch {
-	case nearMiss != nil:
-		report.Err = nearMiss
-	case unmatched != nil:
-		report.Err = unmatched
+	case found.failure != nil:
+		report.Err = found.failure
+	case f.policy.Strict && found.warnings != nil:
+		report.Err = text.Errorf("strict: %s", found.warnings[0]).WithHint("correct or remove the rule, or turn strict off")
 	case len(kept) > 0 || f.policy.AllowEmpty:
 	case drifted != nil:
 		report.Err = text.Errorf("no tools are kept: all that the rules allow are new or differ from their pins").WithHint(checkPins)

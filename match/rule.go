@@ -35,8 +35,43 @@ func newRule(exclude bool, k kind, pattern string, ignoreCase bool) (rule, error
 	if exclude {
 		key = "exclude" + string(k)
 	}
+	r, err := compilePattern(key, k, pattern, ignoreCase)
+	r.exclude = exclude
+	return r, err
+}
+
+// newGlobs compiles the globs under a key other than includeGlob and excludeGlob.
+func newGlobs(key string, patterns []string, ignoreCase bool) (globs []rule, err error) {
+	if isEmptyList(patterns) {
+		return nil, text.Errorf("%s is an empty list", key).WithHint("add a pattern, or remove the key")
+	}
+	for _, pattern := range patterns {
+		r, err := compilePattern(key, glob, pattern, ignoreCase)
+		if err != nil {
+			return nil, err
+		}
+		globs = append(globs, r)
+	}
+	return globs, nil
+}
+
+func firstMatch(globs []rule, name string) *rule {
+	for i := range globs {
+		if globs[i].matches(name) {
+			return &globs[i]
+		}
+	}
+	return nil
+}
+
+// matches is for a glob or a regex.
+func (r *rule) matches(name string) bool {
+	return r.kind == glob && r.pattern == "*" || r.re.MatchString(name)
+}
+
+func compilePattern(key string, k kind, pattern string, ignoreCase bool) (rule, error) {
 	pattern = strings.TrimSpace(pattern)
-	r := rule{label: key + ":" + pattern, exclude: exclude, kind: k, pattern: pattern}
+	r := rule{label: key + ":" + pattern, kind: k, pattern: pattern}
 	if ignoreCase {
 		r.flags = "i"
 	}

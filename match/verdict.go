@@ -1,0 +1,174 @@
+package match
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+// Verdict is the decision on one tool, with its reasons.
+type Verdict struct {
+	Tool
+	Kept       bool
+	IncludedBy []string
+	ExcludedBy []string
+
+	// Rule is the reason that decided, or "" for a tool that no rule touched.
+	Rule string
+
+	// Reason says why the argument rule in Rule hides the tool.
+	Reason string
+
+	// Advertised is what a client gets in place of Definition, if that is another.
+	Advertised jsonrpc.Value
+
+	// Restriction, if not nil, is what the tool's calls must meet: its Check returns
+	// nil for arguments that may pass.
+	Restriction *arguments.Restriction
+}
+
+// Listed is the definition that a client gets.
+func (v *Verdict) Listed() jsonrpc.Value {
+	if v.Advertised != nil {
+		return v.Advertised
+	}
+	return v.Definition
+}
+
+// Count is how many tools a rule matched.
+type Count struct {
+	Rule    string `json:"rule"`
+	Matches int    `json:"matches"`
+}
+
+// Report is the decision on a whole catalog.
+type Report struct {
+	Verdicts []Verdict // in the catalog's order
+	Counts   []Count
+	Warnings []string
+
+	Arguments []ArgumentCount
+
+	// Err, if set, says why the policy refuses the catalog as a whole.
+	Err error
+}
+
+// JudgeName applies the rules that need only a name. A tool that it removes is
+// removed from any catalog; one that it keeps may yet be removed by Apply.
+func (f *Filter) JudgeName(name string) Verdict {
+	return f.judgeName(Tool{Name: name}, make([]Count, len(f.rules)))
+}
+
+func (f *Filter) judgeName(tool Tool, counts []Count) Verdict {
+	v := Verdict{Tool: tool, Kept: true}
+	matched := slices.Clone(f.byName[f.key(tool.Name)])
+	for _, i := range f.patterns {
+		if f.rules[i].matches(tool.Name) {
+			matched = append(matched, i)
+		}
+	}
+	slices.Sort(matched)
+	for _, i := range matched {
+		counts[i].Matches++
+		if r := f.rules[i]; r.exclude {
+			v.remove(r.label)
+		} else {
+			v.IncludedBy = append(v.IncludedBy, r.label)
+			v.Rule = v.IncludedBy[0]
+		}
+	}
+	if v.Kept && f.hasIncludes && v.IncludedBy == nil {
+		v.Kept, v.Rule = false, "notIncluded"
+	}
+	// Broken Unicode decodes to U+FFFD, so such a name stands for many.
+	if f.Restricts() && strings.ContainsRune(tool.Name, utf8.RuneError) {
+		v.remove("invalidName")
+	}
+	return v
+}
+
+func (v *Verdict) remove(reason string) {
+	if v.Kept {
+		v.Kept, v.Rule, v.Advertised, v.Restriction = false, reason, nil, nil
+	}
+	v.ExcludedBy = append(v.ExcludedBy, reason)
+}
+
+// Apply judges a catalog.
+func (f *Filter) Apply(tools []Tool) Report {
+	report := Report{Verdicts: make([]Verdict, len(tools)), Counts: make([]Count, len(f.rules))}
+	for i, r := range f.rules {
+		report.Counts[i].Rule = r.label
+	}
+	readOnly, pins := Count{Rule: "readOnly"}, Count{Rule: "pins"}
+	removed := map[string]bool{}
+	for i, tool := range tools {
+		v := f.judgeName(tool, report.Counts)
+		if tool.ReadOnly {
+			readOnly.Matches++
+		}
+		if f.policy.Rules.ReadOnly {
+			f.judgeReadOnly(&v)
+		}
+		if tool.Defect != "" {
+			v.remove(tool.Defect)
+		}
+		if v.Kept {
+			f.narrow(&v)
+		}
+		if v.Kept && f.policy.Pins != nil {
+			if reason := f.judgePin(tool); reason != "" {
+				v.remove(reason)
+			} else {
+				pins.Matches++
+				v.Rule = cmp.Or(v.Rule, pins.Rule)
+			}
+		}
+		if !v.Kept {
+			removed[tool.Name] = true
+		}
+		report.Verdicts[i] = v
+	}
+	// A call names a tool, so it could reach any definition of that name.
+	for i := range report.Verdicts {
+		if v := &report.Verdicts[i]; v.Kept && removed[v.Name] {
+			v.remove("duplicateName")
+		}
+	}
+	if f.policy.Rules.ReadOnly {
+		report.Counts = append(report.Counts, readOnly)
+	}
+	for _, r := range f.readOnlyExcept {
+		report.Counts = append(report.Counts, r.count(tools))
+	}
+	if f.policy.Pins != nil {
+		report.Counts = append(report.Counts, pins)
+	}
+	f.review(&report)
+	return report
+}
+
+func (f *Filter) judgeReadOnly(v *Verdict) {
+	const label = "readOnly"
+	if v.ReadOnly {
+		v.Rule = cmp.Or(v.Rule, label)
+	} else if exemption := firstMatch(f.readOnlyExcept, v.Name); exemption != nil {
+		v.Rule = cmp.Or(v.Rule, exemption.label)
+	} else {
+		v.remove(label)
+	}
+}
+
+func (r *rule) count(tools []Tool) Count {
+	count := Count{Rule: r.label}
+	for _, tool := range tools {
+		if r.matches(tool.Name) {
+			count.Matches++
+		}
+	}
+	return count
+}
