@@ -16,15 +16,16 @@ const maxNameWidth = 256
 
 // Entry is one line. It is a stored format: fields may be added, never changed.
 type Entry struct {
-	Time    string `json:"time"`
-	Event   string `json:"event"`
-	Tool    string `json:"tool,omitempty"`
-	Allowed bool   `json:"allowed"`
-	Rule    string `json:"rule,omitempty"`
-	Kept    *int   `json:"kept,omitempty"`
-	Total   *int   `json:"total,omitempty"`
-	Server  string `json:"server"`
-	PID     int    `json:"pid"`
+	Time     string `json:"time"`
+	Event    string `json:"event"`
+	Tool     string `json:"tool,omitempty"`
+	Allowed  bool   `json:"allowed"`
+	Rule     string `json:"rule,omitempty"`
+	Argument string `json:"argument,omitempty"`
+	Kept     *int   `json:"kept,omitempty"`
+	Total    *int   `json:"total,omitempty"`
+	Server   string `json:"server"`
+	PID      int    `json:"pid"`
 }
 
 // The events.
@@ -64,7 +65,7 @@ func (l *Log) Record(e Entry) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e.Time, e.Server, e.PID = time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), l.server, os.Getpid()
-	e.Tool = text.Shorten(e.Tool[:min(len(e.Tool), 8*maxNameWidth)], maxNameWidth)
+	e.Tool, e.Argument = shortName(e.Tool), shortName(e.Argument)
 	line, err := text.JSON(e, "")
 	if err != nil {
 		return err
@@ -80,6 +81,10 @@ func (l *Log) Record(e Entry) error {
 	err = errors.Join(err, f.Close())
 	l.whole = err == nil
 	return err
+}
+
+func shortName(name string) string {
+	return text.Shorten(name[:min(len(name), 8*maxNameWidth)], maxNameWidth)
 }
 
 // endsMidLine finds what a full disk left. Another relay's line may only be on

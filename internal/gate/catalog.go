@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
@@ -14,15 +15,17 @@ type Catalog struct {
 	match.Report
 	*Pages
 
-	byName map[string]*match.Verdict
-	marks  map[string][]mcp.HeaderMark // nil if they were not needed
-	stamp  Stamp
+	byName       map[string]*match.Verdict
+	restrictions map[string][]*arguments.Restriction
+	marks        map[string][]mcp.HeaderMark // nil if they were not needed
+	stamp        Stamp
 }
 
 // NewCatalog judges a finished walk. The stamp's counts are those at the walk's
 // start, so that a change during it leaves the catalog stale.
 func NewCatalog(pages *Pages, filter *match.Filter, needsMarks bool, stamp Stamp) *Catalog {
 	c := &Catalog{Pages: pages, stamp: stamp, byName: make(map[string]*match.Verdict, len(pages.tools))}
+	c.restrictions = map[string][]*arguments.Restriction{}
 	var defects []string
 	if needsMarks {
 		defects = c.readMarks()
@@ -31,7 +34,11 @@ func NewCatalog(pages *Pages, filter *match.Filter, needsMarks bool, stamp Stamp
 	c.tools = nil // the verdicts have them
 	c.Warnings = append(c.Warnings, defects...)
 	for i := range slices.Backward(c.Verdicts) {
-		c.byName[c.Verdicts[i].Name] = &c.Verdicts[i]
+		v := &c.Verdicts[i]
+		c.byName[v.Name] = v
+		if v.Restriction != nil {
+			c.restrictions[v.Name] = append(c.restrictions[v.Name], v.Restriction)
+		}
 	}
 	return c
 }
@@ -49,8 +56,8 @@ func (c *Catalog) readMarks() (defects []string) {
 	return defects
 }
 
-// Result splices the kept tools' own bytes into one page. It is the only source of
-// a list for the client.
+// Result splices the kept tools into one page. It is the only source of a list
+// for the client.
 func (c *Catalog) Result() jsonrpc.Value {
 	out := append(make(jsonrpc.Value, 0, c.size), '{')
 	for _, m := range c.members {
@@ -65,7 +72,7 @@ func (c *Catalog) Result() jsonrpc.Value {
 		out = append(out, '[')
 		for i := range c.Verdicts {
 			if v := &c.Verdicts[i]; v.Kept {
-				out = append(separate(out), v.Definition...)
+				out = append(separate(out), v.Listed()...)
 			}
 		}
 		out = append(out, ']')

@@ -5,7 +5,9 @@ package gate
 import (
 	"time"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
@@ -53,6 +55,8 @@ const (
 // Call is what the gate needs to know of a tools/call.
 type Call struct {
 	Name       string
+	Arguments  jsonrpc.Value
+	NameOnly   bool // for a question about the tool, and never for a real call
 	NeedsMarks bool // it goes out with Mcp-Param headers
 	Wait       Wait
 }
@@ -74,6 +78,11 @@ type Decision struct {
 
 	// Err is why every call is refused: there is no catalog, or the policy refuses it.
 	Err error
+
+	// Violation is why the arguments are refused, if the tool itself is kept.
+	Violation *arguments.Violation
+
+	Restrictions []*arguments.Restriction // of an allowed call's tool
 
 	// An allowed call goes out with these marks, and on this connection alone.
 	Marks []mcp.HeaderMark
@@ -119,7 +128,14 @@ func (c *Catalog) judgeListed(call Call) Decision {
 	if !verdict.Kept {
 		return Decision{Rule: verdict.Rule}
 	}
-	return Decision{Outcome: Allow, Rule: verdict.Rule, Marks: c.marks[call.Name], Epoch: c.stamp.Epoch}
+	// A name may have several definitions, and the call could reach any of them.
+	restrictions := c.restrictions[call.Name]
+	for i := 0; i < len(restrictions) && !call.NameOnly; i++ {
+		if violation := restrictions[i].Check(call.Arguments); violation != nil {
+			return Decision{Rule: violation.Rule, Violation: violation}
+		}
+	}
+	return Decision{Outcome: Allow, Rule: verdict.Rule, Restrictions: restrictions, Marks: c.marks[call.Name], Epoch: c.stamp.Epoch}
 }
 
 // serves reports whether call may be judged by c.
