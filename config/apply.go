@@ -111,7 +111,7 @@ func (f *flags) applyPolicy(c *Config) {
 		target *[]string
 	}{
 		{"include", &rules.Include}, {"include-glob", &rules.IncludeGlob}, {"tools", &rules.IncludeGlob},
-		{"exclude", &rules.Exclude}, {"exclude-glob", &rules.ExcludeGlob},
+		{"exclude", &rules.Exclude}, {"exclude-glob", &rules.ExcludeGlob}, {"read-only-except", &rules.ReadOnlyExcept},
 	} {
 		for _, value := range f.all(list.flag) {
 			*list.target = append(*list.target, strings.Split(value, ",")...)
@@ -119,6 +119,7 @@ func (f *flags) applyPolicy(c *Config) {
 	}
 	rules.IncludeRegex = append(rules.IncludeRegex, f.all("include-regex")...)
 	rules.ExcludeRegex = append(rules.ExcludeRegex, f.all("exclude-regex")...)
+	rules.Arguments = append(rules.Arguments, f.argumentRules()...)
 	f.setBool("ignore-case", &rules.IgnoreCase)
 	f.setBool("read-only", &rules.ReadOnly)
 	f.setBool("allow-empty", &c.AllowEmpty)

@@ -37,6 +37,8 @@ type Config struct {
 
 	// Prompt is for the program to set, before it calls Endpoint.
 	Prompt oauth.Prompt `json:"-"`
+
+	dir string // of the file that it came from
 }
 
 // Upstream says where the server is.

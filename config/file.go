@@ -12,6 +12,7 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
 // Load reads a config file. Relative paths in it start at the file's folder.
@@ -25,7 +26,7 @@ func Load(path string) (*Config, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	dir, err := filepath.Abs(filepath.Dir(path))
-	c.Pins, c.AuditLog = under(dir, c.Pins), under(dir, c.AuditLog)
+	c.dir, c.Pins, c.AuditLog = dir, under(dir, c.Pins), under(dir, c.AuditLog)
 	c.Upstream.anchor(dir)
 	return c, err
 }
@@ -102,6 +103,11 @@ func (s shapeChecker) check(t reflect.Type, name string) error {
 	}
 	wanted := "an object"
 	switch kind := t.Kind(); {
+	case t == reflect.TypeFor[json.RawMessage]():
+		if isString || isBool || isNumber {
+			return nil
+		}
+		wanted = "a string, a number, true or false"
 	case isString && (kind == reflect.String || t == reflect.TypeFor[Source]()),
 		isBool && kind == reflect.Bool, isNumber && kind == reflect.Int:
 		return nil
@@ -115,6 +121,8 @@ func (s shapeChecker) check(t reflect.Type, name string) error {
 		wanted = "true or false, without quotes"
 	case kind == reflect.Int:
 		wanted = "a number, without quotes"
+	case kind == reflect.Slice && t.Elem().Kind() == reflect.Struct:
+		wanted = "a list of objects"
 	case kind == reflect.Slice:
 		wanted = `a list of strings, such as ["a", "b"]`
 	}
@@ -170,6 +178,9 @@ func suggestKey(key string, in reflect.Type) string {
 		if keysOf(top[section])[key] != nil {
 			return fmt.Sprintf("it belongs under %q", section)
 		}
+	}
+	if keysOf(reflect.TypeFor[match.ArgumentRule]())[key] != nil {
+		return `it belongs in a rule of "arguments", under "filter"`
 	}
 	if top[key] != nil {
 		return "it belongs at the top level"

@@ -40,6 +40,7 @@ var (
 		"config", "from", "server", "pins", "audit-log", "url", "transport", "stdio-command", "stdio-arg", "stdio-cwd", "stdio-env",
 		"header", "header-env", "ca-file", "timeout", "max-message-bytes",
 		"include", "include-glob", "include-regex", "exclude", "exclude-glob", "exclude-regex", "tools",
+		"read-only-except", "allow-arg", "arg-under", "forbid-arg",
 		"oauth-client-id", "oauth-client-secret-env", "oauth-scope", "oauth-port", "oauth-grant",
 	}
 	boolFlags = []string{"demo", "oauth", "verbose", "ignore-case", "read-only", "allow-empty", "strict"}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
 // References says what a config takes from outside, and what it holds itself.
@@ -21,7 +22,8 @@ type References struct {
 	Literals  []string // the places of values that may be secrets, such as "header X-Key"
 }
 
-// References reads no variable. It fails on a placeholder that could never be filled.
+// References reads no variable. It fails on a placeholder that could never be filled,
+// and on an argument rule that no value of its variables could mend.
 func (c *Config) References() (References, error) {
 	var refs References
 	var failure error
@@ -65,6 +67,14 @@ func (c *Config) References() (References, error) {
 	if looksSecret(words) {
 		refs.Literals = append(refs.Literals, "an argument")
 	}
+	rules, err := c.fillRules(func(name string, _ *string) (string, error) {
+		refs.Variables = append(refs.Variables, name)
+		return "${" + name + "}", nil
+	})
+	if err == nil {
+		_, err = match.Compile(match.Policy{Rules: match.Rules{Arguments: rules.Arguments}})
+	}
+	failure = cmp.Or(failure, err)
 	refs.Variables = slices.Compact(slices.Sorted(slices.Values(refs.Variables)))
 	return refs, failure
 }
@@ -109,6 +119,10 @@ func (c *Config) relocate(dir string) error {
 			return "./" + relative
 		}
 		return path
+	}
+	var err error
+	if c.Filter, err = c.rulesFor(dir); err != nil {
+		return err
 	}
 	u := &c.Upstream
 	if u.Command != "" {

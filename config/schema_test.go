@@ -42,6 +42,9 @@ func TestSchemaMatchesTheCode(t *testing.T) {
 		if want == reflect.TypeFor[Source]() {
 			name = `["string", "object"]`
 		}
+		if want == reflect.TypeFor[json.RawMessage]() {
+			name, want = `["string", "number", "boolean"]`, reflect.TypeFor[string]()
+		}
 		if string(s.Type) != name {
 			t.Fatalf("%s has the type %s, want %s", path, s.Type, name)
 		}

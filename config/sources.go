@@ -83,11 +83,14 @@ func (r resolver) expand(template string, labels ...string) (string, error) {
 func (r resolver) variable(name string, labels ...string) (string, error) {
 	value, set := os.LookupEnv(name)
 	if !set {
-		return "", text.Errorf("the variable %s is not set", name).
-			WithHint(fmt.Sprintf(`export it; Codex passes only what env_vars lists, so add env_vars = [%q] there`, name))
+		return "", text.Errorf("the variable %s is not set", name).WithHint(exportHint(name))
 	}
 	r.secrets.AddSetting(value, append([]string{name}, labels...)...)
 	return value, nil
+}
+
+func exportHint(name string) string {
+	return fmt.Sprintf(`export it; Codex passes only what env_vars lists, so add env_vars = [%q] there`, name)
 }
 
 // read returns the value of the header or setting that is called name.

@@ -1,0 +1,128 @@
+package config
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+)
+
+// configDirVariable is, in the value of an argument rule, the config file's folder.
+const configDirVariable = "configDir"
+
+// Rules returns the filter with the variables in its argument rules filled in. Their
+// values are not secrets: the model is shown them.
+func (c *Config) Rules() (match.Rules, error) {
+	return c.fillRules(func(name string, fallback *string) (string, error) {
+		value := os.Getenv(name)
+		if value == "" && fallback != nil {
+			value = *fallback
+		}
+		if value == "" {
+			// An empty part would make a prefix shorter, and so wider.
+			return "", text.Errorf("the variable %s is not set, or is empty", name).WithHint(exportHint(name))
+		}
+		if !utf8.ValidString(value) {
+			return "", fmt.Errorf("the variable %s is not UTF-8", name)
+		}
+		return value, nil
+	})
+}
+
+func (c *Config) fillRules(fill func(name string, fallback *string) (string, error)) (match.Rules, error) {
+	return mapValues(c.Filter, func(template string) (string, error) {
+		before, folder, after, err := c.cutConfigDir(template)
+		if err != nil {
+			return "", err
+		}
+		before, beforeErr := substitute(before, fill)
+		after, afterErr := substitute(after, fill)
+		if folder != "" && before == "" {
+			after = filepath.FromSlash(after)
+			if after != "" {
+				folder = strings.TrimSuffix(folder, string(filepath.Separator)) // the root has one
+			}
+		}
+		return before + folder + after, errors.Join(beforeErr, afterErr)
+	})
+}
+
+// cutConfigDir finds ${configDir} with the /.. steps after it, and resolves them to a
+// folder. If there is none, before is the whole template.
+func (c *Config) cutConfigDir(template string) (before, folder, after string, err error) {
+	const opening = "${" + configDirVariable
+	if !strings.Contains(template, opening) {
+		return template, "", "", nil
+	}
+	parts := regexp.MustCompile(`(?s)^(.*)\$\{configDir\}((?:[/\\]\.\.)*)([/\\].*)?$`).FindStringSubmatch(template)
+	if parts == nil || c.dir == "" || strings.Count(template, opening) > 1 {
+		return "", "", "", text.Errorf("%q cannot be filled", template).
+			WithHint("${configDir} may stand once in a value of a config file, at its end or before a /")
+	}
+	return parts[1], filepath.Join(c.dir, strings.Repeat("../", len(parts[2])/len("/.."))), parts[3], nil
+}
+
+// rulesFor returns the filter as a file in dir must have it, for ${configDir} to name
+// the same folders.
+func (c *Config) rulesFor(dir string) (match.Rules, error) {
+	return mapValues(c.Filter, func(template string) (string, error) {
+		before, folder, after, err := c.cutConfigDir(template)
+		if err != nil || folder == "" {
+			return template, err
+		}
+		relative, err := filepath.Rel(dir, folder)
+		switch {
+		case err != nil: // on another drive
+			return before + folder + after, nil
+		case relative == ".":
+			return before + "${configDir}" + after, nil
+		}
+		return before + "${configDir}/" + filepath.ToSlash(relative) + after, nil
+	})
+}
+
+// mapValues returns a copy of rules with change applied to each string that an
+// argument is compared with.
+func mapValues(rules match.Rules, change func(string) (string, error)) (match.Rules, error) {
+	var failure error
+	apply := func(name, value string) string {
+		changed, err := change(value)
+		if err != nil && failure == nil {
+			failure = fmt.Errorf("the rule on the argument %s: %w", name, err)
+		}
+		return changed
+	}
+	rules.Arguments = slices.Clone(rules.Arguments)
+	for i := range rules.Arguments {
+		rule := &rules.Arguments[i]
+		rule.Allow = mapLists(rule.Allow, func(name string, value json.RawMessage) json.RawMessage {
+			if said, ok := jsonrpc.Value(value).Text(); ok {
+				return json.RawMessage(jsonrpc.Quote(apply(name, said)))
+			}
+			return value
+		})
+		rule.Under = mapLists(rule.Under, apply)
+	}
+	return rules, failure
+}
+
+func mapLists[T any](lists map[string][]T, change func(name string, value T) T) map[string][]T {
+	lists = maps.Clone(lists)
+	for _, name := range slices.Sorted(maps.Keys(lists)) {
+		lists[name] = slices.Clone(lists[name])
+		for i, value := range lists[name] {
+			lists[name][i] = change(name, value)
+		}
+	}
+	return lists
+}
