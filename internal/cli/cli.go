@@ -59,6 +59,7 @@ type command struct {
 func commands() map[string]command {
 	return map[string]command{
 		"list":   {(*app).list, listHelp},
+		"check":  {(*app).check, checkHelp},
 		"proxy":  {(*app).proxy, proxyHelp},
 		"init":   {(*app).init, initHelp},
 		"pin":    {(*app).pin, pinHelp},

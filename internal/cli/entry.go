@@ -94,7 +94,7 @@ func stringList(words []string) string {
 // shellQuote quotes for a POSIX shell, or on Windows for PowerShell.
 func shellQuote(word string) string {
 	switch {
-	case regexp.MustCompile(`^[\w./:+-]+$`).MatchString(word):
+	case regexp.MustCompile(`^[\w./:+=-]+$`).MatchString(word):
 		return word
 	case runtime.GOOS == "windows":
 		return "'" + regexp.MustCompile(`['‘’‚‛]`).ReplaceAllString(word, "$0$0") + "'"

@@ -1,12 +1,13 @@
 package cli
 
-const mainHelp = `filter-mcp-tools sits between an MCP client and one MCP server. It hides tools
-by rule, refuses calls to them, and passes everything else unchanged.
+const mainHelp = `filter-mcp-tools sits between an MCP client and one MCP server. It hides or
+narrows tools by rule, refuses calls outside them, and passes the rest as it is.
 
 Usage: filter-mcp-tools COMMAND [flags] [-- SERVER ARGS...]
 
 Commands:
   list     Show what the rules keep of a server's tools, and why
+  check    Say whether one call would pass, and which rule decides
   proxy    Serve the filtered server on stdin and stdout
   init     Save the flags as a config, and print the lines for a client
   pin      Record the kept tools' definitions, or check them for drift
@@ -34,6 +35,21 @@ Output:
   --show all|kept|removed   Which tools (all; kept with --names-only)
   --names-only              One name a line
   --json                    The whole report, with definitions
+` + sharedHelp
+
+const checkHelp = `Say whether a call would pass, and which rule decides. It exits 0 or 3, decides
+as proxy does, and never calls the tool.
+
+Usage: filter-mcp-tools check --tool NAME [--args JSON] [flags] [-- SERVER...]
+
+Examples:
+  filter-mcp-tools check --demo --read-only --tool docs_delete
+  filter-mcp-tools check --config gh.json --tool get_tag --args '{"owner":"a"}'
+
+The call:
+  --tool NAME               The tool
+  --args JSON               Its arguments. Without them, only the name is judged
+  --json                    Print the decision as JSON
 ` + sharedHelp
 
 const proxyHelp = `Serve the filtered server on stdin and stdout. This is what a client runs.
@@ -131,8 +147,16 @@ Rules (they repeat, and add to the file's; an exclude beats an include):
   --tools GLOB,...          The same as --include-glob
   --ignore-case             For all three kinds
   --read-only               Keep only tools that the server marks read-only
+  --read-only-except GLOB,...   The same, but exempt these from that step
   --allow-empty             Keeping nothing is no failure
   --strict                  A rule that matches nothing is a failure
   --pins FILE               Hide tools that are new or differ from this file
   --audit-log FILE          Append a JSON line for each list and call
+
+Rules on arguments (they repeat; each narrows the schema and refuses the rest):
+  --allow-arg [GLOB:]NAME=A,B     The argument is one of these values
+  --arg-under [GLOB:]NAME=PREFIX  It is this path, URL or branch, or lies below
+  --forbid-arg [GLOB:]NAME        It is absent
+  GLOB picks the tools; without it, all. A tool that lacks NAME is hidden, but
+  with NAME?= a tool need not have it, and a call may leave it out.
 `

@@ -26,7 +26,9 @@ func (a *app) init(ctx context.Context, args []string) error {
 		err = checkOutput(*out, *force, set, c)
 	}
 	if err == nil {
-		_, err = match.Compile(match.Policy{Rules: c.Filter})
+		byName := c.Filter
+		byName.Arguments = nil // they may hold variables, and Config.References checks them
+		_, err = match.Compile(match.Policy{Rules: byName})
 	}
 	var entry *clientEntry
 	if err == nil {
@@ -88,12 +90,16 @@ func (a *app) freeze(ctx context.Context, c *config.Config) error {
 	}
 	rules := c.Filter
 	if rules.IgnoreCase { // it would loosen the names, and the excludes may depend on it
-		rules = match.Rules{ReadOnly: rules.ReadOnly}
+		rules.Exclude, rules.ExcludeGlob, rules.ExcludeRegex = nil, nil, nil
+		// The globs of these must go on covering what they do, so the names opt out instead.
+		rules.IgnoreCase = rules.Arguments != nil || rules.ReadOnlyExcept != nil
 	}
 	rules.Include, rules.IncludeGlob, rules.IncludeRegex = nil, nil, nil
 	for _, v := range found.Verdicts {
 		switch {
 		case !v.Kept:
+		case rules.IgnoreCase:
+			rules.IncludeRegex = append(rules.IncludeRegex, "(?-i)^"+regexp.QuoteMeta(v.Name)+"$")
 		case v.Name == "" || v.Name != strings.TrimSpace(v.Name) || strings.ContainsAny(v.Name, "*?"):
 			rules.IncludeRegex = append(rules.IncludeRegex, "^"+regexp.QuoteMeta(v.Name)+"$")
 		default:

@@ -39,7 +39,7 @@ func (a *app) list(ctx context.Context, args []string) error {
 	}
 	switch {
 	case *asJSON:
-		err = a.printJSON(found, shown)
+		err = a.printJSON(a.jsonReport(found, shown))
 	case *namesOnly:
 		var names strings.Builder
 		for _, v := range shown {
@@ -47,7 +47,7 @@ func (a *app) list(ctx context.Context, args []string) error {
 		}
 		err = a.print(names.String())
 	default:
-		err = a.print(a.table(found, shown))
+		err = a.print(a.table(found, shown, s.Filter))
 	}
 	if err != nil {
 		return err
@@ -77,10 +77,11 @@ func summarize(verdicts []match.Verdict) summary {
 }
 
 type jsonReport struct {
-	Server  serverInfo    `json:"server"`
-	Summary summary       `json:"summary"`
-	Rules   []match.Count `json:"rules"`
-	Tools   []jsonTool    `json:"tools"`
+	Server        serverInfo            `json:"server"`
+	Summary       summary               `json:"summary"`
+	Rules         []match.Count         `json:"rules"`
+	ArgumentRules []match.ArgumentCount `json:"argumentRules,omitempty"`
+	Tools         []jsonTool            `json:"tools"`
 }
 
 type jsonTool struct {
@@ -88,25 +89,31 @@ type jsonTool struct {
 	Kept       bool            `json:"kept"`
 	IncludedBy []string        `json:"includedBy"`
 	ExcludedBy []string        `json:"excludedBy"`
+	Reason     string          `json:"reason,omitempty"`
+	NarrowedBy []string        `json:"narrowedBy,omitempty"`
 	Bytes      int             `json:"bytes"`
 	Tool       json.RawMessage `json:"tool"`
+	Advertised json.RawMessage `json:"advertised,omitempty"`
 }
 
-func (a *app) printJSON(found *survey, shown []match.Verdict) error {
+func (a *app) jsonReport(found *survey, shown []match.Verdict) jsonReport {
 	redact := a.secrets.Redact
 	report := jsonReport{
 		Server:  serverInfo{redact(found.server.Name), redact(found.server.Version), found.server.ProtocolVersion},
-		Summary: summarize(found.Verdicts), Rules: found.Counts, Tools: []jsonTool{},
+		Summary: summarize(found.Verdicts), Rules: found.Counts, ArgumentRules: found.Arguments, Tools: []jsonTool{},
 	}
 	for _, v := range shown {
-		report.Tools = append(report.Tools, jsonTool{
-			Name: v.Name, Kept: v.Kept, Bytes: len(v.Definition), Tool: json.RawMessage(redactDefinition(v.Definition, redact)),
+		tool := jsonTool{
+			Name: v.Name, Kept: v.Kept, Reason: v.Reason, Bytes: len(v.Definition), Tool: json.RawMessage(redactDefinition(v.Definition, redact)),
 			IncludedBy: append([]string{}, v.IncludedBy...), ExcludedBy: append([]string{}, v.ExcludedBy...),
-		})
+		}
+		for _, c := range v.Restriction.Conditions() {
+			tool.NarrowedBy = append(tool.NarrowedBy, c.Label)
+		}
+		if v.Advertised != nil {
+			tool.Advertised = json.RawMessage(redactDefinition(v.Advertised, redact))
+		}
+		report.Tools = append(report.Tools, tool)
 	}
-	encoded, err := text.JSON(report, "  ")
-	if err != nil {
-		return err
-	}
-	return a.print(string(encoded))
+	return report
 }

@@ -12,6 +12,14 @@ func (a *app) print(s string) error {
 	return err
 }
 
+func (a *app) printJSON(v any) error {
+	encoded, err := text.JSON(v, "  ")
+	if err != nil {
+		return err
+	}
+	return a.print(string(encoded))
+}
+
 // safe makes any text fit to print.
 func (a *app) safe(s string) string { return text.Escape(a.secrets.Redact(s)) }
 

@@ -42,15 +42,19 @@ func (a *app) prepare(ctx context.Context, set *flag.FlagSet, args []string) (*s
 	if err != nil {
 		return nil, err
 	}
-	pins, err := loadPins(c)
-	if err != nil {
-		return nil, err
-	}
-	s, err := a.resolve(ctx, c, pins)
+	s, err := a.resolveWithPins(ctx, c)
 	if err == nil && c.AuditLog != "" {
 		s.audit, err = a.openAudit(c)
 	}
 	return s, withCode(exitUsage, err)
+}
+
+func (a *app) resolveWithPins(ctx context.Context, c *config.Config) (*setup, error) {
+	pins, err := loadPins(c)
+	if err != nil {
+		return nil, err
+	}
+	return a.resolve(ctx, c, pins)
 }
 
 func loadPins(c *config.Config) (*match.Pins, error) {
@@ -64,12 +68,15 @@ func loadPins(c *config.Config) (*match.Pins, error) {
 func (a *app) resolve(ctx context.Context, c *config.Config, pins *match.Pins) (*setup, error) {
 	c.Prompt = a.prompt
 	s := &setup{Config: c}
-	policy := match.Policy{Rules: c.Filter, AllowEmpty: c.AllowEmpty, Strict: c.Strict, Pins: pins}
+	rules, err := c.Rules()
+	if err != nil {
+		return nil, withCode(exitUsage, err)
+	}
+	policy := match.Policy{Rules: rules, AllowEmpty: c.AllowEmpty, Strict: c.Strict, Pins: pins}
 	policy.Redact = func(definition jsonrpc.Value) jsonrpc.Value {
 		pinned, _ := findPin(pins, s.masks, definition)
 		return pinned
 	}
-	var err error
 	s.filter, err = match.Compile(policy)
 	if err != nil {
 		return nil, withCode(exitUsage, err)

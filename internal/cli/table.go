@@ -23,7 +23,7 @@ type sheet struct {
 	width int
 }
 
-func (a *app) table(found *survey, shown []match.Verdict) string {
+func (a *app) table(found *survey, shown []match.Verdict, rules match.Rules) string {
 	s := &sheet{painter: painterFor(a.stdout), width: columns(a.stdout)}
 	server := strings.TrimSpace(cmp.Or(found.server.Name, "unnamed server") + " " + found.server.Version)
 	s.line(bold, text.Shorten(a.safe(server+" (MCP "+found.server.ProtocolVersion+")"), s.width))
@@ -32,11 +32,12 @@ func (a *app) table(found *survey, shown []match.Verdict) string {
 		s.tools(shown, a.secrets.Redact)
 	}
 	s.counts(found.Counts)
+	s.argumentCounts(found.Arguments)
 	s.line(plain, "")
 	total := summarize(found.Verdicts)
 	s.line(bold, fmt.Sprintf("%d of %s kept, about %s of %s tokens (estimate: bytes / 4)",
 		total.Kept, text.Plural(total.Total, "tool"), roughTokens(total.KeptBytes), roughTokens(total.Bytes)))
-	s.destructive(found.Verdicts)
+	s.notes(found.Verdicts, rules.Arguments)
 	return s.String()
 }
 
@@ -89,8 +90,11 @@ func (s *sheet) tools(shown []match.Verdict, redact func(string) string) {
 		if v.ReadOnly {
 			mark = "ro" + mark
 		}
+		if v.Restriction != nil {
+			mark += "~"
+		}
 		name := text.Escape(v.Name)
-		description, _ := v.Definition.Get("description").Text()
+		description, _ := v.Listed().Get("description").Text()
 		s.line(plain, strings.TrimRight(s.cell(verdictStyle, verdict, 0)+
 			s.cell(rowStyle, text.Shorten(shortRule(v), ruleWidth), ruleWidth)+
 			s.cell(rowStyle, fmt.Sprintf("%6d", tokens(len(v.Definition))), 0)+
@@ -98,12 +102,19 @@ func (s *sheet) tools(shown []match.Verdict, redact func(string) string) {
 			s.paint(dim, describe(name, text.Escape(text.OneLine(redact(description))))), " "))
 	}
 	s.line(dim, "MARK: ro is read-only and ! is destructive, by the server's own word.")
+	if slices.ContainsFunc(shown, func(v match.Verdict) bool { return v.Restriction != nil }) {
+		s.line(dim, "      ~ is narrowed by an argument rule.")
+	}
 }
 
 // shortRule is the deciding rule without its kind, which the counts show.
 func shortRule(v match.Verdict) string {
 	kind, pattern, _ := strings.Cut(v.Rule, ":")
 	switch {
+	case v.Reason != "":
+		return text.Escape(v.Reason)
+	case kind == "readOnlyExcept":
+		return "exempt"
 	case v.Rule == "":
 		return "-"
 	case kind == "include" || kind == "exclude":
@@ -135,27 +146,19 @@ func (s *sheet) counts(counts []match.Count) {
 	}
 }
 
-// destructive points out what a rule on names is most likely to have missed.
-func (s *sheet) destructive(verdicts []match.Verdict) {
-	var names []string
-	for _, v := range verdicts {
-		if v.Kept && v.Destructive {
-			names = append(names, text.Escape(v.Name))
-		}
-	}
-	if len(names) == 0 {
+func (s *sheet) argumentCounts(counts []match.ArgumentCount) {
+	if len(counts) == 0 {
 		return
 	}
-	s.line(yellow, fmt.Sprintf("%s marked destructive:", text.Plural(len(names), "kept tool")))
-	row := ""
-	for _, name := range names {
-		if row != "" && text.Width(row+gap+name) > s.width {
-			s.line(plain, row)
-			row = ""
+	s.line(plain, "")
+	s.line(dim, "NARROWS"+gap+"HIDES"+gap+"ARGUMENT RULE")
+	for _, count := range counts {
+		st := plain
+		if count.Narrowed == 0 {
+			st = yellow
 		}
-		row += gap + name
+		s.line(st, fmt.Sprintf("%7d%s%5d%s%s", count.Narrowed, gap, count.Hidden, gap, text.Escape(count.Rule)))
 	}
-	s.line(plain, row)
 }
 
 func tokens(bytes int) int { return (bytes + 2) / 4 }
