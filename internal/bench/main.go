@@ -73,9 +73,14 @@ func main() {
 	if few, many := relay[listFew], relay[listMany]; few > 0 && many > 0 {
 		fmt.Printf("\nListing ten times the tools takes the relay %.1f times as long.\n", many/few)
 	}
+	c.reportRules()
 	if c.remote == "" {
 		fmt.Println("\nmcp-remote is not on the PATH, so it was left out.")
 	}
+}
+
+func proxyWithRules() []string {
+	return []string{"proxy", "--include-glob", "get_*,delete_*", "--exclude-regex", "/delete|remove/i"}
 }
 
 // runs returns how to measure f in each place. An entry is nil where that makes
@@ -83,7 +88,7 @@ func main() {
 func (c contenders) runs(f figure) (runs [places]func() float64) {
 	through := func(argv ...string) func() float64 { return func() float64 { return f.measure(argv) } }
 	tools := strconv.Itoa(f.tools)
-	proxy := []string{"proxy", "--include-glob", "get_*,delete_*", "--exclude-regex", "/delete|remove/i"}
+	proxy := proxyWithRules()
 	if f.overHTTP {
 		proxy = append(proxy, "--url", c.url)
 		runs[direct] = c.postDirectly

@@ -12,7 +12,7 @@ import (
 func main() {
 	tools, _ := strconv.Atoi(os.Args[1])
 	server := trivial.New(tools)
-	for lines, out := bufio.NewReaderSize(os.Stdin, 64<<10), bufio.NewWriter(os.Stdout); ; {
+	for lines, out := bufio.NewReaderSize(os.Stdin, 16<<20), bufio.NewWriter(os.Stdout); ; {
 		line, err := lines.ReadSlice('\n')
 		if err != nil {
 			return

@@ -19,6 +19,9 @@ const (
 	EscapedTool = "get_2"
 )
 
+// WideTool has three more arguments than the others: path, data and force.
+const WideTool = "get_3"
+
 // Catalog returns a tools/list result. Every tenth tool is a delete_.
 func Catalog(tools int) []byte {
 	out := []byte(`{"tools":[`)
@@ -27,9 +30,13 @@ func Catalog(tools int) []byte {
 		if i%10 == 9 {
 			verb = "delete"
 		}
+		more := ""
+		if fmt.Sprint(verb, "_", i) == WideTool {
+			more = `,"path":{"type":"string"},"data":{"type":"string"},"force":{"type":"boolean"}`
+		}
 		out = fmt.Appendf(out, `{"name":"%s_%d","description":"Does one small thing to the record with the given key.",`+
-			`"inputSchema":{"type":"object","properties":{"key":{"type":"string","description":"The record's key"}}},`+
-			`"annotations":{"readOnlyHint":%t}},`, verb, i, verb == "get")
+			`"inputSchema":{"type":"object","properties":{"key":{"type":"string","description":"The record's key"}%s}},`+
+			`"annotations":{"readOnlyHint":%t}},`, verb, i, more, verb == "get")
 	}
 	return append(out[:len(out)-1], "]}"...)
 }
@@ -61,6 +68,7 @@ func New(tools int) Server { return Server{Catalog(tools)} }
 
 // Answer writes the line that answers a compact request, if it is one.
 func (s Server) Answer(out io.Writer, request []byte) {
+	request = request[:min(len(request), 256)] // a large argument must cost the server nothing
 	_, id, isRequest := bytes.Cut(request, []byte(`"id":`))
 	if !isRequest {
 		return
