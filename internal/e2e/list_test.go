@@ -34,10 +34,14 @@ func list(t *testing.T, flags ...string) outcome {
 
 func TestReadmeShowsRealOutput(t *testing.T) {
 	t.Parallel()
-	got := list(t, "--demo", "--include-glob", "docs_*", "--exclude", "docs_delete")
-	got.is(t, 0, "demo 1.0.0…", "")
-	if shown := "go run . list --demo --include-glob 'docs_*' --exclude docs_delete\n" + got.stdout + "```"; !strings.Contains(readFile(t, root+"/README.md"), shown) {
-		t.Errorf("the README lacks:\n%s", shown)
+	_, session, _ := strings.Cut(readFile(t, root+"/README.md"), "```console\n$ go run . ")
+	session, _, _ = strings.Cut(session, "```")
+	for example := range strings.SplitSeq(session, "\n$ go run . ") {
+		line, shown, _ := strings.Cut(example, "\n")
+		got := run(t, strings.Fields(strings.ReplaceAll(line, "'", ""))...)
+		if diff := cmp.Diff(shown, got.stdout+got.stderr); diff != "" {
+			t.Errorf("%s (-README +got):\n%s", line, diff)
+		}
 	}
 }
 
@@ -68,6 +72,7 @@ func TestExitCodes(t *testing.T) {
 		{"--version", 0, "filter-mcp-tools v…\n", ""},
 		{"--help", 0, "…Commands:…", ""},
 		{"list --help", 0, "…Examples:…--names-only…", ""},
+		{"check --help", 0, "…Examples:…--tool NAME…--allow-arg…", ""},
 		{"proxy --help", 0, "…Examples:…", ""},
 		{"init --help", 0, "…Examples:…--freeze…", ""},
 		{"pin --help", 0, "…Examples:…--check…", ""},
