@@ -35,8 +35,8 @@ func (f *flags) argumentRules() (rules []match.ArgumentRule) {
 				f.fail(text.Errorf("--%s takes %s, not %q", kind.name, kind.form, written).
 					WithHint("look for an unset shell variable or a stray comma"))
 			}
-			if strings.Contains(written, "${"+configDirVariable) {
-				f.fail(text.Errorf("--%s cannot hold ${%s}", kind.name, configDirVariable).
+			if countConfigDirs(written) > 0 {
+				f.fail(text.Errorf("--%s cannot hold ${configDir}", kind.name).
 					WithHint("it is the folder of the file that it stands in; give a full path"))
 			}
 			i := slices.IndexFunc(merged, func(other argumentFlag) bool {

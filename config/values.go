@@ -17,8 +17,11 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
-// configDirVariable is, in the value of an argument rule, the config file's folder.
-const configDirVariable = "configDir"
+// countConfigDirs counts the references to ${configDir}, which in the value of an
+// argument rule is the config file's folder.
+func countConfigDirs(template string) int {
+	return strings.Count(template, "${configDir}") + strings.Count(template, "${configDir:")
+}
 
 // Rules returns the filter with the variables in its argument rules filled in. Their
 // values are not secrets: the model is shown them.
@@ -60,12 +63,12 @@ func (c *Config) fillRules(fill func(name string, fallback *string) (string, err
 // cutConfigDir finds ${configDir} with the /.. steps after it, and resolves them to a
 // folder. If there is none, before is the whole template.
 func (c *Config) cutConfigDir(template string) (before, folder, after string, err error) {
-	const opening = "${" + configDirVariable
-	if !strings.Contains(template, opening) {
+	count := countConfigDirs(template)
+	if count == 0 {
 		return template, "", "", nil
 	}
 	parts := regexp.MustCompile(`(?s)^(.*)\$\{configDir\}((?:[/\\]\.\.)*)([/\\].*)?$`).FindStringSubmatch(template)
-	if parts == nil || c.dir == "" || strings.Count(template, opening) > 1 {
+	if parts == nil || c.dir == "" || count > 1 {
 		return "", "", "", text.Errorf("%q cannot be filled", template).
 			WithHint("${configDir} may stand once in a value of a config file, at its end or before a /")
 	}
@@ -81,8 +84,15 @@ func (c *Config) rulesFor(dir string) (match.Rules, error) {
 			return template, err
 		}
 		relative, err := filepath.Rel(dir, folder)
+		onAnotherDrive := err != nil
+		if onAnotherDrive {
+			relative = folder
+		}
 		switch {
-		case err != nil: // on another drive
+		case strings.Contains(relative, "${"):
+			return "", text.Errorf("the folder %s would be read as a variable", relative).
+				WithHint("save the config beside the one that it comes from")
+		case onAnotherDrive:
 			return before + folder + after, nil
 		case relative == ".":
 			return before + "${configDir}" + after, nil
