@@ -23,19 +23,14 @@ type ruling struct {
 
 func (a *app) check(ctx context.Context, args []string) error {
 	set := newFlagSet("check")
-	tool, written, asJSON := set.String("tool", "", ""), set.String("args", "", ""), set.Bool("json", false, "")
+	tools, written, asJSON := everyValue(set, "tool"), everyValue(set, "args"), set.Bool("json", false, "")
 	c, err := a.parse(set, args)
 	if err != nil {
 		return err
 	}
-	call := gate.Call{Name: *tool, NameOnly: !isSet(set, "args"), Wait: gate.LastWalk}
-	if *tool == "" {
-		return withCode(exitUsage, text.Errorf("check needs --tool").WithHint("give a name that `list` prints"))
-	}
-	if !call.NameOnly {
-		if call.Arguments, err = readArguments(*written); err != nil {
-			return withCode(exitUsage, err)
-		}
+	call, err := callToCheck(*tools, *written)
+	if err != nil {
+		return withCode(exitUsage, err)
 	}
 	s, err := a.resolveWithPins(ctx, c) // with no audit log: nothing is called
 	if err != nil {
@@ -66,9 +61,32 @@ func (a *app) check(ctx context.Context, args []string) error {
 	return err
 }
 
-func isSet(set *flag.FlagSet, name string) (found bool) {
-	set.Visit(func(f *flag.Flag) { found = found || f.Name == name })
-	return found
+// everyValue defines a flag that keeps all its values, where flag.String keeps the last.
+func everyValue(set *flag.FlagSet, name string) *[]string {
+	var values []string
+	set.Func(name, "", func(value string) error {
+		values = append(values, value)
+		return nil
+	})
+	return &values
+}
+
+// callToCheck makes a call of the values of --tool and --args.
+func callToCheck(tools, written []string) (call gate.Call, err error) {
+	const hint = "check judges one call; run it once for each"
+	switch {
+	case len(tools) > 1:
+		return call, text.Errorf("--tool is given twice").WithHint(hint)
+	case len(written) > 1:
+		return call, text.Errorf("--args is given twice").WithHint(hint)
+	case len(tools) == 0 || tools[0] == "":
+		return call, text.Errorf("check needs --tool").WithHint("give a name that `list` prints")
+	}
+	call = gate.Call{Name: tools[0], NameOnly: len(written) == 0, Wait: gate.LastWalk}
+	if !call.NameOnly {
+		call.Arguments, err = readArguments(written[0])
+	}
+	return call, err
 }
 
 // readArguments takes the arguments through a frame, as the proxy would get them.
