@@ -70,14 +70,13 @@ func TestConfigDir(t *testing.T) {
 }
 
 // resave loads a config and saves it into another folder.
-func resave(t *testing.T, path, dir string) (string, error) {
+func resave(t *testing.T, path, dir string) error {
 	t.Helper()
 	c, err := Load(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	out := saveIn(t, dir, "replaced")
-	return out, c.Save(out)
+	return c.Save(saveIn(t, dir, "replaced"))
 }
 
 func TestSaveKeepsTheFolderThatConfigDirNames(t *testing.T) {
@@ -89,7 +88,7 @@ func TestSaveKeepsTheFolderThatConfigDirNames(t *testing.T) {
 		for _, folder := range []string{".", ".mcp", ".mcp/deeper", "other/deeper"} {
 			dir := t.TempDir()
 			t.Setenv("TEAM", "at-saving")
-			if _, err := resave(t, saveIn(t, dir+"/project/.mcp", prefix), dir+"/project/"+folder); err != nil {
+			if err := resave(t, saveIn(t, dir+"/project/.mcp", prefix), dir+"/project/"+folder); err != nil {
 				t.Fatal(err)
 			}
 			// Neither the folder nor the variable may have been written out.
@@ -107,7 +106,7 @@ func TestAFoldersNameIsNeverAVariable(t *testing.T) {
 	dir := t.TempDir()
 	path := saveIn(t, dir+"/${TEAM}", "${configDir}/docs")
 	wantPrefix(t, path, dir, "DIR/${TEAM}/docs")
-	_, err := resave(t, path, dir)
+	err := resave(t, path, dir)
 	wantError(t, path, err, "would be read as a variable")
 }
 

@@ -18,8 +18,8 @@ const (
 	toolsWithArguments = labelTool + "," + writeTool + "," + readTool + `,{"name":"move"}`
 )
 
-func callWith(id int, tool, arguments string) string {
-	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, id, tool, arguments)
+func callLabel(id int, arguments string) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"label","arguments":%s}}`, id, arguments)
 }
 
 // refusal is the pattern of a tool result that refuses a call with these words in it.
@@ -32,9 +32,9 @@ func TestTheAuditLogNamesRuleAndArgumentButNoValue(t *testing.T) {
 	s := newServer(t, "stdio").serve(labelTool)
 	path := t.TempDir() + "/audit.jsonl"
 	c := proxy(t, s.with("--allow-arg", "owner=acme", "--audit-log", path)...).handshake()
-	c.ask(callWith(1, "label", `{"owner":"private-value"}`), refusal(1, "owner…acme"))
-	c.ask(callWith(2, "label", `{"owner":"acme","Owner":"private-value"}`), refusal(2, "Owner"))
-	c.ask(callWith(3, "label", `{"owner":"acme"}`), ran(3, "label"))
+	c.ask(callLabel(1, `{"owner":"private-value"}`), refusal(1, "owner…acme"))
+	c.ask(callLabel(2, `{"owner":"acme","Owner":"private-value"}`), refusal(2, "Owner"))
+	c.ask(callLabel(3, `{"owner":"acme"}`), ran(3, "label"))
 	c.end(0)
 	s.served("tools/call label", 1)
 	sample := decisions(t, root+"/testdata/formats/audit-v1-arguments.jsonl")
@@ -77,8 +77,8 @@ func TestPinsHoldTheServersOwnDefinition(t *testing.T) {
 	like(t, readFile(t, dir+"/narrowed.json"), readFile(t, dir+"/plain.json"))
 
 	c := proxy(t, flags...).handshake()
-	c.ask(callWith(1, "label", `{"method":"create"}`), ran(1, "label"))
-	c.ask(callWith(2, "label", `{"method":"delete"}`), refusal(2, "method"))
+	c.ask(callLabel(1, `{"method":"create"}`), ran(1, "label"))
+	c.ask(callLabel(2, `{"method":"delete"}`), refusal(2, "method"))
 	c.end(0)
 
 	// The model would be shown the same tool, but the server's has changed.

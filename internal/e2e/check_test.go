@@ -57,7 +57,7 @@ func TestCheckAgreesWithTheProxy(t *testing.T) {
 		}
 		got.is(t, code, "…", "")
 		c := proxy(t, flags...).handshake()
-		c.ask(callWith(1, "label", test.arguments), answer)
+		c.ask(callLabel(1, test.arguments), answer)
 		c.end(0)
 	}
 }
