@@ -45,9 +45,15 @@ func (r *Restriction) Check(arguments jsonrpc.Value) *Violation {
 
 // refusedBy returns the condition that a value, which may be absent, fails.
 func (a *argument) refusedBy(value jsonrpc.Value) *Condition {
-	switch {
-	case value != nil && a.forbiddenBy != nil:
+	if value != nil && a.forbiddenBy != nil {
 		return a.forbiddenBy
+	}
+	return a.refusesValue(value)
+}
+
+// refusesValue asks the Allow and Under conditions alone.
+func (a *argument) refusesValue(value jsonrpc.Value) *Condition {
+	switch {
 	case value.IsNull():
 		return a.requiredBy
 	case a.property.items == nil:

@@ -60,8 +60,11 @@ func Restrict(schema *Schema, conditions []*Condition) (*Restriction, *Unfit) {
 	}
 	// Only now is it known which defaults would be refused.
 	for _, a := range r.arguments {
-		if refusedBy := a.refusesDefault(); refusedBy != nil && a.requiredBy == nil && a.forbiddenBy == nil {
-			a.requiredBy = refusedBy
+		if a.requiredBy == nil {
+			a.requiredBy = a.refusesDefault()
+		}
+		if a.forbiddenBy != nil && a.requiredBy != nil {
+			return nil, &Unfit{a.forbiddenBy, "requires " + a.name}
 		}
 	}
 	r.declared = make(map[string]int, len(schema.properties))
@@ -90,13 +93,9 @@ func (r *Restriction) add(c *Condition) error {
 	}
 	if c.Kind == Forbid {
 		a.forbiddenBy = c
-	} else if err := a.add(c); err != nil {
-		return err
+		return nil
 	}
-	if a.forbiddenBy != nil && a.requiredBy != nil {
-		return errors.New("requires " + c.Name)
-	}
-	return nil
+	return a.add(c)
 }
 
 func (r *Restriction) argument(name string) *argument {
@@ -161,7 +160,7 @@ func (a *argument) refusesDefault() *Condition {
 	if a.property == nil || a.property.defaultValue == nil {
 		return nil
 	}
-	return a.refusedBy(a.property.defaultValue)
+	return a.refusesValue(a.property.defaultValue)
 }
 
 // Conditions lists those that narrow the tool.
