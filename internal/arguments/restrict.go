@@ -157,10 +157,15 @@ func (a *argument) hasValue() bool {
 
 // refusesDefault returns the condition that the schema's default would fail, if any.
 func (a *argument) refusesDefault() *Condition {
-	if a.property == nil || a.property.defaultValue == nil {
+	if a.property == nil {
 		return nil
 	}
-	return a.refusesValue(a.property.defaultValue)
+	for _, value := range a.property.defaults {
+		if c := a.refusesValue(value); c != nil {
+			return c
+		}
+	}
+	return nil
 }
 
 // Conditions lists those that narrow the tool.

@@ -88,11 +88,11 @@ func (s *Schema) find(name string) (found jsonrpc.Value, err error) {
 
 // property is what an argument's schema says of its values.
 type property struct {
-	types        []string // without "null"; none if it names no type
-	enum         []scalar // with const
-	hasEnum      bool
-	defaultValue jsonrpc.Value
-	items        *property // if it is an array
+	types    []string // without "null"; none if it names no type
+	enum     []scalar // with const
+	hasEnum  bool
+	defaults []jsonrpc.Value // "this or null" has room for two, and a server may use either
+	items    *property       // if it is an array
 
 	// For "this or null": the key that has the two, and this.
 	choiceKey string
@@ -132,8 +132,8 @@ func (p *property) read(schema jsonrpc.Value) (items jsonrpc.Value, err error) {
 	if string(schema) == "false" || schema.IsArray() || types != nil && len(p.types) == 0 {
 		p.cutTo(nil)
 	}
-	if p.defaultValue == nil {
-		p.defaultValue = defaultValue
+	if defaultValue != nil {
+		p.defaults = append(p.defaults, defaultValue)
 	}
 	for i, key := range []string{"anyOf", "oneOf"} {
 		if this := besideNull(fields[5+i]); this != nil && p.choice == nil {
