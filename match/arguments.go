@@ -1,6 +1,7 @@
 package match
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -162,7 +163,17 @@ func (f *Filter) narrow(v *Verdict) {
 		}
 		advertised = advertised.Replace("description", jsonrpc.Quote(description))
 	}
-	if !slices.Equal(advertised, v.Definition) {
+	if !equalButForSpace(advertised, v.Definition) {
 		v.Advertised = advertised
 	}
+}
+
+// equalButForSpace sees through an edit that changed no value, and only dropped the
+// space between members.
+func equalButForSpace(edited, original jsonrpc.Value) bool {
+	if len(edited) >= len(original) {
+		return slices.Equal(edited, original)
+	}
+	var a, b bytes.Buffer
+	return json.Compact(&a, edited) == nil && json.Compact(&b, original) == nil && bytes.Equal(a.Bytes(), b.Bytes())
 }
