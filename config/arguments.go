@@ -2,6 +2,7 @@ package config
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -72,10 +73,10 @@ func parseArgumentFlag(kind, written string) (given argumentFlag, ok bool) {
 	return given, given.name != "" && !slices.Contains(given.values, "") && utf8.ValidString(value)
 }
 
-func splitAtCommas(list string) []string {
-	words := strings.Split(list, ",")
-	for i, word := range words {
-		words[i] = strings.TrimSpace(word)
+// splitAtCommas leaves whole a ${VAR:-default} that has one.
+func splitAtCommas(list string) (words []string) {
+	for _, word := range regexp.MustCompile(`(\$\{[^}]*\}|[^,])*,`).FindAllString(list+",", -1) {
+		words = append(words, strings.TrimSpace(strings.TrimSuffix(word, ",")))
 	}
 	return words
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -49,10 +50,15 @@ func (f *Filter) reviewArguments(report *Report, found *mistakes) {
 		for _, missed := range found.unmatchedGlobs(r.except) {
 			found.warn(missed)
 		}
+		if len(covered) == 0 {
+			found.fail(fmt.Sprintf("rule %s covers no tool, after its exceptions", r.conditions[0].Label))
+		}
 		for _, c := range r.conditions {
 			report.Arguments = append(report.Arguments, ArgumentCount{c.Label, len(covered), narrowed[c], hidden[c.Label]})
 			delete(hidden, c.Label) // another rule may have the same label
-			found.reviewCondition(c, covered)
+			if len(covered) > 0 {
+				found.reviewCondition(c, covered)
+			}
 		}
 	}
 	for _, missed := range found.unmatchedGlobs(f.readOnlyExcept) {
@@ -91,7 +97,14 @@ func (m *mistakes) reviewCondition(c *arguments.Condition, covered []*arguments.
 		}
 		return
 	}
-	for _, value := range c.Values {
+	for i, value := range c.Values {
+		// As in --allow-arg owner=a,repo=b, which leaves repo free.
+		said, _ := value.Text()
+		other, _, hasEquals := strings.Cut(said, "=")
+		other = strings.TrimSuffix(other, "?")
+		if i > 0 && hasEquals && slices.ContainsFunc(covered, func(s *arguments.Schema) bool { return s.Declares(other) }) {
+			m.warn(fmt.Sprintf("rule %s has %s as a value; to restrict %q, repeat the flag", c.Label, shown(value), other))
+		}
 		if !slices.ContainsFunc(covered, func(s *arguments.Schema) bool { return s.Admits(c.Name, value) }) {
 			m.warn(fmt.Sprintf("rule %s: the schema of every tool that it covers rules out %s", c.Label, shown(value)))
 		}

@@ -98,6 +98,9 @@ func (v *Verdict) remove(reason string) {
 	v.ExcludedBy = append(v.ExcludedBy, reason)
 }
 
+// maxRestricted bounds the definitions of one name that each call is checked against.
+const maxRestricted = 8
+
 // Apply judges a catalog.
 func (f *Filter) Apply(tools []Tool) Report {
 	report := Report{Verdicts: make([]Verdict, len(tools)), Counts: make([]Count, len(f.rules))}
@@ -105,7 +108,7 @@ func (f *Filter) Apply(tools []Tool) Report {
 		report.Counts[i].Rule = r.label
 	}
 	readOnly, pins := Count{Rule: "readOnly"}, Count{Rule: "pins"}
-	removed := map[string]bool{}
+	removed, restricted := map[string]bool{}, map[string]int{}
 	for i, tool := range tools {
 		v := f.judgeName(tool, report.Counts)
 		if tool.ReadOnly {
@@ -128,7 +131,10 @@ func (f *Filter) Apply(tools []Tool) Report {
 				v.Rule = cmp.Or(v.Rule, pins.Rule)
 			}
 		}
-		if !v.Kept {
+		if v.Restriction != nil {
+			restricted[tool.Name]++
+		}
+		if !v.Kept || restricted[tool.Name] > maxRestricted {
 			removed[tool.Name] = true
 		}
 		report.Verdicts[i] = v

@@ -37,7 +37,7 @@ func (r *Restriction) Check(arguments jsonrpc.Value) *Violation {
 	}
 	for _, a := range r.arguments {
 		if c := a.refusedBy(given[r.declared[a.name]]); c != nil {
-			return violation(c.Label, a.name, a.demand())
+			return violation(c.Label, a.name, a.demand(r.schema.Requires(a.name)))
 		}
 	}
 	return nil
@@ -93,7 +93,7 @@ func violation(rule, name, demand string) *Violation {
 }
 
 // demand says what would pass.
-func (a *argument) demand() string {
+func (a *argument) demand(serverRequires bool) string {
 	if a.forbiddenBy != nil {
 		return "must be left out"
 	}
@@ -104,7 +104,7 @@ func (a *argument) demand() string {
 	if a.property.items != nil {
 		allowed = "a list that is not empty, with each element " + allowed
 	}
-	if a.requiredBy == nil {
+	if a.requiredBy == nil && !serverRequires {
 		return "must be left out, or be " + allowed
 	}
 	return "is required, and must be " + allowed

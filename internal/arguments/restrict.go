@@ -149,7 +149,7 @@ func (a *argument) hasValue() bool {
 	switch {
 	case a.values != nil:
 		return len(a.values) > 0
-	case element.hasEnum:
+	case element.inEnum != nil:
 		return slices.ContainsFunc(element.enum, func(value scalar) bool { return a.failedBy(value) == nil })
 	}
 	return len(a.prefixes) > 0 && (len(element.types) == 0 || element.hasType("string"))

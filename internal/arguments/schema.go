@@ -1,8 +1,10 @@
 package arguments
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
+	"iter"
 	"slices"
 	"strings"
 
@@ -18,6 +20,7 @@ type Schema struct {
 	object     jsonrpc.Value
 	properties []member
 	required   []string
+	isComposed bool
 	err        error
 }
 
@@ -29,7 +32,7 @@ type member struct {
 // ReadSchema reads a tool's definition. A fault shows when a condition needs the schema.
 func ReadSchema(definition jsonrpc.Value) *Schema {
 	outer, outerErr := definition.Fields("inputSchema")
-	inner, innerErr := outer[0].Fields("properties", "required")
+	inner, innerErr := outer[0].Fields("properties", "required", "$ref", "allOf", "anyOf", "oneOf", "if", "dependentSchemas")
 	s := &Schema{object: outer[0]}
 	if outerErr != nil || innerErr != nil {
 		s.err = errAmbiguous
@@ -39,6 +42,7 @@ func ReadSchema(definition jsonrpc.Value) *Schema {
 		s.properties = append(s.properties, member{name, key, value})
 	}
 	s.required = texts(inner[1])
+	s.isComposed = slices.ContainsFunc(inner[2:], func(v jsonrpc.Value) bool { return v != nil })
 	return s
 }
 
@@ -58,16 +62,22 @@ func (s *Schema) Declares(name string) bool {
 // Requires reports whether the schema lists name as required.
 func (s *Schema) Requires(name string) bool { return slices.Contains(s.required, name) }
 
-// Choices lists the strings that an argument's enum offers.
-func (s *Schema) Choices(name string) (choices []string) {
-	schema, _ := s.find(name)
-	p, _ := readProperty(schema)
-	for _, value := range p.element().enum {
-		if value.kind == "string" {
-			choices = append(choices, value.text)
+// Choices yields each argument with the strings that its enum offers.
+func (s *Schema) Choices() iter.Seq2[string, []string] {
+	return func(yield func(string, []string) bool) {
+		for _, declared := range s.properties {
+			p, _ := readProperty(declared.value)
+			var choices []string
+			for _, value := range p.element().enum {
+				if value.kind == "string" {
+					choices = append(choices, value.text)
+				}
+			}
+			if !yield(declared.name, choices) {
+				return
+			}
 		}
 	}
-	return choices
 }
 
 // find returns an argument's schema, or nil if it is not declared.
@@ -83,14 +93,27 @@ func (s *Schema) find(name string) (found jsonrpc.Value, err error) {
 		}
 		found = property.value
 	}
+	if found == nil && s.mayDeclareElsewhere(name) {
+		return nil, errAmbiguous
+	}
 	return found, s.err
+}
+
+// mayDeclareElsewhere reports whether the schema is put together from others, and
+// one of them could have name. Left alone, such a tool would take it unrestricted.
+func (s *Schema) mayDeclareElsewhere(name string) bool {
+	if !s.isComposed {
+		return false
+	}
+	all := bytes.ToLower(s.object)
+	return bytes.Contains(all, bytes.ToLower(jsonrpc.Quote(name))) || bytes.Contains(all, []byte(`\u00`))
 }
 
 // property is what an argument's schema says of its values.
 type property struct {
-	types    []string // without "null"; none if it names no type
-	enum     []scalar // with const
-	hasEnum  bool
+	types    []string        // without "null"; none if it names no type
+	enum     []scalar        // with const
+	inEnum   map[scalar]bool // nil if there is no enum
 	defaults []jsonrpc.Value // "this or null" has room for two, and a server may use either
 	items    *property       // if it is an array
 
@@ -161,13 +184,16 @@ func besideNull(choices jsonrpc.Value) jsonrpc.Value {
 
 func (p *property) cutTo(values []jsonrpc.Value) {
 	var enum []scalar
+	inEnum := map[scalar]bool{}
 	for _, value := range values {
-		if s, ok := readScalar(value); ok && (!p.hasEnum || slices.Contains(p.enum, s)) {
-			enum = append(enum, s)
+		if s, ok := readScalar(value); ok && p.fitsEnum(s) {
+			enum, inEnum[s] = append(enum, s), true
 		}
 	}
-	p.enum, p.hasEnum = enum, true
+	p.enum, p.inEnum = enum, inEnum
 }
+
+func (p *property) fitsEnum(s scalar) bool { return p.inEnum == nil || p.inEnum[s] }
 
 func (p *property) hasType(name string) bool { return slices.Contains(p.types, name) }
 
@@ -180,7 +206,7 @@ func (p *property) convert(value jsonrpc.Value) (scalar, bool) {
 	}
 	isInteger := s.kind == "number" && !strings.Contains(s.text, ".") && !strings.Contains(s.text, "e-")
 	fitsType := len(p.types) == 0 || p.hasType(s.kind) || isInteger && p.hasType("integer")
-	return s, fitsType && (!p.hasEnum || slices.Contains(p.enum, s))
+	return s, fitsType && p.fitsEnum(s)
 }
 
 // Admits reports whether the schema has room for a rule's value under name.

@@ -15,9 +15,7 @@ func isUnder(value, prefix string) bool {
 	if strings.Contains(prefix, `\`) {
 		separators = `/\`
 	}
-	if strings.ContainsAny(prefix[len(prefix)-1:], separators) {
-		prefix = prefix[:len(prefix)-1]
-	}
+	prefix = withoutLastSeparator(prefix, separators)
 	rest, ok := strings.CutPrefix(value, prefix)
 	if !ok || value == "" || hasUnsafeRune(value) {
 		return false
@@ -38,6 +36,16 @@ func isUnder(value, prefix string) bool {
 	}
 	// Whoever reads any other value as a URL, such as file:///docs/..?x, stops at the ? too.
 	return !strings.HasSuffix(strings.ReplaceAll(percentDecode(beforeQuery), `\`, "/"), "/..")
+}
+
+// withoutLastSeparator takes the separators off a prefix's end. Of a root, such as /
+// or file:///, it takes only one: there each of them means something.
+func withoutLastSeparator(prefix, separators string) string {
+	trimmed := strings.TrimRight(prefix, separators)
+	if trimmed != prefix && (trimmed == "" || strings.HasSuffix(trimmed, ":")) {
+		return prefix[:len(prefix)-1]
+	}
+	return trimmed
 }
 
 // hasUnsafeRune finds a control character, which URL parsers drop, or broken Unicode,
@@ -85,13 +93,12 @@ func percentDecode(text string) string {
 
 // PrefixFault says what makes a prefix unusable, or returns "".
 func PrefixFault(prefix string) string {
-	segments := strings.FieldsFunc(percentDecode(prefix), isSeparator)
 	switch {
 	case strings.TrimSpace(prefix) == "":
 		return "is empty"
 	case hasUnsafeRune(prefix):
 		return "has a control character or broken Unicode"
-	case slices.Contains(segments, ".") || slices.Contains(segments, ".."):
+	case hasDotSegment(percentDecode(prefix)):
 		return "has a . or .. segment"
 	}
 	return ""

@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"unicode/utf8"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
 // ruling is the output of check.
@@ -19,6 +21,7 @@ type ruling struct {
 	Rule     string `json:"rule,omitempty"`
 	Argument string `json:"argument,omitempty"`
 	Message  string `json:"message,omitempty"`
+	Note     string `json:"note,omitempty"`
 }
 
 func (a *app) check(ctx context.Context, args []string) error {
@@ -47,6 +50,7 @@ func (a *app) check(ctx context.Context, args []string) error {
 	if !outcome.Allowed {
 		outcome.Message = decision.Explain(call.Name)
 	}
+	outcome.Note = noteOn(call.Name, found.Verdicts)
 	if decision.Violation != nil {
 		outcome.Argument = decision.Violation.Argument
 	}
@@ -59,6 +63,21 @@ func (a *app) check(ctx context.Context, args []string) error {
 		err = withCode(exitPolicy, errReported)
 	}
 	return err
+}
+
+// noteOn gives what the catalog adds to a decision on a name.
+func noteOn(name string, verdicts []match.Verdict) string {
+	var names []string
+	for _, v := range verdicts {
+		if v.Name == name {
+			return v.Reason
+		}
+		names = append(names, v.Name)
+	}
+	if nearest := text.Nearest(name, names); nearest != "" {
+		return fmt.Sprintf("the server lists no such tool; the nearest name is %q", nearest)
+	}
+	return "the server lists no such tool"
 }
 
 // everyValue defines a flag that keeps all its values, where flag.String keeps the last.
@@ -113,6 +132,9 @@ func (r ruling) lines(decision gate.Decision, nameOnly bool) string {
 	line := func(label, words string) { out += "  " + label + ": " + text.Escape(words) + "\n" }
 	if r.Rule != "" {
 		line("rule", r.Rule)
+	}
+	if r.Note != "" {
+		line("note", r.Note)
 	}
 	if !r.Allowed {
 		line("the model is told", r.Message)

@@ -86,8 +86,7 @@ func (s *sheet) deletingActions(kept []match.Verdict) {
 			return false
 		}
 		schema, offers := arguments.ReadSchema(v.Listed()), false
-		for _, name := range schema.Names() {
-			choices := schema.Choices(name)
+		for name, choices := range schema.Choices() {
 			others := slices.DeleteFunc(slices.Clone(choices), deletes.MatchString)
 			if len(others) == len(choices) {
 				continue

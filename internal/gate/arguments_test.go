@@ -286,3 +286,31 @@ func TestAQuestionAboutANameNeedsNoArguments(t *testing.T) {
 		t.Errorf("got %q", describe(d))
 	}
 }
+
+func TestAnArgumentInAComposedSchemaIsNotLeftFree(t *testing.T) {
+	const inAllOf = `{"name":%q,"inputSchema":{"allOf":[{"properties":{%q:{}}}]}}`
+	g := narrowed(t, everyTool(`"forbid":["x"]`), tool("plain", `"x":{}`), fmt.Sprintf(inAllOf, "has", "x"), fmt.Sprintf(inAllOf, "lacks", "y"))
+	if d := judge(g, "has", `{"x":1}`); d.Outcome != Refuse || d.Rule != "forbid:*:x" {
+		t.Errorf("got %s", describe(d))
+	}
+	checkCalls(t, g, "lacks", list{`{"y":1}`}, nil)
+}
+
+func TestARuleThatItsExceptionsEmptyIsAMistake(t *testing.T) {
+	g := narrowed(t, `{"arguments":[{"tools":["t"],"except":["*"],"allow":{"x":["a"]}}]}`, tool("t", `"x":{}`))
+	if d := judge(g, "t", `{"x":"b"}`); !strings.Contains(d.Explain("t"), "covers no tool") {
+		t.Errorf("got %s", describe(d))
+	}
+}
+
+func TestSeparatorsAtAPrefixsEnd(t *testing.T) {
+	g := narrowed(t, everyTool(`"under":{"x":["docs//","file:///"]}`), tool("t", `"x":{}`))
+	checkCalls(t, g, "t", asX(list{`"docs/a"`, `"file:///a"`}), asX(list{`"docs2"`, `"file://host/a"`}))
+}
+
+func TestAValueThatNamesAnotherArgumentIsPointedOut(t *testing.T) {
+	g := narrowed(t, everyTool(`"allow":{"owner":["a","repo=b"]}`), tool("t", `"owner":{},"repo":{}`))
+	if got := fmt.Sprint(g.catalog.Warnings); !strings.Contains(got, `to restrict "repo", repeat the flag`) {
+		t.Errorf("got %s", got)
+	}
+}
