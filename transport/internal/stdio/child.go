@@ -78,14 +78,17 @@ func (c *Command) Dial(ctx context.Context, session wire.Session) (wire.Conn, er
 		return nil, c.cannotStart(err)
 	}
 	pipe.Widen(ours[1])
-	c.last = &child{
-		stream:  newStream(ctx, c.Settings, session, ours[0]),
+	ch := &child{
 		process: process, stdin: ours[0], stdout: ours[1], stderr: ours[2],
 		stderrDone: make(chan struct{}), closed: make(chan struct{}),
 	}
-	go c.last.readStderr()
-	go c.last.watch()
-	return c.last, nil
+	// There is room for the largest frame, and for the small ones behind it.
+	stdin := newBacklogWriter(ch.stdin, c.MaxMessageBytes+16<<20, func(err error) { ch.check(err) })
+	ch.stream = newStream(ctx, c.Settings, session, stdin)
+	go ch.readStderr()
+	go ch.watch()
+	c.last = ch
+	return ch, nil
 }
 
 // program looks for a bare name on the child's own PATH first, as clients do.
