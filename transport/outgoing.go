@@ -92,6 +92,8 @@ func (u *Upstream) admit(s *state, out *outgoing) bool {
 		err = errors.New("the server is not connected")
 	case out.cost > 0 && s.backlog > maxBacklog:
 		err = fmt.Errorf("over the limit of %d MiB in messages that the server has not taken", maxBacklog>>20)
+	case !out.replayed && out.Message.Method == mcp.Subscribe && s.replay.subscribed+subscriptionCost(out.Message) > maxSubscribed:
+		err = fmt.Errorf("over the limit of %d MiB in subscriptions", maxSubscribed>>20)
 	default:
 		err = u.outdated(out) // before it could cause a connection
 	}
@@ -104,6 +106,7 @@ func (u *Upstream) admit(s *state, out *outgoing) bool {
 		s.open[out.key] = out
 	}
 	s.backlog += out.cost
+	s.replay.subscribed += subscriptionCost(out.Message)
 	if method := out.Message.Method; out.timed || method == mcp.Initialize || method == mcp.Discover {
 		out.stopTimer = u.settings.Clock.After(u.settings.Timeout, func() { u.timeOut(out, method) })
 	}
@@ -145,6 +148,7 @@ func (s *state) remove(out *outgoing, cause error) bool {
 	out.end(cause)
 	delete(s.open, out.key)
 	s.backlog -= out.cost
+	s.replay.subscribed -= subscriptionCost(out.Message)
 	if out.stopTimer != nil {
 		out.stopTimer()
 	}

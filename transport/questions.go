@@ -44,7 +44,7 @@ func (l *link) forward(m jsonrpc.Message, answers *batch.Batch, on *wire.Frame) 
 			return // no answer could reach it
 		case !m.IsRequest():
 			m = s.questions.cancel(m)
-		case len(s.questions.open) >= maxQuestions || len(m.ID) > maxIDBytes:
+		case len(s.questions.open) >= maxQuestions || len(m.ID) > maxIDBytes || answers.IsFull():
 			s.later(func() {
 				l.refuse(m.ID, jsonrpc.InternalError, "too many requests to the client are open, or the id is too long")
 			})
@@ -83,9 +83,17 @@ func (u *Upstream) abandon(s *state, gone func(*question) bool) {
 		if len(q.abandoned) < maxQuestions {
 			q.abandoned[key] = true
 		}
-		delete(q.open, key)
+		q.close(key)
 		s.later(func() { u.opts.Receive(mcp.Cancellation(asked.shownID, "the server that asked is gone")) })
 	}
+}
+
+// close ends a question that gets no answer.
+func (q *questions) close(key string) {
+	if answers := q.open[key].answers; answers != nil {
+		go answers.Skip() // it may complete the batch, and the server's pump must not write that
+	}
+	delete(q.open, key)
 }
 
 // cancel closes the question that a server's cancellation names, and returns
@@ -96,8 +104,7 @@ func (q *questions) cancel(m jsonrpc.Message) jsonrpc.Message {
 		if asked.id.Key() != named {
 			continue
 		}
-		delete(q.open, key)
-		go asked.answers.Skip() // it may complete a batch, and the server's pump must not write that
+		q.close(key)
 		if key != named {
 			return m.With("params", m.Params.Replace("requestId", asked.shownID))
 		}

@@ -24,7 +24,7 @@ func (l *link) Receive(frame []byte, on *wire.Frame) {
 		l.receiveOne(frame, nil, on)
 		return
 	}
-	answers := batch.New(l.u.settings.MaxMessageBytes, func(array []byte) {
+	answers := l.u.batches.New(func(array []byte) {
 		l.u.sendPastQueue(l, l.u.newAnswer(array))
 	})
 	for element := range elements.Elements() {

@@ -14,6 +14,7 @@ type replay struct {
 	initialized   jsonrpc.Message
 	logLevel      jsonrpc.Message
 	subscriptions map[string]jsonrpc.Message
+	subscribed    int // the cost of those, and of the requests for more that are open
 
 	fatalStep string // during which the last replay lost its connection
 }
@@ -42,10 +43,28 @@ func (r *replay) record(request, reply jsonrpc.Message) {
 		if r.subscriptions == nil {
 			r.subscriptions = map[string]jsonrpc.Message{}
 		}
+		r.unsubscribe(uri)
 		r.subscriptions[uri] = request
+		r.subscribed += subscriptionCost(request)
 	case mcp.Unsubscribe:
-		delete(r.subscriptions, uri)
+		r.unsubscribe(uri)
 	}
+}
+
+func (r *replay) unsubscribe(uri string) {
+	r.subscribed -= subscriptionCost(r.subscriptions[uri])
+	delete(r.subscriptions, uri)
+}
+
+// maxSubscribed bounds what is kept to subscribe again on a new connection.
+const maxSubscribed = 16 << 20
+
+// subscriptionCost is 0 for any other message.
+func subscriptionCost(m jsonrpc.Message) int {
+	if m.Method != mcp.Subscribe || !m.IsRequest() {
+		return 0
+	}
+	return len(m.Raw) + 1<<10
 }
 
 // lostDuring notes that a connection was lost during a step. The second time in a row,
@@ -56,7 +75,7 @@ func (r *replay) lostDuring(step jsonrpc.Message) (forgotten bool) {
 		return false
 	}
 	if uri, _ := step.Params.Get("uri").Text(); step.Method == mcp.Subscribe {
-		delete(r.subscriptions, uri)
+		r.unsubscribe(uri)
 	} else {
 		r.logLevel = jsonrpc.Message{}
 	}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
@@ -24,6 +25,7 @@ type Upstream struct {
 	opts     Options
 	settings *wire.Settings
 	dialer   wire.Dialer
+	batches  batch.Budget // of the server's
 	refusals wire.Workers // write for the server's pump, which must not
 
 	// These change with the state, and are read without its lock.
@@ -64,6 +66,7 @@ func New(endpoint Endpoint, opts Options) *Upstream {
 			questions: questions{open: map[string]*question{}, abandoned: map[string]bool{}},
 		},
 	}
+	u.batches.Limit = settings.MaxMessageBytes
 	u.markHeard = sync.OnceFunc(func() { close(u.heard) })
 	u.graceful, u.hurry = context.WithCancel(context.Background())
 	u.epoch.Store(1)

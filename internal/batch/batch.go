@@ -3,25 +3,38 @@ package batch
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
+// Budget bounds the answers that one side's open batches hold together.
+type Budget struct {
+	Limit int
+	held  atomic.Int64
+}
+
+func (b *Budget) isOver(more int) bool { return b.held.Load()+int64(more) > int64(b.Limit) }
+
 // Batch sends its answers as one array once the last is in.
 type Batch struct {
-	limit int
-	send  func(array []byte)
+	budget *Budget
+	send   func(array []byte)
+	full   bool
 
 	mu      sync.Mutex
 	array   []byte
 	awaited int
 }
 
-// New returns a Batch that holds about limit bytes of answers. Its creator
-// counts as awaited, and calls Skip after the last Expect.
-func New(limit int, send func(array []byte)) *Batch {
-	return &Batch{limit: limit, send: send, awaited: 1}
+// New returns a Batch. Its creator counts as awaited, and calls Skip after the last Expect.
+func (b *Budget) New(send func(array []byte)) *Batch {
+	return &Batch{budget: b, send: send, awaited: 1, full: b.isOver(1)}
 }
+
+// IsFull reports whether the budget was spent when b began. Errors count too, so its
+// requests must then be refused, or it would stay open and hold more. A nil Batch is not.
+func (b *Batch) IsFull() bool { return b != nil && b.full }
 
 // Expect announces one more call of Add or Skip. A nil Batch ignores it.
 func (b *Batch) Expect() {
@@ -35,12 +48,15 @@ func (b *Batch) Expect() {
 
 // Add takes an answer, or an error in its place if it does not fit.
 func (b *Batch) Add(answer jsonrpc.Message) {
-	b.mu.Lock()
-	if len(b.array)+len(answer.Raw) > b.limit {
+	// An error of the relay's own is no larger than the one that would replace it.
+	const smallError = 512
+	if b.budget.isOver(len(answer.Raw)) && (answer.Error == nil || len(answer.Error) > smallError) {
 		answer = jsonrpc.NewError(answer.ID, jsonrpc.InternalError,
-			"filter-mcp-tools: the answers to this batch are over the message limit")
+			"filter-mcp-tools: the answers to the open batches are over the message limit")
 	}
+	b.mu.Lock()
 	b.array = append(append(b.array, ','), answer.Raw...)
+	b.budget.held.Add(int64(1 + len(answer.Raw)))
 	b.mu.Unlock()
 	b.Skip()
 }
@@ -55,6 +71,7 @@ func (b *Batch) Skip() {
 	complete := b.awaited == 0 && len(b.array) > 0
 	b.mu.Unlock()
 	if complete {
+		b.budget.held.Add(-int64(len(b.array)))
 		b.array[0] = '['
 		b.send(append(b.array, ']'))
 	}

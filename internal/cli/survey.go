@@ -47,7 +47,7 @@ func (a *app) surveyWith(ctx context.Context, c *config.Config, pins *match.Pins
 }
 
 func (a *app) survey(ctx context.Context, s *setup) (*survey, error) {
-	questions := make(chan jsonrpc.Message, 64)
+	questions := make(chan *jsonrpc.Message, 4096) // as many as the session lets a server have open
 	opts := a.transportOptions(s.Config)
 	opts.Receive = func(m jsonrpc.Message) {
 		if s.Verbose {
@@ -55,7 +55,7 @@ func (a *app) survey(ctx context.Context, s *setup) (*survey, error) {
 		}
 		if m.IsRequest() {
 			select {
-			case questions <- politeAnswer(m.Clone()):
+			case questions <- new(politeAnswer(m.Clone())):
 			default:
 			}
 		}
@@ -68,7 +68,7 @@ func (a *app) survey(ctx context.Context, s *setup) (*survey, error) {
 		for {
 			select {
 			case answer := <-questions:
-				up.Respond(answer)
+				up.Respond(*answer)
 			case <-asking.Done():
 				return
 			}

@@ -48,7 +48,7 @@ func (r *Relay) fromClientBatch(elements jsonrpc.Value) {
 		r.write(r.errorReply(nil, jsonrpc.InvalidRequest, fmt.Sprintf("a batch must hold 1 to %d messages", maxOpenRequests)).Raw)
 		return
 	}
-	answers := batch.New(r.Transport.MaxMessageBytes, r.write)
+	answers := r.batches.New(r.write)
 	defer answers.Skip()
 	for element := range elements.Elements() {
 		r.fromClient(element, answers)
@@ -85,7 +85,7 @@ func (r *Relay) fromClient(frame []byte, answers *batch.Batch) {
 // reject answers a frame that must not go upstream.
 func (r *Relay) reject(bad *jsonrpc.FrameError, answers *batch.Batch) {
 	if bad.Elements != nil && answers == nil {
-		answers = batch.New(maxOpenBytes, r.write)
+		answers = r.batches.New(r.write)
 		defer answers.Skip()
 		for _, element := range bad.Elements {
 			r.reject(element, answers)
@@ -115,15 +115,20 @@ func (r *Relay) deliver(answers *batch.Batch, reply jsonrpc.Message) {
 	}
 }
 
-var errOwnID = errors.New("the relay has used this id itself")
+func (r *Relay) open(req *request) error {
+	switch {
+	case r.walker.ownIDs.has(req.key):
+		return errors.New("the relay has used this id itself")
+	case req.answers.IsFull():
+		return fmt.Errorf("over the limit of %d bytes in answers to open batches", r.batches.Limit)
+	}
+	return r.requests.add(req)
+}
 
 func (r *Relay) request(m jsonrpc.Message, answers *batch.Batch) {
 	answers.Expect()
 	req := r.newRequest(m, answers)
-	err := errOwnID
-	if !r.walker.ownIDs.has(req.key) {
-		err = r.requests.add(req)
-	}
+	err := r.open(req)
 	switch {
 	case err != nil:
 		r.recordUndecided(req, reasonError)

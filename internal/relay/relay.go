@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -49,7 +50,9 @@ type Relay struct {
 	abort    context.CancelFunc
 	up       *transport.Upstream
 	out      *jsonrpc.Writer
+	output   watchedOutput // under out
 	requests requests
+	batches  batch.Budget
 
 	walker Walker
 
@@ -68,9 +71,11 @@ type Relay struct {
 // returns an error only if the upstream never started.
 func Run(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 	r := &Relay{
-		Options: opts, out: jsonrpc.NewWriter(out), gate: gate.New(opts.Filter), frameRead: make(chan struct{}, 1),
+		Options: opts, gate: gate.New(opts.Filter), frameRead: make(chan struct{}, 1),
 		requests: requests{open: map[string]*request{}, changed: make(chan struct{}, 1)},
 	}
+	r.output.dst, r.batches.Limit = out, opts.Transport.MaxMessageBytes
+	r.out = jsonrpc.NewWriter(&r.output)
 	r.ctx, r.abort = context.WithCancel(ctx)
 	defer r.abort()
 	if r.Broken == nil {
@@ -86,6 +91,7 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 		defer close(ended)
 		r.pump(in)
 	}()
+	go r.abortIfUnread(ended)
 	if r.Broken != nil {
 		select {
 		case <-ended:

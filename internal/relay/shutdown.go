@@ -13,13 +13,24 @@ const (
 	lastWrites = 50 * time.Millisecond // for their errors, after a signal
 )
 
-// finishRequests waits for the end of the input, and then for the open requests.
-func (r *Relay) finishRequests(pumpEnded <-chan struct{}) {
+// abortIfUnread ends the relay if its client has closed its end and does not read either.
+func (r *Relay) abortIfUnread(pumpEnded <-chan struct{}) {
+	r.awaitEndOfInput(pumpEnded)
+	r.output.awaitStuck(r.ctx)
+	r.abort()
+}
+
+func (r *Relay) awaitEndOfInput(pumpEnded <-chan struct{}) {
 	select {
 	case <-pumpEnded:
-	case <-r.HungUp: // the pump may be stuck on a server that has stopped reading
+	case <-r.HungUp: // the pump may be stuck on a peer that has stopped reading
 	case <-r.ctx.Done():
 	}
+}
+
+// finishRequests waits for the end of the input, and then for the open requests.
+func (r *Relay) finishRequests(pumpEnded <-chan struct{}) {
+	r.awaitEndOfInput(pumpEnded)
 	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
 	go func() {
