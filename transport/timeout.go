@@ -23,10 +23,17 @@ func (u *Upstream) timeOut(out *outgoing, method string) {
 		l := out.link
 		err := text.Errorf("the server did not answer %s within %s", cmp.Or(method, "a message"), u.settings.Timeout).
 			WithHint("raise --timeout if the server is only slow")
+		if l != nil && out.key != "" {
+			s.later(l.conn.TimedOut) // first, so that no later request takes the same way
+		}
 		u.fail(s, out, timeoutError{l.explain(err)})
 		// An older server may know nothing of the probe, so it hears no more of it.
 		if l != nil && l == s.link && out.key != "" && method != mcp.Discover {
-			s.later(func() { u.notify(mcp.Cancellation(out.id(), "timed out")) })
+			s.later(func() {
+				if l.ctx.Err() == nil {
+					u.notify(mcp.Cancellation(out.id(), "timed out"))
+				}
+			})
 		}
 	})
 }

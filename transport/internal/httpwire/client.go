@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
 )
@@ -28,6 +27,8 @@ type Server struct {
 	LegacySSE   bool
 	RootCAs     *x509.CertPool
 	Credentials Credentials // may be nil
+
+	pacer pacer
 }
 
 // UsesHeaderMarks is true of stateless calls over Streamable HTTP.
@@ -37,10 +38,8 @@ func (s *Server) UsesHeaderMarks(params jsonrpc.Value) bool {
 
 // Dial contacts only a legacy server: Streamable HTTP starts with the first frame.
 func (s *Server) Dial(ctx context.Context, session wire.Session) (wire.Conn, error) {
-	c := &client{
-		Server: s, ctx: ctx, session: session, transport: web.Transport(s.RootCAs, s.Timeout),
-		largeFrames: make(chan struct{}, maxLargeFrames), notifications: wire.Workers{Limit: maxNotifications},
-	}
+	c := &client{Server: s, ctx: ctx, session: session, notifications: wire.Workers{Limit: maxNotifications}}
+	c.renewPool()
 	if s.LegacySSE {
 		return dialLegacy(c)
 	}
@@ -52,8 +51,7 @@ type client struct {
 	*Server
 	ctx           context.Context // the life of the connection
 	session       wire.Session
-	transport     *http.Transport
-	largeFrames   chan struct{}
+	pool          atomic.Pointer[http.Transport]
 	notifications wire.Workers
 	exchanges     sync.Map     // of requests, by their id's key, for a cancellation to find
 	expired       atomic.Bool  // the server no longer knows the session
@@ -65,7 +63,7 @@ func (c *client) Hold() (release func()) { return func() {} }
 func (c *client) Explain(err error) error { return err }
 
 func (c *client) Close(context.Context) {
-	c.transport.CloseIdleConnections()
+	c.pool.Load().CloseIdleConnections()
 	// A renewal ends with the connection, unless it awaits the only copy of a new token.
 	renewed := make(chan struct{})
 	go func() {

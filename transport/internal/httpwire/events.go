@@ -3,6 +3,7 @@ package httpwire
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"strconv"
@@ -46,13 +47,13 @@ type eventLines struct {
 
 // readEvents calls handle with each event that has data, until the stream ends
 // or handle returns false.
-func readEvents(src io.Reader, limit int, at *cursor, limiter *largeFrameLimiter, handle func(event) bool) error {
+func readEvents(ctx context.Context, src io.Reader, limit int, at *cursor, p *pacer, handle func(event) bool) error {
 	lines := &eventLines{src: bufio.NewReader(src), cursor: at, nextID: at.lastID}
-	limiter.src = lines
-	defer limiter.delivered()
-	frames := jsonrpc.NewReader(limiter, limit)
+	paced := p.newReader(ctx, lines)
+	defer paced.leave()
+	frames := jsonrpc.NewReader(paced, limit)
 	defer frames.Release()
-	for ; ; limiter.delivered() {
+	for ; ; paced.delivered = true {
 		data, err := frames.Next()
 		tooLarge, skipped := errors.AsType[*jsonrpc.FrameError](err)
 		if err != nil && !skipped {

@@ -46,7 +46,7 @@ func FuzzEvents(f *testing.F) {
 		for _, src := range []io.Reader{strings.NewReader(stream), iotest.OneByteReader(strings.NewReader(stream))} {
 			var got []string
 			var at cursor
-			_ = readEvents(src, maxFieldBytes, &at, new(largeFrameLimiter), func(e event) bool {
+			_ = readEvents(t.Context(), src, maxFieldBytes, &at, new(pacer), func(e event) bool {
 				got = append(got, e.name+"|"+string(e.data))
 				return true
 			})

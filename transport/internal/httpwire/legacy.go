@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
 )
 
@@ -17,11 +20,14 @@ import (
 type legacySSE struct {
 	*client
 	endpoint *url.URL
+	stream   watchedStream
+	probe    atomic.Pointer[probe] // the latest
+	probeID  jsonrpc.Value
 }
 
 // dialLegacy returns once the endpoint is known, or the connection has been lost.
 func dialLegacy(c *client) (wire.Conn, error) {
-	s := &legacySSE{client: c}
+	s := &legacySSE{client: c, probeID: mcp.NewID()}
 	ready, failed := make(chan struct{}), make(chan error, 2)
 	stopTimer := c.Clock.After(c.Timeout, func() {
 		failed <- text.Errorf("%s sent no endpoint event within %s", web.SafeURL(c.URL), c.Timeout).
@@ -55,14 +61,16 @@ func (s *legacySSE) read(ready chan<- struct{}) error {
 		return s.statusError("", resp, page(resp))
 	}
 	var refusal error
-	err = readEvents(resp.Body, s.MaxMessageBytes, new(cursor), s.newLimiter(), func(e event) bool {
+	s.stream.src = resp.Body
+	err = readEvents(s.ctx, &s.stream, s.MaxMessageBytes, new(cursor), &s.pacer, func(e event) bool {
 		if e.name == "endpoint" && s.endpoint == nil {
 			refusal = s.setEndpoint(resp.Request.URL, string(e.data))
 			if refusal == nil {
 				close(ready)
 			}
 		}
-		if s.endpoint != nil { // before it, nothing has been asked and nothing can be answered
+		// Before the endpoint, nothing has been asked and nothing can be answered.
+		if s.endpoint != nil && !s.answersProbe(e.data) {
 			s.receiveEvent(e, nil)
 		}
 		return refusal == nil
@@ -86,10 +94,17 @@ func (s *legacySSE) setEndpoint(base *url.URL, reference string) error {
 	return nil
 }
 
-func (s *legacySSE) Send(f *wire.Frame) { s.start(f, s.post) }
+func (s *legacySSE) Send(f *wire.Frame) {
+	if f.Message.Method == mcp.List {
+		s.probeLater(f.Ctx)
+	}
+	s.start(f, s.post)
+}
+
+func jsonContent() http.Header { return http.Header{"Content-Type": {"application/json"}} }
 
 func (s *legacySSE) post(x *exchange) error {
-	resp, err := s.postOnce(x, s.endpoint, http.Header{"Content-Type": {"application/json"}})
+	resp, err := s.postOnce(x, s.endpoint, jsonContent())
 	if err != nil {
 		return err
 	}

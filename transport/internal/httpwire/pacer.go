@@ -3,45 +3,159 @@ package httpwire
 import (
 	"context"
 	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
 )
 
 const (
-	smallFrame     = 64 << 10
-	maxLargeFrames = 8
+	// smallFrame is what any response may read at once. It fits a jsonrpc.Reader's
+	// 64 KiB buffer, so a reader that waits holds no large one.
+	smallFrame = 60 << 10
+
+	paceInterval = 25 * time.Millisecond
+
+	// Good progress is 10 MB a second. Once much is held, finishing it comes first,
+	// and a sixteenth of that will do.
+	goodProgress = 256 << 10
+	muchHeld     = 128 << 20
 )
 
-// largeFrameLimiter reads the frames of one HTTP response. Past smallFrame, a frame needs one
-// of a few places until it has been delivered, so that behind a slow client the
-// other responses wait in the network, not in memory.
-type largeFrameLimiter struct {
-	ctx    context.Context
-	places chan struct{}
-	src    io.Reader
-	read   int
-	placed bool
+// pacer keeps large frames in the network rather than in memory, for as long as that
+// costs no time. They are read in the order in which they came, and a later one pauses
+// only while the earlier ones, taken together, make good progress or wait for the
+// client. So a reply that is slow or stuck holds up no other.
+type pacer struct {
+	mu      sync.Mutex
+	readers []*pacedReader
+	ticking bool
+	toAdmit int // how many may resume at the next tick
 }
 
-func (c *client) newLimiter() *largeFrameLimiter {
-	return &largeFrameLimiter{ctx: c.ctx, places: c.largeFrames}
+// pacedReader reads the frames of one response.
+type pacedReader struct {
+	ctx   context.Context
+	pacer *pacer
+	src   io.Reader
+
+	joined    bool
+	delivered bool // the frame has been handed over, and the next Read starts another
+
+	size    atomic.Int64                  // of the frame so far
+	waiting atomic.Bool                   // for the network
+	paused  atomic.Pointer[chan struct{}] // closed when it may go on
+	seen    int64                         // size at the last tick; needs pacer.mu
 }
 
-func (r *largeFrameLimiter) Read(p []byte) (int, error) {
-	if r.read > smallFrame && !r.placed {
-		select {
-		case r.places <- struct{}{}:
-			r.placed = true
-		case <-r.ctx.Done():
-			return 0, context.Cause(r.ctx)
-		}
+func (p *pacer) newReader(ctx context.Context, src io.Reader) *pacedReader {
+	return &pacedReader{ctx: ctx, pacer: p, src: src}
+}
+
+func (r *pacedReader) Read(p []byte) (int, error) {
+	// Only now has the framer let go of its buffer, which the next in line will use.
+	if r.delivered {
+		r.leave()
 	}
+	if room := smallFrame - int(r.size.Load()); room > 0 {
+		p = p[:min(len(p), room)]
+	} else if err := r.awaitTurn(); err != nil {
+		return 0, err
+	}
+	r.waiting.Store(true)
 	n, err := r.src.Read(p)
-	r.read += n
+	r.waiting.Store(false)
+	r.size.Add(int64(n))
 	return n, err
 }
 
-func (r *largeFrameLimiter) delivered() {
-	if r.placed {
-		<-r.places
+func (r *pacedReader) awaitTurn() error {
+	if !r.joined {
+		r.joined = true
+		r.pacer.join(r)
 	}
-	r.read, r.placed = 0, false
+	if resumed := r.paused.Load(); resumed != nil {
+		select {
+		case <-*resumed:
+		case <-r.ctx.Done():
+			return context.Cause(r.ctx)
+		}
+	}
+	return nil
+}
+
+// leave ends a frame.
+func (r *pacedReader) leave() {
+	if r.joined {
+		r.pacer.remove(r)
+	}
+	r.joined, r.delivered = false, false
+	r.size.Store(0)
+}
+
+func (r *pacedReader) isPaused() bool { return r.paused.Load() != nil }
+
+func (r *pacedReader) pause() {
+	if !r.isPaused() {
+		r.paused.Store(new(make(chan struct{})))
+	}
+}
+
+func (r *pacedReader) resume() { close(*r.paused.Swap(nil)) }
+
+func (p *pacer) join(r *pacedReader) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	r.seen = smallFrame
+	p.readers = append(p.readers, r)
+	if len(p.readers) == 1 {
+		return
+	}
+	r.pause()
+	if !p.ticking {
+		p.ticking, p.toAdmit = true, 1
+		time.AfterFunc(paceInterval, p.tick)
+	}
+}
+
+func (p *pacer) remove(r *pacedReader) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.readers = slices.DeleteFunc(p.readers, func(other *pacedReader) bool { return other == r })
+	wasRunning := r.paused.Swap(nil) == nil
+	next := slices.IndexFunc(p.readers, (*pacedReader).isPaused)
+	if next == 0 || next > 0 && wasRunning {
+		p.readers[next].resume()
+	}
+}
+
+// tick lets the earliest readers run, as few as make good progress together.
+func (p *pacer) tick() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var progress, held int64
+	enough, toAdmit := false, p.toAdmit
+	for _, r := range p.readers {
+		size := r.size.Load()
+		progress, held, r.seen = progress+size-r.seen, held+size, size
+		switch {
+		case enough:
+			r.pause()
+		case !r.isPaused():
+			// One that is not waiting for the network is busy, or waits for the client.
+			enough = !r.waiting.Load() || progress >= goodProgress || held > muchHeld && progress >= goodProgress/16
+		case toAdmit > 0:
+			toAdmit--
+			r.resume()
+		}
+	}
+	// One at a time while that helps. A crowd that is stuck is passed in a few ticks.
+	p.toAdmit = min(2*p.toAdmit, 64)
+	if enough {
+		p.toAdmit = 1
+	}
+	p.ticking = len(p.readers) > 1
+	if p.ticking {
+		time.AfterFunc(paceInterval, p.tick)
+	}
 }

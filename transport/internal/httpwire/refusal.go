@@ -71,7 +71,7 @@ func (c *client) refused(x *exchange, resp *http.Response, inSession bool) error
 		cause = fmt.Errorf("the session has expired: %s", cause.Error()) // without the hint about the URL
 		c.expired.Store(true)
 		c.session.Expire(cause)
-		c.transport.CloseIdleConnections() // the next session has its own
+		c.pool.Load().CloseIdleConnections() // the next session has its own
 	}
 	reply := c.errorReply(x, body)
 	switch {

@@ -103,7 +103,7 @@ func (c *client) roundTrip(ctx context.Context, r request, credentials http.Head
 	maps.Copy(req.Header, r.header)
 	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
 
-	resp, err := c.transport.RoundTrip(req)
+	resp, err := c.pool.Load().RoundTrip(req)
 	if err == nil {
 		return resp, nil
 	}

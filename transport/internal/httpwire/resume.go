@@ -27,7 +27,7 @@ const (
 // request is never sent again.
 func (s *streamable) follow(x *exchange, body io.Reader) error {
 	var at cursor
-	err := s.receiveEvents(body, &at, x.frame)
+	err := s.receiveEvents(x.ctx, body, &at, x.frame)
 	resumable := mcp.Version(x.message.Params) == ""
 	idle, delay := 0, minRetry
 	for resumable && at.lastID != "" && idle < maxIdleResumes && x.isOpen() && wire.Sleep(x.ctx, max(at.retry, delay)) {
@@ -70,7 +70,7 @@ func (s *streamable) get(ctx context.Context, at *cursor, x *exchange, responded
 		return isPassing(resp.StatusCode), s.statusError(method, resp, page(resp))
 	}
 	defer func(start time.Time) { at.held = time.Since(start) }(time.Now())
-	return true, s.receiveEvents(resp.Body, at, on)
+	return true, s.receiveEvents(ctx, resp.Body, at, on)
 }
 
 // isPassing reports whether a status may be another at the next try.
@@ -127,8 +127,8 @@ func listenDelay(retry time.Duration, failures int) time.Duration {
 }
 
 // receiveEvents passes on the messages of a request's stream, or the session's.
-func (c *client) receiveEvents(body io.Reader, at *cursor, on *wire.Frame) error {
-	return readEvents(body, c.MaxMessageBytes, at, c.newLimiter(), func(e event) bool {
+func (c *client) receiveEvents(ctx context.Context, body io.Reader, at *cursor, on *wire.Frame) error {
+	return readEvents(ctx, body, c.MaxMessageBytes, at, &c.pacer, func(e event) bool {
 		c.receiveEvent(e, on)
 		return true
 	})

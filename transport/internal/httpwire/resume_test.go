@@ -32,8 +32,9 @@ func TestTheGetStreamsBackoffDoubles(t *testing.T) {
 		}
 		s := &streamable{client: &client{
 			Server:  &Server{Settings: new(wire.Settings), URL: &url.URL{Scheme: "http", Host: "127.0.0.1"}},
-			session: quietSession{}, transport: &http.Transport{DialContext: refuse},
+			session: quietSession{},
 		}}
+		s.pool.Store(&http.Transport{DialContext: refuse})
 		s.listen(ctx, func() {})
 		if diff := cmp.Diff([]float64{0, 1, 3, 7, 15, 31, 61, 91}, tries); diff != "" {
 			t.Error(diff)

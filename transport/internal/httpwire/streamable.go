@@ -128,10 +128,9 @@ func (s *streamable) post(x *exchange, header http.Header) error {
 }
 
 func (s *streamable) readJSON(x *exchange, resp *http.Response) error {
-	limiter := s.newLimiter()
-	limiter.src = resp.Body
-	defer limiter.delivered()
-	frames := jsonrpc.NewReader(limiter, s.MaxMessageBytes)
+	paced := s.pacer.newReader(x.ctx, resp.Body)
+	defer paced.leave()
+	frames := jsonrpc.NewReader(paced, s.MaxMessageBytes)
 	defer frames.Release()
 	body, err := frames.Rest()
 	if err != nil {

@@ -43,6 +43,9 @@ func (s stream) Hold() (release func()) {
 	return func() { s.check(flush()) }
 }
 
+// TimedOut does nothing: a pipe does not break in silence.
+func (s stream) TimedOut() {}
+
 func (s stream) check(writeErr error) {
 	if writeErr != nil {
 		// If the server has exited, its reader has the better story.

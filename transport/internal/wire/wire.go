@@ -33,6 +33,9 @@ type Conn interface {
 	// Hold lets frames gather until release is called, where that saves writes.
 	Hold() (release func())
 
+	// TimedOut says that a request got no answer in time, so the path may be dead.
+	TimedOut()
+
 	// Explain adds to err what else the wire knows, such as a child's last output.
 	Explain(err error) error
 
