@@ -123,6 +123,9 @@ func (p *pacer) remove(r *pacedReader) {
 	defer p.mu.Unlock()
 	p.readers = slices.DeleteFunc(p.readers, func(other *pacedReader) bool { return other == r })
 	wasRunning := r.paused.Swap(nil) == nil
+	if wasRunning {
+		p.toAdmit = 0 // the next has had no time to show its pace
+	}
 	next := slices.IndexFunc(p.readers, (*pacedReader).isPaused)
 	if next == 0 || next > 0 && wasRunning {
 		p.readers[next].resume()
@@ -150,7 +153,7 @@ func (p *pacer) tick() {
 		}
 	}
 	// One at a time while that helps. A crowd that is stuck is passed in a few ticks.
-	p.toAdmit = min(2*p.toAdmit, 64)
+	p.toAdmit = min(max(2*p.toAdmit, 1), 64)
 	if enough {
 		p.toAdmit = 1
 	}

@@ -1,0 +1,64 @@
+package httpwire
+
+import (
+	"context"
+	"io"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// network gives 64 KiB after each delay, for ever.
+type network struct {
+	ctx   context.Context
+	delay time.Duration
+}
+
+func (n network) Read(p []byte) (int, error) {
+	select {
+	case <-time.After(n.delay):
+		return min(len(p), 64<<10), nil
+	case <-n.ctx.Done():
+		return 0, n.ctx.Err()
+	}
+}
+
+// readBehind reads 1 MiB behind others that have the given delay, on synctest's
+// clock. It reports whether that was done within a second.
+func readBehind(t *testing.T, others int, delay time.Duration) (done bool) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		p := new(pacer)
+		read := func(ctx context.Context, delay time.Duration, size int64) error {
+			r := p.newReader(ctx, network{ctx, delay})
+			defer r.leave()
+			_, err := io.CopyN(io.Discard, r, size)
+			return err
+		}
+		var earlier sync.WaitGroup
+		for range others {
+			earlier.Go(func() { _ = read(ctx, delay, 1<<40) })
+		}
+		time.Sleep(10*delay + time.Second)
+		oneSecond, stop := context.WithTimeout(ctx, time.Second)
+		defer stop()
+		done = read(oneSecond, 100*time.Microsecond, 1<<20) == nil
+		cancel()
+		earlier.Wait()
+		time.Sleep(2 * paceInterval) // for the last tick
+	})
+	return done
+}
+
+func TestOnlyGoodProgressHoldsUpALaterReply(t *testing.T) {
+	if !readBehind(t, 40, time.Second) {
+		t.Error("forty trickles held it up")
+	}
+	if readBehind(t, 1, 100*time.Microsecond) {
+		t.Error("it was read beside a fast reply")
+	}
+	if readBehind(t, 40, 10*time.Millisecond) {
+		t.Error("it was read beside forty that are fast together")
+	}
+}
