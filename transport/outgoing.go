@@ -92,7 +92,7 @@ func (u *Upstream) admit(s *state, out *outgoing) bool {
 		err = errors.New("the server is not connected")
 	case out.cost > 0 && s.backlog > maxBacklog:
 		err = fmt.Errorf("over the limit of %d MiB in messages that the server has not taken", maxBacklog>>20)
-	case !out.replayed && out.Message.Method == mcp.Subscribe && s.replay.subscribed+subscriptionCost(out.Message) > maxSubscribed:
+	case !out.replayed && !s.replay.hasRoomFor(out.Message):
 		err = fmt.Errorf("over the limit of %d MiB in subscriptions", maxSubscribed>>20)
 	default:
 		err = u.outdated(out) // before it could cause a connection

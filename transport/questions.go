@@ -148,10 +148,13 @@ func (l *link) refuse(id jsonrpc.Value, code int, reason string) {
 	u := l.u
 	out := u.newAnswer(jsonrpc.NewError(id, code, "filter-mcp-tools: "+reason).Raw)
 	out.countInBacklog()
+	out.timed = false // its time starts with its turn
 	<-l.dialed
 	u.update(func(s *state) {
 		if conn := u.admitOn(s, out, l); conn != nil {
 			u.refusals.Go(func() {
+				stopTimer := u.settings.Clock.After(u.settings.Timeout, func() { u.timeOut(out, "") })
+				defer stopTimer()
 				conn.Send(&out.Frame)
 				<-out.Ctx.Done()
 			})

@@ -59,6 +59,14 @@ func (r *replay) unsubscribe(uri string) {
 // maxSubscribed bounds what is kept to subscribe again on a new connection.
 const maxSubscribed = 16 << 20
 
+func (r *replay) hasRoomFor(m jsonrpc.Message) bool {
+	if m.Method != mcp.Subscribe {
+		return true
+	}
+	uri, _ := m.Params.Get("uri").Text()
+	return r.subscribed+subscriptionCost(m)-subscriptionCost(r.subscriptions[uri]) <= maxSubscribed
+}
+
 // subscriptionCost is 0 for any other message.
 func subscriptionCost(m jsonrpc.Message) int {
 	if m.Method != mcp.Subscribe || !m.IsRequest() {

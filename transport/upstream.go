@@ -60,7 +60,7 @@ func New(endpoint Endpoint, opts Options) *Upstream {
 	}
 	u := &Upstream{
 		opts: opts, settings: settings, dialer: endpoint.dialer(settings),
-		refusals: wire.Workers{Limit: 16}, heard: make(chan struct{}),
+		refusals: wire.Workers{Limit: 64}, heard: make(chan struct{}),
 		state: state{
 			links: map[*link]struct{}{}, open: map[string]*outgoing{}, draining: true,
 			questions: questions{open: map[string]*question{}, abandoned: map[string]bool{}},

@@ -48,13 +48,17 @@ func (b *Batch) Expect() {
 
 // Add takes an answer, or an error in its place if it does not fit.
 func (b *Batch) Add(answer jsonrpc.Message) {
-	// An error of the relay's own is no larger than the one that would replace it.
-	const smallError = 512
-	if b.budget.isOver(len(answer.Raw)) && (answer.Error == nil || len(answer.Error) > smallError) {
-		answer = jsonrpc.NewError(answer.ID, jsonrpc.InternalError,
-			"filter-mcp-tools: the answers to the open batches are over the message limit")
-	}
 	b.mu.Lock()
+	// The last answer is sent at once, so other batches take no room from it.
+	isOver := b.budget.isOver(len(answer.Raw))
+	if b.awaited == 1 {
+		isOver = len(b.array)+len(answer.Raw) > b.budget.Limit
+	}
+	const smallError = 512 // no larger than the one that would replace it
+	if isOver && (answer.Error == nil || len(answer.Error) > smallError) {
+		answer = jsonrpc.NewError(answer.ID, jsonrpc.InternalError,
+			"filter-mcp-tools: the request was answered, but the answers to the open batches are over the message limit")
+	}
 	b.array = append(append(b.array, ','), answer.Raw...)
 	b.budget.held.Add(int64(1 + len(answer.Raw)))
 	b.mu.Unlock()

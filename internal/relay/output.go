@@ -12,7 +12,7 @@ const (
 	stuckTime = 10 * time.Second
 
 	// writeStep is the most that is written at once, so that a slow reader shows progress.
-	writeStep = 256 << 10
+	writeStep = 64 << 10
 )
 
 // watchedOutput is the client's end, and shows whether the client still reads.

@@ -17,6 +17,9 @@ const (
 func (r *Relay) abortIfUnread(pumpEnded <-chan struct{}) {
 	r.awaitEndOfInput(pumpEnded)
 	r.output.awaitStuck(r.ctx)
+	if r.ctx.Err() == nil {
+		r.Transport.Log("stdin has ended and stdout is not being read, so the last answers are dropped")
+	}
 	r.abort()
 }
 

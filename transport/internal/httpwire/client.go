@@ -52,6 +52,7 @@ type client struct {
 	ctx           context.Context // the life of the connection
 	session       wire.Session
 	pool          atomic.Pointer[http.Transport]
+	usedHTTP2     atomic.Bool // that pool has
 	notifications wire.Workers
 	exchanges     sync.Map     // of requests, by their id's key, for a cancellation to find
 	expired       atomic.Bool  // the server no longer knows the session
@@ -72,4 +73,14 @@ func (c *client) Close(context.Context) {
 		close(renewed)
 	}()
 	wire.Await(context.Background(), renewed, c.Timeout)
+}
+
+// pacerFor returns the pacer for the reply to an exchange, or for the shared stream if
+// that is nil. A page has a timeout, and only one is asked for at a time, so it waits
+// for no other reply.
+func (c *client) pacerFor(x *exchange) *pacer {
+	if x != nil && x.message.Method == mcp.List {
+		return new(pacer)
+	}
+	return &c.pacer
 }

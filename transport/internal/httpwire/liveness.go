@@ -3,13 +3,17 @@ package httpwire
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"sync/atomic"
+	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
 )
 
 // A path can go silent with no reset, as after a laptop has slept. Only a request
@@ -26,19 +30,62 @@ const (
 )
 
 // renewPool makes later requests use new connections. Those in use are left to finish.
-func (c *client) renewPool() {
+func (c *client) renewPool() (old *http.Transport) {
 	pool := web.Transport(c.RootCAs, c.Timeout)
-	pool.HTTP2 = &http.HTTP2Config{
-		MaxReceiveBufferPerStream: streamWindow, MaxReceiveBufferPerConnection: connectionWindow,
-		// A connection that answers no ping is closed, which fails the calls on it.
-		SendPingTimeout: c.Timeout, PingTimeout: c.Timeout,
-	}
-	if old := c.pool.Swap(pool); old != nil {
+	pool.HTTP2 = &http.HTTP2Config{MaxReceiveBufferPerStream: streamWindow, MaxReceiveBufferPerConnection: connectionWindow}
+	old = c.pool.Swap(pool)
+	if old != nil {
 		old.CloseIdleConnections()
+	}
+	return old
+}
+
+func (c *client) TimedOut() {
+	old := c.renewPool()
+	// Over HTTP/1.1 a call has a connection of its own, of which a timeout says nothing.
+	if c.usedHTTP2.Swap(false) {
+		go c.closeIfDead(old)
 	}
 }
 
-func (c *client) TimedOut() { c.renewPool() }
+// closeIfDead closes a pool's HTTP/2 connection, and so fails the calls on it, if it
+// stays silent while a new one answers. If neither does, the server may only be busy.
+func (c *client) closeIfDead(old *http.Transport) {
+	defer old.CloseIdleConnections()
+	silent, stop := context.WithCancel(c.ctx)
+	defer stop()
+	var suspect atomic.Pointer[tls.Conn]
+	trace := &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
+		conn, _ := info.Conn.(*tls.Conn)
+		suspect.Store(conn)
+	}}
+	go func() {
+		defer stop()
+		c.answers(httptrace.WithClientTrace(silent, trace), old)
+	}()
+	for !c.answers(silent, c.pool.Load()) {
+		if !wire.Sleep(silent, c.Timeout) {
+			return
+		}
+	}
+	if wire.Sleep(silent, min(c.Timeout, 5*time.Second)) && suspect.Load() != nil {
+		_ = suspect.Load().NetConn().Close()
+	}
+}
+
+// answers asks the server something that needs no credentials and changes nothing.
+func (c *client) answers(ctx context.Context, pool *http.Transport) bool {
+	req, err := http.NewRequestWithContext(ctx, http.MethodOptions, web.SafeURL(c.URL), nil)
+	if err != nil {
+		return false
+	}
+	req.Header.Set("User-Agent", web.UserAgent)
+	resp, err := pool.RoundTrip(req)
+	if err == nil {
+		_ = resp.Body.Close()
+	}
+	return err == nil
+}
 
 // watchedStream is a legacy server's stream, which has no ping of its own.
 type watchedStream struct {
@@ -65,7 +112,7 @@ func (s *legacySSE) probeLater(list context.Context) {
 	stop := s.Clock.After(s.Timeout/2, func() {
 		p := &probe{reads: s.stream.reads.Load()}
 		s.probe.Store(p)
-		s.renewPool()
+		s.client.TimedOut() // the probe needs a new connection
 		ctx, cancel := context.WithTimeout(s.ctx, s.Timeout)
 		defer cancel()
 		ping := jsonrpc.NewRequest(s.probeID, "ping", nil)
@@ -86,7 +133,7 @@ func (s *legacySSE) answersProbe(data []byte) bool {
 // TimedOut gives the stream up if the probe left it silent. A server that has not even
 // acknowledged the probe is busy, perhaps with a long call, and is left alone.
 func (s *legacySSE) TimedOut() {
-	s.renewPool()
+	s.client.TimedOut()
 	if p := s.probe.Load(); p != nil && p.ended.Load() && p.reads%2 == 1 && p.reads == s.stream.reads.Load() {
 		s.session.Lose(errors.New("lost the server's event stream: it has gone silent, and a request on it may have run"))
 	}

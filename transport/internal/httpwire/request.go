@@ -105,6 +105,7 @@ func (c *client) roundTrip(ctx context.Context, r request, credentials http.Head
 
 	resp, err := c.pool.Load().RoundTrip(req)
 	if err == nil {
+		c.usedHTTP2.Store(resp.ProtoMajor == 2)
 		return resp, nil
 	}
 	undelivered := connected.Load() && !started.Load() || isUnprocessed(err)

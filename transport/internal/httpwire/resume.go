@@ -27,7 +27,7 @@ const (
 // request is never sent again.
 func (s *streamable) follow(x *exchange, body io.Reader) error {
 	var at cursor
-	err := s.receiveEvents(x.ctx, body, &at, x.frame)
+	err := s.receiveEvents(x.ctx, body, &at, x)
 	resumable := mcp.Version(x.message.Params) == ""
 	idle, delay := 0, minRetry
 	for resumable && at.lastID != "" && idle < maxIdleResumes && x.isOpen() && wire.Sleep(x.ctx, max(at.retry, delay)) {
@@ -47,10 +47,9 @@ func (s *streamable) follow(x *exchange, body io.Reader) error {
 // to its end. It calls responded once it knows whether the stream is open, and
 // reports whether another try could do better.
 func (s *streamable) get(ctx context.Context, at *cursor, x *exchange, responded func(open bool)) (again bool, err error) {
-	var on *wire.Frame
 	var method string
 	if x != nil {
-		on, method = x.frame, x.message.Method
+		method = x.message.Method
 	}
 	header := http.Header{"Accept": {eventStream}}
 	s.addSession(header)
@@ -70,7 +69,7 @@ func (s *streamable) get(ctx context.Context, at *cursor, x *exchange, responded
 		return isPassing(resp.StatusCode), s.statusError(method, resp, page(resp))
 	}
 	defer func(start time.Time) { at.held = time.Since(start) }(time.Now())
-	return true, s.receiveEvents(ctx, resp.Body, at, on)
+	return true, s.receiveEvents(ctx, resp.Body, at, x)
 }
 
 // isPassing reports whether a status may be another at the next try.
@@ -127,8 +126,12 @@ func listenDelay(retry time.Duration, failures int) time.Duration {
 }
 
 // receiveEvents passes on the messages of a request's stream, or the session's.
-func (c *client) receiveEvents(ctx context.Context, body io.Reader, at *cursor, on *wire.Frame) error {
-	return readEvents(ctx, body, c.MaxMessageBytes, at, &c.pacer, func(e event) bool {
+func (c *client) receiveEvents(ctx context.Context, body io.Reader, at *cursor, x *exchange) error {
+	var on *wire.Frame
+	if x != nil {
+		on = x.frame
+	}
+	return readEvents(ctx, body, c.MaxMessageBytes, at, c.pacerFor(x), func(e event) bool {
 		c.receiveEvent(e, on)
 		return true
 	})

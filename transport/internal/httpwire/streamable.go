@@ -128,7 +128,7 @@ func (s *streamable) post(x *exchange, header http.Header) error {
 }
 
 func (s *streamable) readJSON(x *exchange, resp *http.Response) error {
-	paced := s.pacer.newReader(x.ctx, resp.Body)
+	paced := s.pacerFor(x).newReader(x.ctx, resp.Body)
 	defer paced.leave()
 	frames := jsonrpc.NewReader(paced, s.MaxMessageBytes)
 	defer frames.Release()

@@ -2,19 +2,31 @@ package stdio
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"os"
 	"sync"
 	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
 )
 
-// stallTime is how long a child may read nothing before writes stop waiting for it.
-const stallTime = 250 * time.Millisecond
+const (
+	// stallTime is about how long a write waits for a child.
+	stallTime = 250 * time.Millisecond
 
-// backlogWriter writes to a child's stdin. A child that reads slowly slows the writer.
-// One that has stopped would hold up timeouts and refusals too, so what it does not
-// take is kept, up to limit, and written in the background. Windows' pipes have no
-// deadlines, and there every write waits. It is for one writer at a time.
+	// maxBacklogFrames keeps a client that outruns its server waiting, where it would
+	// otherwise reach the limit on open requests and get errors.
+	maxBacklogFrames = 2048
+
+	// drainTime is how long closing waits for a child to read on.
+	drainTime = 5 * time.Second
+)
+
+// backlogWriter writes to a child's stdin. A write that waited for long would hold up
+// timeouts and refusals too, so what the child does not take soon is kept, up to limit,
+// and written in the background. Windows' pipes have no deadlines, and there every
+// write waits. It is for one writer at a time.
 type backlogWriter struct {
 	stdin  *os.File
 	limit  int
@@ -24,6 +36,9 @@ type backlogWriter struct {
 	shrunk  sync.Cond
 	backlog [][]byte // the first is being written
 	size    int
+	frames  int
+	movedAt time.Time     // when the backlog began, or last shrank
+	drained chan struct{} // closed when it is gone
 	err     error
 }
 
@@ -37,7 +52,7 @@ func newBacklogWriter(stdin *os.File, limit int, failed func(error)) *backlogWri
 func (w *backlogWriter) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for w.size > w.limit && w.err == nil {
+	for (w.size > w.limit || w.frames > maxBacklogFrames) && w.err == nil {
 		w.shrunk.Wait()
 	}
 	if w.err != nil {
@@ -49,10 +64,12 @@ func (w *backlogWriter) Write(p []byte) (int, error) {
 		if rest, err = w.writeUntilStall(p); err != nil || len(rest) == 0 {
 			return len(p) - len(rest), err
 		}
+		w.movedAt, w.drained = time.Now(), make(chan struct{})
 		go w.drain()
 	}
 	w.backlog = append(w.backlog, bytes.Clone(rest))
 	w.size += len(rest)
+	w.frames += bytes.Count(rest, []byte("\n"))
 	return len(p), nil
 }
 
@@ -65,7 +82,7 @@ func (w *backlogWriter) writeUntilStall(p []byte) (rest []byte, err error) {
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return p, err
 		}
-		if moved && n == 0 {
+		if moved {
 			return p, nil
 		}
 		_ = w.stdin.SetWriteDeadline(time.Now().Add(stallTime))
@@ -86,8 +103,26 @@ func (w *backlogWriter) drain() {
 		w.mu.Lock()
 		w.backlog[0], w.backlog = nil, w.backlog[1:]
 		w.size, w.err = w.size-len(first), err
+		w.frames -= bytes.Count(first, []byte("\n"))
+		w.movedAt = time.Now()
 		w.shrunk.Signal()
 	}
 	w.backlog = nil
+	close(w.drained)
 	_ = w.stdin.SetWriteDeadline(time.Now().Add(stallTime))
+}
+
+// awaitDrained waits for as long as the child reads on, and returns how many frames
+// it has not taken.
+func (w *backlogWriter) awaitDrained(ctx context.Context) (left int) {
+	for {
+		w.mu.Lock()
+		left, drained, patience := w.frames, w.drained, drainTime-time.Since(w.movedAt)
+		failed := w.err != nil
+		w.mu.Unlock()
+		if left == 0 || failed || patience <= 0 || ctx.Err() != nil {
+			return left
+		}
+		wire.Await(ctx, drained, patience)
+	}
 }

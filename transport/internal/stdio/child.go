@@ -41,6 +41,7 @@ type child struct {
 	stream
 	process               *proc.Process
 	stdin, stdout, stderr *os.File
+	backlog               *backlogWriter
 	stderrDone            chan struct{}
 	lastOutput            atomic.Pointer[string] // the end of its stderr
 	closed                chan struct{}
@@ -83,8 +84,8 @@ func (c *Command) Dial(ctx context.Context, session wire.Session) (wire.Conn, er
 		stderrDone: make(chan struct{}), closed: make(chan struct{}),
 	}
 	// There is room for the largest frame, and for the small ones behind it.
-	stdin := newBacklogWriter(ch.stdin, c.MaxMessageBytes+16<<20, func(err error) { ch.check(err) })
-	ch.stream = newStream(ctx, c.Settings, session, stdin)
+	ch.backlog = newBacklogWriter(ch.stdin, c.MaxMessageBytes+16<<20, func(err error) { ch.check(err) })
+	ch.stream = newStream(ctx, c.Settings, session, ch.backlog)
 	go ch.readStderr()
 	go ch.watch()
 	c.last = ch
@@ -183,6 +184,11 @@ func (c *child) Explain(err error) error {
 
 func (c *child) Close(ctx context.Context) {
 	defer close(c.closed)
+	if errors.Is(context.Cause(c.ctx), wire.ErrClosed) {
+		if left := c.backlog.awaitDrained(ctx); left > 0 {
+			c.Logf("the server has not read the last %s", text.Plural(left, "message"))
+		}
+	}
 	_ = c.stdin.Close()
 	wire.Await(ctx, c.process.Exited(), eofGrace)
 	hurried, stop := wire.Hurried(ctx)
