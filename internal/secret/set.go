@@ -112,8 +112,7 @@ func partsOf(value string) (spellings []string) {
 		if len(part) < minLength {
 			continue
 		}
-		unescaped, _ := unescape(part)
-		spellings = append(spellings, part, unescaped, strings.ReplaceAll(part, " ", "+"))
+		spellings = append(spellings, part, unescape(part), strings.ReplaceAll(part, " ", "+"))
 	}
 	return spellings
 }

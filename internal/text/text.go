@@ -22,6 +22,7 @@ func Invisible(r rune) bool {
 // Escape makes s safe for a terminal or a log: one line, with nothing unseen.
 func Escape(s string) string {
 	var b strings.Builder
+	b.Grow(len(s))
 	for _, r := range s {
 		switch {
 		case !Invisible(r):
