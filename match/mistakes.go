@@ -2,8 +2,8 @@ package match
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
@@ -51,13 +51,14 @@ func (f *Filter) review(report *Report) {
 		}
 	}
 	found := &mistakes{names: names}
+	respelled := sync.OnceValue(func() *keptNames { return newKeptNames(kept) })
 	for i, r := range f.rules {
 		if report.Counts[i].Matches > 0 {
 			continue
 		}
 		found.warn(fmt.Sprintf("rule %s matches no tool", r.label) + found.suggest(r.pattern, names))
 		if r.exclude && found.failure == nil {
-			found.failure = r.nearMiss(kept)
+			found.failure = r.nearMiss(respelled())
 		}
 	}
 	f.reviewArguments(report, found)
@@ -79,31 +80,4 @@ func (f *Filter) review(report *Report) {
 		report.Err = text.Errorf("no tools are kept, of %d that the server lists", len(names)).
 			WithHint("check the rules against the names in the table of `list`, or accept it with --allow-empty")
 	}
-}
-
-// nearMiss fails if the rule would hide a kept tool but for the ways in which
-// clients respell names (case, - for _, an mcp__server__ prefix), or if it was
-// meant as a list.
-func (r *rule) nearMiss(kept []string) error {
-	pattern := regexp.MustCompile(`(?i)mcp__.+?__`).ReplaceAllString(r.pattern, "")
-	if r.kind != regex {
-		var sources []string
-		for _, part := range append(strings.Fields(strings.ReplaceAll(pattern, ",", " ")), pattern) {
-			sources = append(sources, globSource(strings.ReplaceAll(part, "-", "_")))
-		}
-		pattern = strings.Join(sources, "|")
-	}
-	loose, err := regexp.Compile(withFlags(r.flags+"i", pattern))
-	if err != nil {
-		loose = r.re // the prefix held part of a group
-	}
-	for _, name := range kept {
-		for _, spelling := range []string{name, strings.ReplaceAll(name, "-", "_"), strings.ReplaceAll(name, "_", "-")} {
-			if loose != nil && loose.MatchString(spelling) {
-				return text.Errorf("rule %s matches no tool, but seems meant for %q, which is kept", r.label, name).
-					WithHint("give each name a rule of its own, spelled as the server does, not as a client shows it")
-			}
-		}
-	}
-	return nil
 }
