@@ -33,13 +33,13 @@ type Pins struct {
 func NewPins(protocolVersion string, tools []Tool) *Pins {
 	p := &Pins{protocolVersion, map[string][]string{}}
 	for _, tool := range tools {
-		definition, ok := pinOf(tool)
-		if !ok {
-			continue
+		if definition, ok := pinOf(tool); ok {
+			p.tools[tool.Name] = append(p.tools[tool.Name], definition)
 		}
-		definitions := append(p.tools[tool.Name], definition)
+	}
+	for name, definitions := range p.tools {
 		slices.Sort(definitions)
-		p.tools[tool.Name] = slices.Compact(definitions)
+		p.tools[name] = slices.Compact(definitions)
 	}
 	return p
 }
@@ -73,7 +73,12 @@ func (p *Pins) ProtocolVersion() string { return p.protocolVersion }
 // Has reports whether a tool is pinned just as it is.
 func (p *Pins) Has(tool Tool) bool {
 	definition, ok := pinOf(tool)
-	return ok && slices.Contains(p.byName()[tool.Name], definition)
+	return ok && p.holds(tool.Name, definition)
+}
+
+func (p *Pins) holds(name, definition string) bool {
+	_, found := slices.BinarySearch(p.byName()[name], definition)
+	return found
 }
 
 // judgePin returns the reason to remove a tool, or "".
@@ -86,7 +91,7 @@ func (f *Filter) judgePin(tool Tool) string {
 	if !ok {
 		return pinsChanged // before Redact, which could make it look whole
 	}
-	if slices.Contains(pins.tools[tool.Name], definition) {
+	if pins.holds(tool.Name, definition) {
 		return ""
 	}
 	if f.policy.Redact == nil {
