@@ -3,6 +3,7 @@ package match
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/number"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -14,11 +15,13 @@ import (
 func canonical(out []byte, v jsonrpc.Value) []byte {
 	switch said, isString := v.Text(); {
 	case isString:
-		return append(out, jsonrpc.Quote(string([]rune(said)))...)
+		return append(out, jsonrpc.Quote(wellFormed(said))...)
 	case v.IsArray():
 		out = append(out, '[')
-		for i, element := range slices.Collect(v.Elements()) {
-			out = canonical(comma(out, i), element)
+		count := 0
+		for element := range v.Elements() {
+			out = canonical(comma(out, count), element)
+			count++
 		}
 		return append(out, ']')
 	case v.IsObject():
@@ -31,6 +34,14 @@ func canonical(out []byte, v jsonrpc.Value) []byte {
 		return append(out, number.Canonical(string(v))...)
 	}
 	return append(out, v...)
+}
+
+// wellFormed puts U+FFFD for each byte that is not UTF-8.
+func wellFormed(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	return string([]rune(s))
 }
 
 func comma(out []byte, position int) []byte {
@@ -48,7 +59,7 @@ type member struct {
 func sortedMembers(object jsonrpc.Value) (members []member) {
 	for key, value := range object.Members() {
 		name, _ := key.Text()
-		members = append(members, member{string([]rune(name)), value})
+		members = append(members, member{wellFormed(name), value})
 	}
 	slices.SortStableFunc(members, func(a, b member) int { return strings.Compare(a.name, b.name) })
 	return members
