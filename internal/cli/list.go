@@ -29,7 +29,7 @@ func (a *app) list(ctx context.Context, args []string) error {
 		return err
 	}
 	if err := s.audit.Record(relay.ListEntry(found.Catalog)); err != nil {
-		a.log("the audit log cannot be written: " + err.Error())
+		a.log("the audit log cannot be written: " + text.Sentence(err))
 	}
 	var shown []match.Verdict
 	for _, v := range found.Verdicts {

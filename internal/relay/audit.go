@@ -6,6 +6,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
 // Why a list or call got no further, where no rule decided.
@@ -14,6 +15,9 @@ const (
 	reasonCancelled = "cancelled"
 	reasonNoID      = "noId"
 )
+
+// maxToolName is MCP's bound on a tool's name. With no rule, a longer one is allowed too.
+const maxToolName = 128
 
 // ListEntry describes a list of a catalog, for the audit log.
 func ListEntry(c *gate.Catalog) audit.Entry {
@@ -40,12 +44,12 @@ func (r *Relay) record(req *request, e audit.Entry) error {
 	if req.method == mcp.List {
 		e.Event = audit.List
 	}
-	if !e.Allowed {
+	if !e.Allowed || len(e.Tool) > maxToolName {
 		e.Tool = r.Transport.Redact(e.Tool) // it may be anything that a client wrote
 	}
 	if err := r.Audit.Record(e); err != nil {
 		err = fmt.Errorf("the audit log cannot be written: %w", err)
-		r.Transport.Log(err.Error())
+		r.Transport.Log(text.Sentence(err))
 		return err
 	}
 	return nil

@@ -3,6 +3,7 @@ package text
 import (
 	"errors"
 	"fmt"
+	"syscall"
 )
 
 type hinted struct {
@@ -21,8 +22,15 @@ func Errorf(format string, args ...any) Cause { return Cause{fmt.Errorf(format, 
 // WithHint adds what the reader can do about the cause.
 func (c Cause) WithHint(hint string) error { return hinted{c.err, hint} }
 
-// Hint returns the outermost hint in err, or "".
+// Hint returns the outermost hint in err, or "". A lack of file descriptors comes
+// first: it can fail any step, whose own hint would then mislead.
 func Hint(err error) string {
+	switch {
+	case errors.Is(err, syscall.EMFILE):
+		return "the relay has run out of file descriptors: raise its limit (ulimit -n), or make fewer calls at once"
+	case errors.Is(err, syscall.ENFILE):
+		return "the system has run out of file descriptors: close other programs, or raise its limit"
+	}
 	h, _ := errors.AsType[hinted](err)
 	return h.hint
 }

@@ -5,9 +5,12 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -36,5 +39,20 @@ func NoAnswer(target *url.URL, err error) error {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		hint = "to trust a private certificate authority, pass --ca-file"
 	}
-	return text.Errorf("no answer from %s: %w", SafeURL(target), WithoutURL(err)).WithHint(hint)
+	return text.Errorf("no answer from %s: %w", SafeURL(target), withErrno(WithoutURL(err))).WithHint(hint)
+}
+
+// withErrno lets text.Hint see that a lookup failed for lack of file descriptors.
+// The resolver keeps only the words of that error.
+func withErrno(err error) error {
+	lookup, ok := errors.AsType[*net.DNSError](err)
+	if !ok {
+		return err
+	}
+	for _, errno := range []syscall.Errno{syscall.EMFILE, syscall.ENFILE} {
+		if strings.HasSuffix(lookup.Err, errno.Error()) {
+			return fmt.Errorf("lookup %s: %w", lookup.Name, errno)
+		}
+	}
+	return err
 }
