@@ -142,7 +142,9 @@ func (r *Reader) fill() {
 		if size >= r.limit {
 			size = r.limit + firstBufferSize
 		}
+		outgrown := cap(r.buf)
 		r.buf, r.start = append(newBuffer(size), unread...), 0
+		noteDropped(outgrown)
 	case r.start > 0:
 		r.buf, r.start = append(r.buf[:0], unread...), 0
 	}

@@ -9,6 +9,7 @@ import (
 
 const (
 	largeBuffer = 256 << 10
+	hugeBuffer  = 16 << 20
 	spareTime   = time.Second
 )
 
@@ -33,12 +34,21 @@ func newBuffer(size int) []byte {
 	return make([]byte, 0, size)
 }
 
+// noteDropped has a huge buffer freed at once. The collector would let as much
+// garbage gather as there is in use, which doubles what a container needs.
+func noteDropped(size int) {
+	if size >= hugeBuffer {
+		go memory.Release()
+	}
+}
+
 func keepSpare(buf []byte) {
 	if cap(buf) <= largeBuffer {
 		return
 	}
 	spare.Lock()
 	defer spare.Unlock()
+	defer noteDropped(min(cap(buf), cap(spare.buf)))
 	if cap(buf) > cap(spare.buf) {
 		spare.buf = buf[:0]
 	}

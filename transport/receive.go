@@ -140,7 +140,7 @@ func (l *link) Reject(bad *jsonrpc.FrameError, on *wire.Frame) {
 // dropStray drops a response that answers no open request.
 func (l *link) dropStray(m jsonrpc.Message) {
 	detail, _ := m.Error.Get("message").Text()
-	l.u.settings.Logf("dropped a response to no open request (id %.40s) %s", string(m.ID), l.u.settings.Excerpt(detail))
+	l.u.settings.Logf("dropped a response to no open request (id %.40s) %s", l.u.settings.Redact(string(m.ID)), l.u.settings.Excerpt(detail))
 	// JavaScript rounds integers above 2^53, so the right id will never come.
 	rounded, err := strconv.ParseFloat(string(m.ID), 64)
 	if err == nil && math.Abs(rounded) >= 1<<53 && strconv.FormatFloat(rounded, 'f', -1, 64) == m.ID.Key() {

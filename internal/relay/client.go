@@ -78,7 +78,7 @@ func (r *Relay) fromClient(frame []byte, answers *batch.Batch) {
 	case !m.IsResponse():
 		r.notify(m)
 	case !r.up.Respond(m):
-		r.Transport.Log(fmt.Sprintf("dropped the client's response to no open request (id %.40s)", string(m.ID)))
+		r.Transport.Log(fmt.Sprintf("dropped the client's response to no open request (id %.40s)", r.Transport.Redact(string(m.ID))))
 	}
 }
 
@@ -153,7 +153,7 @@ func (r *Relay) route(req *request, m jsonrpc.Message) {
 	case m.Method == mcp.List:
 		r.list(req, m)
 	case isGuarded(m.Method):
-		r.answer(req, r.errorReply(req.id, jsonrpc.MethodNotFound, fmt.Sprintf("no method is spelled %.40q", m.Method)))
+		r.answer(req, r.errorReply(req.id, jsonrpc.MethodNotFound, fmt.Sprintf("no method is spelled %.40q", r.Transport.Redact(m.Method))))
 	default:
 		if m.Method == mcp.Initialize {
 			r.initialized.Store(true)
@@ -183,7 +183,7 @@ func readParams(method string, params jsonrpc.Value) (fields []jsonrpc.Value, er
 }
 
 func (r *Relay) refuseParams(req *request, err error) {
-	r.answer(req, r.errorReply(req.id, jsonrpc.InvalidParams, fmt.Sprintf("bad params for %.100s: %v", req.method, err)))
+	r.answer(req, r.errorReply(req.id, jsonrpc.InvalidParams, fmt.Sprintf("bad params for %.100s: %v", r.Transport.Redact(req.method), err)))
 }
 
 // isGuarded reports whether a lenient server could take method for one of the
@@ -196,7 +196,7 @@ func isGuarded(method string) bool {
 
 func (r *Relay) notify(m jsonrpc.Message) {
 	if isGuarded(m.Method) {
-		r.Transport.Log(fmt.Sprintf("dropped a %.40q without an id", m.Method))
+		r.Transport.Log(fmt.Sprintf("dropped a %.40q without an id", r.Transport.Redact(m.Method)))
 		r.recordUndecided(r.newRequest(m, nil), reasonNoID)
 		return
 	}

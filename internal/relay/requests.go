@@ -3,6 +3,7 @@ package relay
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -66,7 +67,7 @@ func (t *requests) add(req *request) error {
 	defer t.mu.Unlock()
 	switch {
 	case t.open[req.key] != nil:
-		return fmt.Errorf("a request with the id %.40s is still open", string(req.id))
+		return errors.New("a request with this id is still open")
 	case len(t.open) >= maxOpenRequests:
 		return fmt.Errorf("over the limit of %d open requests", maxOpenRequests)
 	case t.bytes > 0 && t.bytes+req.size > maxOpenBytes:

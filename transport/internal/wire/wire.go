@@ -126,8 +126,8 @@ func (s *Settings) Excerpt(said string) string {
 	return text.Shorten(text.OneLine(s.redactStart(said)), 300)
 }
 
-// redactStart redacts far more than its callers keep, so that they never cut a
-// secret in two.
+// redactStart cuts only after it has redacted, or half a secret could show.
 func (s *Settings) redactStart(said string) string {
-	return s.Redact(said[:min(len(said), 64<<10)])
+	clean := s.Redact(said)
+	return clean[:min(len(clean), 64<<10)]
 }
