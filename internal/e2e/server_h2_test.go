@@ -3,12 +3,12 @@ package e2e
 import (
 	"crypto/tls"
 	endian "encoding/binary"
-	"encoding/pem"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -22,6 +22,9 @@ const (
 	h2Settings = 4
 	h2Ping     = 6
 	h2GoAway   = 7
+	h2Window   = 8
+
+	h2InitialWindowSize = 4
 
 	h2EndStream  = 1
 	h2Ack        = 1
@@ -47,6 +50,9 @@ type h2Wire struct {
 
 	mu      sync.Mutex
 	streams map[string]h2Stream // by the request's id; the GET stream is under ""
+
+	// What the relay lets one stream, and all together, send unread.
+	streamWindow, connectionWindow atomic.Int64
 }
 
 type h2Stream struct {
@@ -69,10 +75,8 @@ func newH2Server(t *testing.T) (*server, *h2Wire) {
 	web.Config.TLSNextProto = map[string]func(*http.Server, *tls.Conn, http.Handler){"h2": h.serveConn}
 	web.StartTLS()
 	t.Cleanup(web.Close)
-	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.Certificate().Raw})
-	roots := writeFile(t, filepath.Join(t.TempDir(), "ca.pem"), string(authority))
 	s.wire = h
-	s.flags = []string{"--url", web.URL, "--ca-file", roots}
+	s.flags = []string{"--url", web.URL, "--ca-file", authorityFile(t, web)}
 	return s, h
 }
 
@@ -93,9 +97,20 @@ func (h *h2Wire) serveConn(_ *http.Server, conn *tls.Conn, _ http.Handler) {
 		case (f.kind == h2Data || f.kind == h2Headers) && f.flags&h2EndStream != 0:
 			h.receive(h2Stream{conn, f.stream}, bodies[f.stream])
 		case f.kind == h2Settings && f.flags&h2Ack == 0:
+			h.noteSettings(f.payload)
 			control.write(h2Settings, h2Ack, "")
+		case f.kind == h2Window && f.stream == 0:
+			h.connectionWindow.Add(int64(endian.BigEndian.Uint32(f.payload)))
 		case f.kind == h2Ping && f.flags&h2Ack == 0:
 			control.write(h2Ping, h2Ack, string(f.payload))
+		}
+	}
+}
+
+func (h *h2Wire) noteSettings(payload []byte) {
+	for setting := range slices.Chunk(payload, 6) {
+		if endian.BigEndian.Uint16(setting) == h2InitialWindowSize {
+			h.streamWindow.Store(int64(endian.BigEndian.Uint32(setting[2:])))
 		}
 	}
 }

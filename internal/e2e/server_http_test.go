@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"encoding/pem"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
@@ -39,8 +41,34 @@ func faultyServer(t *testing.T, transport, tools string, f fault) *server {
 
 func (s *server) listenHTTP(transport string, f fault) {
 	w := &httpWire{server: s, legacy: transport == "sse", fault: f, session: 1}
+	s.wire = w
+	if transport == "h2" {
+		s.listenTLS(w)
+		return
+	}
 	s.url = listen(s.t, w) + "/mcp"
-	s.wire, s.flags = w, []string{"--transport", transport, "--url", s.url}
+	s.flags = []string{"--transport", transport, "--url", s.url}
+}
+
+// listenTLS serves the transport "h2": Streamable HTTP over HTTP/2.
+func (s *server) listenTLS(handler http.Handler) {
+	web := httptest.NewUnstartedServer(handler)
+	web.EnableHTTP2 = true
+	web.Config.ErrorLog = quiet
+	// All streams share one connection, and so its window.
+	web.Config.HTTP2 = &http.HTTP2Config{MaxConcurrentStreams: 10_000}
+	web.StartTLS()
+	s.t.Cleanup(func() {
+		web.CloseClientConnections()
+		web.Close()
+	})
+	s.url = web.URL + "/mcp"
+	s.flags = []string{"--ca-file", authorityFile(s.t, web), "--url", s.url}
+}
+
+func authorityFile(t *testing.T, web *httptest.Server) string {
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.Certificate().Raw})
+	return writeFile(t, filepath.Join(t.TempDir(), "ca.pem"), string(authority))
 }
 
 func listen(t *testing.T, handler http.Handler) string {
