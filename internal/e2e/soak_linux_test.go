@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -38,7 +40,7 @@ func (s *server) kill() {
 func TestLongSoak(t *testing.T) {
 	needLong(t)
 	const calls, inFlight, killEvery = 100_000, 64, 3_000
-	for _, transport := range transports {
+	for _, transport := range slices.Concat(transports, []string{"h2"}) {
 		t.Run(transport, func(t *testing.T) {
 			s := newServer(t, transport).serve(repoTools)
 			c := filtered(t, s)
@@ -79,6 +81,58 @@ func TestLongSoak(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestLongSoakWithLargeStalledAndCancelledReplies(t *testing.T) {
+	needLong(t)
+	const calls, inFlight, round, cancelAt = 50_000, 64, 200, 150
+	s := newBulkServer(t, overH2, 1<<20, 100_000)
+	c := filtered(t, s.server)
+	owed := map[int]string{} // the tool of each call that awaits an answer
+	receive := func() {
+		answer := c.next()
+		id := idOf(answer)
+		tool, ok := owed[id]
+		delete(owed, id)
+		switch {
+		case !ok:
+			t.Fatalf("an answer that is not owed: %.200s", answer)
+		case tool == "get_repo":
+			like(t, answer, ran(id, tool))
+		default:
+			s.mustBeWhole(answer)
+		}
+	}
+	// Of each round's two slow calls, one is cancelled and one lasts to the end.
+	tools := map[int]string{0: "stall", 1: "trickle", 20: "large", 21: "large", 22: "large", 120: "large"}
+	lasting := 0
+	for id := range calls {
+		tool := cmp.Or(tools[id%round], "get_repo")
+		c.send(call(id, tool))
+		owed[id] = tool
+		switch id % round {
+		case 0, 1:
+			lasting++
+		case cancelAt:
+			cancelled := id - cancelAt + id/round%2
+			c.send(cancellation(strconv.Itoa(cancelled)))
+			delete(owed, cancelled)
+			lasting--
+		}
+		for len(owed) > lasting+inFlight {
+			receive()
+		}
+	}
+	for len(owed) > lasting {
+		receive()
+	}
+	s.awaitSlow(lasting)
+	s.hurry()
+	for len(owed) > 0 {
+		receive()
+	}
+	t.Logf("%d calls, %d slow to the end; peak %.0f MiB", calls, lasting, c.memory("VmHWM"))
+	c.end(0)
 }
 
 func TestLongGibibyteLines(t *testing.T) {
