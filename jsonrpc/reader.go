@@ -23,7 +23,8 @@ type Reader struct {
 
 	buf      []byte // buf[start:] is unread
 	start    int
-	searched int  // buf[start:start+searched] holds no line feed
+	searched int // buf[start:start+searched] holds no line feed
+	hadLarge bool
 	refused  bool // the current line has been reported as too large
 }
 
@@ -137,8 +138,12 @@ func (r *Reader) fill() {
 	switch {
 	case len(unread) < firstBufferSize && cap(r.buf) > largeBuffer && !r.refused:
 		r.shrink(largeBuffer / 4)
+		r.hadLarge = true
 	case len(unread) == cap(r.buf):
 		size := max(4*cap(r.buf), firstBufferSize)
+		if r.hadLarge {
+			size = max(size, 2*largeBuffer) // straight to the spare
+		}
 		if size >= r.limit {
 			size = r.limit + firstBufferSize
 		}

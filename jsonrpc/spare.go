@@ -23,7 +23,7 @@ var spare struct {
 
 // newBuffer returns an empty buffer with room for at least size bytes.
 func newBuffer(size int) []byte {
-	if size >= largeBuffer {
+	if size > largeBuffer {
 		spare.Lock()
 		defer spare.Unlock()
 		if buf := spare.buf; cap(buf) >= size {

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/memory"
 )
 
 const (
@@ -27,10 +29,12 @@ const (
 // only while the earlier ones, taken together, make good progress or wait for the
 // client. So a reply that is slow or stuck holds up no other.
 type pacer struct {
-	mu      sync.Mutex
-	readers []*pacedReader
-	ticking bool
-	toAdmit int // how many may resume at the next tick
+	mu        sync.Mutex
+	readers   []*pacedReader
+	ticking   bool
+	wasEnough bool // at the last tick
+	release   *time.Timer
+	toAdmit   int // how many may resume at the next tick
 }
 
 // pacedReader reads the frames of one response.
@@ -122,6 +126,9 @@ func (p *pacer) remove(r *pacedReader) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.readers = slices.DeleteFunc(p.readers, func(other *pacedReader) bool { return other == r })
+	if p.ticking {
+		p.releaseSoon()
+	}
 	wasRunning := r.paused.Swap(nil) == nil
 	if wasRunning {
 		p.toAdmit = 0 // the next has had no time to show its pace
@@ -152,13 +159,26 @@ func (p *pacer) tick() {
 			r.resume()
 		}
 	}
-	// One at a time while that helps. A crowd that is stuck is passed in a few ticks.
-	p.toAdmit = min(max(2*p.toAdmit, 1), 64)
-	if enough {
+	// One at a time while progress lasts. A single good tick may be only the burst with
+	// which a slow reply begins, so a crowd of those is passed in a few ticks.
+	switch {
+	case !enough:
+		p.toAdmit = min(max(2*p.toAdmit, 1), 64)
+	case p.wasEnough:
 		p.toAdmit = 1
 	}
+	p.wasEnough = enough
 	p.ticking = len(p.readers) > 1
 	if p.ticking {
 		time.AfterFunc(paceInterval, p.tick)
 	}
+}
+
+// releaseSoon frees what a crowd of replies has held, once they have stopped ending. An
+// idle process would keep it for minutes.
+func (p *pacer) releaseSoon() {
+	if p.release == nil {
+		p.release = time.AfterFunc(time.Second, memory.Release)
+	}
+	p.release.Reset(time.Second)
 }
