@@ -119,7 +119,7 @@ func pick(names []string, found []Value, key, value Value) error {
 	text := key.unquote()
 	for i, name := range names {
 		switch {
-		case !resembles(text, name):
+		case isFarFrom(text, name), !resembles(text, name):
 		case string(text) != name:
 			return fmt.Errorf("the key %.40q could be read as %q", text, name)
 		case found[i] != nil:
@@ -134,12 +134,14 @@ func pick(names []string, found []Value, key, value Value) error {
 // resembles reports whether some parser would take key for name: Go's folds
 // case, and those in C stop at a NUL.
 func resembles(key []byte, name string) bool {
-	if len(key) < len(name) || name != "" && key[0]|name[0] < utf8.RuneSelf && key[0]|' ' != name[0]|' ' {
-		return false // most keys end here
-	}
 	if string(key) == name {
 		return true
 	}
 	key, _, _ = bytes.Cut(key, []byte{0})
 	return strings.EqualFold(string(key), name)
+}
+
+// isFarFrom is where most keys end. It is small enough to be inlined.
+func isFarFrom(key []byte, name string) bool {
+	return len(key) < len(name) || name != "" && key[0]|name[0] < utf8.RuneSelf && key[0]|' ' != name[0]|' '
 }

@@ -21,6 +21,17 @@ type ArgumentCount struct {
 
 // reviewArguments counts what the argument rules did, and looks for their mistakes.
 func (f *Filter) reviewArguments(report *Report, found *mistakes) {
+	for _, missed := range found.unmatchedGlobs(f.readOnlyExcept) {
+		found.warn(missed)
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.policy.Rules.Descriptions)) {
+		if !slices.Contains(found.names, name) {
+			found.warn(fmt.Sprintf("the description for %q is for no tool", name) + found.suggest(name, found.names))
+		}
+	}
+	if f.arguments == nil {
+		return
+	}
 	narrowed, hidden := map[*arguments.Condition]int{}, map[string]int{}
 	for _, v := range report.Verdicts {
 		if !v.Kept {
@@ -59,14 +70,6 @@ func (f *Filter) reviewArguments(report *Report, found *mistakes) {
 			if len(covered) > 0 {
 				found.reviewCondition(c, covered)
 			}
-		}
-	}
-	for _, missed := range found.unmatchedGlobs(f.readOnlyExcept) {
-		found.warn(missed)
-	}
-	for _, name := range slices.Sorted(maps.Keys(f.policy.Rules.Descriptions)) {
-		if !slices.Contains(found.names, name) {
-			found.warn(fmt.Sprintf("the description for %q is for no tool", name) + found.suggest(name, found.names))
 		}
 	}
 }

@@ -172,7 +172,7 @@ func (f *Filter) narrow(v *Verdict) {
 // space between members.
 func equalButForSpace(edited, original jsonrpc.Value) bool {
 	if len(edited) >= len(original) {
-		return slices.Equal(edited, original)
+		return bytes.Equal(edited, original)
 	}
 	var a, b bytes.Buffer
 	return json.Compact(&a, edited) == nil && json.Compact(&b, original) == nil && bytes.Equal(a.Bytes(), b.Bytes())

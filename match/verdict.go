@@ -120,7 +120,7 @@ func (f *Filter) Apply(tools []Tool) Report {
 		if tool.Defect != "" {
 			v.remove(tool.Defect)
 		}
-		if v.Kept {
+		if v.Kept && len(f.arguments)+len(f.policy.Rules.Descriptions) > 0 {
 			f.narrow(&v)
 		}
 		if v.Kept && f.policy.Pins != nil {

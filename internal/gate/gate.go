@@ -95,8 +95,10 @@ func (g *Gate) Judge(call Call, now Stamp) Decision {
 	if c != nil && !c.serves(call, now) {
 		c = nil
 	}
-	if c != nil && c.Err == nil && c.byName[call.Name] != nil {
-		return c.judgeListed(call)
+	if c != nil && c.Err == nil {
+		if verdict := c.byName[call.Name]; verdict != nil {
+			return c.judgeListed(call, verdict)
+		}
 	}
 	// No tool of a good catalog has this name. A walk may change that, unless one has
 	// just ended and was either fresh or a failure.
@@ -123,8 +125,7 @@ func (g *Gate) Judge(call Call, now Stamp) Decision {
 	return Decision{Rule: NotListed}
 }
 
-func (c *Catalog) judgeListed(call Call) Decision {
-	verdict := c.byName[call.Name]
+func (c *Catalog) judgeListed(call Call, verdict *match.Verdict) Decision {
 	if !verdict.Kept {
 		return Decision{Rule: verdict.Rule}
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -31,6 +32,9 @@ func (o *ownIDs) add(id jsonrpc.Value) {
 // answer so.
 func (o *ownIDs) has(key string) bool {
 	key = strings.TrimPrefix(key, `"`)
+	if len(key) != mcp.IDDigits {
+		return false
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.newer[key] || o.older[key]

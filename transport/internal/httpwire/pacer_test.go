@@ -58,7 +58,7 @@ func TestOnlyGoodProgressHoldsUpALaterReply(t *testing.T) {
 	if readBehind(t, 1, 100*time.Microsecond) {
 		t.Error("it was read beside a fast reply")
 	}
-	if readBehind(t, 40, 10*time.Millisecond) {
+	if readBehind(t, 40, time.Millisecond) {
 		t.Error("it was read beside forty that are fast together")
 	}
 }
