@@ -124,6 +124,7 @@ func (f *flags) applyPolicy(c *Config) {
 	f.setBool("read-only", &rules.ReadOnly)
 	f.setBool("allow-empty", &c.AllowEmpty)
 	f.setBool("strict", &c.Strict)
+	f.setBool("mcp-apps", &c.MCPApps)
 	f.setPath("pins", &c.Pins)
 	f.setPath("audit-log", &c.AuditLog)
 }

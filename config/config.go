@@ -27,6 +27,7 @@ type Config struct {
 	Filter     match.Rules `json:"filter"`
 	AllowEmpty bool        `json:"allowEmpty,omitempty"`
 	Strict     bool        `json:"strict,omitempty"`
+	MCPApps    bool        `json:"mcpApps,omitempty"` // declare that extension when listing
 	Pins       string      `json:"pins,omitempty"`
 	AuditLog   string      `json:"auditLog,omitempty"`
 

@@ -43,7 +43,7 @@ var (
 		"read-only-except", "allow-arg", "arg-under", "forbid-arg",
 		"oauth-client-id", "oauth-client-secret-env", "oauth-scope", "oauth-port", "oauth-grant",
 	}
-	boolFlags = []string{"demo", "oauth", "verbose", "ignore-case", "read-only", "allow-empty", "strict"}
+	boolFlags = []string{"demo", "oauth", "verbose", "ignore-case", "read-only", "allow-empty", "strict", "mcp-apps"}
 )
 
 // Parse reads a command's arguments and the files that they name. It adds the

@@ -151,6 +151,7 @@ Rules (they repeat, and add to the file's; an exclude beats an include):
   --allow-empty             Keeping nothing is no failure
   --strict                  A rule that matches nothing is a failure
   --pins FILE               Hide tools that are new or differ from this file
+  --mcp-apps                List and pin as a client that shows MCP Apps
   --audit-log FILE          Append a JSON line for each list and call
 
 Rules on arguments (they repeat; each narrows the schema and refuses the rest):

@@ -9,6 +9,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
@@ -23,6 +24,10 @@ func (a *app) proxy(ctx context.Context, args []string) error {
 		defaults := &config.Config{MaxMessageBytes: transport.DefaultMaxMessageBytes}
 		_ = relay.Run(ctx, a.stdin, a.stdout, relay.Options{Broken: err, Transport: a.transportOptions(defaults)})
 		return withCode(exitUsage, errReported)
+	}
+	if !s.filter.Restricts() {
+		// With no rule, an empty list is no mistake of the user's: the tools may come later.
+		s.filter, _ = match.Compile(match.Policy{AllowEmpty: true})
 	}
 	opts := relay.Options{Endpoint: s.endpoint, Filter: s.filter, Audit: s.audit, Transport: a.transportOptions(s.Config)}
 	opts.Transport.Lost = a.report

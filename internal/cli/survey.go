@@ -22,7 +22,8 @@ const (
 	probeTime        = 3 * time.Second
 
 	// Servers show more tools to a client that declares these.
-	capabilities = `{"roots":{},"sampling":{},"elicitation":{"form":{},"url":{}}}`
+	usualCapabilities = `{"roots":{},"sampling":{},"elicitation":{"form":{},"url":{}}}`
+	appsExtension     = `{"io.modelcontextprotocol/ui":{"mimeTypes":["text/html;profile=mcp-app"]}}`
 )
 
 type serverInfo struct {
@@ -77,7 +78,7 @@ func (a *app) survey(ctx context.Context, s *setup) (*survey, error) {
 
 	found := new(survey)
 	walker := &relay.Walker{Up: up, Filter: s.filter}
-	params, err := found.open(asking, walker)
+	params, err := found.open(asking, walker, s.MCPApps)
 	if err == nil {
 		if s.Verbose {
 			a.log(fmt.Sprintf("connected to %s on %s", found.server.Name, found.server.ProtocolVersion))
@@ -98,7 +99,11 @@ func (a *app) survey(ctx context.Context, s *setup) (*survey, error) {
 
 // open probes for the stateless revision and falls back to initialize, as the
 // clients do. It returns the params for later requests.
-func (s *survey) open(ctx context.Context, walker *relay.Walker) (jsonrpc.Value, error) {
+func (s *survey) open(ctx context.Context, walker *relay.Walker, withApps bool) (jsonrpc.Value, error) {
+	capabilities := jsonrpc.Value(usualCapabilities)
+	if withApps {
+		capabilities = capabilities.Replace("extensions", jsonrpc.Value(appsExtension))
+	}
 	client := fmt.Sprintf(`{"name":%q,"version":%q}`, program, version())
 	stateless := jsonrpc.Value(fmt.Sprintf(`{"_meta":{"io.modelcontextprotocol/protocolVersion":%q,`+
 		`"io.modelcontextprotocol/clientInfo":%s,"io.modelcontextprotocol/clientCapabilities":%s}}`,
