@@ -141,6 +141,7 @@ func (u *Upstream) requeueInitialize(s *state, l *link) bool {
 // stopUsing keeps new frames off the current link, which starts a new epoch.
 func (u *Upstream) stopUsing(s *state, l *link, cause error) {
 	s.link = nil
+	s.unanswered = newUnanswered()
 	u.current.CompareAndSwap(l, nil)
 	u.epoch.Add(1)
 	if !s.closed {

@@ -43,6 +43,11 @@ func (l *link) forward(m jsonrpc.Message, answers *batch.Batch, on *wire.Frame) 
 		case l != s.link:
 			return // no answer could reach it
 		case !m.IsRequest():
+			// A server ends a subscription as it withdraws a question.
+			listen := s.openOn(l, m.Params.Get("requestId").Key())
+			if listen != nil && listen.Message.Method == mcp.Listen {
+				s.settle(listen, jsonrpc.Message{}, mcp.ErrCancelledByServer)
+			}
 			m = s.questions.cancel(m)
 		case len(s.questions.open) >= maxQuestions || len(m.ID) > maxIDBytes || answers.IsFull():
 			s.later(func() {

@@ -50,7 +50,7 @@ func (l *link) receiveOne(frame []byte, answers *batch.Batch, on *wire.Frame) {
 	}
 	var out *outgoing
 	l.u.update(func(s *state) {
-		out = s.openOn(l, m.ID)
+		out = s.answeredBy(l, m, on)
 		if out != nil {
 			s.noteAnswer(out, m)
 			s.remove(out, wire.ErrSettled)
@@ -59,6 +59,9 @@ func (l *link) receiveOne(frame []byte, answers *batch.Batch, on *wire.Frame) {
 	if out == nil {
 		l.dropStray(m)
 		return
+	}
+	if string(m.ID) != out.key && m.ID.Key() != out.key {
+		m = m.With("id", out.id())
 	}
 	out.done(m, nil) // as settle would, without its allocations
 }
@@ -77,15 +80,6 @@ func (s *state) noteAnswer(out *outgoing, reply jsonrpc.Message) {
 	}
 }
 
-// isAnsweredOn reports whether out's answer is expected on the stream of the request
-// on, or on the shared stream if that is nil.
-func (out *outgoing) isAnsweredOn(on *wire.Frame) bool {
-	if on == nil {
-		return !out.OwnStream.Load()
-	}
-	return on == &out.Frame
-}
-
 var envelopeID = sync.OnceValue(func() *regexp.Regexp {
 	const id = `"id": ?(-?\d+|"[^"\\]*")`
 	return regexp.MustCompile(`"jsonrpc": ?"2.0", ?` + id + `|` + id + `, ?"(?:jsonrpc|result|error)"`)
@@ -101,7 +95,7 @@ func (l *link) failDamaged(line []byte) {
 	}
 	cause := text.Errorf("the server's answer is not JSON-RPC").WithHint("the server may be printing other text to stdout")
 	l.u.update(func(s *state) {
-		out := s.openOn(l, slices.Concat(found[1], found[2]))
+		out := s.openOn(l, jsonrpc.Value(slices.Concat(found[1], found[2])).Key())
 		if out == nil || out.damaged {
 			return
 		}

@@ -1,7 +1,5 @@
 package transport
 
-import "github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
-
 // state is all of the session that changes. A *state is only ever had inside
 // Upstream.update, so a function that takes one runs under the lock.
 type state struct {
@@ -9,10 +7,11 @@ type state struct {
 	link   *link              // the current connection; nil while there is none
 	links  map[*link]struct{} // also those whose session has expired, for a moment
 
-	open     map[string]*outgoing // the requests that are not yet settled, by id
-	queue    []*outgoing          // frames that wait for a connection or a handshake
-	draining bool                 // a goroutine is sending the queue
-	backlog  int                  // see maxBacklog
+	open       map[string]*outgoing // the requests that are not yet settled, by id
+	unanswered unanswered
+	queue      []*outgoing // frames that wait for a connection or a handshake
+	draining   bool        // a goroutine is sending the queue
+	backlog    int         // see maxBacklog
 
 	replay    replay
 	questions questions
@@ -54,12 +53,3 @@ func (u *Upstream) apply(change func(s *state)) (effects []func()) {
 
 // later runs effect on the same goroutine, once the lock has been released.
 func (s *state) later(effect func()) { s.effects = append(s.effects, effect) }
-
-// openOn returns the request that a response on l answers, or nil. A request that
-// went out on another connection is not among them: ids prove nothing across servers.
-func (s *state) openOn(l *link, id jsonrpc.Value) *outgoing {
-	if out := s.open[id.Key()]; out != nil && out.link == l {
-		return out
-	}
-	return nil
-}

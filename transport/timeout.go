@@ -6,7 +6,6 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
 // timeoutError is an os.ErrDeadlineExceeded with words of its own.
@@ -21,6 +20,7 @@ func (u *Upstream) timeOut(out *outgoing, method string) {
 			return
 		}
 		l := out.link
+		s.noteUnanswered(out)
 		err := text.Errorf("the server did not answer %s within %s", cmp.Or(method, "a message"), u.settings.Timeout).
 			WithHint("raise --timeout if the server is only slow")
 		if l != nil && out.key != "" {
@@ -36,12 +36,4 @@ func (u *Upstream) timeOut(out *outgoing, method string) {
 			})
 		}
 	})
-}
-
-// id rebuilds the request's id from its key, for when its frame is gone.
-func (out *outgoing) id() jsonrpc.Value {
-	if out.key[0] == '"' {
-		return jsonrpc.Quote(out.key[1:])
-	}
-	return jsonrpc.Value(out.key)
 }

@@ -62,7 +62,7 @@ func New(endpoint Endpoint, opts Options) *Upstream {
 		opts: opts, settings: settings, dialer: endpoint.dialer(settings),
 		refusals: wire.Workers{Limit: 64}, heard: make(chan struct{}),
 		state: state{
-			links: map[*link]struct{}{}, open: map[string]*outgoing{}, draining: true,
+			links: map[*link]struct{}{}, open: map[string]*outgoing{}, unanswered: newUnanswered(), draining: true,
 			questions: questions{open: map[string]*question{}, abandoned: map[string]bool{}},
 		},
 	}
@@ -132,6 +132,7 @@ func (u *Upstream) Notify(m jsonrpc.Message) {
 			case named.replayed:
 				needed = false
 			default:
+				s.noteUnanswered(named)
 				s.remove(named, wire.ErrSettled)
 				needed = named.link != nil && named.link == s.link // no other server has heard of it
 			}

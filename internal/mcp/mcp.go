@@ -2,6 +2,7 @@
 package mcp
 
 import (
+	"errors"
 	"math/rand/v2"
 	"strconv"
 
@@ -22,6 +23,9 @@ const (
 	Subscribe   = "resources/subscribe"
 	Unsubscribe = "resources/unsubscribe"
 )
+
+// ErrCancelledByServer ends a subscriptions/listen that gets no answer.
+var ErrCancelledByServer = errors.New("the server ended the subscription")
 
 // MetaPrefix starts the keys of _meta that belong to the protocol.
 const MetaPrefix = "io.modelcontextprotocol/"

@@ -30,6 +30,8 @@ func (r *Relay) sent(req *request, reply jsonrpc.Message, err error) {
 	case err == nil:
 		r.trace("server", reply)
 		r.answer(req, reply)
+	case errors.Is(err, mcp.ErrCancelledByServer):
+		r.requests.close(req, req.answers.Skip) // the client gets the cancellation instead
 	case unrun && !turned.Final:
 		go r.sendAgain(req, turned)
 	case unrun && turned.Reply.Raw != nil:

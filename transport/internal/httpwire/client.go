@@ -5,9 +5,11 @@ import (
 	"context"
 	"crypto/x509"
 	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -28,7 +30,8 @@ type Server struct {
 	RootCAs     *x509.CertPool
 	Credentials Credentials // may be nil
 
-	pacer pacer
+	pacer   pacer
+	cookies *cookiejar.Jar // for a load balancer; in memory, and for every session
 }
 
 // UsesHeaderMarks is true of stateless calls over Streamable HTTP.
@@ -38,6 +41,9 @@ func (s *Server) UsesHeaderMarks(params jsonrpc.Value) bool {
 
 // Dial contacts only a legacy server: Streamable HTTP starts with the first frame.
 func (s *Server) Dial(ctx context.Context, session wire.Session) (wire.Conn, error) {
+	if s.cookies == nil {
+		s.cookies, _ = cookiejar.New(nil) // it has no error
+	}
 	c := &client{Server: s, ctx: ctx, session: session, notifications: wire.Workers{Limit: maxNotifications}}
 	c.renewPool()
 	if s.LegacySSE {
@@ -52,11 +58,12 @@ type client struct {
 	ctx           context.Context // the life of the connection
 	session       wire.Session
 	pool          atomic.Pointer[http.Transport]
-	usedHTTP2     atomic.Bool // that pool has
+	usedHTTP2     atomic.Bool                   // that pool has
+	keepAlive     atomic.Pointer[time.Duration] // what the server last said
 	notifications wire.Workers
 	exchanges     sync.Map     // of requests, by their id's key, for a cancellation to find
 	expired       atomic.Bool  // the server no longer knows the session
-	renewing      sync.RWMutex // read-locked by each renewal of the credentials
+	renewing      sync.RWMutex // read-locked by whatever may renew the credentials
 }
 
 func (c *client) Hold() (release func()) { return func() {} }

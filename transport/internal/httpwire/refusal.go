@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
@@ -28,9 +29,10 @@ func (c *client) statusError(method string, resp *http.Response, body []byte) er
 	status := resp.StatusCode
 	what := fmt.Sprintf("%s answered HTTP %d %s", web.SafeURL(resp.Request.URL), status, http.StatusText(status))
 	if location, err := resp.Location(); err == nil && status/100 == 3 {
-		return text.Errorf("%s; only 307 and 308 redirects within the origin are followed", what).
+		return text.Errorf("%s; only redirects within the origin are followed, and for a POST only 307 and 308", what).
 			WithHint("if you trust it, use --url " + web.SafeURL(location))
 	}
+	what += retryAfter(resp)
 	if succeeded(resp) {
 		what += fmt.Sprintf(" with no JSON-RPC answer (%s)", c.Excerpt("content type "+mediaType(resp)))
 	}
@@ -54,6 +56,18 @@ func (c *client) statusError(method string, resp *http.Response, body []byte) er
 		hint = "this may be a sign-in page, or not the MCP endpoint"
 	}
 	return text.Errorf("%s", what).WithHint(hint)
+}
+
+// retryAfter returns words for the wait that a refusal asks for, or "".
+func retryAfter(resp *http.Response) string {
+	written := resp.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(written, 10, 32); err == nil {
+		return fmt.Sprintf(" (retry after %d s)", seconds)
+	}
+	if at, err := http.ParseTime(written); err == nil {
+		return " (retry after " + at.Format(http.TimeFormat) + ")"
+	}
+	return ""
 }
 
 // refused deals with a status that is not 2xx.
@@ -83,6 +97,10 @@ func (c *client) refused(x *exchange, resp *http.Response, inSession bool) error
 		return &wire.Unrun{Why: wire.HeaderMismatch, Cause: cause, Reply: reply}
 	case resp.StatusCode == http.StatusUnauthorized:
 		c.Log(text.Sentence(cause)) // the server's own error lacks the hint
+	}
+	if wait := retryAfter(resp); wait != "" {
+		message, _ := reply.Error.Get("message").Text()
+		reply = reply.With("error", reply.Error.Replace("message", jsonrpc.Quote(message+wait)))
 	}
 	return &wire.ErrorReply{Reply: reply, Cause: cause}
 }

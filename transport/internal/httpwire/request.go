@@ -71,21 +71,52 @@ func (c *client) credentials(ctx context.Context) (http.Header, error) {
 	if c.Credentials == nil {
 		return nil, nil
 	}
+	c.renewing.RLock() // a token that has ended is refreshed here
+	defer c.renewing.RUnlock()
 	return c.Credentials.Header(ctx)
 }
 
 // roundTrip goes past http.Client, which would follow redirects by itself.
 func (c *client) roundTrip(ctx context.Context, r request, credentials http.Header) (*http.Response, error) {
-	var connected, started atomic.Bool
+	var connected, started, dropped atomic.Bool
+	pool := c.pool.Load()
 	trace := &httptrace.ClientTrace{
-		GotConn:      func(httptrace.GotConnInfo) { connected.Store(true) },
+		GotConn: func(info httptrace.GotConnInfo) {
+			connected.Store(true)
+			dropped.Store(c.mayBeClosing(info))
+			if dropped.Load() {
+				_ = info.Conn.Close()       // before a byte is written
+				pool.CloseIdleConnections() // they are older still
+			}
+		},
 		WroteHeaders: func() { started.Store(true) },
 	}
 	if r.wrote != nil {
 		trace.WroteRequest = func(httptrace.WroteRequestInfo) { r.wrote() }
 	}
+	req, err := c.build(httptrace.WithClientTrace(ctx, trace), r, credentials)
+	if err != nil {
+		return nil, err
+	}
+	target := req.URL
+	resp, err := pool.RoundTrip(req)
+	if err == nil {
+		c.usedHTTP2.Store(resp.ProtoMajor == 2)
+		c.noteKeepAlive(resp)
+		c.cookies.SetCookies(target, resp.Cookies())
+		return resp, nil
+	}
+	undelivered := connected.Load() && !started.Load() || dropped.Load() || isUnprocessed(err)
+	err = web.NoAnswer(target, err)
+	if undelivered && ctx.Err() == nil && r.tries.Allow(wire.Undelivered) {
+		return nil, &wire.Unrun{Why: wire.Undelivered, Cause: err}
+	}
+	return nil, err
+}
+
+func (c *client) build(ctx context.Context, r request, credentials http.Header) (*http.Request, error) {
 	target := cmp.Or(r.tries.Location, r.target)
-	req, err := http.NewRequestWithContext(httptrace.WithClientTrace(ctx, trace), r.method, target.String(), nil)
+	req, err := http.NewRequestWithContext(ctx, r.method, target.String(), nil)
 	if err != nil {
 		return nil, web.WithoutURL(err)
 	}
@@ -102,18 +133,13 @@ func (c *client) roundTrip(ctx context.Context, r request, credentials http.Head
 	maps.Copy(req.Header, credentials)
 	maps.Copy(req.Header, r.header)
 	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
-
-	resp, err := c.pool.Load().RoundTrip(req)
-	if err == nil {
-		c.usedHTTP2.Store(resp.ProtoMajor == 2)
-		return resp, nil
+	// Every target is in the configured origin. A cookie that the user has set stays as it is.
+	for _, cookie := range c.cookies.Cookies(target) {
+		if _, err := req.Cookie(cookie.Name); err != nil {
+			req.AddCookie(cookie)
+		}
 	}
-	undelivered := connected.Load() && !started.Load() || isUnprocessed(err)
-	err = web.NoAnswer(target, err)
-	if undelivered && ctx.Err() == nil && r.tries.Allow(wire.Undelivered) {
-		return nil, &wire.Unrun{Why: wire.Undelivered, Cause: err}
-	}
-	return nil, err
+	return req, nil
 }
 
 // isUnprocessed spots the two ways in which HTTP/2 promises that a request was not
@@ -130,6 +156,12 @@ func (c *client) turnedAway(r request, sent http.Header, resp *http.Response) (*
 	why := wire.Unauthorized
 	switch resp.StatusCode {
 	case http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		return c.moved(r, resp), nil
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther:
+		// These may follow a POST that ran, and would turn it into a GET.
+		if r.method != http.MethodGet {
+			return nil, nil
+		}
 		return c.moved(r, resp), nil
 	case http.StatusUnauthorized:
 	case http.StatusForbidden:

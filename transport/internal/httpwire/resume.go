@@ -1,12 +1,10 @@
 package httpwire
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
@@ -14,17 +12,14 @@ import (
 )
 
 const (
-	listenWait     = 250 * time.Millisecond // servers ask their questions on the GET stream
 	minRetry       = 100 * time.Millisecond
 	maxResumeDelay = 2 * time.Second
-	maxListenDelay = 30 * time.Second
 	maxIdleResumes = 3
-	steadyStream   = 5 * time.Second // a stream that lasted this long was no failure
 )
 
 // follow reads a request's stream, and resumes it for as long as the server
-// numbers its events and either sends new ones or holds the stream open. The
-// request is never sent again.
+// numbers its events and sends new ones, holds the stream open or asks to be
+// polled. The request is never sent again.
 func (s *streamable) follow(x *exchange, body io.Reader) error {
 	var at cursor
 	err := s.receiveEvents(x.ctx, body, &at, x)
@@ -36,7 +31,7 @@ func (s *streamable) follow(x *exchange, body io.Reader) error {
 		idle, delay = idle+1, min(2*delay, maxResumeDelay)
 		if at.lastID != before {
 			idle, delay = 0, minRetry
-		} else if at.held > minRetry {
+		} else if at.held > minRetry || at.held > 0 && at.retry > 0 { // it holds the stream, or asks to be polled
 			idle = 0
 		}
 	}
@@ -76,53 +71,6 @@ func (s *streamable) get(ctx context.Context, at *cursor, x *exchange, responded
 func isPassing(status int) bool {
 	return status >= 500 && status != http.StatusNotImplemented || status == http.StatusUnauthorized ||
 		status == http.StatusConflict || status == http.StatusTooManyRequests
-}
-
-// startListening opens the session's GET stream, and gives it a moment.
-func (s *streamable) startListening() {
-	ctx, stop := context.WithCancel(s.ctx)
-	s.mu.Lock()
-	if s.stopListening != nil {
-		s.stopListening()
-	}
-	s.stopListening = stop
-	s.mu.Unlock()
-	responded := make(chan struct{})
-	go s.listen(ctx, sync.OnceFunc(func() { close(responded) }))
-	wire.Await(ctx, responded, listenWait)
-}
-
-// listen keeps the GET stream open. It is optional, so no failure is fatal.
-func (s *streamable) listen(ctx context.Context, responded func()) {
-	var at cursor
-	inGap := false // what the server says between two unnumbered streams is lost
-	for failures := 0; ; failures++ {
-		before, start := at.lastID, time.Now()
-		again, _ := s.get(ctx, &at, nil, func(open bool) {
-			if open && inGap {
-				s.session.Missed()
-			}
-			s.session.Announcing(open)
-			responded()
-		})
-		s.session.Announcing(false)
-		if at.held > 0 && at.lastID == "" {
-			inGap = true
-			s.session.Missed()
-		}
-		if time.Since(start) > steadyStream || at.lastID != before && at.retry > 0 {
-			failures = 0
-		}
-		if !again || !wire.Sleep(ctx, listenDelay(at.retry, failures)) {
-			return
-		}
-	}
-}
-
-// listenDelay doubles with each failure in a row, from the server's retry time.
-func listenDelay(retry time.Duration, failures int) time.Duration {
-	first := max(cmp.Or(retry, time.Second), minRetry)
-	return max(first, min(first<<min(failures, 8), maxListenDelay))
 }
 
 // receiveEvents passes on the messages of a request's stream, or the session's.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 	"testing"
 	"testing/synctest"
@@ -34,6 +35,7 @@ func TestTheGetStreamsBackoffDoubles(t *testing.T) {
 			Server:  &Server{Settings: new(wire.Settings), URL: &url.URL{Scheme: "http", Host: "127.0.0.1"}},
 			session: quietSession{},
 		}}
+		s.cookies, _ = cookiejar.New(nil)
 		s.pool.Store(&http.Transport{DialContext: refuse})
 		s.listen(ctx, func() {})
 		if diff := cmp.Diff([]float64{0, 1, 3, 7, 15, 31, 61, 91}, tries); diff != "" {

@@ -26,6 +26,7 @@ type streamable struct {
 	sessionID     string
 	stateless     string // the revision of the last stateless request, until an initialize
 	stopListening context.CancelFunc
+	listening     context.Context // ends when the GET stream may have lost a message; nil with no stream
 }
 
 func (s *streamable) Send(f *wire.Frame) {
@@ -100,6 +101,7 @@ func (s *streamable) setSession(id string) {
 // post makes one exchange. For a request, its error stands only if no answer was
 // received on the way.
 func (s *streamable) post(x *exchange, header http.Header) error {
+	listening := s.getStream() // before the POST: the answer may come at once
 	resp, err := s.postOnce(x, s.URL, header)
 	if err != nil {
 		return err
@@ -114,17 +116,38 @@ func (s *streamable) post(x *exchange, header http.Header) error {
 	case mcp.Initialized:
 		s.startListening()
 	}
+	isAccepted := resp.StatusCode == http.StatusAccepted
 	switch {
 	case !x.message.IsRequest():
 		x.frame.Finish(nil)
 		page(resp) // so that the connection is used again
 		return nil
-	case mediaType(resp) == eventStream:
+	case mediaType(resp) == eventStream && (!isAccepted || resp.ContentLength != 0):
 		return s.follow(x, resp.Body)
-	case mediaType(resp) == "application/json":
+	case mediaType(resp) == "application/json" && !isAccepted:
 		return s.readJSON(x, resp)
+	case isAccepted:
+		return s.awaitElsewhere(x, resp, listening)
 	}
 	return s.statusError(x.message.Method, resp, page(resp))
+}
+
+// awaitElsewhere is for a server that only accepts a request, and answers it on the
+// GET stream.
+func (s *streamable) awaitElsewhere(x *exchange, resp *http.Response, listening context.Context) error {
+	x.frame.OwnStream.Store(false)
+	if mediaType(resp) == "application/json" {
+		_ = s.readJSON(x, resp) // it may hold the answer after all
+	} else {
+		page(resp) // so that the connection is used again
+	}
+	if listening != nil {
+		select {
+		case <-listening.Done():
+		case <-x.frame.Ctx.Done():
+		}
+	}
+	return fmt.Errorf("%w; the GET stream is absent or was lost, and the request may have run", s.statusError(x.message.Method, resp, nil))
 }
 
 func (s *streamable) readJSON(x *exchange, resp *http.Response) error {
