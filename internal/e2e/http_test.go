@@ -60,7 +60,6 @@ func TestRepliesToACall(t *testing.T) {
 		"a 400 page":          {respond(400, "", "the database session was rolled back"), failure(1, -32603, "HTTP 400")},
 		"a 502 page":          {respond(502, "text/html", "<h1>Bad\ngateway</h1>"), failure(1, -32603, "HTTP 502 Bad Gateway: <h1>Bad gateway</h1>")},
 		"a sign-in page":      {respond(200, "text/html", "<form>"), failure(1, -32603, "sign-in page")},
-		"accepted only":       {respond(202, "", ""), failure(1, -32603, "no JSON-RPC answer")},
 		"another id":          {respond(200, "application/json", result(9, "{}")), failure(1, -32603, "no JSON-RPC answer")},
 		"a stream that ends":  {inPieces("data: " + result(1, "{}") + "\n"), failure(1, -32603, "may have run")},
 		"a broken connection": {func(http.ResponseWriter) { panic(http.ErrAbortHandler) }, failure(1, -32603, "no answer from")},

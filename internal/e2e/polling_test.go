@@ -1,0 +1,44 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"testing"
+)
+
+// answerAfterPolls has a call's stream close at once, with nothing new, until it has been polled so often.
+func answerAfterPolls(t *testing.T, retryMs int, emptyPolls int32) {
+	var calls, polls atomic.Int32
+	retry := fmt.Sprintf("retry: %d\n", retryMs)
+	c := filtered(t, faultyServer(t, "http", repoTools, func(w http.ResponseWriter, r *http.Request, got envelope) bool {
+		switch {
+		case got.Method == "tools/call":
+			calls.Add(1)
+			events(w, "id: a\n"+retry+"data:\n\n")
+		case r.Header.Get("Last-Event-Id") != "a":
+			return false
+		case polls.Add(1) <= emptyPolls:
+			events(w, "")
+		default:
+			events(w, "id: b\ndata: "+ran(1, "get_repo")+"\n\n")
+		}
+		return true
+	}))
+	c.ask(call(1, "get_repo"), ran(1, "get_repo"))
+	c.end(0)
+	if calls.Load() != 1 {
+		t.Errorf("the call was sent %d times", calls.Load())
+	}
+}
+
+func TestAStreamThatNamesARetryTimeIsPolledUntilTheAnswer(t *testing.T) {
+	t.Parallel()
+	answerAfterPolls(t, 100, 4)
+}
+
+func TestLongAStreamIsPolledThroughACallOfThreeSeconds(t *testing.T) {
+	needLong(t)
+	t.Parallel()
+	answerAfterPolls(t, 500, 6)
+}
