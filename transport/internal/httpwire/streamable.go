@@ -127,14 +127,14 @@ func (s *streamable) post(x *exchange, header http.Header) error {
 	case mediaType(resp) == "application/json" && !isAccepted:
 		return s.readJSON(x, resp)
 	case isAccepted:
-		return s.awaitElsewhere(x, resp, listening)
+		return s.awaitElsewhere(listening, x, resp)
 	}
 	return s.statusError(x.message.Method, resp, page(resp))
 }
 
 // awaitElsewhere is for a server that only accepts a request, and answers it on the
 // GET stream.
-func (s *streamable) awaitElsewhere(x *exchange, resp *http.Response, listening context.Context) error {
+func (s *streamable) awaitElsewhere(listening context.Context, x *exchange, resp *http.Response) error {
 	x.frame.OwnStream.Store(false)
 	if mediaType(resp) == "application/json" {
 		_ = s.readJSON(x, resp) // it may hold the answer after all
