@@ -39,10 +39,16 @@ type provider struct {
 	scope    string
 	deny     bool
 	onToken  func(w http.ResponseWriter) bool // may answer in the endpoint's place
+
+	onRequest    func(w http.ResponseWriter, r *http.Request) bool // may answer in the issuer's place
+	metadata     string                                            // more members, each with its comma
+	issuerSuffix string                                            // what the server adds to the issuer's name
+	life         string                                            // the expires_in member, with its comma
+	refusal      int                                               // the status for a bad token
 }
 
 func newProvider(t *testing.T, transport string) *provider {
-	p := &provider{home: t.TempDir()}
+	p := &provider{home: t.TempDir(), life: `"expires_in":3600,`, refusal: http.StatusUnauthorized}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.issuer = listen(t, p) + "/tenant"
@@ -78,11 +84,11 @@ func (p *provider) guard(w http.ResponseWriter, r *http.Request, got envelope) b
 	needed := map[string]string{"put_repo": "write", "admin": "admin"}[got.Params.Name]
 	switch sent := r.Header.Get("Authorization"); {
 	case r.URL.Path == "/.well-known/oauth-protected-resource":
-		fmt.Fprintf(w, `{"resource":"http://%s","authorization_servers":[%q]}`, r.Host, p.issuer)
+		fmt.Fprintf(w, `{"resource":"http://%s","authorization_servers":[%q]}`, r.Host, p.issuer+p.issuerSuffix)
 	case strings.HasPrefix(r.URL.Path, "/.well-known/"):
 		http.NotFound(w, r)
 	case p.access == "" || sent != "Bearer "+p.access:
-		http.Error(w, "bad token: "+sent, http.StatusUnauthorized)
+		http.Error(w, "bad token: "+sent, p.refusal)
 	case needed == "admin" || !strings.Contains(p.scope, needed):
 		w.Header().Set("WWW-Authenticate", `Basic realm="a, scope=b", Bearer error="insufficient_scope", scope="`+needed+`"`)
 		http.Error(w, "not with "+sent, http.StatusForbidden)
@@ -96,10 +102,13 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = r.ParseForm()
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.onRequest != nil && p.onRequest(w, r) {
+		return
+	}
 	switch strings.TrimPrefix(r.URL.Path, "/tenant") {
 	case "/.well-known/openid-configuration": // the last place that a client tries
 		fmt.Fprintf(w, `{"issuer":%q,"authorization_endpoint":"%[1]s/authorize","token_endpoint":"%[1]s/token",`+
-			`"registration_endpoint":"%[1]s/register","code_challenge_methods_supported":["S256"]}`, p.issuer)
+			`"registration_endpoint":"%[1]s/register",%[2]s"code_challenge_methods_supported":["S256"]}`, p.issuer, p.metadata)
 	case "/register":
 		fmt.Fprint(w, `{"client_id":"registered"}`)
 	case "/authorize":
@@ -139,7 +148,7 @@ func (p *provider) token(w http.ResponseWriter, r *http.Request) {
 	}
 	p.issued++
 	p.access, p.refresh = fmt.Sprint("SECRET-access-", p.issued), fmt.Sprint("SECRET-refresh-", p.issued)
-	fmt.Fprintf(w, `{"access_token":%q,"refresh_token":%q,"token_type":"Bearer","expires_in":3600}`, p.access, p.refresh)
+	fmt.Fprintf(w, `{"access_token":%q,"refresh_token":%q,%s"token_type":"Bearer"}`, p.access, p.refresh, p.life)
 }
 
 // args is a command line for this server, with its own home and browser.

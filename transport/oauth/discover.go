@@ -47,28 +47,34 @@ func (c *Client) discover(ctx context.Context, asked challenge) (*authServer, er
 		places = slices.Insert(places, 0, asked.metadataURL)
 	}
 	resource, err := firstDocument(ctx, c, places, func(r *protectedResource) bool { return r.Resource != "" })
-	published := resource != nil
 	switch {
 	case err != nil:
 		return nil, err
-	case !published: // revision 2025-03-26 had the server speak for itself
+	case resource == nil: // revision 2025-03-26 had the server speak for itself
 		resource = &protectedResource{Resource: origin + path, Issuers: []string{origin}}
 	case !isWithin(server, resource.Resource):
 		return nil, text.Errorf("the server's OAuth metadata is for another resource, %.200q", resource.Resource).
-			WithHint("if that is the server you mean, use its URL")
+			WithHint("if that is the server you mean, use its URL; if not, " + operatorHint)
 	case len(resource.Issuers) == 0:
 		return nil, text.Errorf("the server's OAuth metadata names no authorization server").WithHint(operatorHint)
 	}
-	issuer := resource.Issuers[max(0, slices.Index(resource.Issuers, c.current.Load().Issuer))]
+	inUse := slices.IndexFunc(resource.Issuers, func(issuer string) bool { return isSameIssuer(issuer, c.current.Load().Issuer) })
+	issuer := resource.Issuers[max(0, inUse)]
 	as, err := c.authServer(ctx, issuer)
 	if err != nil {
 		return nil, err
 	}
-	if as.Issuer != issuer && (published || as.Issuer != issuer+"/") {
+	if !isSameIssuer(as.Issuer, issuer) {
 		return nil, text.Errorf("the metadata of the issuer %.200q claims to be for %.200q", issuer, as.Issuer).WithHint(operatorHint)
 	}
 	as.guards = *resource
 	return as, nil
+}
+
+// isSameIssuer overlooks a trailing slash: both names lead to the same metadata.
+// It is not for a response's iss, which must be exact.
+func isSameIssuer(a, b string) bool {
+	return strings.TrimSuffix(a, "/") == strings.TrimSuffix(b, "/")
 }
 
 func (c *Client) authServer(ctx context.Context, issuer string) (*authServer, error) {

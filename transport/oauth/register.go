@@ -4,18 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
-)
-
-// The ways in which a client proves itself to the token endpoint.
-const (
-	authNone  = "none"
-	authBasic = "client_secret_basic"
-	authPost  = "client_secret_post"
 )
 
 const preRegisterHint = "register a client with the provider, and pass --oauth-client-id and --oauth-port"
@@ -71,10 +63,7 @@ func (c *Client) register(ctx context.Context, as *authServer, redirect string, 
 	if err != nil {
 		return signIn{}, err
 	}
-	method := authNone
-	if len(as.AuthMethods) > 0 && !slices.Contains(as.AuthMethods, authNone) {
-		method = as.secretMethod()
-	}
+	method := as.methodToRegister()
 	request, _ := json.Marshal(registration{
 		Name: web.UserAgent, Type: "native", RedirectURIs: []string{redirect}, AuthMethod: method, Scope: strings.Join(scopes, " "),
 		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
@@ -89,13 +78,8 @@ func (c *Client) register(ctx context.Context, as *authServer, redirect string, 
 		return signIn{}, text.Errorf("%s refused to register a client: %w", as.Issuer, refusalIn(status, body)).
 			WithHint(preRegisterHint)
 	}
-	return signIn{Issuer: as.Issuer, ClientID: granted.ID, ClientSecret: granted.Secret, AuthMethod: granted.AuthMethod, RedirectURI: redirect}, nil
-}
-
-// secretMethod is how to send a client's secret. Basic is RFC 8414's default.
-func (as *authServer) secretMethod() string {
-	if slices.Contains(as.AuthMethods, authPost) && !slices.Contains(as.AuthMethods, authBasic) {
-		return authPost
+	if granted.AuthMethod == "" && method != authNone {
+		granted.AuthMethod = method
 	}
-	return authBasic
+	return signIn{Issuer: as.Issuer, ClientID: granted.ID, ClientSecret: granted.Secret, AuthMethod: granted.AuthMethod, RedirectURI: redirect}, nil
 }

@@ -41,7 +41,7 @@ type signIn struct {
 
 	// Only for a client that registered itself.
 	ClientSecret string `json:"clientSecret,omitempty"`
-	AuthMethod   string `json:"authMethod,omitempty"`
+	AuthMethod   string `json:"authMethod,omitempty"` // also for a named one that Basic failed
 	RedirectURI  string `json:"redirectUri,omitempty"`
 
 	Scopes       []string  `json:"scopes,omitempty"` // that were asked for

@@ -3,7 +3,6 @@ package oauth
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -45,7 +44,7 @@ func (e *tokenError) isFinal() bool {
 		return false
 	}
 	return e.Code == "invalid_grant" || e.status == http.StatusBadRequest || e.status == http.StatusUnauthorized ||
-		e.Code != "" && (e.status == http.StatusOK || e.status == http.StatusForbidden)
+		e.Code != "" && (e.status/100 == 2 || e.status == http.StatusForbidden)
 }
 
 // scopes picks what to ask for: the user's choice, else the challenge's, else all
@@ -72,7 +71,7 @@ func (c *Client) clientCredentials(ctx context.Context, as *authServer, asked ch
 	if err := c.checkBinding(as, before); err != nil {
 		return signIn{}, err
 	}
-	s := signIn{Issuer: as.Issuer, ClientID: c.opts.ClientID, Scopes: c.scopes(as, before, asked)}
+	s := signIn{Issuer: as.Issuer, ClientID: c.opts.ClientID, AuthMethod: before.AuthMethod, Scopes: c.scopes(as, before, asked)}
 	form := url.Values{"grant_type": {"client_credentials"}}
 	if s.Scopes != nil {
 		form.Set("scope", strings.Join(s.Scopes, " "))
@@ -89,13 +88,8 @@ func (c *Client) refresh(ctx context.Context, as *authServer, s signIn) (signIn,
 
 // requestToken returns s with the tokens that a grant gives.
 func (c *Client) requestToken(ctx context.Context, as *authServer, s signIn, form url.Values, hint string) (signIn, error) {
-	target, err := c.secureURL("the token endpoint", as.TokenURL)
-	if err != nil {
-		return signIn{}, err
-	}
 	form.Set("resource", as.guards.Resource)
-	header := c.authenticate(as, s, form)
-	status, body, err := c.exchange(ctx, http.MethodPost, target, header, form.Encode())
+	status, body, err := c.postAsClient(ctx, as, &s, form)
 	if err != nil {
 		return signIn{}, err
 	}
@@ -109,9 +103,9 @@ func (c *Client) requestToken(ctx context.Context, as *authServer, s signIn, for
 	c.opts.Hide(granted.AccessToken)
 	c.opts.Hide(granted.RefreshToken)
 	switch {
-	case status != http.StatusOK || granted.AccessToken == "":
+	case status/100 != 2 || granted.AccessToken == "":
 		return signIn{}, text.Errorf("%s gave no token: %w", as.Issuer, refusalIn(status, body)).WithHint(hint)
-	case !isBearerToken(granted.AccessToken) || !strings.EqualFold(cmp.Or(granted.Type, "bearer"), "bearer"):
+	case !isBearerToken(granted.AccessToken) || needsProof(granted.Type):
 		return signIn{}, text.Errorf("%s gave a token that is not a bearer token", as.Issuer).WithHint(operatorHint)
 	}
 	s.AccessToken, s.RefreshToken, s.ExpiresAt = granted.AccessToken, cmp.Or(granted.RefreshToken, s.RefreshToken), time.Time{}
@@ -125,23 +119,8 @@ func isBearerToken(token string) bool {
 	return !strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' })
 }
 
-// authenticate adds the client's proof to form, or to the header that it returns.
-func (c *Client) authenticate(as *authServer, s signIn, form url.Values) http.Header {
-	header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
-	secret := s.ClientSecret
-	if s.ClientID == c.opts.ClientID {
-		secret = cmp.Or(c.opts.ClientSecret, secret)
-	}
-	switch method := cmp.Or(s.AuthMethod, as.secretMethod()); {
-	case secret == "" || method == authNone:
-		form.Set("client_id", s.ClientID)
-	case method == authPost:
-		form.Set("client_id", s.ClientID)
-		form.Set("client_secret", secret)
-	default:
-		proof := base64.StdEncoding.EncodeToString([]byte(url.QueryEscape(s.ClientID) + ":" + url.QueryEscape(secret)))
-		c.opts.Hide(proof)
-		header.Set("Authorization", "Basic "+proof)
-	}
-	return header
+// needsProof reports whether a token of this type is of no use by itself. Any other
+// word is an issuer's own name for a bearer token.
+func needsProof(tokenType string) bool {
+	return slices.Contains([]string{"dpop", "mac", "pop", "n_a"}, strings.ToLower(tokenType))
 }
