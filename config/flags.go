@@ -42,6 +42,7 @@ var (
 		"include", "include-glob", "include-regex", "exclude", "exclude-glob", "exclude-regex", "tools",
 		"read-only-except", "allow-arg", "arg-under", "forbid-arg",
 		"oauth-client-id", "oauth-client-secret-env", "oauth-scope", "oauth-port", "oauth-grant",
+		"oauth-redirect-uri", "oauth-param",
 	}
 	boolFlags = []string{"demo", "oauth", "verbose", "ignore-case", "read-only", "allow-empty", "strict", "mcp-apps"}
 )

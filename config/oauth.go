@@ -1,8 +1,10 @@
 package config
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/url"
 	"strconv"
 	"strings"
@@ -24,6 +26,10 @@ type OAuth struct {
 	Scope           string `json:"scope,omitempty"`
 	Port            int    `json:"port,omitempty"`
 	Grant           string `json:"grant,omitempty"`
+	RedirectURI     string `json:"redirectUri,omitempty"`
+
+	// Params are extra parameters for the issuer, such as audience.
+	Params map[string]string `json:"params,omitempty"`
 }
 
 // UsesClientCredentials reports whether the client acts for itself, so that nobody signs in.
@@ -31,7 +37,8 @@ func (o *OAuth) UsesClientCredentials() bool { return o.Grant == grantClientCred
 
 // applyOAuth lays the flags over the file's settings. Any of them turns OAuth on.
 func (f *flags) applyOAuth(u *Upstream) {
-	hasOptions := f.has("oauth-client-id", "oauth-client-secret-env", "oauth-scope", "oauth-port", "oauth-grant")
+	hasOptions := f.has("oauth-client-id", "oauth-client-secret-env", "oauth-scope", "oauth-port", "oauth-grant",
+		"oauth-redirect-uri", "oauth-param")
 	on := u.OAuth != nil || hasOptions
 	if f.setBool("oauth", &on); !on {
 		if u.OAuth = nil; hasOptions {
@@ -45,6 +52,11 @@ func (f *flags) applyOAuth(u *Upstream) {
 	f.setString("oauth-client-id", &u.OAuth.ClientID)
 	f.setString("oauth-client-secret-env", &u.OAuth.ClientSecretEnv)
 	f.setString("oauth-grant", &u.OAuth.Grant)
+	if f.has("oauth-port", "oauth-redirect-uri") { // either replaces both of the file's
+		u.OAuth.Port = 0
+		u.OAuth.RedirectURI = f.one("oauth-redirect-uri")
+	}
+	f.applyOAuthParams(u.OAuth)
 	if f.has("oauth-scope") {
 		u.OAuth.Scope = strings.Join(f.all("oauth-scope"), " ")
 	}
@@ -56,9 +68,28 @@ func (f *flags) applyOAuth(u *Upstream) {
 	}
 }
 
+func (f *flags) applyOAuthParams(o *OAuth) {
+	added := map[string]string{}
+	for _, pair := range f.all("oauth-param") {
+		name, value, _ := strings.Cut(pair, "=")
+		if value == "" {
+			f.fail(text.Errorf("--oauth-param takes NAME=VALUE").WithHint("write it as in access_type=offline, and look for an unset shell variable"))
+		}
+		if old, twice := added[name]; twice && old != value {
+			f.fail(text.Errorf("the OAuth parameter %q is given twice, with different values", name).WithHint("keep one"))
+		}
+		added[name] = value
+	}
+	if o.Params == nil && len(added) > 0 {
+		o.Params = map[string]string{}
+	}
+	maps.Copy(o.Params, added)
+}
+
 func (o *OAuth) check() error {
 	switch {
 	case o == nil:
+		return nil
 	case o.Grant != "" && o.Grant != grantCode && o.Grant != grantClientCredentials:
 		return text.Errorf("unknown OAuth grant %q", o.Grant).WithHint("the grants are " + grantCode + " and " + grantClientCredentials)
 	case o.Port < 0 || o.Port > 65535:
@@ -72,13 +103,14 @@ func (o *OAuth) check() error {
 		return text.Errorf("the client-credentials grant needs a client and its secret").
 			WithHint("add --oauth-client-id and --oauth-client-secret-env")
 	}
-	return nil
+	return cmp.Or(oauth.CheckParams(o.Params), oauth.CheckRedirectURI(o.RedirectURI, o.Port))
 }
 
 // oauth puts a sign-in on top of an endpoint's other headers.
 func (r resolver) oauth(ctx context.Context, o *OAuth, endpoint transport.HTTP, prompt oauth.Prompt) (transport.Credentials, error) {
 	opts := oauth.Options{
 		Server: endpoint.URL, ClientID: o.ClientID, Scope: o.Scope, Port: o.Port, ClientCredentials: o.UsesClientCredentials(),
+		RedirectURI: o.RedirectURI, Params: o.Params,
 		RootCAs: endpoint.RootCAs, Timeout: r.timeout, Headers: endpoint.Credentials, Hide: r.secrets.Add, Prompt: prompt,
 	}
 	if o.ClientSecretEnv != "" {

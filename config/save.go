@@ -60,6 +60,13 @@ func (c *Config) References() (References, error) {
 	if u.OAuth != nil && u.OAuth.ClientSecretEnv != "" {
 		refs.Variables = append(refs.Variables, u.OAuth.ClientSecretEnv)
 	}
+	if u.OAuth != nil {
+		for _, name := range slices.Sorted(maps.Keys(u.OAuth.Params)) {
+			if looksSecret(name + "=" + u.OAuth.Params[name]) {
+				refs.Literals = append(refs.Literals, "OAuth parameter "+name)
+			}
+		}
+	}
 	words := strings.Join(append([]string{u.Command, u.Cwd}, u.Args...), " ")
 	if u.Expand {
 		own("the command", words)

@@ -117,6 +117,8 @@ OAuth (each of these turns it on):
   --oauth-client-secret-env VAR   The variable that holds its secret
   --oauth-scope SCOPES      Ask for these, not for what the server suggests
   --oauth-port N            Call back on http://127.0.0.1:N/callback
+  --oauth-redirect-uri URL  Call back on this loopback URL instead
+  --oauth-param NAME=VALUE  Send the issuer this too, such as audience; repeats
   --oauth-grant client-credentials   Use the client's own rights; no browser
 `
 

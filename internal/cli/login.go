@@ -45,6 +45,11 @@ func (a *app) login(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	if !client.CanRefresh() {
+		a.prompt.Say("The issuer gave no refresh token, so this sign-in will not last: it ends when its token does.")
+		a.prompt.Say("hint: some issuers want --oauth-param access_type=offline --oauth-param prompt=consent, " +
+			"or offline_access in --oauth-scope, or refresh tokens turned on for the client")
+	}
 	outcome := "Signed in to " + a.safe(web.SafeURL(server)) + ".\n"
 	if c.Upstream.OAuth.UsesClientCredentials() {
 		outcome = "The client's credentials work. Nothing is stored, so give list and proxy the same flags.\n"

@@ -40,11 +40,12 @@ type provider struct {
 	deny     bool
 	onToken  func(w http.ResponseWriter) bool // may answer in the endpoint's place
 
-	onRequest    func(w http.ResponseWriter, r *http.Request) bool // may answer in the issuer's place
-	metadata     string                                            // more members, each with its comma
-	issuerSuffix string                                            // what the server adds to the issuer's name
-	life         string                                            // the expires_in member, with its comma
-	refusal      int                                               // the status for a bad token
+	onRequest      func(w http.ResponseWriter, r *http.Request) bool // may answer in the issuer's place
+	metadata       string                                            // more members, each with its comma
+	resourceSuffix string                                            // what the server adds to its own name
+	issuerSuffix   string                                            // what the server adds to the issuer's name
+	life           string                                            // the expires_in member, with its comma
+	refusal        int                                               // the status for a bad token
 }
 
 func newProvider(t *testing.T, transport string) *provider {
@@ -84,7 +85,7 @@ func (p *provider) guard(w http.ResponseWriter, r *http.Request, got envelope) b
 	needed := map[string]string{"put_repo": "write", "admin": "admin"}[got.Params.Name]
 	switch sent := r.Header.Get("Authorization"); {
 	case r.URL.Path == "/.well-known/oauth-protected-resource":
-		fmt.Fprintf(w, `{"resource":"http://%s","authorization_servers":[%q]}`, r.Host, p.issuer+p.issuerSuffix)
+		fmt.Fprintf(w, `{"resource":"http://%s","authorization_servers":[%q]}`, r.Host+p.resourceSuffix, p.issuer+p.issuerSuffix)
 	case strings.HasPrefix(r.URL.Path, "/.well-known/"):
 		http.NotFound(w, r)
 	case p.access == "" || sent != "Bearer "+p.access:

@@ -85,8 +85,8 @@ func (c *Client) askPerson(ctx context.Context, as *authServer, before signIn, a
 	return s, nil
 }
 
-// authorize runs the code flow with PKCE.
-func (c *Client) authorize(ctx context.Context, as *authServer, before signIn, scopes []string) (signIn, error) {
+// codeFlow runs the code flow with PKCE.
+func (c *Client) codeFlow(ctx context.Context, as *authServer, before signIn, scopes []string, addOffline bool) (signIn, error) {
 	target, err := c.secureURL("the authorization endpoint", as.AuthorizeURL)
 	if err != nil {
 		return signIn{}, err
@@ -100,20 +100,25 @@ func (c *Client) authorize(ctx context.Context, as *authServer, before signIn, s
 	}
 	defer back.close()
 
-	const offline = "offline_access"
-	query := target.Query()
-	if scopes != nil && slices.Contains(as.Scopes, offline) && !slices.Contains(scopes, offline) {
-		scopes = append(scopes, offline)
+	if addOffline {
+		scopes = append(slices.Clone(scopes), offlineScope)
 	}
-	if slices.Contains(scopes, offline) {
+	s, err := c.identify(ctx, as, before, back.uri, scopes)
+	if err != nil {
+		return signIn{}, err
+	}
+	if addOffline && len(s.Scopes) > 0 && !slices.Contains(s.Scopes, offlineScope) {
+		scopes = scopes[:len(scopes)-1] // the registration left it out
+	}
+	query := target.Query()
+	if slices.Contains(scopes, offlineScope) {
 		query.Set("prompt", "consent") // or an OpenID provider ignores that scope
 	}
 	if scopes != nil {
 		query.Set("scope", strings.Join(scopes, " "))
 	}
-	s, err := c.identify(ctx, as, before, back.uri, scopes)
-	if err != nil {
-		return signIn{}, err
+	for name, value := range c.opts.Params {
+		query.Set(name, value)
 	}
 	verifier := rand.Text() + rand.Text()
 	digest := sha256.Sum256([]byte(verifier))

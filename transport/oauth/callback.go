@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -27,27 +26,20 @@ const (
 type callback struct {
 	uri, state string
 	server     *http.Server
+	listeners  []net.Listener
 	responses  chan url.Values
 }
 
-// listen takes the configured port, or else the one that the client was
-// registered with, or else any.
 func (c *Client) listen(registeredURI string) (*callback, error) {
-	port := strconv.Itoa(c.opts.Port)
-	if before, err := url.Parse(registeredURI); err == nil && before.Port() != "" && c.opts.Port == 0 {
-		port = before.Port()
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:"+port)
-	if err != nil && c.opts.Port == 0 {
-		listener, err = net.Listen("tcp", "127.0.0.1:0")
-	}
+	uri, listeners, err := c.bind(registeredURI)
 	if err != nil {
-		return nil, text.Errorf("cannot wait for the sign-in on port %s: %w", port, err).
-			WithHint("stop what uses that port, or choose another with --oauth-port")
+		return nil, err
 	}
-	b := &callback{uri: "http://" + listener.Addr().String() + "/callback", state: rand.Text(), responses: make(chan url.Values, 1)}
+	b := &callback{uri: uri, state: rand.Text(), listeners: listeners, responses: make(chan url.Values, 1)}
 	b.server = &http.Server{Handler: b, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
-	go func() { _ = b.server.Serve(listener) }()
+	for _, listener := range listeners {
+		go func() { _ = b.server.Serve(listener) }()
+	}
 	return b, nil
 }
 
@@ -80,6 +72,9 @@ func (b *callback) close() {
 	defer cancel()
 	_ = b.server.Shutdown(ctx)
 	_ = b.server.Close()
+	for _, listener := range b.listeners {
+		_ = listener.Close() // Serve may not have begun, and a second try needs the port
+	}
 }
 
 // await sends the person to a URL, and returns the response that comes back.

@@ -12,7 +12,8 @@ type challenge struct {
 	errorCode   string
 	scopes      []string
 	stepUp      bool
-	refused     string // the token that was sent
+	refused     string        // the token that was sent
+	request     *http.Request // that it went with
 }
 
 // parseChallenge reads the Bearer challenge among any others.

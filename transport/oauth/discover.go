@@ -34,7 +34,8 @@ type authServer struct {
 	SendsIssuer     bool     `json:"authorization_response_iss_parameter_supported"`
 	TakesIDDocument bool     `json:"client_id_metadata_document_supported"`
 
-	guards protectedResource
+	guards      protectedResource
+	metadataURL string // where the challenge said that guards is
 }
 
 // discover finds the authorization server anew, since it may have changed.
@@ -68,6 +69,7 @@ func (c *Client) discover(ctx context.Context, asked challenge) (*authServer, er
 		return nil, text.Errorf("the metadata of the issuer %.200q claims to be for %.200q", issuer, as.Issuer).WithHint(operatorHint)
 	}
 	as.guards = *resource
+	as.metadataURL = asked.metadataURL
 	return as, nil
 }
 

@@ -29,6 +29,12 @@ type Options struct {
 	Port              int    // for the callback; 0 for any
 	ClientCredentials bool   // that grant, with no browser and no store
 
+	// RedirectURI is the callback's whole URL, in place of Port. It must be on loopback.
+	RedirectURI string
+
+	// Params are added to the sign-in's URL, or to the client-credentials grant.
+	Params map[string]string
+
 	RootCAs *x509.CertPool
 	Timeout time.Duration         // for each request to an authorization server
 	Headers transport.Credentials // others that the server wants
@@ -62,10 +68,14 @@ type Client struct {
 	afresh   atomic.Bool   // the stored sign-in is to be replaced
 	turn     chan struct{} // held by the one request that renews for all
 	attempts attempts
+	setback  atomic.Pointer[setback]
 }
 
 // New returns a Client with the stored sign-in, if there is one. It contacts nobody.
 func New(opts Options) (*Client, error) {
+	if err := cmp.Or(CheckParams(opts.Params), CheckRedirectURI(opts.RedirectURI, opts.Port)); err != nil {
+		return nil, err
+	}
 	opts.Timeout = cmp.Or(opts.Timeout, transport.DefaultTimeout)
 	if opts.Hide == nil {
 		opts.Hide = func(string) {}
@@ -89,8 +99,14 @@ func New(opts Options) (*Client, error) {
 	return c, err
 }
 
-// Header returns the other headers, and the token if there is one.
+// Header returns the other headers, and the token if there is one. It first
+// refreshes a token that is about to end, but never opens a browser.
 func (c *Client) Header(ctx context.Context) (http.Header, error) {
+	c.keepFresh(ctx)
+	return c.headerWith(ctx, c.current.Load().AccessToken)
+}
+
+func (c *Client) headerWith(ctx context.Context, token string) (http.Header, error) {
 	header := http.Header{}
 	if c.opts.Headers != nil {
 		others, err := c.opts.Headers.Header(ctx)
@@ -99,7 +115,7 @@ func (c *Client) Header(ctx context.Context) (http.Header, error) {
 		}
 		maps.Copy(header, others)
 	}
-	if token := c.current.Load().AccessToken; token != "" {
+	if token != "" {
 		header.Set("Authorization", "Bearer "+token)
 	}
 	return header, nil

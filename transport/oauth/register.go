@@ -10,7 +10,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 )
 
-const preRegisterHint = "register a client with the provider, and pass --oauth-client-id and --oauth-port"
+const preRegisterHint = "register a client with the provider, and pass --oauth-client-id and --oauth-port or --oauth-redirect-uri"
 
 func (c *Client) isPreRegistered() bool {
 	return c.opts.ClientID != "" && !strings.HasPrefix(c.opts.ClientID, "https://")
@@ -29,7 +29,7 @@ func (c *Client) checkBinding(as *authServer, known ...signIn) error {
 }
 
 // identify returns a sign-in that has only its client: the given one, the one
-// that was registered before, or a new one.
+// that was registered before, or a new one with the scopes that it is allowed.
 func (c *Client) identify(ctx context.Context, as *authServer, before signIn, redirect string, scopes []string) (signIn, error) {
 	s := signIn{Issuer: as.Issuer, ClientID: c.opts.ClientID}
 	switch {
@@ -73,7 +73,7 @@ func (c *Client) register(ctx context.Context, as *authServer, redirect string, 
 		return signIn{}, err
 	}
 	var granted registration
-	_ = json.Unmarshal(body, &granted) // only the id, the secret and the method matter
+	_ = json.Unmarshal(body, &granted) // only the id, the secret, the method and the scope matter
 	if c.opts.Hide(granted.Secret); status/100 != 2 || granted.ID == "" {
 		return signIn{}, text.Errorf("%s refused to register a client: %w", as.Issuer, refusalIn(status, body)).
 			WithHint(preRegisterHint)
@@ -81,5 +81,8 @@ func (c *Client) register(ctx context.Context, as *authServer, redirect string, 
 	if granted.AuthMethod == "" && method != authNone {
 		granted.AuthMethod = method
 	}
-	return signIn{Issuer: as.Issuer, ClientID: granted.ID, ClientSecret: granted.Secret, AuthMethod: granted.AuthMethod, RedirectURI: redirect}, nil
+	return signIn{
+		Issuer: as.Issuer, ClientID: granted.ID, ClientSecret: granted.Secret, AuthMethod: granted.AuthMethod,
+		RedirectURI: redirect, Scopes: strings.Fields(granted.Scope),
+	}, nil
 }

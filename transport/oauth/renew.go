@@ -19,6 +19,7 @@ import (
 func (c *Client) Renew(ctx context.Context, sent http.Header, refusal *http.Response) (bool, error) {
 	asked := parseChallenge(refusal.Header)
 	asked.refused = strings.TrimPrefix(sent.Get("Authorization"), "Bearer ")
+	asked.request = refusal.Request
 	if refusal.StatusCode == http.StatusForbidden && asked.errorCode != "invalid_token" {
 		if asked.stepUp = asked.errorCode == "insufficient_scope"; !asked.stepUp {
 			return false, nil
@@ -36,8 +37,8 @@ func (c *Client) Renew(ctx context.Context, sent http.Header, refusal *http.Resp
 	}
 	endTurn := sync.OnceFunc(func() { <-c.turn })
 	defer endTurn()
-	now, err := c.Header(ctx)
 	current := c.current.Load()
+	now, err := c.headerWith(ctx, current.AccessToken)
 	switch covered := current.covers(asked.scopes); {
 	case err != nil:
 		return false, err
@@ -62,6 +63,11 @@ func (c *Client) Login(ctx context.Context, probe func() error) error {
 	default:
 		return err
 	}
+}
+
+// CanRefresh reports whether the sign-in can outlast its token without a person.
+func (c *Client) CanRefresh() bool {
+	return c.opts.ClientCredentials || c.current.Load().RefreshToken != ""
 }
 
 // renew calls endTurn before it waits for a person, so that no refresh waits too.
@@ -108,15 +114,20 @@ func (c *Client) pick(stored []signIn, issuer string) signIn {
 	return signIn{}
 }
 
+func (c *Client) lacksSecret(s signIn) bool { return s.NeedsSecret && c.opts.ClientSecret == "" }
+
 // fromStore returns the stored sign-in, refreshed if that may answer the challenge.
 // One lock covers the read, the refresh and the write, since a refresh token may
 // work only once.
 func (c *Client) fromStore(ctx context.Context, as *authServer, asked challenge) (s signIn, err error) {
 	err = c.store.update(ctx, 2*c.opts.Timeout, func(stored []signIn) (*signIn, error) {
-		switch s = c.pick(stored, as.Issuer); {
-		case s.answers(asked), s.RefreshToken == "", asked.stepUp && !s.covers(asked.scopes):
+		s = c.pick(stored, as.Issuer)
+		switch setback := c.setback.Load(); {
+		case s.answers(asked) && !c.hasEnded(ctx, s, asked.request), s.RefreshToken == "", asked.stepUp && !s.covers(asked.scopes):
 			return nil, nil
-		case s.NeedsSecret && c.opts.ClientSecret == "":
+		case setback.holds(s) && setback.err != nil:
+			return nil, setback.err // the clock has only just tried
+		case c.lacksSecret(s):
 			return nil, text.Errorf("the sign-in cannot be refreshed without the secret of the client %.100q", s.ClientID).
 				WithHint("pass the --oauth-client-id and --oauth-client-secret-env that login had")
 		}

@@ -48,6 +48,10 @@ type signIn struct {
 	AccessToken  string    `json:"accessToken"`
 	RefreshToken string    `json:"refreshToken,omitempty"`
 	ExpiresAt    time.Time `json:"expiresAt,omitzero"`
+
+	// For a refresh by the clock, which has no challenge to go by.
+	RefreshAt   time.Time `json:"refreshAt,omitzero"`
+	MetadataURL string    `json:"metadataUrl,omitempty"`
 }
 
 func (s signIn) covers(scopes []string) bool {

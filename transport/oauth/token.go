@@ -73,6 +73,9 @@ func (c *Client) clientCredentials(ctx context.Context, as *authServer, asked ch
 	}
 	s := signIn{Issuer: as.Issuer, ClientID: c.opts.ClientID, AuthMethod: before.AuthMethod, Scopes: c.scopes(as, before, asked)}
 	form := url.Values{"grant_type": {"client_credentials"}}
+	for name, value := range c.opts.Params {
+		form.Set(name, value)
+	}
 	if s.Scopes != nil {
 		form.Set("scope", strings.Join(s.Scopes, " "))
 	}
@@ -108,10 +111,11 @@ func (c *Client) requestToken(ctx context.Context, as *authServer, s signIn, for
 	case !isBearerToken(granted.AccessToken) || needsProof(granted.Type):
 		return signIn{}, text.Errorf("%s gave a token that is not a bearer token", as.Issuer).WithHint(operatorHint)
 	}
-	s.AccessToken, s.RefreshToken, s.ExpiresAt = granted.AccessToken, cmp.Or(granted.RefreshToken, s.RefreshToken), time.Time{}
-	if life, err := time.ParseDuration(strings.Trim(string(granted.ExpiresIn), `"`) + "s"); err == nil && life > 0 {
-		s.ExpiresAt = time.Now().Add(life).UTC().Truncate(time.Millisecond)
-	}
+	s.AccessToken = granted.AccessToken
+	s.RefreshToken = cmp.Or(granted.RefreshToken, s.RefreshToken)
+	s.MetadataURL = cmp.Or(as.metadataURL, s.MetadataURL)
+	life, _ := time.ParseDuration(strings.Trim(string(granted.ExpiresIn), `"`) + "s")
+	s.setLife(life)
 	return s, nil
 }
 
