@@ -28,12 +28,20 @@ type OAuth struct {
 	Grant           string `json:"grant,omitempty"`
 	RedirectURI     string `json:"redirectUri,omitempty"`
 
-	// Params are extra parameters for the issuer, such as audience.
-	Params map[string]string `json:"params,omitempty"`
+	// Params are extra parameters for the issuer, such as audience. It is a pointer so
+	// that two OAuth values can be compared.
+	Params *map[string]string `json:"params,omitempty"`
 }
 
 // UsesClientCredentials reports whether the client acts for itself, so that nobody signs in.
 func (o *OAuth) UsesClientCredentials() bool { return o.Grant == grantClientCredentials }
+
+func (o *OAuth) params() map[string]string {
+	if o.Params == nil {
+		return nil
+	}
+	return *o.Params
+}
 
 // applyOAuth lays the flags over the file's settings. Any of them turns OAuth on.
 func (f *flags) applyOAuth(u *Upstream) {
@@ -81,9 +89,9 @@ func (f *flags) applyOAuthParams(o *OAuth) {
 		added[name] = value
 	}
 	if o.Params == nil && len(added) > 0 {
-		o.Params = map[string]string{}
+		o.Params = &map[string]string{}
 	}
-	maps.Copy(o.Params, added)
+	maps.Copy(o.params(), added)
 }
 
 func (o *OAuth) check() error {
@@ -103,14 +111,14 @@ func (o *OAuth) check() error {
 		return text.Errorf("the client-credentials grant needs a client and its secret").
 			WithHint("add --oauth-client-id and --oauth-client-secret-env")
 	}
-	return cmp.Or(oauth.CheckParams(o.Params), oauth.CheckRedirectURI(o.RedirectURI, o.Port))
+	return cmp.Or(oauth.CheckParams(o.params()), oauth.CheckRedirectURI(o.RedirectURI, o.Port))
 }
 
 // oauth puts a sign-in on top of an endpoint's other headers.
 func (r resolver) oauth(ctx context.Context, o *OAuth, endpoint transport.HTTP, prompt oauth.Prompt) (transport.Credentials, error) {
 	opts := oauth.Options{
 		Server: endpoint.URL, ClientID: o.ClientID, Scope: o.Scope, Port: o.Port, ClientCredentials: o.UsesClientCredentials(),
-		RedirectURI: o.RedirectURI, Params: o.Params,
+		RedirectURI: o.RedirectURI, Params: o.params(),
 		RootCAs: endpoint.RootCAs, Timeout: r.timeout, Headers: endpoint.Credentials, Hide: r.secrets.Add, Prompt: prompt,
 	}
 	if o.ClientSecretEnv != "" {

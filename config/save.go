@@ -61,8 +61,8 @@ func (c *Config) References() (References, error) {
 		refs.Variables = append(refs.Variables, u.OAuth.ClientSecretEnv)
 	}
 	if u.OAuth != nil {
-		for _, name := range slices.Sorted(maps.Keys(u.OAuth.Params)) {
-			if looksSecret(name + "=" + u.OAuth.Params[name]) {
+		for _, name := range slices.Sorted(maps.Keys(u.OAuth.params())) {
+			if looksSecret(name + "=" + u.OAuth.params()[name]) {
 				refs.Literals = append(refs.Literals, "OAuth parameter "+name)
 			}
 		}
