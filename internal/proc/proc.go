@@ -28,12 +28,13 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 
 // StartTree is Start for a child that will be ended with End.
 func StartTree(cmd *exec.Cmd) (*Process, error) {
-	isolate(cmd)
-	p, err := Start(cmd)
-	if err == nil {
-		p.track(p.pid)
+	p := &Process{exited: make(chan struct{})}
+	p.isolate(cmd)
+	if err := p.start(cmd); err != nil {
+		return nil, err
 	}
-	return p, err
+	p.track(p.pid)
+	return p, nil
 }
 
 func (p *Process) startAndWait(cmd *exec.Cmd) error {

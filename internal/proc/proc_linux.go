@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -47,6 +48,9 @@ func reap() {
 		}
 		if p := reaper.children[pid]; p != nil {
 			delete(reaper.children, pid)
+			if p.sharesTerminal {
+				shareInterrupt(status)
+			}
 			p.finish(exitError(status))
 		}
 	}
@@ -76,23 +80,51 @@ func (p *Process) start(cmd *exec.Cmd) error {
 	return cmd.Process.Release()
 }
 
-func isolate(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+// tree tells the child's descendants from this program's other ones.
+type tree struct {
+	sharesTerminal bool  // the child started in this program's group
+	earlier        []int // if so, the descendants that were there before it
+}
+
+// isolate gives the child a session of its own, where job control cannot stop it.
+// But only the foreground group can ask for a passphrase, so there the child stays
+// in that group, provided that its orphans can be found without one of its own.
+func (t *tree) isolate(cmd *exec.Cmd) {
+	t.sharesTerminal = adopts() && inForeground()
+	if t.sharesTerminal {
+		t.earlier = descendants(os.Getpid())
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: !t.sharesTerminal, Pdeathsig: syscall.SIGKILL}
+}
+
+func (t *tree) untrack() {
+	if t.sharesTerminal {
+		reap() // a zombie would keep its group alive
+		reclaimTerminal()
+	}
+}
+
+func adopts() bool {
+	reaper.Lock()
+	defer reaper.Unlock()
+	return reaper.children != nil
 }
 
 // strays lists the child's live descendants outside its process group.
 func (p *Process) strays() []int {
-	reaper.Lock()
 	root := p.pid
-	if reaper.children != nil {
+	if adopts() {
 		root = os.Getpid()
 	}
-	reaper.Unlock()
 
-	// What shares this program's group came from the shell that started it.
+	// What shares this program's group came from the shell that started it, unless
+	// the child shares it too.
 	ownGroup := syscall.Getpgrp()
+	belongs := func(m member) bool {
+		return m.group != ownGroup || p.sharesTerminal && !slices.Contains(p.earlier, m.pid)
+	}
 	var strays []int
-	for _, m := range family(root, func(m member) bool { return m.group != ownGroup }) {
+	for _, m := range family(root, belongs) {
 		if m.group != p.pid {
 			strays = append(strays, m.pid)
 		}
@@ -111,8 +143,7 @@ type member struct{ pid, group int }
 
 // family lists the live descendants of root, along the lines that belong.
 func family(root int, belongs func(member) bool) (found []member) {
-	// A /proc that was mounted for another PID namespace names other processes.
-	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+	if !procIsOurs() {
 		return nil
 	}
 	children := childrenByParent()
@@ -133,13 +164,25 @@ func childrenByParent() map[int][]member {
 		if err != nil {
 			continue
 		}
-		// After "pid (name)" come the state, the parent and the group.
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > 2 && fields[0][0] != 'Z' {
+		if fields := statFields(entry.Name()); len(fields) > 2 && fields[0][0] != 'Z' {
 			parent, _ := strconv.Atoi(string(fields[1]))
 			group, _ := strconv.Atoi(string(fields[2]))
 			children[parent] = append(children[parent], member{pid, group})
 		}
 	}
 	return children
+}
+
+// procIsOurs is false for a /proc that was mounted for another PID namespace, and
+// so names other processes.
+func procIsOurs() bool {
+	self, _ := os.Readlink("/proc/self")
+	return self == strconv.Itoa(os.Getpid())
+}
+
+// statFields returns what follows "pid (name)": the state, the parent, the group,
+// the session, the terminal, its foreground group, and more.
+func statFields(pid string) [][]byte {
+	stat, _ := os.ReadFile("/proc/" + pid + "/stat")
+	return bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 }

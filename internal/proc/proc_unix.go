@@ -10,11 +10,7 @@ const (
 	kill      = syscall.SIGKILL
 )
 
-// tree holds nothing: a process group needs no handle.
-type tree struct{}
-
-func (tree) track(int) {}
-func (tree) untrack()  {}
+func (*tree) track(int) {}
 
 // signalTree signals the child's group, and the descendants that left it where
 // the system can name them. It reports whether there was any process to signal.

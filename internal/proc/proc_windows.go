@@ -45,7 +45,7 @@ func (p *Process) start(cmd *exec.Cmd) error {
 	return p.startAndWait(cmd)
 }
 
-func isolate(*exec.Cmd) {}
+func (*tree) isolate(*exec.Cmd) {}
 
 func descendants(int) []int { return nil }
 
