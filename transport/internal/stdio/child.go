@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -65,7 +65,7 @@ func (c *Command) Dial(ctx context.Context, session wire.Session) (wire.Conn, er
 	ours[2], theirs[2], errs[2] = os.Pipe()
 	defer closeAll(theirs[:]...)
 
-	cmd := exec.Command(c.program(), c.Args...)
+	cmd := exec.Command(c.program(runtime.GOOS), c.Args...)
 	cmd.Dir = c.Dir
 	cmd.Env = append(cmd.Environ(), c.Env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[1], theirs[2]
@@ -90,30 +90,6 @@ func (c *Command) Dial(ctx context.Context, session wire.Session) (wire.Conn, er
 	go ch.watch()
 	c.last = ch
 	return ch, nil
-}
-
-// program looks for a bare name on the child's own PATH first, as clients do.
-func (c *Command) program() string {
-	for _, variable := range c.Env {
-		if path, ok := strings.CutPrefix(variable, "PATH="); ok && filepath.Base(c.Path) == c.Path {
-			for _, dir := range filepath.SplitList(path) {
-				if found, err := exec.LookPath(filepath.Join(dir, c.Path)); err == nil && filepath.IsAbs(dir) {
-					return found
-				}
-			}
-		}
-	}
-	return c.Path
-}
-
-func (c *Command) cannotStart(err error) error {
-	hint := "give the command's full path: a client may start the relay with another PATH and folder"
-	if _, missing := os.Stat(c.Dir); c.Dir != "" && missing != nil {
-		err, hint = missing, "check --stdio-cwd, or upstream.cwd"
-	} else if strings.Contains(c.Path, " ") {
-		hint = "no shell splits the command: give each argument by itself, as in `-- node server.mjs`"
-	}
-	return text.Errorf("cannot start the server: %w", err).WithHint(hint)
 }
 
 func closeAll(files ...*os.File) {
