@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"regexp"
 	"unicode/utf8"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
@@ -17,7 +17,7 @@ import (
 const maxFileBytes = 16 << 20
 
 func readFile(path string, limit int) ([]byte, error) {
-	f, err := os.Open(path)
+	f, err := atomicfile.Open(path)
 	if err != nil {
 		return nil, err
 	}

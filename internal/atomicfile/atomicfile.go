@@ -25,7 +25,7 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 	}
 	_, err = f.Write(data)
 	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
-		err = os.Rename(draft, path)
+		err = retry(replaceTries, isBusy, func() error { return os.Rename(draft, path) })
 	}
 	if err != nil {
 		_ = os.Remove(draft)

@@ -85,7 +85,7 @@ func storeFor(server *url.URL, hide func(string)) (store, error) {
 func (s store) read() ([]signIn, error) {
 	const logoutHint = "run `filter-mcp-tools logout` with the same server flags or config, and sign in again"
 	path := s.base + ".json"
-	data, err := os.ReadFile(path)
+	data, err := atomicfile.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
