@@ -45,5 +45,8 @@ func SavePins(path string, pins *match.Pins) error {
 	if old, err := os.Stat(path); err == nil {
 		mode = old.Mode().Perm()
 	}
-	return atomicfile.Write(path, data, mode)
+	if err := atomicfile.Write(path, data, mode); err != nil {
+		return text.Errorf("the pins cannot be saved: %w", err).WithHint(text.WriteHint(err))
+	}
+	return nil
 }

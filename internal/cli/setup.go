@@ -98,7 +98,7 @@ func (a *app) openAudit(c *config.Config) (*audit.Log, error) {
 	}
 	log, err := audit.Open(c.AuditLog, c.Upstream.Name())
 	if err != nil {
-		return nil, text.Errorf("the audit log cannot be written: %w", err).WithHint("check that its folder exists and is writable")
+		return nil, text.Errorf("the audit log cannot be written: %w", err).WithHint(text.WriteHint(err))
 	}
 	return log, nil
 }

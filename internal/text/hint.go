@@ -3,6 +3,8 @@ package text
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"syscall"
 )
 
@@ -33,6 +35,18 @@ func Hint(err error) string {
 	}
 	h, _ := errors.AsType[hinted](err)
 	return h.hint
+}
+
+// WriteHint is the hint for a file that could not be written. It names the user,
+// who in a container is seldom the owner of a volume.
+func WriteHint(err error) string {
+	switch user := os.Getuid(); {
+	case errors.Is(err, syscall.EROFS):
+		return "its volume is read-only: mount it writable, or name a file elsewhere"
+	case errors.Is(err, fs.ErrPermission) && user >= 0:
+		return fmt.Sprintf("user %d must be able to write the file and its folder; in a container, chown the volume or run with --user", user)
+	}
+	return "check that its folder exists and is writable"
 }
 
 // Sentence joins err and its hint, for where there is room for one line only.
