@@ -71,6 +71,7 @@ func pack(version, system, arch string) (name string, archive []byte, err error)
 			return "", nil, err
 		}
 	}
+	unlinkAbsent(files)
 	archive, err = write(files)
 	return fmt.Sprintf("%s_%s_%s_%s.%s", program, version, system, arch, extension), archive, err
 }
