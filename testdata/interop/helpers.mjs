@@ -2,7 +2,9 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
-import { resolve } from 'node:path';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 
 import { Client } from '@modelcontextprotocol/client';
@@ -41,6 +43,13 @@ function defer(t, cleanup) {
   cleanups.get(t).unshift(cleanup);
 }
 
+/** A folder that outlasts whatever the test starts after it. */
+export async function tempFolder(t) {
+  const folder = await mkdtemp(join(tmpdir(), 'interop-'));
+  defer(t, () => rm(folder, { recursive: true }));
+  return folder;
+}
+
 /** Everything that has arrived from one source, in order. */
 class Inbox {
   items = [];
@@ -67,9 +76,9 @@ class Inbox {
   }
 }
 
-/** Runs `node ...args` as an HTTP server that announces its origin on stderr. */
-export async function startHttpServer(t, args) {
-  const child = spawn(process.execPath, args, { stdio: ['ignore', 'ignore', 'pipe'] });
+/** Runs `node ...args`, or another command, as an HTTP server that announces its origin on stderr. */
+export async function startHttpServer(t, args, { command = process.execPath, env } = {}) {
+  const child = spawn(command, args, { env, stdio: ['ignore', 'ignore', 'pipe'] });
   const exited = once(child, 'exit');
   const stderr = new Inbox();
   stderr.addLines(child.stderr);
@@ -108,7 +117,8 @@ export async function connect(t, args, options = {}) {
     });
   }
 
-  const transport = new StdioClientTransport({ command: relay, args: ['proxy', ...args], stderr: 'pipe' });
+  const { env } = options;
+  const transport = new StdioClientTransport({ command: relay, args: ['proxy', ...args], env, stderr: 'pipe' });
   stderr.addLines(transport.stderr);
   defer(t, () => client.close());
   await client.connect(transport, { timeout: patienceMs });
