@@ -16,6 +16,10 @@ const (
 	authNone  = "none"
 	authBasic = "client_secret_basic"
 	authPost  = "client_secret_post"
+
+	// Not a standard name: Basic, with the id in the form too. Some issuers need that
+	// and others refuse it, so it is tried last.
+	authBasicWithID = "client_secret_basic+client_id"
 )
 
 // methodToRegister prefers the form to Basic: some issuers list both, and yet look
@@ -41,7 +45,7 @@ func (as *authServer) methodsFor(s signIn) []string {
 	case !slices.Contains(as.AuthMethods, authBasic):
 		return []string{authPost}
 	}
-	return []string{authBasic, authPost}
+	return []string{authBasic, authPost, authBasicWithID}
 }
 
 // postAsClient sends a grant with the client's proof. If it had to find the method,
@@ -91,7 +95,6 @@ func (e *tokenError) isOfClient() bool {
 }
 
 // authenticate adds the client's proof to form, or to the header that it returns.
-// Never to both, which some issuers refuse.
 func (c *Client) authenticate(method, id, secret string, form url.Values) http.Header {
 	header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
 	switch method {
@@ -100,10 +103,18 @@ func (c *Client) authenticate(method, id, secret string, form url.Values) http.H
 	case authPost:
 		form.Set("client_id", id)
 		form.Set("client_secret", secret)
+	case authBasicWithID:
+		form.Set("client_id", id)
+		fallthrough
 	default:
-		proof := base64.StdEncoding.EncodeToString([]byte(url.QueryEscape(id) + ":" + url.QueryEscape(secret)))
+		proof := base64.StdEncoding.EncodeToString([]byte(escapeForBasic(id) + ":" + escapeForBasic(secret)))
 		c.opts.Hide(proof)
 		header.Set("Authorization", "Basic "+proof)
 	}
 	return header
+}
+
+// escapeForBasic writes a space as %20, since not every issuer reads + as one.
+func escapeForBasic(s string) string {
+	return strings.ReplaceAll(url.QueryEscape(s), "+", "%20")
 }
