@@ -44,8 +44,9 @@ func (l *link) forward(m jsonrpc.Message, answers *batch.Batch, on *wire.Frame) 
 			return // no answer could reach it
 		case !m.IsRequest():
 			// A server ends a subscription as it withdraws a question.
-			listen := s.openOn(l, m.Params.Get("requestId").Key())
-			if listen != nil && listen.Message.Method == mcp.Listen {
+			key := m.Params.Get("requestId").Key()
+			listen := s.openOn(l, key)
+			if listen != nil && s.questions.open[key] == nil && listen.Message.Method == mcp.Listen {
 				s.settle(listen, jsonrpc.Message{}, mcp.ErrCancelledByServer)
 			}
 			m = s.questions.cancel(m)

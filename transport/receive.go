@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
@@ -48,9 +49,13 @@ func (l *link) receiveOne(frame []byte, answers *batch.Batch, on *wire.Frame) {
 		l.forward(m, answers, on)
 		return
 	}
+	if m.ID.IsNull() && on == nil {
+		l.answerInDoubt(m)
+		return
+	}
 	var out *outgoing
 	l.u.update(func(s *state) {
-		out = s.answeredBy(l, m, on)
+		out = s.answeredBy(l, m.ID, on)
 		if out != nil {
 			s.noteAnswer(out, m)
 			s.remove(out, wire.ErrSettled)
@@ -64,6 +69,30 @@ func (l *link) receiveOne(frame []byte, answers *batch.Batch, on *wire.Frame) {
 		m = m.With("id", out.id())
 	}
 	out.done(m, nil) // as settle would, without its allocations
+}
+
+// answerInDoubt takes an error with no id on a shared stream. It may be about a
+// notification, so the request's real answer gets a moment to come first, and "method not
+// found", which is what servers say of notifications, counts only for the probe.
+func (l *link) answerInDoubt(m jsonrpc.Message) {
+	l.dropStray(m)
+	isNotFound := string(m.Error.Get("code")) == strconv.Itoa(jsonrpc.MethodNotFound)
+	l.u.update(func(s *state) {
+		out := s.onlyRequest(l, nil)
+		if out == nil || out.damaged || isNotFound && out.Message.Method != mcp.Discover {
+			return
+		}
+		out.damaged = true
+		reply := m.With("id", out.id())
+		time.AfterFunc(wire.Linger, func() {
+			l.u.update(func(s *state) {
+				if !out.isSettled() {
+					s.noteUnanswered(out)
+					s.settle(out, reply, nil)
+				}
+			})
+		})
+	})
 }
 
 // noteAnswer learns from the server's reply to out.
@@ -95,7 +124,7 @@ func (l *link) failDamaged(line []byte) {
 	}
 	cause := text.Errorf("the server's answer is not JSON-RPC").WithHint("the server may be printing other text to stdout")
 	l.u.update(func(s *state) {
-		out := s.openOn(l, jsonrpc.Value(slices.Concat(found[1], found[2])).Key())
+		out := s.answeredBy(l, slices.Concat(found[1], found[2]), nil)
 		if out == nil || out.damaged {
 			return
 		}
@@ -122,8 +151,12 @@ func (l *link) Reject(bad *jsonrpc.FrameError, on *wire.Frame) {
 			l.refuse(bad.IDs[0], bad.Code, bad.Error())
 		}
 	case len(bad.IDs) > 0:
-		l.failWhere(err, func(out *outgoing) bool {
-			return slices.ContainsFunc(bad.IDs, func(id jsonrpc.Value) bool { return id.Key() == out.key })
+		l.u.update(func(s *state) {
+			for _, id := range bad.IDs {
+				if out := s.answeredBy(l, id, on); out != nil {
+					s.settle(out, jsonrpc.Message{}, err)
+				}
+			}
 		})
 	case bad.OverLimit || bad.Code == jsonrpc.ParseError:
 		// A whole frame with no id answers nothing, but this one's id may be lost.

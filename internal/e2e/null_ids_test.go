@@ -45,3 +45,15 @@ func TestAnErrorWithANullIDAnswersNeitherOfTwoOpenRequests(t *testing.T) {
 	c.expect(ran(2, "get_repo"))
 	c.end(0)
 }
+
+func TestAnErrorAboutANotificationFailsNoRequest(t *testing.T) {
+	t.Parallel()
+	s := newServer(t, "stdio")
+	c := proxy(t, s.flags...)
+	c.send(request(1, "ping"))
+	ping := s.next()
+	s.send(serverError("null", "unknown notification"))
+	s.answer(ping, "{}")
+	c.expect(result(1, "{}"))
+	c.end(0)
+}

@@ -139,3 +139,22 @@ func TestAPageUnderTheTextOfTheClientsIDIsNotPassedOn(t *testing.T) {
 	c.expect(result(1, `{"tools":[`+named("get_repo")+`]}`))
 	c.end(0)
 }
+
+func TestA404UnderATextIDDoesNotRunACallTwice(t *testing.T) {
+	t.Parallel()
+	const message = "charged the card, but the receipt was not found"
+	c := filtered(t, faultyServer(t, "http", repoTools, onFirstCall(respond(404, "application/json", serverError(`"1"`, message)))))
+	c.ask(call(1, "get_repo"), serverError("1", message))
+	c.end(0)
+}
+
+func TestADamagedAnswerUnderATextIDFailsItsRequest(t *testing.T) {
+	t.Parallel()
+	s := newServer(t, "stdio")
+	c := proxy(t, s.flags...)
+	c.send(request(1, "ping"))
+	s.next()
+	s.send(`{"jsonrpc":"2.0","id":"1","result":1,"result":2}`)
+	c.expect(failure(1, -32603, "appears twice"))
+	c.end(0)
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -13,6 +14,7 @@ const (
 	maxLead   = time.Minute      // how long before its end a token is replaced
 	maxDelay  = 5 * time.Second  // how long a request with a live token waits for that
 	retryTime = 30 * time.Second // how long an issuer is left alone after a failure
+	busyTime  = 2 * time.Second
 )
 
 // setback is a refresh by the clock that did not succeed.
@@ -24,6 +26,16 @@ type setback struct {
 
 func (b *setback) holds(s signIn) bool {
 	return b != nil && b.accessToken == s.AccessToken && time.Now().Before(b.until)
+}
+
+// barsRenewal reports whether even a refused request must not lead to another try. An
+// issuer that said it was busy has not spent the grant, and gets only a moment.
+func (b *setback) barsRenewal() bool {
+	refusal, ok := errors.AsType[*tokenError](b.err)
+	if ok && (refusal.status == http.StatusServiceUnavailable || refusal.status == http.StatusTooManyRequests) {
+		return time.Until(b.until) > retryTime-busyTime
+	}
+	return b.err != nil
 }
 
 // setLife notes when a new token ends, and when to replace it. A life of 0 is unknown.

@@ -125,7 +125,7 @@ func (c *Client) fromStore(ctx context.Context, as *authServer, asked challenge)
 		switch setback := c.setback.Load(); {
 		case s.answers(asked) && !c.hasEnded(ctx, s, asked.request), s.RefreshToken == "", asked.stepUp && !s.covers(asked.scopes):
 			return nil, nil
-		case setback.holds(s) && setback.err != nil:
+		case setback.holds(s) && setback.barsRenewal():
 			return nil, setback.err // the clock has only just tried
 		case c.lacksSecret(s):
 			return nil, text.Errorf("the sign-in cannot be refreshed without the secret of the client %.100q", s.ClientID).

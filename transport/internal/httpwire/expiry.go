@@ -51,8 +51,9 @@ func fateOfSession(status int, body []byte, id jsonrpc.Value) sessionFate {
 	}
 	reply, _ := jsonrpc.Parse(body)
 	message := refusalMessage(body)
-	// An error under the request's id shows that the request was read.
-	wasRead := id != nil && reply.ID.Key() == id.Key()
+	// An error under the request's id shows that the request was read, even if the
+	// server has made text of that id.
+	wasRead := id != nil && strings.TrimPrefix(reply.ID.Key(), `"`) == strings.TrimPrefix(id.Key(), `"`)
 	isNotFound := status == http.StatusNotFound
 	switch {
 	case isNotFound && !wasRead, onlyUnknown().MatchString(message) && reply.Error.Get("data").IsNull():
