@@ -185,5 +185,9 @@ func suggestKey(key string, in reflect.Type) string {
 	if top[key] != nil {
 		return "it belongs at the top level"
 	}
-	return fmt.Sprintf("the nearest known key is %q", text.Nearest(key, slices.Sorted(maps.Keys(keysOf(in)))))
+	known := slices.Sorted(maps.Keys(keysOf(in)))
+	if nearest := text.Nearest(key, known); nearest != "" {
+		return fmt.Sprintf("the nearest known key is %q", nearest)
+	}
+	return "the keys here are " + strings.Join(known, ", ")
 }

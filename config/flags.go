@@ -119,8 +119,10 @@ func explainFlagError(set *flag.FlagSet, err error) error {
 	if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
 		var known []string
 		set.VisitAll(func(f *flag.Flag) { known = append(known, f.Name) })
-		return text.Errorf("unknown flag --%s", name).
-			WithHint(fmt.Sprintf("the nearest is --%s; %s", text.Nearest(name, known), hint))
+		if nearest := text.Nearest(name, known); nearest != "" {
+			hint = fmt.Sprintf("the nearest is --%s; %s", nearest, hint)
+		}
+		return text.Errorf("unknown flag --%s", name).WithHint(hint)
 	}
 	if name, ok := strings.CutPrefix(err.Error(), "flag needs an argument: -"); ok {
 		return text.Errorf("--%s needs a value", name).WithHint(hint)

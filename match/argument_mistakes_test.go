@@ -49,14 +49,19 @@ func TestAMistakeThatWidensAccessRefusesTheCatalog(t *testing.T) {
 		`{"arguments":[{"tools":["wrte"],"allow":{"mode":["a"]}}]}`:           "write",
 		`{"arguments":[{"tools":["WRITE"],"allow":{"mode":["a"]}}]}`:          "write",
 		`{"arguments":[{"tools":["read","writ?s"],"forbid":["mode"]}]}`:       "write",
-		`{"arguments":[{"tools":["read"],"forbid":["path"]}]}`:                "depth",
+		`{"arguments":[{"tools":["read"],"forbid":["path"]}]}`:                "",
 		`{"ignoreCase":true,"arguments":[{"tools":["*"],"forbid":["Path"]}]}`: "path",
 		everyTool(`"forbid":["mode","paths"]`):                                "path",
-		everyTool(`"except":["write"],"forbid":["path"]`):                     "depth",
+		everyTool(`"except":["write"],"forbid":["path"]`):                     "",
 		everyTool(`"allow":{"mod":["a"]},"optional":["mod"]`):                 "mode",
 		everyTool(`"under":{"pth":["a"]},"optional":["pth"]`):                 "path",
 	} {
-		if err := reviewed(t, filter, false).Err; err == nil || !strings.Contains(err.Error(), `the nearest name is "`+nearest+`"`) {
+		err := reviewed(t, filter, false).Err
+		if err == nil {
+			t.Errorf("%s: got no error", filter)
+			continue
+		}
+		if _, suggested, _ := strings.Cut(err.Error(), "the nearest name is "); strings.Trim(suggested, `"`) != nearest {
 			t.Errorf("%s: got %v, want an error that suggests %q", filter, err, nearest)
 		}
 	}

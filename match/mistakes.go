@@ -36,7 +36,11 @@ func (m *mistakes) suggest(name string, candidates []string) string {
 		return ""
 	}
 	m.suggestions++
-	return fmt.Sprintf("; the nearest name is %q", text.Nearest(name, candidates))
+	nearest := text.Nearest(name, candidates)
+	if nearest == "" {
+		return ""
+	}
+	return fmt.Sprintf("; the nearest name is %q", nearest)
 }
 
 // review fills in the report's warnings and error.

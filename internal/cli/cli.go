@@ -104,7 +104,10 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 	cmd, ok := known[args[0]]
 	if !ok {
 		name, _, _ := strings.Cut(args[0], "=")
-		hint := fmt.Sprintf("the nearest is %s; see `%s --help`", text.Nearest(name, slices.Sorted(maps.Keys(known))), program)
+		hint := "see `" + program + " --help`"
+		if nearest := text.Nearest(name, slices.Sorted(maps.Keys(known))); nearest != "" {
+			hint = fmt.Sprintf("the nearest is %s; %s", nearest, hint)
+		}
 		if strings.HasPrefix(name, "-") {
 			hint = "the command comes first, as in `" + program + " list --demo`"
 		}

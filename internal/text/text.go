@@ -89,36 +89,16 @@ func Plural(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Nearest returns the candidate that takes the fewest edits to reach from word,
-// case aside, or "" if there are none.
-func Nearest(word string, candidates []string) string {
-	best, fewest := "", 0
-	target := comparedPart(word)
-	for i, candidate := range candidates {
-		if n := edits(target, comparedPart(candidate)); i == 0 || n < fewest {
-			best, fewest = candidate, n
+// Wrap breaks s into pieces of at most width columns, and drops nothing.
+func Wrap(s string, width int) []string {
+	var pieces []string
+	start, used := 0, 0
+	for i, r := range s {
+		if used > 0 && used+runeWidth(r) > width {
+			pieces = append(pieces, s[start:i])
+			start, used = i, 0
 		}
+		used += runeWidth(r)
 	}
-	return best
-}
-
-// comparedPart bounds the work that a very long name can cause.
-func comparedPart(s string) string { return strings.ToLower(s[:min(len(s), 128)]) }
-
-func edits(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
+	return append(pieces, s[start:])
 }
