@@ -33,6 +33,7 @@ Examples:
 
 Output:
   --show all|kept|removed   Which tools (all; kept with --names-only)
+  --sort tokens             The dearest first, not in the server's order
   --names-only              One name a line
   --json                    The whole report, with definitions
 ` + sharedHelp

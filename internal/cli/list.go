@@ -13,6 +13,7 @@ import (
 func (a *app) list(ctx context.Context, args []string) error {
 	set := newFlagSet("list")
 	show, namesOnly, asJSON := set.String("show", "", ""), set.Bool("names-only", false, ""), set.Bool("json", false, "")
+	orders := everyValue(set, "sort")
 	s, err := a.prepare(ctx, set, args)
 	switch {
 	case err != nil:
@@ -23,6 +24,11 @@ func (a *app) list(ctx context.Context, args []string) error {
 		*show = "kept"
 	case *show != "" && *show != "all" && *show != "kept" && *show != "removed":
 		return withCode(exitUsage, text.Errorf("unknown --show %q", *show).WithHint("it takes all, kept or removed"))
+	}
+	for _, order := range *orders {
+		if order != "tokens" {
+			return withCode(exitUsage, text.Errorf("unknown --sort %q", order).WithHint("it takes tokens; leave it out for the server's order"))
+		}
 	}
 	found, err := a.survey(ctx, s)
 	if err != nil {
@@ -36,6 +42,9 @@ func (a *app) list(ctx context.Context, args []string) error {
 		if v.Kept && *show != "removed" || !v.Kept && *show != "kept" {
 			shown = append(shown, v)
 		}
+	}
+	if len(*orders) > 0 {
+		shown = dearestFirst(shown)
 	}
 	switch {
 	case *asJSON:
@@ -56,20 +65,25 @@ func (a *app) list(ctx context.Context, args []string) error {
 }
 
 type summary struct {
-	Total     int `json:"total"`
-	Kept      int `json:"kept"`
-	Removed   int `json:"removed"`
-	Bytes     int `json:"bytes"`
-	KeptBytes int `json:"keptBytes"`
+	Total      int `json:"total"`
+	Kept       int `json:"kept"`
+	Removed    int `json:"removed"`
+	Bytes      int `json:"bytes"`
+	KeptBytes  int `json:"keptBytes"`
+	Tokens     int `json:"tokens"`
+	KeptTokens int `json:"keptTokens"`
 }
 
 func summarize(verdicts []match.Verdict) summary {
 	s := summary{Total: len(verdicts)}
 	for _, v := range verdicts {
+		tokens := toolTokens(v)
 		s.Bytes += len(v.Definition)
+		s.Tokens += tokens
 		if v.Kept {
 			s.Kept++
 			s.KeptBytes += len(v.Definition)
+			s.KeptTokens += tokens
 		}
 	}
 	s.Removed = s.Total - s.Kept
@@ -92,6 +106,7 @@ type jsonTool struct {
 	Reason     string          `json:"reason,omitempty"`
 	NarrowedBy []string        `json:"narrowedBy,omitempty"`
 	Bytes      int             `json:"bytes"`
+	Tokens     int             `json:"tokens"`
 	Tool       json.RawMessage `json:"tool"`
 	Advertised json.RawMessage `json:"advertised,omitempty"`
 }
@@ -104,7 +119,8 @@ func (a *app) jsonReport(found *survey, shown []match.Verdict) jsonReport {
 	}
 	for _, v := range shown {
 		tool := jsonTool{
-			Name: v.Name, Kept: v.Kept, Reason: v.Reason, Bytes: len(v.Definition), Tool: json.RawMessage(redactDefinition(v.Definition, redact)),
+			Name: v.Name, Kept: v.Kept, Reason: v.Reason, Bytes: len(v.Definition), Tokens: toolTokens(v),
+			Tool:       json.RawMessage(redactDefinition(v.Definition, redact)),
 			IncludedBy: append([]string{}, v.IncludedBy...), ExcludedBy: append([]string{}, v.ExcludedBy...),
 		}
 		for _, c := range v.Restriction.Conditions() {

@@ -98,8 +98,14 @@ func (s *sheet) deletingActions(kept []match.Verdict) {
 		}
 		return offers
 	})
-	if example != "" {
-		s.line(plain, gap+"To narrow one: "+example)
+	const lead = gap + "To narrow one:"
+	switch {
+	case example == "":
+	case len(lead+" "+example) <= s.width:
+		s.line(plain, lead+" "+example)
+	default: // the flag stays whole, to be copied
+		s.line(plain, lead)
+		s.line(plain, gap+example)
 	}
 }
 

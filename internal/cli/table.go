@@ -4,16 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
-)
-
-const (
-	gap            = "  "
-	minDescription = len("DESCRIPTION") // with less room, a description says nothing
 )
 
 // sheet is a report on its way to a terminal.
@@ -35,46 +29,42 @@ func (a *app) table(found *survey, shown []match.Verdict, rules match.Rules) str
 	s.argumentCounts(found.Arguments)
 	s.line(plain, "")
 	total := summarize(found.Verdicts)
-	s.line(bold, fmt.Sprintf("%d of %s kept, about %s of %s tokens (estimate: bytes / 4)",
-		total.Kept, text.Plural(total.Total, "tool"), roughTokens(total.KeptBytes), roughTokens(total.Bytes)))
+	s.line(bold, fmt.Sprintf("%d of %s kept, about %s of %s tokens (an estimate)",
+		total.Kept, text.Plural(total.Total, "tool"), roughTokens(total.KeptTokens), roughTokens(total.Tokens)))
 	s.notes(found.Verdicts, rules.Arguments)
 	return s.String()
 }
 
 func (s *sheet) line(st style, words string) { s.WriteString(s.paint(st, words) + "\n") }
 
-// cell pads words to width, and adds the gap.
+// cell pads words to width, and adds the gap. A column of no width is left out.
 func (s *sheet) cell(st style, words string, width int) string {
+	if width == 0 {
+		return ""
+	}
 	return s.paint(st, words) + strings.Repeat(" ", max(0, width-text.Width(words))) + gap
 }
 
+// hanging prints words after lead, and continues them under their start.
+func (s *sheet) hanging(st style, lead, words string) {
+	for _, piece := range text.Wrap(words, max(s.width-len(lead), minDescription)) {
+		s.line(st, lead+piece)
+		lead = strings.Repeat(" ", len(lead))
+	}
+}
+
 // tools prints a line for each tool. The name comes after the fixed columns, as
-// in ls -l, so that a long one is never cut and costs only its own description.
+// in ls -l, so that a long one is never cut.
 func (s *sheet) tools(shown []match.Verdict, redact func(string) string) {
-	const fixed = len("keep" + gap + "TOKENS" + gap + "MARK" + gap + gap)
-	var nameWidths []int
-	ruleWidth := 0
-	for _, v := range shown {
-		nameWidths = append(nameWidths, text.Width(text.Escape(v.Name)))
-		ruleWidth = max(ruleWidth, text.Width(shortRule(v)))
-	}
-	slices.Sort(nameWidths)
-	longest := nameWidths[len(nameWidths)-1]
-	ruleWidth = min(max(ruleWidth, len("RULE")), max(12, min(s.width/5, s.width-fixed-longest)))
-	room := s.width - fixed - ruleWidth
-	nameWidth := max(longest, len("TOOL"))
-	if room-nameWidth-len(gap) < minDescription { // a few long names must not cost every row its description
-		nameWidth = max(nameWidths[len(nameWidths)*3/4], len("TOOL"))
-	}
+	l := layOut(shown, s.width)
 	describe := func(name, description string) string {
-		left := room - max(nameWidth, text.Width(name)) - len(gap)
-		if left < minDescription {
+		if l.description == 0 || text.Width(name) > l.name {
 			return ""
 		}
-		return text.Shorten(description, left)
+		return text.Shorten(description, l.description)
 	}
-	s.line(dim, strings.TrimRight(s.cell(plain, "", len("keep"))+s.cell(plain, "RULE", ruleWidth)+"TOKENS"+gap+"MARK"+gap+
-		s.cell(plain, "TOOL", nameWidth)+describe("", "DESCRIPTION"), " "))
+	s.line(dim, strings.TrimRight(s.cell(plain, "", len("keep"))+s.cell(plain, "RULE", l.rule)+s.cell(plain, "TOKENS", l.tokens)+
+		"MARK"+gap+s.cell(plain, "TOOL", l.name)+describe("", "DESCRIPTION"), " "))
 
 	for _, v := range shown {
 		verdict, verdictStyle, rowStyle := "keep", green, plain
@@ -95,15 +85,18 @@ func (s *sheet) tools(shown []match.Verdict, redact func(string) string) {
 		}
 		name := text.Escape(v.Name)
 		description, _ := v.Listed().Get("description").Text()
-		s.line(plain, strings.TrimRight(s.cell(verdictStyle, verdict, 0)+
-			s.cell(rowStyle, text.Shorten(shortRule(v), ruleWidth), ruleWidth)+
-			s.cell(rowStyle, fmt.Sprintf("%6d", tokens(len(v.Definition))), 0)+
-			s.cell(markStyle, mark, len("MARK"))+s.cell(rowStyle, name, nameWidth)+
+		s.line(plain, strings.TrimRight(s.cell(verdictStyle, verdict, len("keep"))+
+			s.cell(rowStyle, text.Shorten(shortRule(v), l.rule), l.rule)+
+			s.cell(rowStyle, fmt.Sprintf("%*d", l.tokens, toolTokens(v)), l.tokens)+
+			s.cell(markStyle, mark, len("MARK"))+s.cell(rowStyle, name, l.name)+
 			s.paint(dim, describe(name, text.Escape(text.OneLine(redact(description))))), " "))
 	}
 	s.line(dim, "MARK: ro is read-only and ! is destructive, by the server's own word.")
 	if slices.ContainsFunc(shown, func(v match.Verdict) bool { return v.Restriction != nil }) {
 		s.line(dim, "      ~ is narrowed by an argument rule.")
+	}
+	if l.description == 0 {
+		s.line(dim, "Descriptions need a wider terminal, or --json.")
 	}
 }
 
@@ -142,7 +135,7 @@ func (s *sheet) counts(counts []match.Count) {
 		if count.Matches == 0 {
 			st = yellow
 		}
-		s.line(st, fmt.Sprintf("%7d%s%s", count.Matches, gap, text.Escape(count.Rule)))
+		s.hanging(st, fmt.Sprintf("%7d%s", count.Matches, gap), text.Escape(count.Rule))
 	}
 }
 
@@ -157,19 +150,6 @@ func (s *sheet) argumentCounts(counts []match.ArgumentCount) {
 		if count.Narrowed == 0 {
 			st = yellow
 		}
-		s.line(st, fmt.Sprintf("%7d%s%5d%s%s", count.Narrowed, gap, count.Hidden, gap, text.Escape(count.Rule)))
-	}
-}
-
-func tokens(bytes int) int { return (bytes + 2) / 4 }
-
-func roughTokens(bytes int) string {
-	switch n := tokens(bytes); {
-	case n < 1000:
-		return strconv.Itoa(n)
-	case n < 9950:
-		return fmt.Sprintf("%.1fk", float64(n)/1000)
-	default:
-		return fmt.Sprintf("%.0fk", float64(n)/1000)
+		s.hanging(st, fmt.Sprintf("%7d%s%5d%s", count.Narrowed, gap, count.Hidden, gap), text.Escape(count.Rule))
 	}
 }

@@ -56,7 +56,7 @@ func TestTableKeepsServerTextAsText(t *testing.T) {
 	t.Parallel()
 	s := newServer(t, "stdio").serve(`{"name":"red\u001b[31m","description":"one\ntwo \u202egnp.exe \udb40\udc41"},` +
 		`{"name":"検索","description":"` + strings.Repeat("長い", 40) + `","annotations":{"readOnlyHint":true}},` +
-		`{"name":"a_name_that_is_longer_than_its_column_is_never_cut","annotations":{"destructiveHint":true}},{"name":"drop"},{"name":"b"}`)
+		`{"name":"a_name_that_is_longer_than_its_column_is_never_cut_even_at_the_edge","annotations":{"destructiveHint":true}},{"name":"drop"},{"name":"b"}`)
 	golden(t, "table.txt", list(t, s.with("--exclude", "drop")...).stdout)
 	list(t, s.with("--names-only")...).is(t, 0, `red\u001b[31m`+"\n…", "")
 	list(t, s.with("--json")...).is(t, 0, `…"one\ntwo \u202egnp.exe \udb40\udc41"…`, "")
