@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
@@ -76,15 +77,24 @@ func (a *app) survey(ctx context.Context, s *setup) (*survey, error) {
 		}
 	}()
 
+	var connected atomic.Bool
+	stopAnnouncing := a.announceWait(func() string {
+		if connected.Load() {
+			return s.Upstream.Name() + " to list its tools"
+		}
+		return s.Upstream.Name() + " to answer"
+	})
 	found := new(survey)
 	walker := &relay.Walker{Up: up, Filter: s.filter}
 	params, err := found.open(asking, walker, s.MCPApps)
 	if err == nil {
+		connected.Store(true)
 		if s.Verbose {
 			a.log(fmt.Sprintf("connected to %s on %s", found.server.Name, found.server.ProtocolVersion))
 		}
 		found.Catalog, err = walker.Walk(asking, params)
 	}
+	stopAnnouncing()
 	if ctx.Err() != nil {
 		return nil, errors.New("interrupted")
 	}

@@ -5,7 +5,10 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
 )
@@ -13,6 +16,19 @@ import (
 func isTerminal(f *os.File) bool {
 	info, err := f.Stat()
 	return err == nil && info.Mode()&os.ModeCharDevice != 0
+}
+
+// isNullDevice tells the null device from a terminal. Windows gives its devices
+// no identity to compare.
+func isNullDevice(f *os.File) bool {
+	info, _ := f.Stat()
+	null, _ := os.Stat(os.DevNull)
+	return runtime.GOOS != "windows" && os.SameFile(info, null)
+}
+
+// hidesTyping reports whether echo is off, as it is while a passphrase is asked for.
+func hidesTyping(terminal *os.File) bool {
+	return slices.Contains(strings.Fields(stty(terminal, "-a")), "-echo")
 }
 
 // columns returns the width to lay a table out in.
@@ -28,20 +44,26 @@ func columns(out *os.File) int {
 	return 80
 }
 
-// sttyColumns asks stty, since the system call cannot be made without unsafe.
 func sttyColumns(terminal *os.File) int {
+	var rows, cols int
+	_, _ = fmt.Sscan(stty(terminal, "size"), &rows, &cols)
+	return cols
+}
+
+// stty asks that program about a terminal, since the system calls cannot be made
+// without unsafe. It returns "" on any failure.
+func stty(terminal *os.File, question string) string {
 	output, theirs, err := os.Pipe()
 	if err != nil {
-		return 0
+		return ""
 	}
 	defer func() { _ = output.Close() }()
-	cmd := exec.Command("stty", "size")
+	cmd := exec.Command("stty", question)
 	cmd.Stdin, cmd.Stdout = terminal, theirs
 	_, _ = proc.Start(cmd) // without it, the pipe is empty
 	_ = theirs.Close()
-	var rows, cols int
-	_, _ = fmt.Fscan(io.LimitReader(output, 64), &rows, &cols)
-	return cols
+	answer, _ := io.ReadAll(io.LimitReader(output, 4096))
+	return string(answer)
 }
 
 // style is an ANSI colour or weight.
