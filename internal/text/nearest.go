@@ -32,7 +32,7 @@ func comparedPart(name string) string {
 		}
 	}
 	return strings.Map(func(r rune) rune {
-		if strings.ContainsRune("-_./ *^$", r) { // with a pattern's wildcards and anchors
+		if strings.ContainsRune("-_./ *?^$", r) { // with a pattern's wildcards and anchors
 			return -1
 		}
 		return r
