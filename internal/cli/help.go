@@ -85,9 +85,12 @@ Usage: filter-mcp-tools pin --pins FILE [flags] [-- SERVER ARGS...]
 Examples:
   filter-mcp-tools pin --demo --read-only --pins demo.pins.json
   filter-mcp-tools pin --config filter.json --check
+  filter-mcp-tools pin --config filter.json --accept 'read_*,list_files'
 
 Output:
   --check                   Write nothing; print what differs, and exit 3 if any
+  --json                    With --check: the names and fields, as JSON
+  --accept GLOB,...         Pin these tools anew, and leave the rest (repeats)
 ` + sharedHelp
 
 const loginHelp = `Sign in to a server with OAuth, in place of any earlier sign-in. With no browser

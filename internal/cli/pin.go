@@ -14,52 +14,124 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
+// pinOptions are the flags that only pin has.
+type pinOptions struct {
+	check  bool
+	asJSON bool
+	accept acceptGlobs
+}
+
+// compares reports whether the pins are built on, and not replaced whole.
+func (o pinOptions) compares() bool { return o.check || o.accept != nil }
+
+// review is a server's kept tools beside its pins.
+type review struct {
+	path   string
+	found  *survey
+	kept   []match.Tool
+	old    *match.Pins // nil if there is no file yet
+	now    *match.Pins
+	drifts []match.Drift
+}
+
 func (a *app) pin(ctx context.Context, args []string) error {
-	set := newFlagSet("pin")
-	check := set.Bool("check", false, "")
-	c, err := a.parse(set, args)
-	if err == nil && c.Pins == "" {
-		err = text.Errorf("no pins file is named").WithHint(`pass --pins FILE, or set "pins" in the config`)
-	}
+	c, opts, err := a.parsePin(args)
 	if err != nil {
 		return withCode(exitUsage, err)
 	}
+	r, err := a.reviewPins(ctx, c, opts.compares())
+	switch {
+	case err != nil:
+		return err
+	case opts.check:
+		return a.checkPins(r, opts.asJSON)
+	case opts.accept != nil:
+		return a.acceptDrift(r, opts.accept)
+	default:
+		return a.replacePins(r)
+	}
+}
+
+func (a *app) parsePin(args []string) (*config.Config, pinOptions, error) {
+	var opts pinOptions
+	var patterns []string
+	set := newFlagSet("pin")
+	set.BoolVar(&opts.check, "check", false, "")
+	set.BoolVar(&opts.asJSON, "json", false, "")
+	set.Func("accept", "", func(list string) error {
+		patterns = append(patterns, strings.Split(list, ",")...)
+		return nil
+	})
+	c, err := a.parse(set, args)
+	switch {
+	case err != nil:
+	case c.Pins == "":
+		err = text.Errorf("no pins file is named").WithHint(`pass --pins FILE, or set "pins" in the config`)
+	case opts.check && patterns != nil:
+		err = text.Errorf("--accept contradicts --check").WithHint("review with --check, then run again with --accept")
+	case opts.asJSON && !opts.check:
+		err = text.Errorf("--json needs --check").WithHint("pass both, to get what differs as JSON")
+	default:
+		opts.accept, err = compileAccept(patterns)
+	}
+	return c, opts, err
+}
+
+// reviewPins asks the server. With compare, the file must exist, and a tool that
+// matches its pin keeps that form.
+func (a *app) reviewPins(ctx context.Context, c *config.Config, compare bool) (*review, error) {
 	old, err := config.LoadPins(c.Pins)
-	if err != nil && (*check || !errors.Is(err, fs.ErrNotExist)) {
-		return withCode(exitUsage, err)
+	if err != nil && (compare || !errors.Is(err, fs.ErrNotExist)) {
+		return nil, withCode(exitUsage, err)
 	}
 	s, err := a.resolve(ctx, c, nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	found, err := a.survey(ctx, s)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var accepted *match.Pins
-	if *check {
+	if compare {
 		accepted = old
 	}
 	kept, changed := a.toPin(found, s.masks, accepted)
 	now := match.NewPins(a.secrets.RedactKeys(found.server.ProtocolVersion), kept)
+	r := &review{path: c.Pins, found: found, kept: kept, old: old, now: now}
+	if old != nil {
+		r.drifts = findDrift(old, now, changed)
+	}
+	return r, nil
+}
+
+func (a *app) checkPins(r *review, asJSON bool) error {
+	refusal := r.found.Err
+	if len(r.drifts) > 0 {
+		refusal = cmp.Or(refusal, text.Errorf("the server's tools differ from %s", r.path).
+			WithHint("review the differences, then accept them with `filter-mcp-tools pin`, or some with --accept GLOB"))
+	}
+	if asJSON {
+		return cmp.Or(a.printJSON(summarizeDrift(r.drifts)), withCode(exitPolicy, refusal))
+	}
 	report := &sheet{painter: painterFor(a.stdout)}
-	drifted := old != nil && report.drift(old, now, changed, found.Verdicts)
-	tools, path := text.Plural(len(kept), "tool"), text.Escape(c.Pins)
-	refusal := found.Err
-	switch {
-	case *check && drifted:
-		refusal = cmp.Or(refusal, text.Errorf("the server's tools differ from %s", c.Pins).
-			WithHint("review the differences, then accept them with `filter-mcp-tools pin`"))
-	case refusal != nil:
-	case *check:
-		report.line(plain, fmt.Sprintf("No drift from %s in %s.", path, tools))
-	default:
-		if err := config.SavePins(c.Pins, now); err != nil {
-			return withCode(exitUsage, err)
-		}
-		report.line(plain, fmt.Sprintf("Pinned %s in %s.", tools, path))
+	report.drift(r.drifts, r.old, r.now, r.found.Verdicts)
+	if refusal == nil {
+		report.line(plain, fmt.Sprintf("No drift from %s in %s.", text.Escape(r.path), text.Plural(len(r.kept), "tool")))
 	}
 	return cmp.Or(a.print(report.String()), withCode(exitPolicy, refusal))
+}
+
+func (a *app) replacePins(r *review) error {
+	report := &sheet{painter: painterFor(a.stdout)}
+	report.drift(r.drifts, r.old, r.now, r.found.Verdicts)
+	if r.found.Err == nil {
+		if err := config.SavePins(r.path, r.now); err != nil {
+			return withCode(exitUsage, err)
+		}
+		report.line(plain, fmt.Sprintf("Pinned %s in %s.", text.Plural(len(r.kept), "tool"), text.Escape(r.path)))
+	}
+	return cmp.Or(a.print(report.String()), withCode(exitPolicy, r.found.Err))
 }
 
 // toPin returns the kept tools as the file would hold them. If accepted is not
@@ -97,63 +169,9 @@ func (a *app) toPin(found *survey, masks secret.Masks, accepted *match.Pins) (ke
 // warnOf fills format with the number of definitions and their names, if there are any.
 func (a *app) warnOf(names []string, format string) {
 	if len(names) > 0 {
-		a.log("warning: " + fmt.Sprintf(format, text.Plural(len(names), "definition"), text.Shorten(strings.Join(names, ", "), 200)))
+		a.log("warning: " + fmt.Sprintf(format, text.Plural(len(names), "definition"), nameList(names)))
 	}
 }
 
-// drift prints what differs, field by field and uncut, and reports whether anything does.
-func (s *sheet) drift(old, now *match.Pins, changed []string, listed []match.Verdict) bool {
-	drifts := old.Drift(now)
-	shown := map[string]bool{}
-	for _, d := range drifts {
-		shown[d.Name] = true
-	}
-	// A change that redaction covers up is drift all the same.
-	for _, name := range changed {
-		if !shown[name] {
-			shown[name] = true
-			drifts = append(drifts, match.Drift{Name: name})
-		}
-	}
-	counts, rules := map[string]int{}, map[string]string{}
-	for _, v := range listed {
-		rules[v.Name] = v.Rule
-	}
-	for _, d := range drifts {
-		kind := "changed"
-		if d.Added {
-			kind = "added"
-		} else if d.Gone {
-			kind = "gone"
-		}
-		counts[kind]++
-		s.line(bold, kind+": "+text.Escape(d.Name))
-		if d.Gone && rules[d.Name] != "" {
-			s.line(plain, "  still listed, but no longer kept: "+text.Escape(rules[d.Name]))
-		}
-		if !d.Gone && len(d.Changes) == 0 {
-			s.line(plain, "  where its pin has [redacted], it has a secret that is not one of your own values as you gave it")
-		}
-		for _, change := range d.Changes {
-			if d.Added && change.Path == "name" {
-				continue
-			}
-			s.line(plain, "  "+text.Escape(cmp.Or(change.Path, "(every definition under this name)")))
-			if change.Old != "" {
-				s.line(red, "    - "+text.Escape(change.Old))
-			}
-			if change.New != "" {
-				s.line(green, "    + "+text.Escape(change.New))
-			}
-		}
-		s.line(plain, "")
-	}
-	if len(drifts) == 0 {
-		return false
-	}
-	s.line(bold, fmt.Sprintf("%d added, %d gone, %d changed", counts["added"], counts["gone"], counts["changed"]))
-	if old.ProtocolVersion() != now.ProtocolVersion() {
-		s.line(yellow, text.Escape("The server spoke MCP "+old.ProtocolVersion()+", and now speaks "+now.ProtocolVersion()+"."))
-	}
-	return true
-}
+// nameList joins names for a message of one line.
+func nameList(names []string) string { return text.Shorten(strings.Join(names, ", "), 200) }
