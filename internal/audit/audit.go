@@ -26,6 +26,7 @@ type Entry struct {
 	Total    *int   `json:"total,omitempty"`
 	Server   string `json:"server"`
 	PID      int    `json:"pid"`
+	Name     string `json:"name,omitempty"`
 }
 
 // The events.
@@ -36,15 +37,16 @@ const (
 
 // Log is an audit log, which other processes may share. A nil Log records nothing.
 type Log struct {
-	path, server string
+	path, server, name string
 
 	mu    sync.Mutex
 	whole bool // the file is known to end with a whole line
 }
 
 // Open checks that the file at path can be appended to, and creates it if need be.
-func Open(path, server string) (*Log, error) {
-	l := &Log{path: path, server: server}
+// The name, which may be empty, is what the user calls the server.
+func Open(path, server, name string) (*Log, error) {
+	l := &Log{path: path, server: server, name: name}
 	f, err := l.open()
 	if err != nil {
 		return nil, err
@@ -65,7 +67,8 @@ func (l *Log) Record(e Entry) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e.Time, e.Server, e.PID = time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), l.server, os.Getpid()
-	e.Tool, e.Argument = shortName(e.Tool), shortName(e.Argument)
+	e.Name = l.name
+	e.Tool, e.Argument = ShortName(e.Tool), ShortName(e.Argument)
 	line, err := text.JSON(e, "")
 	if err != nil {
 		return err
@@ -83,7 +86,8 @@ func (l *Log) Record(e Entry) error {
 	return err
 }
 
-func shortName(name string) string {
+// ShortName is a name as a line holds it.
+func ShortName(name string) string {
 	return text.Shorten(name[:min(len(name), 8*maxNameWidth)], maxNameWidth)
 }
 

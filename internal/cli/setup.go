@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
@@ -44,7 +47,7 @@ func (a *app) prepare(ctx context.Context, set *flag.FlagSet, args []string) (*s
 	}
 	s, err := a.resolveWithPins(ctx, c)
 	if err == nil && c.AuditLog != "" {
-		s.audit, err = a.openAudit(c)
+		s.audit, err = a.openAudit(c, auditName(set, ""))
 	}
 	return s, withCode(exitUsage, err)
 }
@@ -91,12 +94,19 @@ func (a *app) resolve(ctx context.Context, c *config.Config, pins *match.Pins) (
 	return s, nil
 }
 
-func (a *app) openAudit(c *config.Config) (*audit.Log, error) {
+// auditName is a server's name in the audit log: --server, or else the name of the
+// config file, for which otherConfig stands in if there is no --config.
+func auditName(set *flag.FlagSet, otherConfig string) string {
+	_, file := filepath.Split(cmp.Or(set.Lookup("config").Value.String(), otherConfig))
+	return cmp.Or(set.Lookup("server").Value.String(), strings.TrimSuffix(file, ".json"))
+}
+
+func (a *app) openAudit(c *config.Config, name string) (*audit.Log, error) {
 	target, _ := os.Stat(c.AuditLog)
 	if stdout, _ := a.stdout.Stat(); os.SameFile(target, stdout) && !isTerminal(a.stdout) {
 		return nil, text.Errorf("the audit log cannot share stdout").WithHint("name a file, or /dev/stderr")
 	}
-	log, err := audit.Open(c.AuditLog, c.Upstream.Name())
+	log, err := audit.Open(c.AuditLog, c.Upstream.Name(), name)
 	if err != nil {
 		return nil, text.Errorf("the audit log cannot be written: %w", err).WithHint(text.WriteHint(err))
 	}

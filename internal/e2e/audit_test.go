@@ -95,7 +95,7 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 	run(t, "RELAY="+binary, "pin", "--config", dir+"/config-v1.json").is(t, 0, "Pinned 2 tools…", "")
 	like(t, readFile(t, dir+"/pins-v1.json"), pins)
 	like(t, readFile(t, dir+"/audit-v1.jsonl"), log+`{"time":…"kept":2,"total":7,…`)
-	for line := range strings.Lines(log) {
+	for line := range strings.Lines(log + readFile(t, dir+"/audit-v1-named.jsonl")) {
 		var entry audit.Entry
 		must(t, json.Unmarshal([]byte(line), &entry))
 		again, _ := json.Marshal(entry)
