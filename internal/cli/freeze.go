@@ -10,10 +10,12 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
-// freeze replaces the include rules with the names that are kept today.
-func (a *app) freeze(ctx context.Context, c *config.Config) error {
+// freeze replaces the include rules with the names that are kept today. If used
+// is not nil, it takes only those that were called.
+func (a *app) freeze(ctx context.Context, c *config.Config, used *usage) error {
 	pins, err := loadPins(c)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -22,6 +24,16 @@ func (a *app) freeze(ctx context.Context, c *config.Config) error {
 	if err != nil {
 		return err
 	}
+	kept := slices.DeleteFunc(slices.Clone(found.Verdicts), func(v match.Verdict) bool { return !v.Kept })
+	if len(kept) == 0 {
+		return withCode(exitPolicy, text.Errorf("no tools are kept, so there are none to freeze").
+			WithHint("preview the rules with `list`"))
+	}
+	if used != nil {
+		if kept, err = a.onlyUsed(kept, used); err != nil {
+			return withCode(exitPolicy, err)
+		}
+	}
 	rules := c.Filter
 	if rules.IgnoreCase { // it would loosen the names, and the excludes may depend on it
 		rules.Exclude, rules.ExcludeGlob, rules.ExcludeRegex = nil, nil, nil
@@ -29,9 +41,8 @@ func (a *app) freeze(ctx context.Context, c *config.Config) error {
 		rules.IgnoreCase = rules.Arguments != nil || rules.ReadOnlyExcept != nil
 	}
 	rules.Include, rules.IncludeGlob, rules.IncludeRegex = nil, nil, nil
-	for _, v := range found.Verdicts {
+	for _, v := range kept {
 		switch {
-		case !v.Kept:
 		case rules.IgnoreCase:
 			rules.IncludeRegex = append(rules.IncludeRegex, "(?-i)^"+regexp.QuoteMeta(v.Name)+"$")
 		case v.Name == "" || v.Name != strings.TrimSpace(v.Name) || strings.ContainsAny(v.Name, "*?"):
@@ -39,10 +50,6 @@ func (a *app) freeze(ctx context.Context, c *config.Config) error {
 		default:
 			rules.Include = append(rules.Include, v.Name)
 		}
-	}
-	if rules.Include == nil && rules.IncludeRegex == nil {
-		return withCode(exitPolicy, text.Errorf("no tools are kept, so there are none to freeze").
-			WithHint("preview the rules with `list`"))
 	}
 	rules.Include = slices.Compact(slices.Sorted(slices.Values(rules.Include)))
 	c.Filter = rules

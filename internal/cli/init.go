@@ -18,6 +18,7 @@ func (a *app) init(ctx context.Context, args []string) error {
 	set := newFlagSet("init")
 	out, name := set.String("out", "", ""), set.String("name", "", "")
 	force, freeze := set.Bool("force", false, ""), set.Bool("freeze", false, "")
+	set.String("used", "", "")
 	c, err := a.parse(set, args)
 	if err == nil {
 		err = checkOutput(*out, *force, set, c)
@@ -34,8 +35,16 @@ func (a *app) init(ctx context.Context, args []string) error {
 	if err != nil {
 		return withCode(exitUsage, err)
 	}
+	log, err := usedLog(set, *freeze, *out)
+	if err != nil {
+		return withCode(exitUsage, err)
+	}
+	used, err := readUsage(log, auditName(set, *out))
+	if err != nil {
+		return err
+	}
 	if *freeze {
-		if err := a.freeze(ctx, c); err != nil {
+		if err := a.freeze(ctx, c, used); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+)
+
+// usage is what an audit log says of one server.
+type usage struct {
+	path    string
+	called  map[string]bool // the tools with an allowed call, as the log spells them
+	damaged int             // lines
+}
+
+// usedLog returns the log that --used names, or "" if that flag is absent.
+func usedLog(set *flag.FlagSet, freeze bool, out string) (string, error) {
+	given := false
+	set.Visit(func(f *flag.Flag) { given = given || f.Name == "used" })
+	path := set.Lookup("used").Value.String()
+	log, _ := os.Stat(path)
+	target, _ := os.Stat(out)
+	switch {
+	case !given:
+		return "", nil
+	case !freeze:
+		return "", text.Errorf("--used needs --freeze").WithHint("pass both, to allow only the tools that were called")
+	case path == "": // as if absent, it would allow more
+		return "", text.Errorf("--used is empty").WithHint("look for an unset shell variable")
+	case os.SameFile(log, target):
+		return "", text.Errorf("--out names the log of --used").WithHint("give the config a file of its own")
+	}
+	return path, nil
+}
+
+// readUsage finds the allowed calls that a log has under a server's name. With no
+// path there is no usage.
+func readUsage(path, name string) (*usage, error) {
+	if path == "" {
+		return nil, nil
+	}
+	calls, damaged, err := readCalls(path)
+	if err != nil {
+		return nil, withCode(exitUsage, text.Errorf("the audit log cannot be read: %w", err).
+			WithHint("give --used the file that the relay's --audit-log wrote"))
+	}
+	called, err := callsUnder(calls, path, name)
+	if err != nil {
+		return nil, withCode(exitUsage, err)
+	}
+	return &usage{path: path, called: called, damaged: damaged}, nil
+}
+
+// callsByName holds the tools with an allowed call, for each name that has a line.
+type callsByName map[string]map[string]bool
+
+func readCalls(path string) (calls callsByName, damaged int, err error) {
+	log, err := os.Open(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer func() { _ = log.Close() }()
+	calls = callsByName{}
+	damaged, err = audit.Read(log, func(e audit.Entry) {
+		if calls[e.Name] == nil {
+			calls[e.Name] = map[string]bool{}
+		}
+		// A later refusal takes nothing back: a retry's line looks like any other call's.
+		if e.Event == audit.Call && e.Allowed {
+			calls[e.Name][e.Tool] = true
+		}
+	})
+	return calls, damaged, err
+}
+
+func callsUnder(calls callsByName, path, name string) (map[string]bool, error) {
+	called := calls[""]
+	delete(calls, "")
+	if len(calls) > 0 { // a line with no name may then be any server's
+		called = calls[name]
+	}
+	switch {
+	case called == nil && len(calls) == 0:
+		return nil, text.Errorf("%s has no audit lines", path).
+			WithHint("give --used the file that the relay's --audit-log wrote, in UTF-8")
+	case called == nil:
+		return nil, text.Errorf("%s has no line under the name %q", path, name).
+			WithHint("pass the --server or --config that the relay ran with; the log has " + nameList(slices.Sorted(maps.Keys(calls))))
+	case len(called) == 0:
+		return nil, text.Errorf("%s has no allowed call for %q", path, name).
+			WithHint("use the server through the relay for a while, or leave out --used")
+	}
+	return called, nil
+}
+
+// onlyUsed narrows the kept tools to those that the log shows to have been called.
+func (a *app) onlyUsed(kept []match.Verdict, used *usage) ([]match.Verdict, error) {
+	if used.damaged > 0 {
+		a.log(fmt.Sprintf("warning: skipped %s in %s", text.Plural(used.damaged, "damaged line"), used.path))
+	}
+	// The log cuts a long name, so one spelling may stand for several tools.
+	owners := map[string]map[string]bool{}
+	for _, v := range kept {
+		spelling := audit.ShortName(v.Name)
+		if owners[spelling] == nil {
+			owners[spelling] = map[string]bool{}
+		}
+		owners[spelling][v.Name] = true
+	}
+	var called []match.Verdict
+	var unclear []string
+	for _, v := range kept {
+		switch spelling := audit.ShortName(v.Name); {
+		case !used.called[spelling]:
+		case len(owners[spelling]) > 1:
+			unclear = append(unclear, v.Name)
+		default:
+			called = append(called, v)
+		}
+	}
+	if unclear != nil {
+		a.log(fmt.Sprintf("warning: the log cuts long names, and cannot tell apart %s, so they are left out: %s",
+			text.Plural(len(unclear), "tool"), nameList(unclear)))
+	}
+	if called == nil {
+		return nil, text.Errorf("no kept tool has an allowed call in %s", used.path).
+			WithHint("check that the log is this server's, and preview the rules with `list`")
+	}
+	return called, nil
+}
