@@ -62,7 +62,7 @@ func TestACookieGoesBesideAConfiguredCookieHeader(t *testing.T) {
 // A browser would send this cookie: it does not tell one port from another.
 func TestACookieDoesNotGoToTheIssuerOnAnotherPort(t *testing.T) {
 	t.Parallel()
-	p := &provider{home: t.TempDir()}
+	p := &provider{home: t.TempDir(), refusal: http.StatusUnauthorized}
 	p.change(func() {
 		p.issuer = listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if sent := r.Header.Get("Cookie"); sent != "" {
