@@ -31,6 +31,8 @@ func StartTree(cmd *exec.Cmd) (*Process, error) {
 	p := &Process{exited: make(chan struct{})}
 	p.isolate(cmd)
 	if err := p.start(cmd); err != nil {
+		p.beginEnd()
+		p.untrack()
 		return nil, err
 	}
 	p.track(p.pid)
@@ -63,6 +65,7 @@ func (p *Process) Err() error {
 // End asks the child's whole tree to stop, and kills what is left after grace
 // or once ctx is done. Call it once.
 func (p *Process) End(ctx context.Context, grace time.Duration) {
+	p.beginEnd()
 	defer p.untrack()
 	ctx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()

@@ -24,3 +24,5 @@ func (*tree) untrack() {}
 func (p *Process) strays() []int { return nil }
 
 func descendants(int) []int { return nil }
+
+func (*tree) beginEnd() {}

@@ -18,11 +18,14 @@ const prSetChildSubreaper = 36
 var reaper struct {
 	sync.Mutex
 	children map[int]*Process // nil until Adopt
+	trees    map[*tree]bool   // those that have not begun to end
+	earlier  []int            // the descendants that were there before any of them
+	ending   int
 }
 
 // Adopt makes this process the parent of its orphaned descendants, and reaps
 // them as PID 1 must. End can then find a helper that made itself a daemon.
-// It is for a program that runs one tree at a time, and only through Start.
+// It is for a program that starts its children only through this package.
 func Adopt() {
 	reaper.Lock()
 	defer reaper.Unlock()
@@ -82,8 +85,7 @@ func (p *Process) start(cmd *exec.Cmd) error {
 
 // tree tells the child's descendants from this program's other ones.
 type tree struct {
-	sharesTerminal bool  // the child started in this program's group
-	earlier        []int // if so, the descendants that were there before it
+	sharesTerminal bool // the child started in this program's group
 }
 
 // isolate gives the child a session of its own, where job control cannot stop it.
@@ -91,13 +93,30 @@ type tree struct {
 // in that group, provided that its orphans can be found without one of its own.
 func (t *tree) isolate(cmd *exec.Cmd) {
 	t.sharesTerminal = adopts() && inForeground()
-	if t.sharesTerminal {
-		t.earlier = descendants(os.Getpid())
+	reaper.Lock()
+	defer reaper.Unlock()
+	if len(reaper.trees)+reaper.ending == 0 {
+		reaper.trees, reaper.earlier = map[*tree]bool{}, nil
+		if t.sharesTerminal {
+			reaper.earlier = descendants(os.Getpid())
+		}
 	}
+	reaper.trees[t] = true
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: !t.sharesTerminal, Pdeathsig: syscall.SIGKILL}
 }
 
+// beginEnd says that the tree no longer needs to be spared.
+func (t *tree) beginEnd() {
+	reaper.Lock()
+	defer reaper.Unlock()
+	delete(reaper.trees, t)
+	reaper.ending++
+}
+
 func (t *tree) untrack() {
+	reaper.Lock()
+	reaper.ending--
+	reaper.Unlock()
 	if t.sharesTerminal {
 		reap() // a zombie would keep its group alive
 		reclaimTerminal()
@@ -110,20 +129,25 @@ func adopts() bool {
 	return reaper.children != nil
 }
 
-// strays lists the child's live descendants outside its process group.
+// strays lists the child's live descendants outside its process group. Nothing tells
+// whose an orphan is, so the orphans are left to the last tree to end.
 func (p *Process) strays() []int {
+	reaper.Lock()
+	defer reaper.Unlock() // no child starts meanwhile
 	root := p.pid
-	if adopts() {
+	var strays []int
+	if reaper.children != nil && len(reaper.trees) == 0 {
 		root = os.Getpid()
+	} else if p.sharesTerminal && reaper.children[p.pid] == p {
+		strays = []int{p.pid} // it has no group of its own
 	}
 
 	// What shares this program's group came from the shell that started it, unless
 	// the child shares it too.
 	ownGroup := syscall.Getpgrp()
 	belongs := func(m member) bool {
-		return m.group != ownGroup || p.sharesTerminal && !slices.Contains(p.earlier, m.pid)
+		return m.group != ownGroup || p.sharesTerminal && !slices.Contains(reaper.earlier, m.pid)
 	}
-	var strays []int
 	for _, m := range family(root, belongs) {
 		if m.group != p.pid {
 			strays = append(strays, m.pid)

@@ -81,3 +81,5 @@ func (p *Process) signalTree(sig signal) bool {
 	}
 	return false
 }
+
+func (*tree) beginEnd() {}
