@@ -21,11 +21,12 @@ type ArgumentCount struct {
 
 // reviewArguments counts what the argument rules did, and looks for their mistakes.
 func (f *Filter) reviewArguments(report *Report, found *mistakes) {
-	for _, missed := range found.unmatchedGlobs(f.readOnlyExcept) {
+	exemptions := slices.DeleteFunc(slices.Clone(f.readOnlyExcept), func(r rule) bool { return f.mayMatchNothing(r.label) })
+	for _, missed := range found.unmatchedGlobs(exemptions) {
 		found.warn(missed)
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.policy.Rules.Descriptions)) {
-		if !slices.Contains(found.names, name) {
+		if !slices.Contains(found.names, name) && !f.mayMatchNothing("descriptions:"+name) {
 			found.warn(fmt.Sprintf("the description for %q is for no tool", name) + found.suggest(name, found.names))
 		}
 	}
@@ -54,23 +55,29 @@ func (f *Filter) reviewArguments(report *Report, found *mistakes) {
 			}
 			covered = append(covered, schemas[j])
 		}
-		// A glob that misses leaves a tool unrestricted. An exception that misses only narrows.
-		for _, missed := range found.unmatchedGlobs(r.tools) {
-			found.fail(missed)
-		}
-		for _, missed := range found.unmatchedGlobs(r.except) {
-			found.warn(missed)
-		}
-		if len(covered) == 0 {
-			found.fail(fmt.Sprintf("rule %s covers no tool, after its exceptions", r.conditions[0].Label))
+		if slices.ContainsFunc(r.conditions, func(c *arguments.Condition) bool { return !f.mayMatchNothing(c.Label) }) {
+			found.reviewScope(r, len(covered))
 		}
 		for _, c := range r.conditions {
 			report.Arguments = append(report.Arguments, ArgumentCount{c.Label, len(covered), narrowed[c], hidden[c.Label]})
 			delete(hidden, c.Label) // another rule may have the same label
-			if len(covered) > 0 {
+			if len(covered) > 0 && !f.mayMatchNothing(c.Label) {
 				found.reviewCondition(c, covered)
 			}
 		}
+	}
+}
+
+func (m *mistakes) reviewScope(r *argumentRule, covered int) {
+	// A glob that misses leaves a tool unrestricted. An exception that misses only narrows.
+	for _, missed := range m.unmatchedGlobs(r.tools) {
+		m.fail(missed)
+	}
+	for _, missed := range m.unmatchedGlobs(r.except) {
+		m.warn(missed)
+	}
+	if covered == 0 {
+		m.fail(fmt.Sprintf("rule %s covers no tool, after its exceptions", r.conditions[0].Label))
 	}
 }
 

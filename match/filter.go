@@ -34,6 +34,10 @@ type Policy struct {
 	AllowEmpty bool // keeping nothing is no failure
 	Strict     bool // a rule that matches nothing is a failure
 
+	// MayMatchNothing holds the labels of rules that are meant for other servers too, so
+	// that it is no mistake if they match nothing here.
+	MayMatchNothing []string
+
 	// Pins, if not nil, remove each tool that is new or differs from its pin.
 	Pins *Pins
 

@@ -2,6 +2,7 @@ package match
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -43,6 +44,10 @@ func (m *mistakes) suggest(name string, candidates []string) string {
 	return fmt.Sprintf("; the nearest name is %q", nearest)
 }
 
+func (f *Filter) mayMatchNothing(label string) bool {
+	return slices.Contains(f.policy.MayMatchNothing, label)
+}
+
 // review fills in the report's warnings and error.
 func (f *Filter) review(report *Report) {
 	var names, kept, drifted []string
@@ -60,7 +65,9 @@ func (f *Filter) review(report *Report) {
 		if report.Counts[i].Matches > 0 {
 			continue
 		}
-		found.warn(fmt.Sprintf("rule %s matches no tool", r.label) + found.suggest(r.pattern, names))
+		if !f.mayMatchNothing(r.label) {
+			found.warn(fmt.Sprintf("rule %s matches no tool", r.label) + found.suggest(r.pattern, names))
+		}
 		if r.exclude && found.failure == nil {
 			found.failure = r.nearMiss(respelled())
 		}
