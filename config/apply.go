@@ -7,22 +7,23 @@ import (
 	"strings"
 	"time"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
-// applyUpstream lays the flags over the file's upstream.
-func (f *flags) applyUpstream(u *Upstream) {
+// applyUpstream lays the flags over the file's upstream. It returns the client's entry
+// that they name, if any.
+func (f *flags) applyUpstream(u *Upstream) (entry *clientfile.Entry) {
 	isLocal := f.has("stdio-command") || len(f.command) > 0
 	switch from := f.one("from"); {
 	case from == "" && f.has("server"):
 		f.fail(text.Errorf("--server needs --from").WithHint("name the client's file, as in --from .mcp.json"))
 	case from != "" && (isLocal || f.has("url", "demo")):
 		f.fail(text.Errorf("--from contradicts --url, --demo and a command").WithHint("use one or the other"))
-	case from != "":
-		var err error
-		if *u, err = fromClient(from, f.one("server")); f.err == nil {
-			f.err = err
+	case from != "" && !f.isForAll:
+		if entry = f.readClientEntry(); entry != nil {
+			*u = upstreamOf(entry)
 		}
 	}
 	// Flags that name another kind of server replace the file's altogether.
@@ -51,6 +52,7 @@ func (f *flags) applyUpstream(u *Upstream) {
 	}
 	f.applyHeaders(u)
 	f.applyOAuth(u)
+	return entry
 }
 
 func (f *flags) applyCommand(u *Upstream) {

@@ -122,7 +122,7 @@ func TestClaudeCodesOwnFile(t *testing.T) {
 	path := save(t, `{"mcpServers":{"s":{"command":"user"},"u":{"command":"user"}},"projects":{"/other":{"mcpServers":{"u":{"command":"other"}}},"`+
 		filepath.ToSlash(here)+`":{"mcpServers":{"s":{"command":"./local","envFile":".env"}}}}}`)
 	c, err := parse("--from", path, "--server", "u")
-	wantConfig(t, c, err, here, `{"upstream":{"command":"user"},"filter":{}}`)
+	wantConfig(t, c, err, here, `{"upstream":{"command":"user","inheritCwd":true},"filter":{}}`)
 	c, err = parse("--from", path, "--server", "s")
 	wantConfig(t, c, err, here, `{"upstream":{"command":"DIR/local"},"filter":{}}`)
 	if diff := cmp.Diff([]string{"the entry's envFile is not read; use --stdio-env"}, c.Upstream.Warnings()); diff != "" {

@@ -31,6 +31,9 @@ type Config struct {
 	Pins       string      `json:"pins,omitempty"`
 	AuditLog   string      `json:"auditLog,omitempty"`
 
+	// MayMatchNothing is match.Policy's.
+	MayMatchNothing []string `json:"mayMatchNothing,omitempty"`
+
 	// These come from flags only.
 	Timeout         time.Duration `json:"-"`
 	MaxMessageBytes int           `json:"-"`
@@ -57,6 +60,10 @@ type Upstream struct {
 	Cwd     string            `json:"cwd,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
 	Expand  bool              `json:"expand,omitempty"` // fill variables in Command, Args and Cwd too
+
+	// InheritCwd starts the child, and its relative Command and Cwd, in the relay's own
+	// folder rather than the file's.
+	InheritCwd bool `json:"inheritCwd,omitempty"`
 
 	dir      string // of the file that it came from
 	warnings []string
@@ -133,7 +140,7 @@ func (u Upstream) Name() string {
 func (u Upstream) check() error {
 	const choices = "pass --url URL, or a command after --, or --config FILE, or --from FILE --server NAME, or try --demo"
 	remote := u.URL != "" || len(u.Headers) > 0 || u.CAFile != "" || u.OAuth != nil
-	local := u.Command != "" || len(u.Args) > 0 || u.Cwd != "" || len(u.Env) > 0 || u.Expand
+	local := u.Command != "" || len(u.Args) > 0 || u.Cwd != "" || len(u.Env) > 0 || u.Expand || u.InheritCwd
 	switch kind := u.kind(); {
 	case u.Transport != "" && u.Transport != "http" && u.Transport != "sse" && u.Transport != "stdio":
 		return text.Errorf("unknown transport %q", u.Transport).WithHint("the transports are http, sse and stdio")

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/demo"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
@@ -59,6 +60,9 @@ func (r resolver) command(u Upstream) (transport.Endpoint, error) {
 	command := transport.Command{
 		Path: words[0], Args: words[2:], Dir: cmp.Or(under(u.dir, words[1]), u.dir),
 		Env: []string{fmt.Sprintf("%s=%d", depthVariable, depth+1)},
+	}
+	if u.InheritCwd {
+		command.Dir = words[1]
 	}
 	for _, name := range slices.Sorted(maps.Keys(u.Env)) {
 		if name == "" || strings.Contains(name, "=") {
@@ -111,7 +115,7 @@ func (r resolver) url(template string) (*url.URL, error) {
 
 func loadRoots(path string) (*x509.CertPool, error) {
 	const hint = "it must hold one or more PEM certificates"
-	pem, err := readFile(path, maxFileBytes)
+	pem, err := jsonc.ReadFile(path, jsonc.MaxBytes)
 	if err != nil {
 		return nil, text.Errorf("cannot read the CA file: %w", err).WithHint(hint)
 	}

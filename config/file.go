@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
@@ -17,7 +18,7 @@ import (
 
 // Load reads a config file. Relative paths in it start at the file's folder.
 func Load(path string) (*Config, error) {
-	data, err := readJSON(path, maxFileBytes)
+	data, err := jsonc.Read(path, jsonc.MaxBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -50,9 +51,12 @@ func decode(data []byte) (*Config, error) {
 // anchor makes the file's relative paths absolute. A child's arguments cannot be
 // told from paths, so the child starts in dir instead.
 func (u *Upstream) anchor(dir string) {
-	u.dir, u.CAFile, u.Command = dir, under(dir, u.CAFile), u.commandUnder(dir, u.Command)
-	if !u.isUnknown(u.Cwd) {
-		u.Cwd = under(dir, u.Cwd)
+	u.dir, u.CAFile = dir, under(dir, u.CAFile)
+	if !u.InheritCwd {
+		u.Command = u.commandUnder(dir, u.Command)
+		if !u.isUnknown(u.Cwd) {
+			u.Cwd = under(dir, u.Cwd)
+		}
 	}
 	for name, source := range u.Headers {
 		source.File = under(dir, source.File)
@@ -89,7 +93,7 @@ type shapeChecker struct {
 }
 
 func (s shapeChecker) errorf(format string, args ...any) text.Cause {
-	return text.Errorf("line %d: %s", lineAt(s.data, s.tokens.InputOffset()), fmt.Sprintf(format, args...))
+	return text.Errorf("line %d: %s", jsonc.LineAt(s.data, s.tokens.InputOffset()), fmt.Sprintf(format, args...))
 }
 
 // check reads one value, which must fit t.

@@ -10,7 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 )
 
 // given is every value of one flag. Setting it never fails, because the flag
@@ -33,6 +35,8 @@ type flags struct {
 	byName  map[string]*given
 	command []string // after --
 	err     error
+
+	isForAll bool // the command has --all, and will parse again with each --server
 }
 
 var (
@@ -70,16 +74,28 @@ func Parse(set *flag.FlagSet, args []string) (*Config, error) {
 
 	c := new(Config)
 	if path := f.one("config"); path != "" {
-		var err error
+		path, err := worktree.Resolve(path, ".")
+		if err != nil {
+			return nil, err
+		}
 		if c, err = Load(path); err != nil {
 			return nil, err
 		}
 	}
-	f.applyUpstream(&c.Upstream)
+	all := set.Lookup("all")
+	f.isForAll = all != nil && all.Value.String() == "true" && !f.has("server")
+	if f.one("from") == clientfile.Stdin && set.Name() == "proxy" {
+		return nil, text.Errorf("proxy cannot take --from -: its stdin is the client's").WithHint("save the server with `init --from -`, and pass --config")
+	}
+	entry := f.applyUpstream(&c.Upstream)
 	f.applyPolicy(c)
+	if entry != nil {
+		f.addClientRules(c, entry)
+	}
 	f.applyLimits(c)
 	if log, _ := os.Stat(c.AuditLog); c.AuditLog != "" {
-		for _, other := range []string{f.one("config"), f.one("from"), c.Pins} {
+		configFile, _ := worktree.Resolve(f.one("config"), ".")
+		for _, other := range []string{configFile, f.one("from"), c.Pins} {
 			if info, _ := os.Stat(other); other == c.AuditLog || os.SameFile(info, log) {
 				f.fail(text.Errorf("the audit log would be appended to %s", other).WithHint("give it a file of its own"))
 			}
@@ -87,6 +103,9 @@ func Parse(set *flag.FlagSet, args []string) (*Config, error) {
 	}
 	if f.err != nil {
 		return nil, f.err
+	}
+	if f.isForAll {
+		return c, nil
 	}
 	return c, c.Upstream.check()
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"testing"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
 )
 
 // FuzzConfig checks that a file which is accepted loses nothing: written out, it
@@ -12,7 +14,7 @@ func FuzzConfig(f *testing.F) {
 	f.Add([]byte(`{"upstream":{"url":"http://h//*","headers":{"A":"${B}","C":{"command":["a"],"prefix":"p"}}},"strict":true}`))
 	f.Add([]byte("{/* a */\"filter\":{\"exclude\":[\"a,]\",\"\\\"\",], // b\r\n\"readOnly\":false,},\"upstream\":{\"env\":{\"A\":\"\"}}}"))
 	decode := func(data []byte) (*Config, error) {
-		data, err := plainJSON(data)
+		data, err := jsonc.Plain(data)
 		if err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
@@ -17,7 +18,7 @@ const maxPinsBytes = 256 << 20
 // LoadPins reads a pins file. For a missing one, the error is fs.ErrNotExist.
 func LoadPins(path string) (*match.Pins, error) {
 	const restore = "restore it from version control, or delete it and run `filter-mcp-tools pin`"
-	data, err := readJSON(path, maxPinsBytes)
+	data, err := jsonc.Read(path, maxPinsBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, text.Errorf("no pins file: %w", err).
 			WithHint("create it with `filter-mcp-tools pin` and the same flags or config")

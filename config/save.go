@@ -13,6 +13,7 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
@@ -21,6 +22,10 @@ type References struct {
 	Variables []string // that it reads, sorted
 	Literals  []string // the places of values that may be secrets, such as "header X-Key"
 }
+
+// plainValue is no secret under any name: a log level, a boolean or a short number.
+const plainValue = `(?i)^(trace|debug|verbose|info|notice|warn|warning|error|critical|fatal|silent|quiet|none|` +
+	`true|false|yes|no|on|off|\d{1,5})$`
 
 // References reads no variable. It fails on a placeholder that could never be filled,
 // and on an argument rule that no value of its variables could mend.
@@ -41,7 +46,8 @@ func (c *Config) References() (References, error) {
 		return rest
 	}
 	scan := func(place, template, literal string) {
-		if regexp.MustCompile(literal).MatchString(own(place, template)) {
+		held := own(place, template)
+		if regexp.MustCompile(literal).MatchString(held) && !regexp.MustCompile(plainValue).MatchString(held) {
 			refs.Literals = append(refs.Literals, place)
 		}
 	}
@@ -112,27 +118,28 @@ func (c *Config) Save(path string) error {
 	return atomicfile.Write(path, data, mode)
 }
 
-// relocate undoes anchor for a file in dir. Paths within dir become relative, so
-// that the folder can be shared.
+// relocate undoes anchor for a file in dir. Paths within dir or its git work tree
+// become relative, so that they can be shared.
 func (c *Config) relocate(dir string) error {
+	top := worktree.Top(dir)
 	local := func(path string) string {
-		if relative, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(relative) {
+		if relative, err := filepath.Rel(dir, path); err == nil && (filepath.IsLocal(relative) || worktree.Holds(top, path)) {
 			return filepath.ToSlash(relative)
 		}
 		return path
 	}
 	command := func(path string) string {
-		if relative := local(path); relative != path {
+		if relative := local(path); relative != path && !strings.HasPrefix(relative, "../") {
 			return "./" + relative
 		}
-		return path
+		return local(path)
 	}
 	var err error
 	if c.Filter, err = c.rulesFor(dir); err != nil {
 		return err
 	}
 	u := &c.Upstream
-	if u.Command != "" {
+	if u.Command != "" && !u.InheritCwd {
 		here, err := os.Getwd()
 		if err != nil {
 			return err

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
@@ -134,7 +135,7 @@ func (r resolver) file(ctx context.Context, path string) (string, error) {
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		data, err = readFile(path, maxFileBytes)
+		data, err = jsonc.ReadFile(path, jsonc.MaxBytes)
 		done <- err
 	}()
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)

@@ -1,4 +1,5 @@
-package config
+// Package jsonc reads JSON files as people save them.
+package jsonc
 
 import (
 	"bytes"
@@ -13,15 +14,24 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
-// maxFileBytes bounds a config file, and anything else that is read whole here.
-const maxFileBytes = 16 << 20
+// PathHint is for a file that cannot be opened.
+const PathHint = "give its full path: a client may start the relay in another folder"
 
-func readFile(path string, limit int) ([]byte, error) {
+// MaxBytes bounds a config file, and most else that is read whole.
+const MaxBytes = 16 << 20
+
+// ReadFile returns up to limit bytes, without a BOM.
+func ReadFile(path string, limit int) ([]byte, error) {
 	f, err := atomicfile.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()
+	return ReadAll(f, path, limit)
+}
+
+// ReadAll is ReadFile for what is open already, and goes by path.
+func ReadAll(f io.Reader, path string, limit int) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
 	if len(data) > limit {
 		return nil, fmt.Errorf("%s is over the limit of %d MiB", path, limit>>20)
@@ -29,21 +39,21 @@ func readFile(path string, limit int) ([]byte, error) {
 	return bytes.TrimPrefix(data, []byte("\uFEFF")), err
 }
 
-// readJSON reads a file as people save it, and returns plain JSON.
-func readJSON(path string, limit int) ([]byte, error) {
-	data, err := readFile(path, limit)
+// Read reads a file as people save it, and returns plain JSON.
+func Read(path string, limit int) ([]byte, error) {
+	data, err := ReadFile(path, limit)
 	if err != nil {
-		return nil, text.Errorf("%w", err).WithHint("give its full path: a client may start the relay in another folder")
+		return nil, text.Errorf("%w", err).WithHint(PathHint)
 	}
-	if data, err = plainJSON(data); err != nil {
+	if data, err = Plain(data); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return data, nil
 }
 
-// plainJSON blanks comments and trailing commas, so that every line keeps its
+// Plain blanks comments and trailing commas, so that every line keeps its
 // number, and checks that what is left is JSON.
-func plainJSON(data []byte) ([]byte, error) {
+func Plain(data []byte) ([]byte, error) {
 	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return nil, text.Errorf("the text is not UTF-8").WithHint("save it as UTF-8; Windows PowerShell's > writes UTF-16")
 	}
@@ -67,11 +77,12 @@ func plainJSON(data []byte) ([]byte, error) {
 		at := max(bad.Offset-1, 0)
 		hint := "look for a missing comma, quote or bracket; in a string, write \\ as \\\\"
 		if r, _ := utf8.DecodeRune(data[at:]); r >= utf8.RuneSelf {
-			return nil, text.Errorf("line %d: unexpected %#U", lineAt(data, at), r).WithHint("JSON takes only plain quotes and spaces")
+			return nil, text.Errorf("line %d: unexpected %#U", LineAt(data, at), r).WithHint("JSON takes only plain quotes and spaces")
 		}
-		return nil, text.Errorf("line %d: %w", lineAt(data, at), bad).WithHint(hint)
+		return nil, text.Errorf("line %d: %w", LineAt(data, at), bad).WithHint(hint)
 	}
 	return data, nil
 }
 
-func lineAt(data []byte, offset int64) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
+// LineAt returns the line of a byte.
+func LineAt(data []byte, offset int64) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }

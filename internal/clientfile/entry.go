@@ -1,0 +1,185 @@
+package clientfile
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+// Entry is one server, with the relay's placeholders in place of the client's.
+type Entry struct {
+	Name      string
+	Scope     string // as `claude mcp add` takes it, or ""
+	Disabled  bool
+	FromCodex bool
+	Warnings  []string
+
+	Transport string // "" to infer it
+	URL       string
+	Headers   map[string]Header
+
+	Command, Cwd string
+	Args         []string
+	Env          map[string]string
+	Expand       bool   // the client fills variables in Command, Args and Cwd
+	Dir          string // where it starts; "" for wherever the client starts the relay
+
+	// Include, unless it is nil, is all that the client shows.
+	Include, Exclude []string
+
+	// Variables are those that the client was told to pass on.
+	Variables []string
+
+	raw      jsonrpc.Value
+	section  []string
+	isGemini bool
+	err      error
+}
+
+// Header is a text with placeholders, or else a variable's value after a prefix.
+type Header struct{ Text, Variable, Prefix string }
+
+// takenOver are the keys of an entry that the relay's config stands for.
+var takenOver = []string{
+	"type", "transport", "url", "serverUrl", "httpUrl", "headers", "command", "cwd", "args", "env",
+	"includeTools", "excludeTools", "disabledTools",
+}
+
+// written is an entry as the clients that use JSON save it.
+type written struct {
+	Type, Transport         string
+	URL, ServerURL, HTTPURL string
+	Headers                 map[string]string
+	Command, Cwd            string
+	Args                    []string
+	Env                     map[string]json.RawMessage // VS Code allows numbers and null
+
+	IncludeTools, ExcludeTools, DisabledTools []string
+}
+
+func readEntry(raw jsonrpc.Value, at place) *Entry {
+	var w written
+	e := &Entry{raw: raw, Dir: at.dir, Scope: at.scope, err: decode(raw, &w, append(takenOver, "tools")...)}
+	e.Disabled = string(raw.Get("disabled")) == "true" || string(raw.Get("enabled")) == "false"
+	at.isGemini = at.isGemini || w.HTTPURL != "" || w.IncludeTools != nil || w.ExcludeTools != nil
+	e.isGemini = at.isGemini
+	e.readServer(w, at.converter())
+	e.err = cmp.Or(e.err, e.readFilter(w))
+	// These carry credentials in ways that the relay does not follow.
+	for _, unread := range [][2]string{{"envFile", "--stdio-env"}, {"headersHelper", helperAdvice}, {"oauth", "--oauth"}} {
+		if raw.Get(unread[0]) != nil {
+			e.Warnings = append(e.Warnings, fmt.Sprintf("the entry's %s is not read; use %s", unread[0], unread[1]))
+		}
+	}
+	return e
+}
+
+const helperAdvice = `a header with {"command": […]}`
+
+// decode refuses keys that stand twice or in another case, which encoding/json would
+// read and the client would not.
+func decode(raw jsonrpc.Value, into any, keys ...string) error {
+	if !raw.IsObject() {
+		return errNotAnObject
+	}
+	if _, err := raw.Fields(keys...); err != nil {
+		return err
+	}
+	err := json.Unmarshal(raw, into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s cannot be a %s", strings.ToLower(wrong.Field), wrong.Value)
+	}
+	return err
+}
+
+func (e *Entry) namesServer() bool { return e.raw.Get("command") != nil || e.raw.Get("url") != nil }
+
+func (e *Entry) readServer(w written, convert func(string) string) {
+	e.URL, e.Command, e.Cwd = convert(cmp.Or(w.HTTPURL, w.URL, w.ServerURL)), convert(w.Command), convert(w.Cwd)
+	e.Transport = cmp.Or(w.Type, w.Transport)
+	if w.HTTPURL != "" || regexp.MustCompile(`(?i)^(stdio|local|(streamable.?)?http)$`).MatchString(e.Transport) {
+		e.Transport = ""
+	}
+	for _, arg := range w.Args {
+		e.Args = append(e.Args, convert(arg))
+	}
+	e.Expand = strings.Contains(e.Command+e.Cwd+strings.Join(e.Args, ""), "${")
+	e.Headers = map[string]Header{}
+	for name, value := range w.Headers {
+		e.Headers[name] = Header{Text: convert(value)}
+	}
+	e.Env = map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
+		value := jsonrpc.Value(w.Env[name])
+		switch said, isString := value.Text(); {
+		case isString:
+			e.Env[name] = convert(said)
+		case value.IsNull():
+			e.Warnings = append(e.Warnings, fmt.Sprintf("the entry unsets %s with null, but the relay's child inherits it", name))
+		default:
+			e.Env[name] = string(value)
+		}
+	}
+}
+
+// readFilter reads the tools that the client itself hides.
+func (e *Entry) readFilter(w written) error {
+	e.Exclude = slices.Concat(w.ExcludeTools, w.DisabledTools)
+	e.Include = w.IncludeTools
+	for i, name := range e.Include {
+		e.Include[i], _, _ = strings.Cut(name, "(") // Gemini CLI lets arguments follow
+	}
+	tools := e.raw.Get("tools")
+	if !tools.IsArray() || hasText(tools, "*") {
+		return nil
+	}
+	listed := []string{}
+	if err := json.Unmarshal(tools, &listed); err != nil {
+		return errors.New("tools must be a list of names")
+	}
+	if e.Include != nil {
+		listed = slices.DeleteFunc(listed, func(name string) bool { return !slices.Contains(e.Include, name) })
+	}
+	e.Include = listed
+	return nil
+}
+
+// RelayArgs returns the arguments after "proxy" if the entry already runs the relay,
+// with ok set. A bare `proxy --demo` has no server behind it, and counts as one.
+func (e *Entry) RelayArgs() (args []string, ok bool) {
+	words := append([]string{e.Command}, e.Args...)
+	i := slices.Index(words, "proxy")
+	if i < 1 || slices.Equal(words[i+1:], []string{"--demo"}) {
+		return nil, false
+	}
+	program := words[i-1]
+	if !filepath.IsAbs(program) {
+		program = filepath.Join(e.Dir, program)
+	}
+	self, _ := os.Executable()
+	ours, _ := os.Stat(self)
+	theirs, _ := os.Stat(program)
+	return words[i+1:], regexp.MustCompile(`(?i)(^|[/\\])filter-mcp-tools[^/\\]*$`).MatchString(words[i-1]) || os.SameFile(ours, theirs)
+}
+
+// ConfigPath returns what the entry gives as --config, or "".
+func (e *Entry) ConfigPath() string {
+	for i, arg := range e.Args {
+		if path, ok := strings.CutPrefix(arg, "--config="); ok {
+			return path
+		}
+		if arg == "--config" && i+1 < len(e.Args) {
+			return e.Args[i+1]
+		}
+	}
+	return ""
+}

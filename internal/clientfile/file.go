@@ -1,0 +1,186 @@
+// Package clientfile reads the files in which MCP clients keep their servers, and
+// writes the entries that take a server's place. It never edits a client's file.
+package clientfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
+
+const codexHint = "pipe in one server at a time: codex mcp get NAME --json | filter-mcp-tools init --from - --out FILE"
+
+// File is a client's file.
+type File struct {
+	Path        string
+	Entries     []*Entry // in the file's order
+	IsAccount   bool     // ~/.claude.json, which also holds an account's keys
+	HasComments bool
+
+	json jsonrpc.Value
+}
+
+// readStdin reads once, since the flags may be parsed again for each server.
+var readStdin = sync.OnceValues(func() ([]byte, error) { return jsonc.ReadAll(os.Stdin, "stdin", jsonc.MaxBytes) })
+
+// Read reads the file at path, or Stdin.
+func Read(path string) (*File, error) {
+	f := &File{Path: path}
+	var data []byte
+	var err error
+	if path == Stdin {
+		f.Path = "stdin"
+		data, err = readStdin()
+	} else {
+		data, err = jsonc.ReadFile(path, jsonc.MaxBytes)
+	}
+	if err != nil {
+		return nil, text.Errorf("%w", err).WithHint(jsonc.PathHint)
+	}
+	if err := f.parse(data, path); err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Path, err)
+	}
+	return f, nil
+}
+
+func (f *File) parse(data []byte, path string) error {
+	plain, err := jsonc.Plain(data)
+	if err != nil && (strings.EqualFold(filepath.Ext(path), ".toml") || regexp.MustCompile(`(?m)^\s*\[+mcp_servers\b`).Match(data)) {
+		return text.Errorf("it is TOML, which is not read").WithHint(codexHint)
+	}
+	if err != nil {
+		return err
+	}
+	f.json = bytes.TrimSpace(plain)
+	f.HasComments = bytes.Count(data, []byte("/")) != bytes.Count(plain, []byte("/"))
+	f.IsAccount = filepath.Base(path) == ".claude.json" || f.json.Get("projects").IsObject()
+	switch {
+	case f.json.IsArray():
+		return text.Errorf("it is a list, as from `codex mcp list`, which leaves out the tools that Codex hides").WithHint(codexHint)
+	case f.json.Get("name") != nil && f.json.Get("transport").IsObject():
+		f.Entries = []*Entry{readCodex(f.json)}
+	case f.IsAccount:
+		f.readAccount()
+	default:
+		f.readSections(locate(path))
+	}
+	if f.Entries == nil {
+		return text.Errorf(`it has no servers under "mcpServers" or "servers"`).
+			WithHint("for ~/.claude.json, run this in the project's folder; a file of the relay's own goes after --config")
+	}
+	return nil
+}
+
+// readAccount reads the current project's own servers, and then the user's that they
+// do not shadow.
+func (f *File) readAccount() {
+	here, _ := os.Getwd()
+	project := worktree.Top(here)
+	if project == "" {
+		project = here
+	}
+	f.add(place{dir: here, scope: "local"}, "projects", filepath.ToSlash(project), "mcpServers")
+	local := slices.Clone(f.Entries)
+	f.add(place{scope: "user"}, "mcpServers")
+	f.Entries = slices.DeleteFunc(f.Entries, func(e *Entry) bool {
+		return e.Scope == "user" && slices.ContainsFunc(local, func(own *Entry) bool { return own.Name == e.Name })
+	})
+}
+
+func (f *File) readSections(at place) {
+	f.add(at, "mcpServers")
+	f.add(at, "servers")
+	f.add(at, "mcp", "servers") // in VS Code's settings
+	f.add(at, "mcp", "mcpServers")
+	// A plugin's file has its servers at the top level. The relay's own is no such file.
+	if f.Entries == nil && f.json.Get("upstream") == nil {
+		at.pluginRoot, at.scope = at.dir, ""
+		f.add(at)
+		f.Entries = slices.DeleteFunc(f.Entries, func(e *Entry) bool { return e.Command == "" && e.URL == "" && !e.namesServer() })
+		if len(f.Entries) == 0 {
+			f.Entries = nil
+		}
+	}
+	// Gemini CLI turns servers off beside them.
+	allowed, excluded := f.json.Get("mcp", "allowed"), f.json.Get("mcp", "excluded")
+	for _, e := range f.Entries {
+		e.Disabled = e.Disabled || hasText(excluded, e.Name) || allowed.IsArray() && !hasText(allowed, e.Name)
+	}
+}
+
+func hasText(list jsonrpc.Value, wanted string) bool {
+	for element := range list.Elements() {
+		if said, _ := element.Text(); said == wanted {
+			return true
+		}
+	}
+	return false
+}
+
+// add reads the servers of the section at a path of keys.
+func (f *File) add(at place, section ...string) {
+	for _, object := range valuesAt(f.json, section) {
+		for key, raw := range object.Members() {
+			name, _ := key.Text()
+			e := readEntry(raw, at)
+			e.Name, e.section = name, section
+			f.Entries = append(f.Entries, e)
+		}
+	}
+}
+
+// valuesAt follows exact keys, and each of a key that stands twice.
+func valuesAt(object jsonrpc.Value, path []string) (found []jsonrpc.Value) {
+	if len(path) == 0 {
+		return []jsonrpc.Value{object}
+	}
+	for key, value := range object.Members() {
+		if said, _ := key.Text(); said == path[0] {
+			found = append(found, valuesAt(value, path[1:])...)
+		}
+	}
+	return found
+}
+
+// Find returns the server of this name. Codex prints only one, so there it may be "".
+func (f *File) Find(name string) (*Entry, error) {
+	var names []string
+	var found []*Entry
+	for _, e := range f.Entries {
+		names = append(names, e.Name)
+		if e.Name == name || name == "" && e.FromCodex {
+			found = append(found, e)
+		}
+	}
+	choices := "pass --server with one of: " + strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
+	var err error
+	switch {
+	case len(found) == 0 && name == "":
+		err = text.Errorf("no server is chosen").WithHint(choices)
+	case len(found) == 0:
+		err = text.Errorf("it has no server %q", name).WithHint(choices)
+	case len(found) > 1:
+		err = text.Errorf("it has the server %q twice", name).WithHint("remove one")
+	case found[0].err != nil:
+		err = text.Errorf("the server %q: %w", found[0].Name, found[0].err).WithHint("mend the entry, or give the server by flags")
+	default:
+		return found[0], nil
+	}
+	return nil, fmt.Errorf("%s: %w", f.Path, err)
+}
+
+var errNotAnObject = errors.New("it is not an object")

@@ -1,0 +1,50 @@
+// Package worktree finds the top of a git work tree, without running git.
+package worktree
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+// Prefix starts a path at the top of the nearest work tree, as in git.
+const Prefix = ":/"
+
+// Top returns the nearest folder at or above dir that has a .git, or "". In a
+// submodule or a linked work tree, that is a file.
+func Top(dir string) string {
+	dir, err := filepath.Abs(dir)
+	for err == nil {
+		if _, missing := os.Lstat(filepath.Join(dir, ".git")); missing == nil {
+			return dir
+		}
+		if filepath.Dir(dir) == dir {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return ""
+}
+
+// Resolve fills in a leading Prefix, as seen from dir.
+func Resolve(path, dir string) (string, error) {
+	rest, ok := strings.CutPrefix(path, Prefix)
+	if !ok {
+		return path, nil
+	}
+	top := Top(dir)
+	if top == "" {
+		here, _ := filepath.Abs(dir)
+		return "", text.Errorf("%s starts at the top of a git work tree, and %s is in none", path, here).
+			WithHint("start the client in the project, or give the config's full path")
+	}
+	return filepath.Join(top, rest), nil
+}
+
+// Holds reports whether path is the folder top or lies in it. top may be "".
+func Holds(top, path string) bool {
+	relative, err := filepath.Rel(top, path)
+	return top != "" && err == nil && filepath.IsLocal(relative)
+}
