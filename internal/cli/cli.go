@@ -46,7 +46,8 @@ var errReported = errors.New("reported")
 // app is what every command works with.
 type app struct {
 	stdin, stdout *os.File
-	stderr        logWriter
+	stderr        *logWriter
+	prefix        string // names the server, where there are several
 	secrets       secret.Set
 	prompt        oauth.Prompt
 }
@@ -70,7 +71,7 @@ func commands() map[string]command {
 
 // Run runs the command that args name, and returns its exit code.
 func Run(ctx context.Context, args []string, stdin, stdout, stderr *os.File) int {
-	a := &app{stdin: stdin, stdout: stdout, stderr: logWriter{dst: stderr}}
+	a := &app{stdin: stdin, stdout: stdout, stderr: &logWriter{dst: stderr}}
 	// Not redacted: the sign-in URL holds no credential, and must work as printed.
 	a.prompt.Say = func(line string) { a.stderr.write(text.Escape(line) + "\n") }
 	err := a.dispatch(ctx, args)
@@ -80,6 +81,15 @@ func Run(ctx context.Context, args []string, stdin, stdout, stderr *os.File) int
 	if !errors.Is(err, errReported) {
 		a.report(err)
 	}
+	return codeOf(err)
+}
+
+// named returns an app for one server among several.
+func (a *app) named(server string) *app {
+	return &app{stdin: a.stdin, stdout: a.stdout, stderr: a.stderr, prompt: a.prompt, prefix: server + ": "}
+}
+
+func codeOf(err error) int {
 	if coded, ok := errors.AsType[exitError](err); ok {
 		return coded.code
 	}

@@ -1,102 +1,100 @@
 package cli
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"runtime"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
-// clientEntry is what a client needs to start the relay on a config file.
-type clientEntry struct {
-	config.References
-	Name, Command, Config string
-	Flags                 []string // the settings that have no key in the file
+// codexAdvice is needed because `codex mcp get` does not print those settings.
+const codexAdvice = "From a table that it replaces, keep the lines for required and the approval modes.\n"
+
+// words returns the command line that runs one of the relay's commands on the config.
+func (p *plan) words(command string) []string {
+	return append([]string{p.start.Command, command}, p.start.Args[1:]...)
 }
 
-func newClientEntry(c *config.Config, path, name string) (e *clientEntry, err error) {
-	if !regexp.MustCompile(`^\w[\w-]*$`).MatchString(name) {
-		return nil, text.Errorf("--name %q is not a server's name", name).WithHint("clients take letters, digits, _ and -")
+// nextSteps are what must be done before a client can use the server.
+func (p *plan) nextSteps() (steps string) {
+	c := p.config
+	if o := c.Upstream.OAuth; o != nil && !o.UsesClientCredentials() {
+		steps += fmt.Sprintf("\nIf you have not signed in yet:\n\n%s\n", commandLine(p.words("login"), runtime.GOOS))
 	}
-	e = &clientEntry{Name: name}
-	if e.Command, err = os.Executable(); err != nil {
-		return nil, err
+	if c.Pins != "" && !exists(c.Pins) {
+		steps += fmt.Sprintf("\nFirst pin its tools:\n\n%s\n", commandLine(p.words("pin"), runtime.GOOS))
 	}
-	if e.Config, err = filepath.Abs(path); err != nil {
-		return nil, err
-	}
-	if strings.ContainsFunc(e.Command+e.Config, func(r rune) bool { return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) {
-		return nil, text.Errorf("a path with a control character, or that is not UTF-8, cannot be printed for pasting").
-			WithHint("choose another path")
-	}
-	if c.Timeout != transport.DefaultTimeout {
-		e.Flags = append(e.Flags, "--timeout", c.Timeout.String())
-	}
-	if c.MaxMessageBytes != transport.DefaultMaxMessageBytes {
-		e.Flags = append(e.Flags, "--max-message-bytes", strconv.Itoa(c.MaxMessageBytes))
-	}
-	e.References, err = c.References()
-	return e, err
+	return steps
 }
 
-func (e *clientEntry) args(command string) []string {
-	return append([]string{command, "--config", e.Config}, e.Flags...)
+func (p *plan) instructions(entry jsonrpc.Value) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "Wrote %s.\n", p.path)
+	if p.pins != nil {
+		fmt.Fprintf(&b, "Pinned its tools in %s.\n", text.Escape(p.config.Pins))
+	}
+	b.WriteString(p.nextSteps() + "\nFor Claude Code, run:\n\n")
+	// In another scope, the new entry would stand beside the unfiltered one.
+	scope := ""
+	if p.entry != nil && p.entry.Scope != "" {
+		scope = "--scope " + p.entry.Scope + " "
+		fmt.Fprintf(&b, "claude mcp remove %s%s\n", scope, shellQuote(text.Escape(p.entry.Name)))
+	}
+	fmt.Fprintf(&b, "claude mcp add %s%s -- %s\n", scope, p.name, joinQuoted(p.words("proxy"), runtime.GOOS))
+
+	fmt.Fprintf(&b, "\nFor Codex, add to ~/.codex/config.toml:\n\n%s", clientfile.CodexTable(p.name, p.start, p.entry))
+	if p.entry != nil && p.entry.FromCodex {
+		b.WriteString("\n" + codexAdvice)
+	}
+	fmt.Fprintf(&b, "\nFor .mcp.json, Claude Desktop or Cursor, in place of any unfiltered entry:\n\n"+
+		"{\n  \"mcpServers\": {\n    %q: {\n%s\n    }\n  }\n}\n", p.name, memberLines(entry))
+	return b.String()
 }
 
-func (e *clientEntry) commandLine(command string) string {
-	line := shellQuote(e.Command)
-	for _, arg := range e.args(command) {
-		line += " " + shellQuote(arg)
+// memberLines writes each member of an entry on one line.
+func memberLines(entry jsonrpc.Value) string {
+	var lines []string
+	for key, value := range entry.Members() {
+		if string(key) != `"args"` {
+			value, _ = text.JSON(json.RawMessage(value), "") // a client's file may hold anything
+		}
+		safeKey, _ := text.JSON(json.RawMessage(key), "")
+		lines = append(lines, fmt.Sprintf("      %s: %s", bytes.TrimSpace(safeKey), bytes.TrimSpace(value)))
+	}
+	return strings.Join(lines, ",\n")
+}
+
+// commandLine writes a command for a POSIX shell, or on Windows for PowerShell, which
+// takes a quoted first word for text unless & comes before it.
+func commandLine(words []string, system string) string {
+	line := joinQuoted(words, system)
+	if system == "windows" && strings.HasPrefix(line, "'") {
+		return "& " + line
 	}
 	return line
 }
 
-func (e *clientEntry) instructions(c *config.Config) string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "Wrote %s.\n", e.Config)
-	if o := c.Upstream.OAuth; o != nil && !o.UsesClientCredentials() {
-		fmt.Fprintf(&b, "\nIf you have not signed in yet:\n\n%s\n", e.commandLine("login"))
-	}
-	if _, err := os.Stat(c.Pins); c.Pins != "" && err != nil {
-		fmt.Fprintf(&b, "\nFirst pin its tools:\n\n%s\n", e.commandLine("pin"))
-	}
-	fmt.Fprintf(&b, "\nFor Claude Code, run:\n\nclaude mcp add %s -- %s\n", e.Name, e.commandLine("proxy"))
-
-	// JSON strings and lists of them are TOML too.
-	command, args := jsonrpc.Quote(e.Command), stringList(e.args("proxy"))
-	fmt.Fprintf(&b, "\nFor Codex, add to ~/.codex/config.toml:\n\n[mcp_servers.%s]\ncommand = %s\nargs = %s\n", e.Name, command, args)
-	if e.Variables != nil {
-		fmt.Fprintf(&b, "env_vars = %s\n", stringList(e.Variables))
-	}
-	fmt.Fprintf(&b, "\nFor .mcp.json, Claude Desktop or Cursor, in place of any unfiltered entry:\n\n"+
-		"{\n  \"mcpServers\": {\n    %q: {\n      \"command\": %s,\n      \"args\": %s\n    }\n  }\n}\n", e.Name, command, args)
-	return b.String()
-}
-
-func stringList(words []string) string {
+func joinQuoted(words []string, system string) string {
 	var quoted []string
 	for _, word := range words {
-		quoted = append(quoted, string(jsonrpc.Quote(word)))
+		quoted = append(quoted, quoteFor(word, system))
 	}
-	return "[" + strings.Join(quoted, ", ") + "]"
+	return strings.Join(quoted, " ")
 }
 
-// shellQuote quotes for a POSIX shell, or on Windows for PowerShell.
-func shellQuote(word string) string {
+func shellQuote(word string) string { return quoteFor(word, runtime.GOOS) }
+
+func quoteFor(word, system string) string {
 	switch {
 	case regexp.MustCompile(`^[\w./:+=-]+$`).MatchString(word):
 		return word
-	case runtime.GOOS == "windows":
+	case system == "windows":
 		return "'" + regexp.MustCompile(`['‘’‚‛]`).ReplaceAllString(word, "$0$0") + "'"
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"

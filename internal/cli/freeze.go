@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"context"
-	"errors"
-	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,24 +11,17 @@ import (
 )
 
 // freeze replaces the include rules with the names that are kept today. If used
-// is not nil, it takes only those that were called.
-func (a *app) freeze(ctx context.Context, c *config.Config, used *usage) error {
-	pins, err := loadPins(c)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	found, err := a.surveyWith(ctx, c, pins)
-	if err != nil {
-		return err
-	}
+// is not nil, it takes only those that were called. It returns the tools that it took.
+func (a *app) freeze(c *config.Config, found *survey, used *usage) ([]match.Verdict, error) {
 	kept := slices.DeleteFunc(slices.Clone(found.Verdicts), func(v match.Verdict) bool { return !v.Kept })
 	if len(kept) == 0 {
-		return withCode(exitPolicy, text.Errorf("no tools are kept, so there are none to freeze").
+		return nil, withCode(exitPolicy, text.Errorf("no tools are kept, so there are none to freeze").
 			WithHint("preview the rules with `list`"))
 	}
 	if used != nil {
+		var err error
 		if kept, err = a.onlyUsed(kept, used); err != nil {
-			return withCode(exitPolicy, err)
+			return nil, withCode(exitPolicy, err)
 		}
 	}
 	rules := c.Filter
@@ -53,5 +43,5 @@ func (a *app) freeze(ctx context.Context, c *config.Config, used *usage) error {
 	}
 	rules.Include = slices.Compact(slices.Sorted(slices.Values(rules.Include)))
 	c.Filter = rules
-	return withCode(exitPolicy, found.Err)
+	return kept, nil
 }

@@ -29,6 +29,7 @@ Usage: filter-mcp-tools list [flags] [-- SERVER ARGS...]
 Examples:
   filter-mcp-tools list --demo --read-only
   filter-mcp-tools list --url https://example.com/mcp --exclude-glob '*delete*'
+  filter-mcp-tools list --from .mcp.json --all
   filter-mcp-tools list --names-only --tools 'read_*,list_*' -- node server.mjs
 
 Output:
@@ -36,6 +37,7 @@ Output:
   --sort tokens             The dearest first, not in the server's order
   --names-only              One name a line
   --json                    The whole report, with definitions
+  --all                     A row for each enabled server of the --from file
 ` + sharedHelp
 
 const checkHelp = `Say whether a call would pass, and which rule decides. It exits 0 or 3, decides
@@ -69,12 +71,18 @@ Usage: filter-mcp-tools init --out FILE [flags] [-- SERVER ARGS...]
 Examples:
   filter-mcp-tools init --out notes.json --read-only -- node server.mjs
   filter-mcp-tools init --out db.json --from .mcp.json --server db --freeze
+  filter-mcp-tools init --out .mcp --from .mcp.json --all --pin --portable
 
 Output:
-  --out FILE                The config file to write
+  --out FILE                The config file to write; with --all, a folder
+  --all                     Every server of the --from file, and clients' files
   --force                   Replace it if it exists
   --name NAME               The server's name in the client (--server, or FILE)
   --freeze                  Ask the server, and allow exactly what is kept today
+  --used LOG                With --freeze: only what this audit log shows called
+  --pin                     Also pin the tools, in NAME.pins.json beside it
+  --portable                Write what may be committed: no path, no secret
+  --plain NAME,...          These variables or headers hold no secret
 ` + sharedHelp
 
 const pinHelp = `Record the definitions of the tools that the rules keep. With the same --pins,
@@ -128,8 +136,10 @@ OAuth (each of these turns it on):
 
 const serverHelp = `
 Server:
-  --config FILE             Read settings from a file; flags override it
+  --config FILE             Read settings from a file; flags override it.
+                            :/FILE starts at the top of the git work tree
   --from FILE --server NAME Take the server from a client's own JSON file
+  --from -                  Or from stdin: codex mcp get NAME --json
   --url URL                 A Streamable HTTP server
   --transport NAME          http, sse or stdio; only sse must be named
   --header-env Name=VAR     Send a header with a variable's value (repeats)

@@ -3,83 +3,101 @@ package cli
 import (
 	"cmp"
 	"context"
-	"flag"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 )
 
 func (a *app) init(ctx context.Context, args []string) error {
-	set := newFlagSet("init")
-	out, name := set.String("out", "", ""), set.String("name", "", "")
-	force, freeze := set.Bool("force", false, ""), set.Bool("freeze", false, "")
-	set.String("used", "", "")
+	flags := new(initFlags)
+	set := flags.newSet()
 	c, err := a.parse(set, args)
-	if err == nil {
-		err = checkOutput(*out, *force, set, c)
-	}
-	if err == nil {
-		byName := c.Filter
-		byName.Arguments = nil // they may hold variables, and Config.References checks them
-		_, err = match.Compile(match.Policy{Rules: byName})
-	}
-	var entry *clientEntry
-	if err == nil {
-		entry, err = newClientEntry(c, *out, cmp.Or(*name, defaultName(set.Lookup("server").Value.String(), *out)))
-	}
-	if err != nil {
-		return withCode(exitUsage, err)
-	}
-	log, err := usedLog(set, *freeze, *out)
-	if err != nil {
-		return withCode(exitUsage, err)
-	}
-	used, err := readUsage(log, auditName(set, *out))
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case flags.out == "":
+		return withCode(exitUsage, text.Errorf("init needs --out").WithHint("name the config file to write, as in --out filter.json"))
 	}
-	if *freeze {
-		if err := a.freeze(ctx, c, used); err != nil {
+	if _, err := usedLog(set, flags.freeze, flags.out); err != nil {
+		return withCode(exitUsage, err)
+	}
+	if flags.all {
+		return a.initAll(ctx, flags, set, c, args)
+	}
+	p := &plan{server: &server{app: a, config: c}, flags: flags, from: given(set, "from")}
+	serverName := given(set, "server")
+	if p.from != "" {
+		if p.entry, err = findEntry(p.from, serverName); err != nil {
+			return withCode(exitUsage, err)
+		}
+		serverName = p.entry.Name
+	}
+	p.name = cmp.Or(flags.name, safeName(cmp.Or(serverName, stem(flags.out))))
+	p.configFile, _ = worktree.Resolve(given(set, "config"), ".")
+	p.usedName = auditName(set, flags.out)
+	if err := p.check(flags.out); err != nil {
+		return withCode(exitUsage, err)
+	}
+	if flags.freeze || flags.pin {
+		if err := p.consult(ctx); err != nil {
 			return err
 		}
 	}
-	if err := c.Save(*out); err != nil {
+	files := new(atomicfile.Set)
+	defer files.Undo()
+	if err := p.render(files); err != nil {
 		return withCode(exitUsage, err)
 	}
-	if literals := entry.Literals; literals != nil {
-		a.log("warning: " + *out + " has mode 0600, as it holds a literal value for " + strings.Join(literals, ", ") +
-			"; to share the file, write ${VAR} in its place")
+	entry := clientfile.JSONEntry(p.start, p.entry)
+	if err := flags.checkKept("the new entry", entry, nil); err != nil {
+		return withCode(exitUsage, err)
 	}
-	if strings.Contains(entry.Command, "go-build") {
-		a.log("warning: this binary is a temporary one of `go run`; run `go install .` and then init again")
+	if err := p.write(files); err != nil {
+		return withCode(exitUsage, err)
 	}
-	return a.print(entry.instructions(c))
+	files.Keep()
+	p.warn()
+	return a.print(p.instructions(entry))
 }
 
-func checkOutput(out string, force bool, set *flag.FlagSet, c *config.Config) error {
-	if out == "" {
-		return text.Errorf("init needs --out").WithHint("name the config file to write, as in --out filter.json")
+func findEntry(path, name string) (*clientfile.Entry, error) {
+	file, err := clientfile.Read(path)
+	if err != nil {
+		return nil, err
 	}
-	absolute, _ := filepath.Abs(out)
-	existing, err := os.Stat(out)
-	for _, other := range []string{set.Lookup("from").Value.String(), c.Pins, c.AuditLog} {
-		if info, _ := os.Stat(other); other == absolute || os.SameFile(info, existing) {
-			return text.Errorf("--out names the client's file, the pins or the audit log").WithHint("give the config a file of its own")
-		}
-	}
-	if err == nil && !force {
-		return text.Errorf("%s exists", out).WithHint("pass --force to replace it")
-	}
-	return nil
+	return file.Find(name)
 }
 
-// defaultName makes a name that every client accepts.
-func defaultName(server, out string) string {
-	file, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(out), "."), ".")
-	return cmp.Or(strings.Trim(regexp.MustCompile(`[^\w-]+`).ReplaceAllString(cmp.Or(server, file), "-"), "-"), "filtered")
+// stem is a file's name up to its first dot.
+func stem(path string) string {
+	name, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(path), "."), ".")
+	return name
+}
+
+// safeName makes a name that every client and file system accepts.
+func safeName(name string) string {
+	name = cmp.Or(strings.Trim(regexp.MustCompile(`[^\w-]+`).ReplaceAllString(name, "-"), "-"), "filtered")
+	if regexp.MustCompile(`(?i)^(con|prn|aux|nul|com\d|lpt\d)$`).MatchString(name) { // devices, on Windows
+		return name + "-server"
+	}
+	return name
+}
+
+func isSameFile(a, b string) bool {
+	infoA, _ := os.Stat(a)
+	infoB, _ := os.Stat(b)
+	absoluteA, _ := filepath.Abs(a)
+	absoluteB, _ := filepath.Abs(b)
+	return a != "" && b != "" && (absoluteA == absoluteB || os.SameFile(infoA, infoB))
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
@@ -10,25 +11,56 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
-func (a *app) list(ctx context.Context, args []string) error {
+// listFlags are the flags that only list has.
+type listFlags struct {
+	show                   string
+	namesOnly, asJSON, all bool
+	orders                 *[]string
+}
+
+func (f *listFlags) newSet() *flag.FlagSet {
 	set := newFlagSet("list")
-	show, namesOnly, asJSON := set.String("show", "", ""), set.Bool("names-only", false, ""), set.Bool("json", false, "")
-	orders := everyValue(set, "sort")
-	s, err := a.prepare(ctx, set, args)
+	set.StringVar(&f.show, "show", "", "")
+	set.BoolVar(&f.namesOnly, "names-only", false, "")
+	set.BoolVar(&f.asJSON, "json", false, "")
+	set.BoolVar(&f.all, "all", false, "")
+	f.orders = everyValue(set, "sort")
+	return set
+}
+
+func (f *listFlags) check() error {
 	switch {
-	case err != nil:
-		return err
-	case *namesOnly && *asJSON:
-		return withCode(exitUsage, text.Errorf("--names-only contradicts --json").WithHint("choose one form of output"))
-	case *show == "" && *namesOnly:
-		*show = "kept"
-	case *show != "" && *show != "all" && *show != "kept" && *show != "removed":
-		return withCode(exitUsage, text.Errorf("unknown --show %q", *show).WithHint("it takes all, kept or removed"))
+	case f.namesOnly && f.asJSON:
+		return text.Errorf("--names-only contradicts --json").WithHint("choose one form of output")
+	case f.show == "" && f.namesOnly:
+		f.show = "kept"
+	case f.show != "" && f.show != "all" && f.show != "kept" && f.show != "removed":
+		return text.Errorf("unknown --show %q", f.show).WithHint("it takes all, kept or removed")
 	}
-	for _, order := range *orders {
+	for _, order := range *f.orders {
 		if order != "tokens" {
-			return withCode(exitUsage, text.Errorf("unknown --sort %q", order).WithHint("it takes tokens; leave it out for the server's order"))
+			return text.Errorf("unknown --sort %q", order).WithHint("it takes tokens; leave it out for the server's order")
 		}
+	}
+	return nil
+}
+
+func (a *app) list(ctx context.Context, args []string) error {
+	flags := new(listFlags)
+	set := flags.newSet()
+	c, err := a.parse(set, args)
+	if err == nil {
+		err = withCode(exitUsage, flags.check())
+	}
+	if err != nil {
+		return err
+	}
+	if flags.all {
+		return a.listAll(ctx, flags, set, c, args)
+	}
+	s, err := a.prepare(ctx, set, c)
+	if err != nil {
+		return err
 	}
 	found, err := a.survey(ctx, s)
 	if err != nil {
@@ -39,17 +71,17 @@ func (a *app) list(ctx context.Context, args []string) error {
 	}
 	var shown []match.Verdict
 	for _, v := range found.Verdicts {
-		if v.Kept && *show != "removed" || !v.Kept && *show != "kept" {
+		if v.Kept && flags.show != "removed" || !v.Kept && flags.show != "kept" {
 			shown = append(shown, v)
 		}
 	}
-	if len(*orders) > 0 {
+	if len(*flags.orders) > 0 {
 		shown = dearestFirst(shown)
 	}
 	switch {
-	case *asJSON:
+	case flags.asJSON:
 		err = a.printJSON(a.jsonReport(found, shown))
-	case *namesOnly:
+	case flags.namesOnly:
 		var names strings.Builder
 		for _, v := range shown {
 			names.WriteString(text.Escape(v.Name) + "\n")

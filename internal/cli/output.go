@@ -23,7 +23,7 @@ func (a *app) printJSON(v any) error {
 // safe makes any text fit to print.
 func (a *app) safe(s string) string { return text.Escape(a.secrets.Redact(s)) }
 
-func (a *app) log(line string) { a.stderr.write(program + ": " + a.safe(line) + "\n") }
+func (a *app) log(line string) { a.stderr.write(program + ": " + a.safe(a.prefix+line) + "\n") }
 
 func (a *app) report(err error) {
 	a.log(err.Error())

@@ -96,7 +96,7 @@ func (a *app) reviewPins(ctx context.Context, c *config.Config, compare bool) (*
 	if compare {
 		accepted = old
 	}
-	kept, changed := a.toPin(found, s.masks, accepted)
+	kept, changed := a.toPin(found.Verdicts, s.masks, accepted)
 	now := match.NewPins(a.secrets.RedactKeys(found.server.ProtocolVersion), kept)
 	r := &review{path: c.Pins, found: found, kept: kept, old: old, now: now}
 	if old != nil {
@@ -137,9 +137,9 @@ func (a *app) replacePins(r *review) error {
 // toPin returns the kept tools as the file would hold them. If accepted is not
 // nil, it also names those that these pins would hide, and gives the others as
 // they are pinned there.
-func (a *app) toPin(found *survey, masks secret.Masks, accepted *match.Pins) (kept []match.Tool, changed []string) {
+func (a *app) toPin(verdicts []match.Verdict, masks secret.Masks, accepted *match.Pins) (kept []match.Tool, changed []string) {
 	var redacted, unmatchable []string
-	for _, v := range found.Verdicts {
+	for _, v := range verdicts {
 		if !v.Kept {
 			continue
 		}

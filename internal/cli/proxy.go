@@ -15,7 +15,12 @@ import (
 
 func (a *app) proxy(ctx context.Context, args []string) error {
 	a.prompt.Unseen = true
-	s, err := a.prepare(ctx, newFlagSet("proxy"), args)
+	set := newFlagSet("proxy")
+	var s *setup
+	c, err := a.parse(set, args)
+	if err == nil {
+		s, err = a.prepare(ctx, set, c)
+	}
 	if errors.Is(err, flag.ErrHelp) || err != nil && isTerminal(a.stdin) {
 		return err
 	}

@@ -38,13 +38,9 @@ type setup struct {
 	audit    *audit.Log
 }
 
-// prepare parses a command line, and enforces all that it asks for. Any failure is
-// the user's to mend.
-func (a *app) prepare(ctx context.Context, set *flag.FlagSet, args []string) (*setup, error) {
-	c, err := a.parse(set, args)
-	if err != nil {
-		return nil, err
-	}
+// prepare enforces all that a parsed command line asks for. Any failure is the user's
+// to mend.
+func (a *app) prepare(ctx context.Context, set *flag.FlagSet, c *config.Config) (*setup, error) {
 	s, err := a.resolveWithPins(ctx, c)
 	if err == nil && c.AuditLog != "" {
 		s.audit, err = a.openAudit(c, auditName(set, ""))
@@ -75,7 +71,7 @@ func (a *app) resolve(ctx context.Context, c *config.Config, pins *match.Pins) (
 	if err != nil {
 		return nil, withCode(exitUsage, err)
 	}
-	policy := match.Policy{Rules: rules, AllowEmpty: c.AllowEmpty, Strict: c.Strict, Pins: pins}
+	policy := match.Policy{Rules: rules, AllowEmpty: c.AllowEmpty, Strict: c.Strict, MayMatchNothing: c.MayMatchNothing, Pins: pins}
 	policy.Redact = func(definition jsonrpc.Value) jsonrpc.Value {
 		pinned, _ := findPin(pins, s.masks, definition)
 		return pinned

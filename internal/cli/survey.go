@@ -8,12 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
-	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
@@ -37,15 +35,6 @@ type serverInfo struct {
 type survey struct {
 	server serverInfo
 	*gate.Catalog
-}
-
-// surveyWith looks at a server with these pins in place of the config's.
-func (a *app) surveyWith(ctx context.Context, c *config.Config, pins *match.Pins) (*survey, error) {
-	s, err := a.resolve(ctx, c, pins)
-	if err != nil {
-		return nil, err
-	}
-	return a.survey(ctx, s)
 }
 
 func (a *app) survey(ctx context.Context, s *setup) (*survey, error) {

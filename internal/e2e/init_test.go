@@ -50,7 +50,7 @@ func TestFromAClientsFileToAPinnedEntry(t *testing.T) {
 	like(t, printed(`command = (.*)`)+printed(`args = (.*)`), printed(`"command": (.*),`)+printed(`"args": (.*)`))
 	like(t, strings.Join(entry.Args, " "), "proxy --config …/docs.json --timeout 2m0s")
 	for _, cmd := range []*exec.Cmd{
-		elsewhere("sh", "-c", printed(`claude mcp add my-docs -- (.*)`)), elsewhere(append([]string{entry.Command}, entry.Args...)...),
+		elsewhere("sh", "-c", printed(`claude mcp add --scope project my-docs -- (.*)`)), elsewhere(append([]string{entry.Command}, entry.Args...)...),
 	} {
 		c := start(t, cmd).handshake()
 		c.ask(call(1, "docs_read"), result(1, "…ran docs_read…"))
