@@ -48,7 +48,8 @@ func (l *link) Revision() string {
 func (l *link) Announcing(open bool) { l.announcing.Store(open) }
 
 func (l *link) Missed() {
-	if l.u.opts.Missed != nil {
+	// What a replaced link missed is of no account: its successor has another epoch.
+	if l.u.opts.Missed != nil && l == l.u.current.Load() {
 		l.u.opts.Missed()
 	}
 }
