@@ -77,10 +77,10 @@ func CodexTable(name string, start Start, was *Entry) string {
 	if was != nil && (was.Disabled || was.FromCodex) {
 		table += fmt.Sprintf("enabled = %t\n", !was.Disabled)
 	}
+	if was == nil || !was.FromCodex {
+		return table
+	}
 	for _, key := range []string{"startup_timeout_sec", "tool_timeout_sec"} {
-		if was == nil || !was.FromCodex {
-			break
-		}
 		if seconds := was.raw.Get(key); len(seconds) > 0 && '0' <= seconds[0] && seconds[0] <= '9' {
 			table += fmt.Sprintf("%s = %s\n", key, seconds)
 		}

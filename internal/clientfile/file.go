@@ -67,13 +67,14 @@ func (f *File) parse(data []byte, path string) error {
 	}
 	f.json = bytes.TrimSpace(plain)
 	f.HasComments = bytes.Count(data, []byte("/")) != bytes.Count(plain, []byte("/"))
-	f.IsAccount = filepath.Base(path) == ".claude.json" || f.json.Get("projects").IsObject()
+	isClaudes := filepath.Base(path) == ".claude.json"
+	f.IsAccount = isClaudes || f.json.Get("projects").IsObject()
 	switch {
 	case f.json.IsArray():
 		return text.Errorf("it is a list, as from `codex mcp list`, which leaves out the tools that Codex hides").WithHint(codexHint)
 	case f.json.Get("name") != nil && f.json.Get("transport").IsObject():
 		f.Entries = []*Entry{readCodex(f.json)}
-	case f.IsAccount:
+	case isClaudes || f.hasLocalScope():
 		f.readAccount()
 	default:
 		f.readSections(locate(path))
@@ -83,6 +84,16 @@ func (f *File) parse(data []byte, path string) error {
 			WithHint("for ~/.claude.json, run this in the project's folder; a file of the relay's own goes after --config")
 	}
 	return nil
+}
+
+// hasLocalScope knows a copy of ~/.claude.json from another file that has "projects".
+func (f *File) hasLocalScope() bool {
+	for _, project := range f.json.Get("projects").Members() {
+		if project.Get("mcpServers") != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // readAccount reads the current project's own servers, and then the user's that they
