@@ -220,6 +220,7 @@ func TestFromTheRelaysOwnEntryWritesNothing(t *testing.T) {
 		writeFile(t, u.repo+"/.mcp.json", fromFile(fmt.Sprintf(`"command":%s,"args":["proxy","--config",":/f.json"]`, jsonrpc.Quote(program))))
 		u.run(u.repo, "init --force --from .mcp.json --server s --out f.json").is(t, 2, "", "…already runs the relay…")
 		like(t, readFile(t, u.repo+"/f.json"), config)
+		u.run(u.repo, "init --force --from .mcp.json --server s --out g.json").is(t, 2, "", "…already runs the relay…")
 	}
 }
 
