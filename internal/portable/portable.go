@@ -43,7 +43,9 @@ var (
 
 // MachinePaths returns the places in a JSON file that hold a path of this machine.
 func MachinePaths(file jsonrpc.Value) []string {
-	absolute := regexp.MustCompile(`(?:^|[\s=,;"'(]|:-|[^\w:]:|file://)(?:(/[^/\s:,;"'}]+)|[A-Za-z]:[\\/]|\\\\\w)`)
+	// A path may follow a separator, a one-letter flag, or a scheme with no host.
+	const before = `(?:^|[\s=,;"'(]|:-|[^\w:]:|(?:^|\s)-[A-Za-z]|\w:///?)`
+	absolute := regexp.MustCompile(before + `(?:(/[^/\s:,;"'}]+)|[A-Za-z]:(?:\\|/(?:[^/]|$))|\\\\\w)`)
 	return find(file, place{}, func(at place, said string) bool {
 		if slices.Contains(textKeys, at.key) || strings.HasPrefix(at.path, ".filter.descriptions.") {
 			return false
