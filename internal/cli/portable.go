@@ -93,12 +93,43 @@ func (f *initFlags) checkKept(name string, file []byte, entries []*clientfile.En
 		for name, header := range e.Headers {
 			u.Headers[name] = config.Source{Text: header.Text}
 		}
-		refs, _ := (&config.Config{Upstream: u}).References() // a client's own placeholder is no literal
-		for _, place := range f.withoutPlain(refs.Literals) {
-			literals = append(literals, fmt.Sprintf("%s of %q", place, e.Name))
+		for _, held := range []config.Upstream{u, inRelayFlags(e)} {
+			refs, _ := (&config.Config{Upstream: held}).References() // a client's own placeholder is no literal
+			for _, place := range f.withoutPlain(refs.Literals) {
+				literals = append(literals, fmt.Sprintf("%s of %q", place, e.Name))
+			}
 		}
 	}
 	return f.checkPortable(name, file, literals)
+}
+
+// inRelayFlags returns the values that an entry gives the relay on its command line.
+// config.Parse would add those of other files, which are not being written.
+func inRelayFlags(e *clientfile.Entry) config.Upstream {
+	u := config.Upstream{Headers: map[string]config.Source{}, Env: map[string]string{}}
+	args, runsRelay := e.RelayArgs()
+	if !runsRelay {
+		return u
+	}
+	for i, arg := range args {
+		flag, value, isJoined := strings.Cut(arg, "=")
+		if !isJoined && i+1 < len(args) {
+			value = args[i+1]
+		}
+		switch flag {
+		case "--":
+			return u
+		case "--url":
+			u.URL = value
+		case "--header":
+			name, said, _ := strings.Cut(value, ":")
+			u.Headers[name] = config.Source{Text: strings.TrimSpace(said)}
+		case "--stdio-env":
+			name, said, _ := strings.Cut(value, "=")
+			u.Env[name] = said
+		}
+	}
+	return u
 }
 
 // checkPins refuses pins in which the server has echoed this checkout or the home
