@@ -15,6 +15,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
 // adoption is init --all: a plan for each server, and the clients' files.
@@ -144,6 +145,24 @@ func (p *plan) excuseOnlyUnmatched() {
 			p.config.MayMatchNothing = slices.DeleteFunc(p.config.MayMatchNothing, func(label string) bool { return label == count.Rule })
 		}
 	}
+	// An argument rule can cover a tool that lacks its argument, so the filter is asked.
+	for _, count := range p.found.Arguments {
+		others := slices.DeleteFunc(slices.Clone(p.config.MayMatchNothing), func(label string) bool { return label == count.Rule })
+		if count.Matches > 0 && p.mistakes(others) == p.mistakes(p.config.MayMatchNothing) {
+			p.config.MayMatchNothing = others
+		}
+	}
+}
+
+// mistakes is what the server's rules would be faulted for, with these ones excused.
+func (p *plan) mistakes(excused []string) string {
+	rules, _ := p.config.Rules() // consult has filled them in once
+	filter, err := match.Compile(match.Policy{Rules: rules, AllowEmpty: true, MayMatchNothing: excused})
+	if err != nil {
+		return err.Error()
+	}
+	report := filter.Apply(p.tools())
+	return fmt.Sprint(report.Warnings, report.Err)
 }
 
 // codexTables has a table for each server behind the relay, and none for an unfiltered one.

@@ -133,6 +133,14 @@ func (s *server) look(ctx context.Context, pins *match.Pins) (err error) {
 	return withCode(exitPolicy, s.found.Err)
 }
 
+// tools returns all that look found, kept or not.
+func (s *server) tools() (tools []match.Tool) {
+	for _, v := range s.found.Verdicts {
+		tools = append(tools, v.Tool)
+	}
+	return tools
+}
+
 // outcome reports each server's failure, and any shared rule that matches on no server.
 func (a *app) outcome(p *project) error {
 	code := 0
@@ -141,9 +149,7 @@ func (a *app) outcome(p *project) error {
 	for _, s := range p.servers {
 		allListed = allListed && s.found != nil
 		if s.found != nil {
-			for _, v := range s.found.Verdicts {
-				tools = append(tools, v.Tool)
-			}
+			tools = append(tools, s.tools()...)
 		}
 		if s.failure != nil {
 			s.report(s.failure)
