@@ -1,0 +1,209 @@
+package e2e
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+// checkout is a work tree with a .mcp.json.
+type checkout struct {
+	t   *testing.T
+	dir string
+}
+
+func newCheckout(t *testing.T, entries ...string) checkout {
+	c := checkout{t, t.TempDir()}
+	must(t, os.Mkdir(c.dir+"/.git", 0o700))
+	c.write(".mcp.json", `{"mcpServers":{`+strings.Join(entries, ",")+`}}`)
+	return c
+}
+
+func entryServing(t *testing.T, name string, tools ...string) string {
+	return fmt.Sprintf(`%q:{"type":"http","url":%q}`, name, newServer(t, "http").serve(named(tools...)).url)
+}
+
+func entryPlaying(name, role string, args ...string) string {
+	words := []string{`"play"`, string(jsonrpc.Quote(role))}
+	for _, arg := range args {
+		words = append(words, string(jsonrpc.Quote(arg)))
+	}
+	return fmt.Sprintf(`%q:{"command":%s,"args":[%s]}`, name, jsonrpc.Quote(self), strings.Join(words, ","))
+}
+
+func (c checkout) read(path string) string    { return readFile(c.t, c.dir+"/"+path) }
+func (c checkout) write(path, content string) { writeFile(c.t, c.dir+"/"+path, content) }
+
+func (c checkout) run(args ...string) outcome {
+	cmd := command(args...)
+	cmd.Dir = c.dir
+	return finish(c.t, cmd)
+}
+
+func (c checkout) listAll(flags ...string) outcome {
+	return c.run(append([]string{"list", "--from", ".mcp.json", "--all"}, flags...)...)
+}
+
+func (c checkout) initAll(flags ...string) outcome {
+	return c.run(append([]string{"init", "--from", ".mcp.json", "--all", "--out", ".mcp"}, flags...)...)
+}
+
+// wrote fails unless these are all that .mcp holds. With none, it must not be there.
+func (c checkout) wrote(want string) {
+	c.t.Helper()
+	var found []string
+	_ = fs.WalkDir(os.DirFS(c.dir), ".mcp", func(path string, _ fs.DirEntry, err error) error {
+		if err == nil {
+			found = append(found, filepath.Base(path))
+		}
+		return nil
+	})
+	like(c.t, strings.Join(found, " "), want)
+}
+
+func TestListAll(t *testing.T) {
+	t.Parallel()
+	a, b := entryServing(t, "a", "get", "delete"), entryServing(t, "b", "get")
+	c := newCheckout(t, a, b, `"off":{"command":"none","disabled":true}`)
+	c.listAll("--exclude", "delete").is(t, 0, "SERVER…\na … 1 … 2 …\nb … 1 … 1 …", "filter-mcp-tools: off: it is disabled, and is not asked\n")
+	c.listAll("--include", "delete").is(t, 3, "…\nb …refused\n…", "…b: …")
+
+	c = newCheckout(t, entryPlaying("broken", "fail", "oops"), a, b)
+	c.listAll("--include", "delete").is(t, 1, "…\nbroken …failed: …\na … 1 … 2 …", "…broken: …")
+	c.listAll("--json").is(t, 1, `{…"servers": […"name": "broken",…"error": "…"name": "a",…"summary": {…"kept": 2…`, "…")
+}
+
+func TestAllRefusesWhatIsForOneServer(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t, `"a":{"command":"none"}`)
+	for _, flag := range []string{"--pins=p.json", "--name=a", "--server=a", "--strict"} {
+		c.initAll(flag).is(t, 2, "", "…--all contradicts…")
+		c.listAll(flag).is(t, 2, "", "…")
+	}
+	c.write("home/.claude.json", c.read(".mcp.json"))
+	home := c.dir + "/home"
+	c.run("HOME="+home, "USERPROFILE="+home, "init", "--all", "--from", "home/.claude.json", "--out", ".mcp").is(t, 2, "", "…account's keys…")
+	c.wrote("")
+}
+
+func TestInitAllTwice(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t, entryServing(t, "../my docs", "get", "delete"), `"off":{"command":"none","disabled":true}`)
+	input := c.read(".mcp.json")
+	c.initAll("--pin", "--portable", "--exclude", "delete").is(t, 0, "…cp …", "…off: it is disabled…")
+	c.wrote(".mcp clients codex.toml mcp.json my-docs.json my-docs.pins.json")
+	like(t, c.read(".mcp.json"), input)
+	adopted := c.read(".mcp/clients/mcp.json")
+	like(t, adopted, `…"../my docs"…"filter-mcp-tools"…":/.mcp/my-docs.json"…"off"…"none"…`)
+
+	c.write(".mcp.json", strings.Replace(adopted, `"off"`, entryServing(t, "new", "get")+`,"off"`, 1))
+	c.initAll("--pin", "--portable", "--exclude", "delete").is(t, 0, "…", "…already runs the relay…")
+	c.wrote(".mcp clients codex.toml mcp.json my-docs.json my-docs.pins.json new.json new.pins.json")
+	like(t, c.read(".mcp/clients/codex.toml"), "[mcp_servers.my-docs]…[mcp_servers.new]…")
+	c.run("init", "--all", "--force", "--from", ".mcp/clients/mcp.json", "--out", ".mcp").is(t, 2, "", "…never edits…")
+}
+
+func TestInitAllWritesAllOrNothing(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		entry, flag string
+		code        int
+		stderr      string
+	}{
+		"collision":     {`"A!":{"command":"none"}`, "--force", 2, `…"a" and "A!"…`},
+		"failure":       {entryPlaying("z", "fail", "oops"), "--pin", 1, "…z: …"},
+		"refusal":       {entryServing(t, "z", "other"), "--include=get", 3, "…z: …"},
+		"path":          {`"z":{"command":"/home/x/server"}`, "--portable", 2, "…z.json…upstream.command…${VAR}…"},
+		"literal":       {`"z":{"command":"none","env":{"KEY":"a-long-value"}}`, "--portable", 2, "…env KEY…--plain…"},
+		"kept path":     {`"z":{"command":"none","args":["/home/x"],"disabled":true}`, "--portable", 2, "…mcp.json…z.args[0]…"},
+		"kept literal":  {`"z":{"command":"none","env":{"KEY":"a-long-value"},"disabled":true}`, "--portable", 2, `…env KEY of "z"…`},
+		"kept in a URL": {`"z":{"command":"filter-mcp-tools","args":["proxy","--url=https://h?k=v"]}`, "--portable", 2, `…URL of "z"…`},
+		"kept by relay": {`"z":{"command":"filter-mcp-tools","args":["proxy","--url","https://h","--header","X-Key: a-long-value"]}`, "--portable", 2, `…"z"…`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCheckout(t, entryServing(t, "a", "get"), test.entry)
+			c.initAll(test.flag, fmt.Sprintf("--pin=%t", test.code != 2)).is(t, test.code, "", test.stderr)
+			c.wrote("")
+		})
+	}
+}
+
+func TestAFailedWriteIsUndone(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t, entryServing(t, "a", "get"))
+	c.write(".mcp/a.json", "old")
+	must(t, os.MkdirAll(c.dir+"/.mcp/clients/codex.toml", 0o700))
+	c.initAll("--pin", "--force").is(t, 2, "", "…codex.toml…")
+	c.wrote(".mcp a.json clients codex.toml")
+	like(t, c.read(".mcp/a.json"), "old")
+}
+
+func TestASharedRuleNeedsOnlyOneServer(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t, entryServing(t, "a", "get", "delete"), entryServing(t, "b", "get"))
+	c.listAll("--exclude", "absent").is(t, 0, "…", "…on all the servers together…absent…")
+	c.initAll("--pin", "--exclude", "delete").is(t, 0, "…", "")
+	c.run("list", "--config", ".mcp/b.json").is(t, 0, "…", "")
+	wantMode(t, c.dir+"/.mcp/clients/mcp.json", 0o600)
+	wantMode(t, c.dir+"/.mcp/clients/codex.toml", 0o600)
+}
+
+func TestASharedArgumentRuleNeedsOnlyOneServer(t *testing.T) {
+	t.Parallel()
+	s := newServer(t, "http").serve(`{"name":"push","inputSchema":{"type":"object","properties":{"force":{"type":"boolean"}}}}`)
+	c := newCheckout(t, fmt.Sprintf(`"a":{"url":%q}`, s.url), entryServing(t, "b", "get"))
+	c.write("rules.json", `{"filter":{"arguments":[{"tools":["psuh"],"forbid":["force"]}]}}`)
+	c.initAll("--config", "rules.json").is(t, 3, "", "…on all the servers together…")
+	c.write("rules.json", `{"filter":{"arguments":[{"tools":["push"],"forbid":["force"]}]}}`)
+	c.initAll("--config", "rules.json").is(t, 0, "…", "")
+	c.run("list", "--config", ".mcp/b.json").is(t, 0, "…", "")
+
+	c.initAll("--force", "--forbid-arg", "force").is(t, 0, "…", "")
+	c.run("list", "--config", ".mcp/b.json").is(t, 0, "…", "")
+
+	// Where it applies today, it must not lapse in silence.
+	c.initAll("--force", "--config", "rules.json").is(t, 0, "…", "")
+	s.setTools(named("renamed"))
+	like(t, c.run("list", "--config", ".mcp/a.json").stderr, "…push…")
+}
+
+func TestInitNeverReplacesPins(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t, entryServing(t, "a", "get"))
+	c.run("init", "--from", ".mcp.json", "--server", "a", "--pin", "--out", ".mcp/a.json").is(t, 0, "…Pinned…", "")
+	pins := c.read(".mcp/a.pins.json")
+	c.write(".mcp.json", `{"mcpServers":{`+entryServing(t, "a", "get", "new")+`}}`)
+	c.initAll("--pin", "--force").is(t, 0, "…", "…stays as it is…")
+	c.run("init", "--demo", "--force", "--out", ".mcp/a.pins.json").is(t, 2, "", "…never replaces…")
+	like(t, c.read(".mcp/a.pins.json"), pins)
+}
+
+func TestTighteningAll(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t, entryServing(t, "a", "get", "put"), entryServing(t, "b", "get", "put"))
+	c.write("log", callLine("a", "get", true)+callLine("b", "put", true))
+	c.initAll("--freeze", "--used", "log", "--pin").is(t, 0, "…", "…")
+	sameTools(t, c.dir+"/.mcp/a.json", nil, "get")
+	sameTools(t, c.dir+"/.mcp/b.json", nil, "put")
+}
+
+func TestPortableForOneServer(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t)
+	c.write(".vscode/mcp.json", `{"servers":{"a":{"command":"none","args":["${workspaceFolder}/src"],"env":{"TEAM":"the-core-team"}}}}`)
+	args := []string{"init", "--from", ".vscode/mcp.json", "--server", "a", "--portable", "--out", ".mcp/a.json"}
+	c.run(args...).is(t, 2, "", "…env TEAM…--plain…")
+	args = append(args, "--plain", "OTHER,TEAM")
+	c.run(args...).is(t, 0, "…-- filter-mcp-tools proxy --config :/.mcp/a.json\n…", "")
+	like(t, c.read(".mcp/a.json"), `…"./src"…`)
+	mustNotShow(t, filepath.Base(filepath.Dir(c.dir)), c.read(".mcp/a.json"))
+
+	must(t, os.Remove(c.dir+"/.git"))
+	c.run(append(args, "--force")...).is(t, 2, "", "…needs a git work tree…")
+	c.run("list", "--config", ":/.mcp/a.json").is(t, 2, "", "…work tree…")
+}
