@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -21,6 +20,9 @@ func init() {
 	}
 	roles["bridge with a daemon"] = func(args []string) {
 		_ = exec.Command(self, "play", "forker", args[1]).Run()
+		helper := exec.Command(self, "play", "idler")
+		_ = helper.Start()
+		_ = os.WriteFile(args[1]+".helper", []byte(strconv.Itoa(helper.Process.Pid)), 0o600)
 		bridge(args)
 	}
 }
@@ -38,18 +40,18 @@ func TestEndingOneServerSparesAnother(t *testing.T) {
 	c := start(t, command("list", "--all", "--from", project.dir+"/.mcp.json"))
 	held := take(t, slowList, "the slow server's list")
 	first := take(t, quickList, "the quick server's list")
-	_, greeting := quick.wire.(*childWire).current()
 	quick.answer(first, `{"tools":[`+named("a")+`]}`)
-	eventually(t, "the quick server to end", func() bool { return !isRunning(strings.Fields(greeting)[0]) })
+	// The server exits by itself, but only the relay ends its helper.
+	eventually(t, "the quick server's helper to end", func() bool { return !isRunning(readFile(t, dir+"/quick.helper")) })
 	if !isRunning(readFile(t, dir+"/slow")) {
 		t.Error("the slow server's daemon ended with the quick server")
 	}
 	slow.answer(held, `{"tools":[`+named("b")+`]}`)
 	like(t, c.next()+c.next()+c.next()+c.next(), "SERVER…quick …slow …")
 	c.exits(0)
-	for _, name := range []string{"quick", "slow"} {
+	for _, name := range []string{"quick", "slow", "slow.helper"} {
 		if isRunning(readFile(t, dir+"/"+name)) {
-			t.Errorf("the %s server's daemon outlived the command", name)
+			t.Errorf("the process of %s outlived the command", name)
 		}
 	}
 }

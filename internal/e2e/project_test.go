@@ -137,10 +137,12 @@ func TestAFailedWriteIsUndone(t *testing.T) {
 	t.Parallel()
 	c := newCheckout(t, entryServing(t, "a", "get"))
 	c.write(".mcp/a.json", "old")
+	must(t, os.Chmod(c.dir+"/.mcp/a.json", 0o700))
 	must(t, os.MkdirAll(c.dir+"/.mcp/clients/codex.toml", 0o700))
 	c.initAll("--pin", "--force").is(t, 2, "", "…codex.toml…")
 	c.wrote(".mcp a.json clients codex.toml")
 	like(t, c.read(".mcp/a.json"), "old")
+	wantMode(t, c.dir+"/.mcp/a.json", 0o700)
 }
 
 func TestASharedRuleNeedsOnlyOneServer(t *testing.T) {
