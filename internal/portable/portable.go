@@ -66,17 +66,24 @@ func isMachines(first string, isPath bool) bool {
 		return false // /dev/stderr is everywhere
 	}
 	_, missing := os.Stat(first)
-	return first == "" || isPath || missing == nil || first == "/home" || first == "/Users"
+	return first == "" || isPath || missing == nil || slices.Contains([]string{"/home", "/Users", "/Volumes", "/mnt", "/opt", "/tmp"}, first)
 }
 
 // NamedSecrets returns the places in a client's file where a key such as clientSecret
 // has a literal value. Env and headers are left to the check of each entry.
 func NamedSecrets(file jsonrpc.Value) []string {
 	isSecret := regexp.MustCompile(`(?i)(secret|token|password|api.?key)$`)
-	return find(file, place{}, func(at place, said string) bool {
-		inEntry := strings.HasSuffix(at.path, ".env."+at.key) || strings.HasSuffix(at.path, ".headers."+at.key)
-		return isSecret.MatchString(at.key) && !inEntry && said != "" && !strings.Contains(said, "$")
+	placeholder := regexp.MustCompile(`^$|\$\{.+\}|^\$[A-Z_][A-Z\d_]*$`)
+	inEntry := regexp.MustCompile(`.\.(env|headers)\.[^.]+$`)
+	paths := find(file, place{}, func(at place, said string) bool {
+		return isSecret.MatchString(at.key) && !inEntry.MatchString(at.path) && !placeholder.MatchString(said)
 	})
+	for i, input := range slices.Collect(file.Get("inputs").Elements()) { // VS Code's prompts
+		if said, _ := input.Get("default").Text(); said != "" && string(input.Get("password")) == "true" {
+			paths = append(paths, fmt.Sprintf("inputs[%d].default", i))
+		}
+	}
+	return paths
 }
 
 // Relative rewrites a value that is a path in the work tree at top, alone or after

@@ -13,6 +13,7 @@ func TestWhichArgumentsAreMachinePaths(t *testing.T) {
 	for arg, want := range map[string]bool{
 		"/home/x":                  true,
 		"--root=/Users/x":          true,
+		"/Volumes/work":            true,
 		"-I/home/x":                true,
 		"cd /home/x && run":        true,
 		"file:///home/x":           true,
@@ -45,6 +46,14 @@ func TestPlacesAreNamed(t *testing.T) {
 		"oauth":{"clientSecret":"abc","token":"${T}","password":""}}`)
 	got := append(MachinePaths(file), NamedSecrets(file)...)
 	if diff := cmp.Diff([]string{"upstream.command", "upstream.args[1]", "oauth.clientSecret"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestSecretsBesideTheEntries(t *testing.T) {
+	file := jsonrpc.Value(`{"env":{"API_KEY":"abc"},"a":{"env":{"API_KEY":"abc"},"password":"pa$$word","token":"$TOKEN"},
+		"inputs":[{"default":"eu"},{"password":true,"default":"abc"},{"password":true}]}`)
+	if diff := cmp.Diff([]string{"env.API_KEY", "a.password", "inputs[1].default"}, NamedSecrets(file)); diff != "" {
 		t.Error(diff)
 	}
 }
