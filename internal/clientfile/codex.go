@@ -64,6 +64,15 @@ func readCodex(raw jsonrpc.Value) *Entry {
 func CodexTable(name string, start Start, was *Entry) string {
 	// JSON's strings, and its lists of them, are TOML too.
 	table := fmt.Sprintf("[mcp_servers.%s]\ncommand = %s\nargs = %s\n", name, jsonrpc.Quote(start.Command), stringList(start.Args))
+	if start.Cwd != "" && !strings.Contains(start.Cwd, "${") {
+		table += fmt.Sprintf("cwd = %s\n", jsonrpc.Quote(start.Cwd))
+	}
+	if start.Include != nil {
+		table += fmt.Sprintf("enabled_tools = %s\n", stringList(start.Include))
+	}
+	if len(start.Exclude) > 0 {
+		table += fmt.Sprintf("disabled_tools = %s\n", stringList(start.Exclude))
+	}
 	variables := start.Variables
 	if was != nil {
 		variables = slices.Concat(variables, was.Variables)

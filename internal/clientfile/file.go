@@ -110,6 +110,11 @@ func (f *File) readAccount() {
 	f.Entries = slices.DeleteFunc(f.Entries, func(e *Entry) bool {
 		return e.Scope == "user" && slices.ContainsFunc(local, func(own *Entry) bool { return own.Name == e.Name })
 	})
+	for _, off := range valuesAt(f.json, []string{"projects", filepath.ToSlash(project), "disabledMcpServers"}) {
+		for _, e := range f.Entries {
+			e.Disabled = e.Disabled || hasText(off, e.Name)
+		}
+	}
 }
 
 func (f *File) readSections(at place) {

@@ -31,11 +31,19 @@ func locate(path string) place {
 		at.dir = filepath.Dir(dir)
 		at.workspace = at.dir
 		// A user's own servers start in each project, and must not be given the home folder.
-		if home, _ := os.UserHomeDir(); at.dir == home {
+		if isHome(at.dir) {
 			at.dir = ""
 		}
 	}
 	return at
+}
+
+// isHome also knows the folder through a symlink.
+func isHome(dir string) bool {
+	home, _ := os.UserHomeDir()
+	one, _ := os.Stat(dir)
+	other, _ := os.Stat(home)
+	return os.SameFile(one, other)
 }
 
 // converter turns the client's placeholders into the relay's, and leaves those that it

@@ -15,6 +15,10 @@ type Start struct {
 	Env       map[string]string
 	Variables []string // that the relay reads
 	Needed    []string // those of them that have no default
+
+	// An entry that already runs the relay may have these of its own.
+	Cwd              string
+	Include, Exclude []string
 }
 
 // JSONEntry returns the entry that starts the relay. It keeps what the relay does not
