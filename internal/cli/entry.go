@@ -29,6 +29,8 @@ func (p *plan) nextSteps() (steps string) {
 	}
 	if c.Pins != "" && !exists(c.Pins) {
 		steps += fmt.Sprintf("\nFirst pin its tools:\n\n%s\n", commandLine(p.words("pin"), runtime.GOOS))
+	} else if c.Pins != "" && p.pins == nil && p.flags.used != "" {
+		steps += fmt.Sprintf("\nDrop the pins of the other tools:\n\n%s\n", commandLine(p.words("pin"), runtime.GOOS))
 	}
 	return steps
 }

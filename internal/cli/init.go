@@ -24,6 +24,9 @@ func (a *app) init(ctx context.Context, args []string) error {
 	case flags.out == "":
 		return withCode(exitUsage, text.Errorf("init needs --out").WithHint("name the config file to write, as in --out filter.json"))
 	}
+	if flags.out, err = worktree.Resolve(flags.out, "."); err != nil {
+		return withCode(exitUsage, err)
+	}
 	if _, err := usedLog(set, flags.freeze, flags.out); err != nil {
 		return withCode(exitUsage, err)
 	}

@@ -36,9 +36,20 @@ func (a *app) initAll(ctx context.Context, flags *initFlags, set *flag.FlagSet, 
 	if err := d.plan(given(set, "from")); err != nil {
 		return withCode(exitUsage, err)
 	}
-	// A mistake in an argument rule shows only against the tools, and would be excused for good.
-	if !d.hasFailure() && (flags.freeze || flags.pin || shared.Filter.Arguments != nil) {
-		p.sideBySide(func(s *server) error { return d.plans[s].consult(ctx) })
+	if err := a.checkAdopted(d); err != nil {
+		return withCode(exitUsage, err)
+	}
+	// A mistake in a shared rule shows only against the tools, and would be excused for good.
+	mustAsk := flags.freeze || flags.pin || shared.Filter.Arguments != nil
+	if !d.hasFailure() && (mustAsk || p.labels != nil) {
+		p.sideBySide(func(s *server) error {
+			err := d.plans[s].consult(ctx)
+			if err != nil && s.found == nil && !mustAsk && ctx.Err() == nil {
+				s.log("warning: the rules are saved unchecked: " + err.Error())
+				return nil
+			}
+			return err
+		})
 	}
 	if err := a.outcome(p); err != nil {
 		return err
@@ -49,6 +60,7 @@ func (a *app) initAll(ctx context.Context, flags *initFlags, set *flag.FlagSet, 
 	for _, s := range p.servers {
 		d.plans[s].warn()
 	}
+	a.warnOfRenames(d)
 	if p.file.HasComments {
 		a.log("warning: " + d.jsonPath + " lacks the comments of " + p.file.Path)
 	}
@@ -163,38 +175,6 @@ func (p *plan) mistakes(excused []string) string {
 	}
 	report := filter.Apply(p.tools())
 	return fmt.Sprint(report.Warnings, report.Err)
-}
-
-// codexTables has a table for each server behind the relay, and none for an unfiltered one.
-func (d *adoption) codexTables(starts map[*clientfile.Entry]clientfile.Start) string {
-	var tables []string
-	for _, e := range d.file.Entries {
-		start, isNew := starts[e]
-		if _, runsRelay := e.RelayArgs(); runsRelay {
-			start = startOf(e)
-		} else if !isNew {
-			continue
-		}
-		tables = append(tables, clientfile.CodexTable(safeName(e.Name), start, e))
-	}
-	return strings.Join(tables, "\n")
-}
-
-// startOf describes an entry that already runs the relay.
-func startOf(e *clientfile.Entry) clientfile.Start {
-	start := clientfile.Start{Command: e.Command, Args: e.Args, Env: map[string]string{}}
-	if c, err := relayConfig(e); err == nil {
-		refs, _ := c.References() // the relay reports a bad placeholder when it starts
-		start.Variables = refs.Variables
-	}
-	for name, value := range e.Env {
-		if strings.Contains(value, "${") { // Codex fills in nothing, but can pass it on
-			start.Variables = append(start.Variables, name)
-		} else {
-			start.Env[name] = value
-		}
-	}
-	return start
 }
 
 func (d *adoption) instructions() string {

@@ -156,10 +156,8 @@ func (p *plan) newPins() ([]byte, error) {
 // render makes the config's text. It may make the config's folder.
 func (p *plan) render(files *atomicfile.Set) error {
 	dir := filepath.Dir(p.path)
-	if p.flags.portable {
-		if err := p.makePortable(); err != nil {
-			return err
-		}
+	if err := p.makeRelative(); err != nil {
+		return err
 	}
 	if err := files.MkdirAll(dir); err != nil {
 		return err
@@ -199,6 +197,9 @@ func (p *plan) warn() {
 	if len(p.literals) > 0 {
 		p.log("warning: " + p.path + " has mode 0600, as it holds a literal value for " + strings.Join(p.literals, ", ") +
 			"; to share the file, write ${VAR} in its place")
+	}
+	if p.entry != nil && p.entry.Disabled {
+		p.log("warning: the entry is disabled, and `claude mcp add` or another file would turn it on")
 	}
 	if strings.Contains(p.start.Command, "go-build") {
 		p.log("warning: this binary is a temporary one of `go run`; run `go install .` and then init again")

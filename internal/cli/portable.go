@@ -26,9 +26,9 @@ func fromTop(path string) (string, error) {
 	return worktree.Prefix + filepath.ToSlash(relative), err
 }
 
-// makePortable writes the child's paths in the work tree as relative ones. Save does
+// makeRelative writes the child's paths in the work tree as relative ones. Save does
 // that for the paths that it knows to be such.
-func (p *plan) makePortable() error {
+func (p *plan) makeRelative() error {
 	u := &p.config.Upstream
 	if u.Command == "" || u.InheritCwd || strings.Contains(u.Cwd, "${") {
 		return nil
@@ -39,13 +39,23 @@ func (p *plan) makePortable() error {
 	} else if p.configFile != "" {
 		dir, err = filepath.Abs(filepath.Dir(p.configFile))
 	}
-	u.Cwd = cmp.Or(u.Cwd, dir) // which the relative paths now depend on
+	dir = cmp.Or(u.Cwd, dir)
 	top := worktree.Top(filepath.Dir(p.path))
+	relative := func(value string) string {
+		changed := portable.Relative(value, top, dir)
+		if changed != value {
+			u.Cwd = dir // which it now depends on
+		}
+		return changed
+	}
 	for i, arg := range u.Args {
-		u.Args[i] = portable.Relative(arg, top, u.Cwd)
+		u.Args[i] = relative(arg)
 	}
 	for name, value := range u.Env {
-		u.Env[name] = portable.Relative(value, top, u.Cwd)
+		u.Env[name] = relative(value)
+	}
+	if p.flags.portable {
+		u.Cwd = dir
 	}
 	return err
 }

@@ -114,7 +114,7 @@ func TestFromKeepsOtherKeysInTheNewEntry(t *testing.T) {
       "disabled": true,
       "sandboxEnabled": false,
       "novel": {"a":[1]}
-    }…`, "")
+    }…`, "…the entry is disabled…")
 }
 
 func TestFromGeminiPassesAndFillsVariables(t *testing.T) {
@@ -177,7 +177,7 @@ env_vars = ["TOKEN"]
 enabled = false
 startup_timeout_sec = 25.0
 tool_timeout_sec = 90.5
-…keep the lines for required and the approval modes…`, "")
+…keep the lines for required and the approval modes…`, "…the entry is disabled…")
 	u.run(u.repo, "list --names-only --config f.json").is(t, 0, "docs_read\n", "")
 	u.run(u.repo, "proxy --from -").is(t, 2, "…", "…proxy cannot take --from -…")
 

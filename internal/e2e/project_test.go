@@ -209,3 +209,69 @@ func TestPortableForOneServer(t *testing.T) {
 	c.run(append(args, "--force")...).is(t, 2, "", "…needs a git work tree…")
 	c.run("list", "--config", ":/.mcp/a.json").is(t, 2, "", "…work tree…")
 }
+
+func TestFlagsThatReachNoServerAreRefused(t *testing.T) {
+	t.Parallel()
+	s := newServer(t, "http").serve(`{"name":"get","inputSchema":{"type":"object","properties":{"owner":{"type":"string"}}}},` + named("put"))
+	c := newCheckout(t, fmt.Sprintf(`"a":{"url":%q}`, s.url))
+	c.initAll("--portable", "--exclude=put", "--allow-arg=owner=us").is(t, 0, "…", "")
+	c.write(".mcp.json", c.read(".mcp/clients/mcp.json"))
+	c.initAll("--portable", "--exclude=put", "--allow-arg=owner=us").is(t, 0, "…", "…left as it is\n")
+	for _, flag := range []string{"--exclude=get", "--allow-arg=owner=them", "--read-only", "--pin", "--freeze"} {
+		c.initAll(flag).is(t, 2, "", "…a: warning: it does not get …would change nothing…")
+	}
+	c.write(".mcp.json", strings.Replace(c.read(".mcp.json"), `"a"`, entryServing(t, "b", "get", "put")+`,"a"`, 1))
+	c.initAll("--exclude=get").is(t, 0, "…b.json…", "…a: warning: it does not get exclude:get…")
+}
+
+func TestInitAllWarnsOfAMistypedRule(t *testing.T) {
+	t.Parallel()
+	a := entryServing(t, "a", "get", "delete")
+	newCheckout(t, a).initAll("--exclude=delte").is(t, 0, "…", "…on all the servers together…delte…")
+	newCheckout(t, a, entryPlaying("z", "fail", "oops")).initAll("--exclude=delte").is(t, 0, "…", "…z: warning: the rules are saved unchecked…")
+}
+
+func TestCodexsTableHidesWhatAnAdoptedEntryDoes(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t, `"a":{"command":"filter-mcp-tools","args":["proxy","--","none"],"cwd":"sub",
+		"includeTools":["get","put"],"disabledTools":["put"],"env":{"TOKEN":"${OTHER}","SAME":"${SAME}"}}`)
+	c.initAll().is(t, 0, "…", "…its own TOKEN, not the value that the entry makes\n")
+	like(t, c.read(".mcp/clients/codex.toml"), `…cwd = "sub"…enabled_tools = ["get", "put"]…disabled_tools = ["put"]…`)
+}
+
+func TestInitWarnsOfADisabledEntry(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t)
+	top, err := filepath.EvalSymlinks(c.dir)
+	must(t, err)
+	c.write(".claude.json", fmt.Sprintf(`{"mcpServers":{"a":{"command":"none"}},"projects":{%q:{"disabledMcpServers":["a"]}}}`, filepath.ToSlash(top)))
+	c.run("init", "--from", ".claude.json", "--server", "a", "--out", "a.json").is(t, 0, "…enabled = false…", "…is disabled…")
+}
+
+func TestArgumentsInTheWorkTreeAreSavedAsRelative(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t)
+	c.write(".vscode/mcp.json", `{"servers":{"a":{"command":"none","args":["${workspaceFolder}/src"]}}}`)
+	c.run("init", "--from", ".vscode/mcp.json", "--server", "a", "--out", ":/.mcp/a.json").is(t, 0, "…", "")
+	like(t, c.read(".mcp/a.json"), `…"./src"…`)
+}
+
+func TestAHomeBehindASymlinkIsStillTheHome(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t)
+	c.write("real/.cursor/mcp.json", `{"mcpServers":{"a":{"command":"none","args":["."]}}}`)
+	if err := os.Symlink("real", c.dir+"/home"); err != nil {
+		t.Skip(err)
+	}
+	home := c.dir + "/home"
+	c.run("HOME="+home, "USERPROFILE="+home, "init", "--from", "real/.cursor/mcp.json", "--server", "a", "--out", "a.json").is(t, 0, "…", "")
+	like(t, c.read("a.json"), `…"inheritCwd": true…`)
+}
+
+func TestTighteningSaysToPinAgain(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t, entryServing(t, "a", "get", "put"))
+	c.initAll("--pin").is(t, 0, "…", "")
+	c.write("log", callLine("a", "get", true))
+	c.run("init", "--config", ".mcp/a.json", "--out", ".mcp/a.json", "--force", "--freeze", "--used", "log").is(t, 0, "…Drop the pins… pin --config …", "…")
+}

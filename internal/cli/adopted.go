@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+)
+
+// checkAdopted says what the flags do not do for the entries that already run the
+// relay. If there is no other entry, a success would pass for a tighter policy.
+func (a *app) checkAdopted(d *adoption) error {
+	isUnmet := false
+	for _, e := range d.file.Entries {
+		if _, runsRelay := e.RelayArgs(); !runsRelay {
+			continue
+		}
+		if unmet := d.unmet(e); unmet != nil {
+			a.named(e.Name).log("warning: it does not get " + strings.Join(unmet, ", "))
+			isUnmet = true
+		}
+	}
+	if !isUnmet || d.servers != nil {
+		return nil
+	}
+	return text.Errorf("every server already runs the relay, so these flags would change nothing").
+		WithHint("edit its config, or run init --config FILE --out FILE --force with them")
+}
+
+// unmet names what the flags ask for and an adopted entry's config lacks.
+func (d *adoption) unmet(e *clientfile.Entry) []string {
+	c, err := relayConfig(e)
+	if err != nil {
+		c = new(config.Config)
+	}
+	has, _ := labelsOf(c)
+	unmet := slices.DeleteFunc(slices.Clone(d.labels), func(label string) bool { return slices.Contains(has, label) })
+	lacksValues := false
+	for _, rule := range d.shared.Filter.Arguments { // a label leaves out the values
+		lacksValues = lacksValues || !slices.ContainsFunc(c.Filter.Arguments, func(own match.ArgumentRule) bool { return reflect.DeepEqual(own, rule) })
+	}
+	for _, asked := range []struct {
+		name    string
+		isUnmet bool
+	}{
+		{"these argument rules", lacksValues && len(unmet) == 0},
+		{"--read-only", d.shared.Filter.ReadOnly && !c.Filter.ReadOnly},
+		{"--pin", d.flags.pin && c.Pins == ""},
+		{"--freeze", d.flags.freeze},
+	} {
+		if asked.isUnmet {
+			unmet = append(unmet, asked.name)
+		}
+	}
+	if len(unmet) == 0 {
+		return nil
+	}
+	return unmet
+}
+
+// warnOfRenames names the values that Codex cannot make, as it fills in nothing.
+func (a *app) warnOfRenames(d *adoption) {
+	for _, e := range d.file.Entries {
+		_, runsRelay := e.RelayArgs()
+		for _, name := range slices.Sorted(maps.Keys(e.Env)) {
+			if value := e.Env[name]; runsRelay && strings.Contains(value, "${") && value != "${"+name+"}" {
+				a.named(e.Name).log("warning: Codex will pass on its own " + name + ", not the value that the entry makes")
+			}
+		}
+	}
+}
+
+// codexTables has a table for each server behind the relay, and none for an unfiltered one.
+func (d *adoption) codexTables(starts map[*clientfile.Entry]clientfile.Start) string {
+	var tables []string
+	for _, e := range d.file.Entries {
+		start, isNew := starts[e]
+		if _, runsRelay := e.RelayArgs(); runsRelay {
+			start = startOf(e)
+		} else if !isNew {
+			continue
+		}
+		tables = append(tables, clientfile.CodexTable(safeName(e.Name), start, e))
+	}
+	return strings.Join(tables, "\n")
+}
+
+// startOf describes an entry that already runs the relay.
+func startOf(e *clientfile.Entry) clientfile.Start {
+	start := clientfile.Start{Command: e.Command, Args: e.Args, Cwd: e.Cwd, Env: map[string]string{}, Include: e.Include, Exclude: e.Exclude}
+	if c, err := relayConfig(e); err == nil {
+		refs, _ := c.References() // the relay reports a bad placeholder when it starts
+		start.Variables = refs.Variables
+	}
+	for name, value := range e.Env {
+		if strings.Contains(value, "${") { // Codex fills in nothing, but can pass it on
+			start.Variables = append(start.Variables, name)
+		} else {
+			start.Env[name] = value
+		}
+	}
+	return start
+}
