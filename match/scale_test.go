@@ -3,6 +3,8 @@ package match
 import (
 	"fmt"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -20,6 +22,12 @@ func formatted(format string, count int) (all []string) {
 		all = append(all, fmt.Sprintf(format, i))
 	}
 	return all
+}
+
+// poolsLeak is true under the race detector, where sync.Pool drops what regexp would reuse.
+func poolsLeak() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 func TestManyExcludesStillFindANearMiss(t *testing.T) {
@@ -42,7 +50,7 @@ func TestManyExcludesStillFindANearMiss(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), `meant for "get_some-tool_7"`) {
 			t.Errorf("got %v", err)
 		}
-		if allocations > count*count {
+		if allocations > count*count && !poolsLeak() {
 			t.Errorf("%v allocations, which is more than one for each rule and tool", allocations)
 		}
 	}
