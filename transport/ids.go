@@ -10,11 +10,10 @@ import (
 
 // answeredBy returns the request that a response on l answers, or nil. Servers bend
 // ids, so it may be one with another id, but only where no second request could be meant.
-func (s *state) answeredBy(l *link, id jsonrpc.Value, on *wire.Frame) *outgoing {
-	if id.IsNull() {
+func (s *state) answeredBy(l *link, key string, on *wire.Frame) *outgoing {
+	if key == "" || key == "null" {
 		return s.onlyRequest(l, on) // the server could not read the id, and says why
 	}
-	key := id.Key()
 	exact := s.openOn(l, key)
 	if exact != nil && (on == nil || on == &exact.Frame) {
 		return exact

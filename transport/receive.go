@@ -54,8 +54,9 @@ func (l *link) receiveOne(frame []byte, answers *batch.Batch, on *wire.Frame) {
 		return
 	}
 	var out *outgoing
+	key := m.ID.Key() // made once, as an id can be as long as a message
 	l.u.update(func(s *state) {
-		out = s.answeredBy(l, m.ID, on)
+		out = s.answeredBy(l, key, on)
 		if out != nil {
 			s.noteAnswer(out, m)
 			s.remove(out, wire.ErrSettled)
@@ -65,7 +66,7 @@ func (l *link) receiveOne(frame []byte, answers *batch.Batch, on *wire.Frame) {
 		l.dropStray(m)
 		return
 	}
-	if string(m.ID) != out.key && m.ID.Key() != out.key {
+	if key != out.key {
 		m = m.With("id", out.id())
 	}
 	out.done(m, nil) // as settle would, without its allocations
@@ -124,7 +125,7 @@ func (l *link) failDamaged(line []byte) {
 	}
 	cause := text.Errorf("the server's answer is not JSON-RPC").WithHint("the server may be printing other text to stdout")
 	l.u.update(func(s *state) {
-		out := s.answeredBy(l, slices.Concat(found[1], found[2]), nil)
+		out := s.answeredBy(l, jsonrpc.Value(slices.Concat(found[1], found[2])).Key(), nil)
 		if out == nil || out.damaged {
 			return
 		}
@@ -153,7 +154,7 @@ func (l *link) Reject(bad *jsonrpc.FrameError, on *wire.Frame) {
 	case len(bad.IDs) > 0:
 		l.u.update(func(s *state) {
 			for _, id := range bad.IDs {
-				if out := s.answeredBy(l, id, on); out != nil {
+				if out := s.answeredBy(l, id.Key(), on); out != nil {
 					s.settle(out, jsonrpc.Message{}, err)
 				}
 			}
