@@ -68,7 +68,7 @@ func (p *plan) check(out string) (err error) {
 
 func (p *plan) checkOutput(out string) error {
 	if p.entry != nil {
-		if _, runsRelay := p.entry.RelayArgs(); runsRelay || isSameFile(configOf(p.entry), out) {
+		if _, runsRelay := p.entry.RelayArgs(); runsRelay && p.flags.force || isSameFile(configOf(p.entry), out) {
 			return text.Errorf("the entry %q already runs the relay, so a config made from it would start itself", p.entry.Name).
 				WithHint("to change its rules, edit its config, or pass that as --config")
 		}
@@ -198,10 +198,16 @@ func (p *plan) warn() {
 		p.log("warning: " + p.path + " has mode 0600, as it holds a literal value for " + strings.Join(p.literals, ", ") +
 			"; to share the file, write ${VAR} in its place")
 	}
-	if p.entry != nil && p.entry.Disabled {
-		p.log("warning: the entry is disabled, and `claude mcp add` or another file would turn it on")
-	}
 	if strings.Contains(p.start.Command, "go-build") {
 		p.log("warning: this binary is a temporary one of `go run`; run `go install .` and then init again")
+	}
+	if p.entry == nil {
+		return
+	}
+	if p.entry.Disabled {
+		p.log("warning: the entry is disabled, and `claude mcp add` or another file would turn it on")
+	}
+	if _, runsRelay := p.entry.RelayArgs(); runsRelay {
+		p.log("warning: the entry already runs the relay, and this config puts a second one in front of it")
 	}
 }

@@ -67,6 +67,15 @@ func (at place) converter() func(string) string {
 	if !at.isGemini {
 		return replace
 	}
-	bare := regexp.MustCompile(`\$([A-Za-z_]\w*)`)
-	return func(value string) string { return replace(bare.ReplaceAllString(value, "$${$1}")) }
+	bare := regexp.MustCompile(`\$[A-Za-z_]\w*`)
+	return func(value string) string { return replace(bare.ReplaceAllStringFunc(value, withBraces)) }
+}
+
+// withBraces makes $NAME a placeholder. An unset $f is left for the shell that it is meant for.
+func withBraces(bare string) string {
+	name := bare[1:]
+	if _, isSet := os.LookupEnv(name); !isSet && name != strings.ToUpper(name) {
+		return bare
+	}
+	return "${" + name + "}"
 }

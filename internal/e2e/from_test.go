@@ -224,6 +224,23 @@ func TestFromTheRelaysOwnEntryWritesNothing(t *testing.T) {
 	}
 }
 
+func TestFromTheRelaysOwnEntryMayBeWrappedInANewFile(t *testing.T) {
+	t.Parallel()
+	u := fromNewUser(t)
+	writeFile(t, u.repo+"/f.json", `{"upstream":{"demo":true},"filter":{"includeGlob":["issue_*"]}}`)
+	writeFile(t, u.repo+"/.mcp.json", fromFile(fmt.Sprintf(`"command":%s,"args":["proxy","--config",":/f.json"]`, jsonrpc.Quote(binary))))
+	u.run(u.repo, "init --from .mcp.json --server s --exclude issue_create --out g.json").is(t, 0, "…", "…a second one in front…")
+	sameTools(t, u.repo+"/g.json", nil, "issue_list")
+}
+
+func TestFromGeminiLeavesAShellsOwnVariable(t *testing.T) {
+	t.Parallel()
+	u := fromNewUser(t)
+	writeFile(t, u.repo+"/.gemini/settings.json", fromFile(fromReporter()+`,"env":{"GREETING":"$my_word"}`))
+	like(t, u.report(u.repo, "list --from .gemini/settings.json --server s"), "… $my_word")
+	like(t, u.report(u.repo, "my_word=hello list --from .gemini/settings.json --server s"), "… hello")
+}
+
 func TestACloneServesItself(t *testing.T) {
 	t.Parallel()
 	u := fromNewUser(t)
