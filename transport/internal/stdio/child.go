@@ -170,6 +170,6 @@ func (c *child) Close(ctx context.Context) {
 	hurried, stop := wire.Hurried(ctx)
 	defer stop()
 	c.process.End(hurried, termGrace)
-	wire.Await(ctx, c.stderrDone, lastWords)
+	wire.Await(hurried, c.stderrDone, lastWords)
 	closeAll(c.stdout, c.stderr)
 }
