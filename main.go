@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -11,10 +12,17 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/memory"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
 func main() {
+	// First: without the poller, even the timer of a log line is a crash.
+	if err := pipe.StartPoller(); err != nil {
+		fmt.Fprintf(os.Stderr, "filter-mcp-tools: cannot start: %v\nhint: %s\n", err, text.Hint(err))
+		os.Exit(1)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// Left alone, SIGPIPE would end the relay before it has ended its child.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

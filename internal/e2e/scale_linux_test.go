@@ -193,6 +193,7 @@ func TestLongPinsOfOneName(t *testing.T) {
 
 func TestRunningOutOfDescriptorsIsNamed(t *testing.T) {
 	t.Parallel()
+	const notLoaded = 127 // the system's loader had no descriptor for libc
 	config := writeFile(t, t.TempDir()+"/config.json", "{}")
 	overEach(t, transports, func(t *testing.T, transport string) {
 		s := newServer(t, transport).serve(named("a"))
@@ -206,9 +207,13 @@ func TestRunningOutOfDescriptorsIsNamed(t *testing.T) {
 			if got.code == 0 {
 				break
 			}
-			if strings.HasPrefix(got.stderr, "filter-mcp-tools: ") { // else Go's runtime could not start
-				failures++
-				like(t, got.stderr, "…hint: the relay has run out of file descriptors…")
+			if got.code == notLoaded {
+				continue
+			}
+			failures++
+			like(t, got.stderr, "…hint: the relay has run out of file descriptors…")
+			if strings.Contains(got.stderr, "goroutine ") {
+				t.Errorf("a crash at a limit of %d: %.300s", limit, got.stderr)
 			}
 		}
 		if failures == 0 {
