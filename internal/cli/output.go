@@ -40,8 +40,14 @@ func (a *app) trace(from string, m jsonrpc.Message) {
 	} else if m.Error != nil {
 		what = "error " + string(m.Error.Get("code"))
 	}
-	if m.ID != nil {
+	switch {
+	case len(m.ID) > maxTracedID:
+		what += " id=(too long to show)"
+	case m.ID != nil:
 		what += " id=" + string(m.ID)
 	}
 	a.log(fmt.Sprintf("from %s: %.200s, %d bytes", from, a.secrets.Redact(what), len(m.Raw)))
 }
+
+// maxTracedID spares the copies that redacting a huge id takes.
+const maxTracedID = 4 << 10

@@ -40,12 +40,16 @@ func (r *Relay) record(req *request, e audit.Entry) error {
 		return nil
 	}
 	req.recorded.Store(true)
-	e.Event, e.Tool = audit.Call, req.tool
+	e.Event = audit.Call
 	if req.method == mcp.List {
 		e.Event = audit.List
 	}
-	if !e.Allowed || len(e.Tool) > maxToolName {
-		e.Tool = r.Transport.Redact(e.Tool) // it may be anything that a client wrote
+	switch {
+	case e.Tool != "": // the caller has redacted it
+	case e.Allowed && len(req.tool) <= maxToolName:
+		e.Tool = req.tool
+	default:
+		e.Tool = r.Transport.Redact(req.tool) // it may be anything that a client wrote
 	}
 	if err := r.Audit.Record(e); err != nil {
 		err = fmt.Errorf("the audit log cannot be written: %w", err)

@@ -57,8 +57,9 @@ func (r *Relay) allow(req *request, m jsonrpc.Message, decision gate.Decision) {
 }
 
 func (r *Relay) refuseTool(req *request, name string, decision gate.Decision) {
-	message := decision.Explain(r.Transport.Redact(name))
-	_ = r.record(req, audit.Entry{Rule: decision.Rule}) // it is refused either way
+	name = r.Transport.Redact(name)
+	message := decision.Explain(name)
+	_ = r.record(req, audit.Entry{Tool: name, Rule: decision.Rule}) // it is refused either way
 	r.Transport.Log(fmt.Sprintf("refused a call: %s (%s)", message, decision.Rule))
 	r.answer(req, r.errorReply(req.id, jsonrpc.InvalidParams, message))
 }
