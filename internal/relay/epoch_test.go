@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -106,9 +107,16 @@ func TestACallJudgedForOneServerDoesNotReachTheNext(t *testing.T) {
 		}), hideDelete))
 		defer s.end()
 		s.ask(t, listRequest, `"get"`)
-		s.ask(t, `{"jsonrpc":"2.0","id":7,"method":"server/discover"}`+"\n"+initializeRequest+"\n"+call(2, "get"), "the server exited")
-		<-s.frames
-		s.ask(t, "", "does not list it")
+		s.send(`{"jsonrpc":"2.0","id":7,"method":"server/discover"}` + "\n" + initializeRequest + "\n" + call(2, "get"))
+		wants := map[string]string{"7": "the server exited", "0": `"result"`, "2": "does not list it"}
+		for range len(wants) { // in any order
+			got := <-s.frames
+			id := string(open(got).ID)
+			if want, isOpen := wants[id]; !isOpen || !strings.Contains(got, want) {
+				t.Errorf("got %s, want one of %v", got, wants)
+			}
+			delete(wants, id)
+		}
 	})
 }
 
