@@ -4,15 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
-	"net/http"
 	"os"
 	"os/exec"
-	"regexp"
-	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
@@ -29,45 +23,6 @@ type resolver struct {
 	secrets *secret.Set
 	dir     string // where commands run
 	timeout time.Duration
-}
-
-var variable = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\$\{([A-Za-z_][A-Za-z0-9_]*)(:-([^}]*))?\}`)
-})
-
-func isVariableName(name string) bool {
-	parts := variable().FindStringSubmatch("${" + name + "}")
-	return parts != nil && parts[1] == name
-}
-
-// substitute replaces each ${VAR} and ${VAR:-default} with what fill returns.
-func substitute(template string, fill func(name string, fallback *string) (string, error)) (string, error) {
-	var b strings.Builder
-	for {
-		start := strings.Index(template, "${")
-		if start < 0 {
-			return b.String() + template, nil
-		}
-		parts := variable().FindStringSubmatch(template[start:])
-		if parts == nil {
-			name, _, closed := strings.Cut(template[start:], "}")
-			if !closed {
-				name = "${…"
-			}
-			return "", text.Errorf("the placeholder %.60s} cannot be filled", name).
-				WithHint("write ${VAR} or ${VAR:-default}, and set that variable")
-		}
-		var fallback *string
-		if parts[2] != "" {
-			fallback = &parts[3]
-		}
-		value, err := fill(parts[1], fallback)
-		if err != nil {
-			return "", err
-		}
-		b.WriteString(template[:start] + value)
-		template = template[start+len(parts[0]):]
-	}
 }
 
 // expand fills a template. The labels are the names that it goes under.
@@ -183,44 +138,4 @@ func (r resolver) run(ctx context.Context, argv []string) (string, error) {
 	// An agent that the command left running may hold the pipe open.
 	limited.Limit(200*time.Millisecond, func() { _ = output.Close() })
 	return string(<-read), nil
-}
-
-// headers are transport.Credentials that come from Sources.
-type headers struct {
-	resolver
-	sources map[string]Source
-
-	reading sync.Mutex
-	current atomic.Pointer[http.Header]
-}
-
-func (h *headers) load(ctx context.Context) error {
-	header := http.Header{}
-	for _, name := range slices.Sorted(maps.Keys(h.sources)) {
-		value, err := h.read(ctx, name, h.sources[name])
-		if err != nil {
-			return fmt.Errorf("header %s: %w", name, err)
-		}
-		header.Set(name, value)
-	}
-	h.current.Store(&header)
-	return nil
-}
-
-func (h *headers) Header(context.Context) (http.Header, error) { return *h.current.Load(), nil }
-
-// Renew reads the sources again after a 401, once for all the requests that were
-// refused with the same values.
-func (h *headers) Renew(ctx context.Context, sent http.Header, refusal *http.Response) (bool, error) {
-	if refusal.StatusCode != http.StatusUnauthorized || len(h.sources) == 0 {
-		return false, nil
-	}
-	h.reading.Lock()
-	defer h.reading.Unlock()
-	for name := range *h.current.Load() {
-		if h.current.Load().Get(name) != sent.Get(name) {
-			return true, nil
-		}
-	}
-	return true, h.load(ctx)
 }

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"errors"
 	"maps"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -9,6 +11,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
@@ -105,4 +108,26 @@ func startOf(e *clientfile.Entry) clientfile.Start {
 		}
 	}
 	return start
+}
+
+// relayConfig reads what an entry that already runs the relay gives it.
+func relayConfig(e *clientfile.Entry) (*config.Config, error) {
+	args, ok := e.RelayArgs()
+	if !ok {
+		return nil, errors.New("it does not run the relay")
+	}
+	args = slices.Clone(args)
+	if i := slices.Index(args, e.ConfigPath()); i >= 0 {
+		args[i] = configOf(e)
+	}
+	return config.Parse(newFlagSet("proxy"), args)
+}
+
+// configOf returns the file that an entry gives as --config, or "".
+func configOf(e *clientfile.Entry) string {
+	path, _ := worktree.Resolve(e.ConfigPath(), e.Dir)
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(e.Dir, path)
 }

@@ -3,18 +3,15 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
@@ -195,26 +192,4 @@ func (a *app) reviewShared(p *project, tools []match.Tool) error {
 		return withCode(exitPolicy, fmt.Errorf("on all the servers together, %w", report.Err))
 	}
 	return nil
-}
-
-// relayConfig reads what an entry that already runs the relay gives it.
-func relayConfig(e *clientfile.Entry) (*config.Config, error) {
-	args, ok := e.RelayArgs()
-	if !ok {
-		return nil, errors.New("it does not run the relay")
-	}
-	args = slices.Clone(args)
-	if i := slices.Index(args, e.ConfigPath()); i >= 0 {
-		args[i] = configOf(e)
-	}
-	return config.Parse(newFlagSet("proxy"), args)
-}
-
-// configOf returns the file that an entry gives as --config, or "".
-func configOf(e *clientfile.Entry) string {
-	path, _ := worktree.Resolve(e.ConfigPath(), e.Dir)
-	if path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(e.Dir, path)
 }
