@@ -23,7 +23,7 @@ func (a *app) checkAdopted(d *adoption) error {
 		if _, runsRelay := e.RelayArgs(); !runsRelay {
 			continue
 		}
-		if unmet := d.unmet(e); unmet != nil {
+		if unmet := d.unmet(e); len(unmet) > 0 {
 			a.named(e.Name).log("warning: it does not get " + strings.Join(unmet, ", "))
 			isUnmet = true
 		}
@@ -59,9 +59,6 @@ func (d *adoption) unmet(e *clientfile.Entry) []string {
 		if asked.isUnmet {
 			unmet = append(unmet, asked.name)
 		}
-	}
-	if len(unmet) == 0 {
-		return nil
 	}
 	return unmet
 }

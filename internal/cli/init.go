@@ -27,7 +27,7 @@ func (a *app) init(ctx context.Context, args []string) error {
 	if flags.out, err = worktree.Resolve(flags.out, "."); err != nil {
 		return withCode(exitUsage, err)
 	}
-	if _, err := usedLog(set, flags.freeze, flags.out); err != nil {
+	if err := checkUsedFlag(set, flags.freeze, flags.out); err != nil {
 		return withCode(exitUsage, err)
 	}
 	if flags.all {

@@ -7,6 +7,7 @@ import (
 	"net/url"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
@@ -37,7 +38,7 @@ func (a *app) login(ctx context.Context, args []string) error {
 	client, _ := s.endpoint.(transport.HTTP).Credentials.(*oauth.Client)
 	err = client.Login(ctx, func() error {
 		_, err := a.survey(ctx, s)
-		if refusal, ok := errors.AsType[*relay.ServerError](err); ok && refusal.Method == "tools/list" {
+		if refusal, ok := errors.AsType[*relay.ServerError](err); ok && refusal.Method == mcp.List {
 			return nil // it let us in, and has no tools
 		}
 		return err

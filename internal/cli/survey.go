@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -111,7 +112,7 @@ func (s *survey) open(ctx context.Context, walker *relay.Walker, withApps bool) 
 	// The probe stays open: a stateless server may only be slow to start.
 	probe := make(chan jsonrpc.Value, 1)
 	go func() {
-		result, _ := walker.Ask(context.WithoutCancel(ctx), 0, "server/discover", stateless)
+		result, _ := walker.Ask(context.WithoutCancel(ctx), 0, mcp.Discover, stateless)
 		probe <- result
 	}()
 	isStateless := func(wait time.Duration) bool {
@@ -131,7 +132,7 @@ func (s *survey) open(ctx context.Context, walker *relay.Walker, withApps bool) 
 	if isStateless(probeTime) {
 		return stateless, nil
 	}
-	result, err := walker.Ask(ctx, 0, "initialize",
+	result, err := walker.Ask(ctx, 0, mcp.Initialize,
 		fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":%s,"clientInfo":%s}`, sessionVersion, capabilities, client))
 	if refusal, ok := errors.AsType[*relay.ServerError](err); ok {
 		if isStateless(100 * time.Millisecond) {
@@ -144,7 +145,7 @@ func (s *survey) open(ctx context.Context, walker *relay.Walker, withApps bool) 
 	}
 	negotiated, _ := result.Get("protocolVersion").Text()
 	s.describe(result.Get("serverInfo"), negotiated)
-	walker.Up.Notify(jsonrpc.NewRequest(nil, "notifications/initialized", nil))
+	walker.Up.Notify(jsonrpc.NewRequest(nil, mcp.Initialized, nil))
 	return jsonrpc.Value("{}"), nil
 }
 

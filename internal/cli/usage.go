@@ -19,24 +19,21 @@ type usage struct {
 	damaged int             // lines
 }
 
-// usedLog returns the log that --used names, or "" if that flag is absent.
-func usedLog(set *flag.FlagSet, freeze bool, out string) (string, error) {
-	given := false
-	set.Visit(func(f *flag.Flag) { given = given || f.Name == "used" })
-	path := set.Lookup("used").Value.String()
-	log, _ := os.Stat(path)
-	target, _ := os.Stat(out)
-	switch {
-	case !given:
-		return "", nil
+// checkUsedFlag refuses a --used that would allow more than it seems to, or lose its log.
+func checkUsedFlag(set *flag.FlagSet, freeze bool, out string) error {
+	isGiven := false
+	set.Visit(func(f *flag.Flag) { isGiven = isGiven || f.Name == "used" })
+	switch path := given(set, "used"); {
+	case !isGiven:
+		return nil
 	case !freeze:
-		return "", text.Errorf("--used needs --freeze").WithHint("pass both, to allow only the tools that were called")
+		return text.Errorf("--used needs --freeze").WithHint("pass both, to allow only the tools that were called")
 	case path == "": // as if absent, it would allow more
-		return "", text.Errorf("--used is empty").WithHint("look for an unset shell variable")
-	case os.SameFile(log, target):
-		return "", text.Errorf("--out names the log of --used").WithHint("give the config a file of its own")
+		return text.Errorf("--used is empty").WithHint("look for an unset shell variable")
+	case isSameFile(path, out):
+		return text.Errorf("--out names the log of --used").WithHint("give the config a file of its own")
 	}
-	return path, nil
+	return nil
 }
 
 // readUsage finds the allowed calls that a log has under a server's name. With no
