@@ -13,7 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
@@ -23,6 +23,8 @@ type forgetfulServer struct {
 	t          *testing.T
 	session    atomic.Int32
 	beforePage func() // runs before the first page is answered
+
+	endsAtInitialized <-chan struct{} // if not nil, that notification waits for it, and ends the session
 }
 
 func (f *forgetfulServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -30,6 +32,10 @@ func (f *forgetfulServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	e := open(string(body))
 	result := "{}"
 	switch session := r.Header.Get("Mcp-Session-Id"); {
+	case e.Method == mcp.Initialized && session == "1" && f.endsAtInitialized != nil:
+		<-f.endsAtInitialized
+		w.WriteHeader(http.StatusNotFound)
+		return
 	case e.ID == nil:
 		return
 	case e.Method == "expire" && session == "1":
@@ -81,43 +87,21 @@ func TestAWalkDoesNotMixTwoSessionsPages(t *testing.T) {
 	}
 }
 
-// The call is allowed, and then waits behind a handshake while its connection dies.
+// The call is allowed, and then waits behind a handshake while its session ends.
 func TestACallJudgedForOneServerDoesNotReachTheNext(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		starts := 0
-		s := start(t, options(t, transport.InProcess(func(in io.Reader, out io.Writer) {
-			starts++
-			first := starts == 1
-			eachLine(in, func(line string) {
-				e, result := open(line), `{"tools":[{"name":"other"}]}`
-				switch {
-				case e.Method == methodCall:
-					t.Error("the call arrived")
-				case first && e.Method == "server/discover":
-					return
-				case first && e.Method == "initialize":
-					time.Sleep(time.Second)
-					_ = in.(io.Closer).Close()
-					return
-				case first:
-					result = `{"tools":[{"name":"get"}]}`
-				}
-				fmt.Fprintf(out, "%s\n", jsonrpc.NewResult(jsonrpc.Value(e.ID), jsonrpc.Value(result)).Raw)
-			})
-		}), hideDelete))
-		defer s.end()
-		s.ask(t, listRequest, `"get"`)
-		s.send(`{"jsonrpc":"2.0","id":7,"method":"server/discover"}` + "\n" + initializeRequest + "\n" + call(2, "get"))
-		wants := map[string]string{"7": "the server exited", "0": `"result"`, "2": "does not list it"}
-		for range len(wants) { // in any order
-			got := <-s.frames
-			id := string(open(got).ID)
-			if want, isOpen := wants[id]; !isOpen || !strings.Contains(got, want) {
-				t.Errorf("got %s, want one of %v", got, wants)
-			}
-			delete(wants, id)
-		}
-	})
+	judged := make(chan struct{})
+	server := &forgetfulServer{t: t, beforePage: func() {}, endsAtInitialized: judged}
+	s := start(t, server.options())
+	defer s.end()
+	s.ask(t, initializeRequest, "result")
+	s.ask(t, listRequest, `"get"`)
+	s.send(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
+	s.send(call(2, "get"))
+	s.ask(t, call(3, "delete"), "hidden by the filter") // so the call before it has been judged
+	close(judged)
+	if got := <-s.frames; !strings.Contains(got, "does not list it") {
+		t.Errorf("got %s", got)
+	}
 }
 
 func TestACatalogThatNothingWouldOutdateLastsAMinute(t *testing.T) {
