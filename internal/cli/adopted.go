@@ -113,9 +113,12 @@ func relayConfig(e *clientfile.Entry) (*config.Config, error) {
 	if !ok {
 		return nil, errors.New("it does not run the relay")
 	}
-	args = slices.Clone(args)
-	if i := slices.Index(args, e.ConfigPath()); i >= 0 {
-		args[i] = configOf(e)
+	args, path := slices.Clone(args), e.ConfigPath()
+	for i, arg := range args {
+		if path != "" && (arg == path || strings.HasSuffix(arg, "-config="+path)) {
+			args[i] = strings.TrimSuffix(arg, path) + configOf(e)
+			break
+		}
 	}
 	return config.Parse(newFlagSet("proxy"), args)
 }

@@ -121,20 +121,17 @@ func inRelayFlags(e *clientfile.Entry) config.Upstream {
 	if !runsRelay {
 		return u
 	}
-	for i, arg := range args {
-		flag, value, isJoined := strings.Cut(arg, "=")
-		if !isJoined && i+1 < len(args) {
-			value = args[i+1]
-		}
+	if end := slices.Index(args, "--"); end >= 0 {
+		args = args[:end]
+	}
+	for flag, value := range clientfile.Flags(args) {
 		switch flag {
-		case "--":
-			return u
-		case "--url":
+		case "url":
 			u.URL = value
-		case "--header":
+		case "header":
 			name, said, _ := strings.Cut(value, ":")
 			u.Headers[name] = config.Source{Text: strings.TrimSpace(said)}
-		case "--stdio-env":
+		case "stdio-env":
 			name, said, _ := strings.Cut(value, "=")
 			u.Env[name] = said
 		}

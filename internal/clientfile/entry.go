@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"os"
 	"path/filepath"
@@ -173,13 +174,26 @@ func (e *Entry) RelayArgs() (args []string, ok bool) {
 
 // ConfigPath returns what the entry gives as --config, or "".
 func (e *Entry) ConfigPath() string {
-	for i, arg := range e.Args {
-		if path, ok := strings.CutPrefix(arg, "--config="); ok {
-			return path
-		}
-		if arg == "--config" && i+1 < len(e.Args) {
-			return e.Args[i+1]
+	for name, value := range Flags(e.Args) {
+		if name == "config" {
+			return value
 		}
 	}
 	return ""
+}
+
+// Flags yields each flag's name, in any spelling that the relay takes, with what
+// is its value if it has one.
+func Flags(args []string) iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for i, arg := range args {
+			name, value, isJoined := strings.Cut(arg, "=")
+			if !isJoined && i+1 < len(args) {
+				value = args[i+1]
+			}
+			if strings.HasPrefix(name, "-") && !yield(strings.TrimLeft(name, "-"), value) {
+				return
+			}
+		}
+	}
 }

@@ -123,6 +123,7 @@ func TestInitAllWritesAllOrNothing(t *testing.T) {
 		"kept path":     {`"z":{"command":"none","args":["/home/x"],"disabled":true}`, "--portable", 2, "…mcp.json…z.args[0]…"},
 		"kept literal":  {`"z":{"command":"none","env":{"KEY":"a-long-value"},"disabled":true}`, "--portable", 2, `…env KEY of "z"…`},
 		"kept in a URL": {`"z":{"command":"filter-mcp-tools","args":["proxy","--url=https://h?k=v"]}`, "--portable", 2, `…URL of "z"…`},
+		"one dash":      {`"z":{"command":"filter-mcp-tools","args":["proxy","-url","https://h","-header","X-Key: a-long-value"]}`, "--portable", 2, `…"z"…`},
 		"kept by relay": {`"z":{"command":"filter-mcp-tools","args":["proxy","--url","https://h","--header","X-Key: a-long-value"]}`, "--portable", 2, `…"z"…`},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -222,6 +223,18 @@ func TestFlagsThatReachNoServerAreRefused(t *testing.T) {
 	}
 	c.write(".mcp.json", strings.Replace(c.read(".mcp.json"), `"a"`, entryServing(t, "b", "get", "put")+`,"a"`, 1))
 	c.initAll("--exclude=get").is(t, 0, "…b.json…", "…a: warning: it does not get exclude:get…")
+}
+
+func TestAnAdoptedEntrysConfigIsFoundInAnySpelling(t *testing.T) {
+	t.Parallel()
+	for _, args := range []string{`"--config","a.json"`, `"--config=a.json"`, `"-config","a.json"`} {
+		c := newCheckout(t, `"a":{"command":"filter-mcp-tools","args":["proxy",`+args+`]}`)
+		c.write("a.json", `{"upstream":{"command":"none"},"filter":{"exclude":["put"]}}`)
+		c.write("sub/other", "")
+		cmd := command("init", "--all", "--from", "../.mcp.json", "--out", "../.mcp", "--exclude=put")
+		cmd.Dir = c.dir + "/sub"
+		finish(t, cmd).is(t, 0, "…", "…left as it is\n")
+	}
 }
 
 func TestInitAllWarnsOfAMistypedRule(t *testing.T) {
