@@ -46,8 +46,8 @@ func TestSignInOptionsAreChecked(t *testing.T) {
 	}
 }
 
+// Not parallel: another test's listener, or its child before exec, could hold the port.
 func TestALocalhostRedirectWorksAtEitherAddress(t *testing.T) {
-	t.Parallel()
 	for _, address := range []string{"127.0.0.1", "::1"} {
 		t.Run(address, func(t *testing.T) {
 			free, err := net.Listen("tcp", net.JoinHostPort(address, "0"))

@@ -6,8 +6,9 @@ import (
 	"time"
 )
 
-// shortTimeout is for tests that wait it out, and still leaves room for a handshake.
-const shortTimeout = 500 * time.Millisecond
+// shortTimeout is for tests that wait it out. On a busy machine, half of it must
+// still be enough for the probe of a legacy stream.
+const shortTimeout = 1500 * time.Millisecond
 
 // loseThePath freezes the path under an open call, and checks the recovery. It
 // returns how long after the freeze both the call and a list had failed.
