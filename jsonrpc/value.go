@@ -47,15 +47,20 @@ func (v Value) Text() (string, bool) {
 	if !v.isString() {
 		return "", false
 	}
-	return string(v.unquote()), true
+	if bytes.IndexByte(v, '\\') < 0 {
+		return string(v[1 : len(v)-1]), true
+	}
+	var text string
+	_ = json.Unmarshal(v, &text) // the scanner has accepted it
+	return text, true
 }
 
+// unquote is Text with no copy, where there is no escape.
 func (v Value) unquote() []byte {
 	if bytes.IndexByte(v, '\\') < 0 {
 		return v[1 : len(v)-1]
 	}
-	var text string
-	_ = json.Unmarshal(v, &text) // the scanner has accepted it
+	text, _ := v.Text()
 	return []byte(text)
 }
 
