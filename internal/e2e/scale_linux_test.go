@@ -155,6 +155,7 @@ func TestLongDeepDrift(t *testing.T) {
 	for name, sides := range map[string][2]string{
 		"one string":  {nested("a", long("x")), nested("a", long("y"))},
 		"long keys":   {nested(longKey, "1"), nested(longKey, "2")},
+		"many pinned": {nested("a", "{"+strings.Join(numbered(`"%d":1`, 100_000), ",")+"}"), nested("a", "{}")},
 		"many fields": {nested("a", "{}"), nested("a", "{"+strings.Join(numbered(`"%d":1`, 100_000), ",")+"}")},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -212,8 +213,8 @@ func TestRunningOutOfDescriptorsIsNamed(t *testing.T) {
 			}
 			failures++
 			like(t, got.stderr, "…hint: the relay has run out of file descriptors…")
-			if strings.Contains(got.stderr, "goroutine ") {
-				t.Errorf("a crash at a limit of %d: %.300s", limit, got.stderr)
+			if strings.Contains(got.stderr, "goroutine ") || strings.Contains(got.stderr, `files\n`) {
+				t.Errorf("a crash or a repeated cause at a limit of %d: %.300s", limit, got.stderr)
 			}
 		}
 		if failures == 0 {

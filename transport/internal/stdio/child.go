@@ -2,6 +2,7 @@ package stdio
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,7 +71,7 @@ func (c *Command) Dial(ctx context.Context, session wire.Session) (wire.Conn, er
 	cmd.Env = append(cmd.Environ(), c.Env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[1], theirs[2]
 	var process *proc.Process
-	err := errors.Join(errs[:]...)
+	err := cmp.Or(errs[:]...)
 	if err == nil {
 		process, err = proc.StartTree(cmd)
 	}

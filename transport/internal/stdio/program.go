@@ -61,7 +61,7 @@ func holdsArguments(command string) bool {
 	if _, err := os.Stat(command); !spaced || err == nil {
 		return false
 	}
-	if !isFullPath(first) || strings.Contains(command, " -") {
+	if !isFullPath(first) || strings.Count(command, " -") > strings.Count(command, " - ") {
 		return true
 	}
 	for i, c := range command {

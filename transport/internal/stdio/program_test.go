@@ -35,6 +35,7 @@ func TestAMissingFileIsToldFromACommandLine(t *testing.T) {
 	program := newProgram(t)
 	for command, want := range map[string]string{
 		`C:\My Tools\x.exe`:         "the file is missing",
+		`C:\OneDrive - Firm\x.exe`:  "the file is missing",
 		`/no such/my server`:        "the file is missing",
 		`C:\My Tools\x.exe --stdio`: "no shell splits",
 		`node C:\tools\server.mjs`:  "no shell splits",
