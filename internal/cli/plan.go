@@ -63,7 +63,7 @@ func (p *plan) check(out string) (err error) {
 	}
 	refs, err := c.References()
 	p.start.Variables, p.literals = refs.Variables, p.flags.withoutPlain(refs.Literals)
-	return err
+	return cmp.Or(err, p.makeRelative()) // now, so that consult tries what will be saved
 }
 
 func (p *plan) checkOutput(out string) error {
@@ -156,9 +156,6 @@ func (p *plan) newPins() ([]byte, error) {
 // render makes the config's text. It may make the config's folder.
 func (p *plan) render(files *atomicfile.Set) error {
 	dir := filepath.Dir(p.path)
-	if err := p.makeRelative(); err != nil {
-		return err
-	}
 	if err := files.MkdirAll(dir); err != nil {
 		return err
 	}

@@ -40,22 +40,8 @@ func (p *plan) makeRelative() error {
 		dir, err = filepath.Abs(filepath.Dir(p.configFile))
 	}
 	dir = cmp.Or(u.Cwd, dir)
-	top := worktree.Top(filepath.Dir(p.path))
-	relative := func(value string) string {
-		changed := portable.Relative(value, top, dir)
-		if changed != value {
-			u.Cwd = dir // which it now depends on
-		}
-		return changed
-	}
-	for i, arg := range u.Args {
-		u.Args[i] = relative(arg)
-	}
-	for name, value := range u.Env {
-		u.Env[name] = relative(value)
-	}
-	if p.flags.portable {
-		u.Cwd = dir
+	if portable.MakeRelative(u.Args, u.Env, worktree.Top(filepath.Dir(p.path)), dir) || p.flags.portable {
+		u.Cwd = dir // which the paths now depend on
 	}
 	return err
 }
@@ -83,9 +69,9 @@ func (f *initFlags) checkPortable(name string, file []byte, literals []string) e
 		return text.Errorf("%s would hold a literal value for %s", name, strings.Join(literals, ", ")).
 			WithHint("write ${VAR} in its place, or pass --plain NAME,… if it is no secret (url and args are names too)")
 	}
-	if paths := portable.MachinePaths(bytes.TrimSpace(file)); paths != nil {
+	if paths := portable.MachinePaths(bytes.TrimSpace(file), ownFolders(f.out)...); paths != nil {
 		return text.Errorf("%s would hold a path of this machine in %s", name, strings.Join(paths, ", ")).
-			WithHint("write ${VAR} in its place, or a path in the repository, or a command that is on the PATH")
+			WithHint("write ${VAR} in its place, or a relative path, or a command that is on the PATH")
 	}
 	return nil
 }
@@ -142,8 +128,7 @@ func inRelayFlags(e *clientfile.Entry) config.Upstream {
 // checkPins refuses pins in which the server has echoed this checkout or the home
 // folder. They would match on no other machine. Other paths there are its own examples.
 func (p *plan) checkPins() error {
-	home, _ := os.UserHomeDir()
-	for _, folder := range []string{worktree.Top(filepath.Dir(p.path)), home} {
+	for _, folder := range ownFolders(p.path) {
 		quoted := strings.ReplaceAll(folder, `\`, `\\`)
 		isEchoed := bytes.Contains(p.pins, []byte(quoted+"/")) || bytes.Contains(p.pins, []byte(quoted+`\\`)) ||
 			strings.Count(filepath.ToSlash(folder), "/") > 1 && bytes.Contains(p.pins, []byte(quoted))
@@ -153,4 +138,10 @@ func (p *plan) checkPins() error {
 		}
 	}
 	return nil
+}
+
+// ownFolders are the work tree that a file is written to, and the home folder.
+func ownFolders(path string) []string {
+	home, _ := os.UserHomeDir()
+	return []string{worktree.Top(path), home}
 }

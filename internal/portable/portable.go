@@ -5,12 +5,10 @@ package portable
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -41,14 +39,20 @@ var (
 	textKeys = []string{"includeRegex", "excludeRegex", "mayMatchNothing"}
 )
 
-// MachinePaths returns the places in a JSON file that hold a path of this machine.
-func MachinePaths(file jsonrpc.Value) []string {
+// MachinePaths returns the places in a JSON file that hold a path of this machine. Its
+// own folders count after a colon too, where any other path may be a container's.
+func MachinePaths(file jsonrpc.Value, ownFolders ...string) []string {
 	// A path may follow a separator, a one-letter flag, or a scheme with no host.
 	const before = `(?:^|[\s=,;"'(]|:-|[^\w:]:|(?:^|\s)-[A-Za-z]|\w:///?)`
 	absolute := regexp.MustCompile(before + `(?:(/[^/\s:,;"'}]+)|[A-Za-z]:(?:\\|/(?:[^/]|$))|\\\\\w)`)
 	return find(file, place{}, func(at place, said string) bool {
 		if slices.Contains(textKeys, at.key) || strings.HasPrefix(at.path, ".filter.descriptions.") {
 			return false
+		}
+		for _, folder := range ownFolders {
+			if len(folder) > 1 && (strings.Contains(said+"/", ":"+folder+"/") || strings.Contains(said, ":"+folder+":")) {
+				return true
+			}
 		}
 		for _, found := range absolute.FindAllStringSubmatch(said, -1) {
 			if isMachines(found[1], slices.Contains(pathKeys, at.key) && strings.HasPrefix(said, "/")) {
@@ -84,21 +88,4 @@ func NamedSecrets(file jsonrpc.Value) []string {
 		}
 	}
 	return paths
-}
-
-// Relative rewrites a value that is a path in the work tree at top, alone or after
-// --flag=, as it is seen from dir.
-func Relative(value, top, dir string) string {
-	flag, path := "", value
-	if before, after, ok := strings.Cut(value, "="); ok && !filepath.IsAbs(value) {
-		flag, path = before+"=", after
-	}
-	relative, err := filepath.Rel(dir, path)
-	if !filepath.IsAbs(path) || !worktree.Holds(top, path) || !worktree.Holds(top, dir) || err != nil {
-		return value
-	}
-	if filepath.IsLocal(relative) && relative != "." {
-		relative = "./" + relative // or it could be taken for a package's name
-	}
-	return flag + filepath.ToSlash(relative)
 }

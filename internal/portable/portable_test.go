@@ -67,7 +67,7 @@ func TestRelative(t *testing.T) {
 		top + "-other":                    top + "-other",
 		"package":                         "package",
 	} {
-		if got := Relative(value, top, top); got != want {
+		if got := relative(value, top, top); got != want {
 			t.Errorf("%s: got %s, want %s", value, got, want)
 		}
 	}
