@@ -19,6 +19,7 @@ func (a *app) freeze(c *config.Config, found *survey, used *usage) ([]match.Verd
 			WithHint("preview the rules with `list`"))
 	}
 	if used != nil {
+		a.warnOfHiddenUse(found.Verdicts, used)
 		var err error
 		if kept, err = a.onlyUsed(kept, used); err != nil {
 			return nil, withCode(exitPolicy, err)

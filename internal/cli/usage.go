@@ -131,3 +131,17 @@ func (a *app) onlyUsed(kept []match.Verdict, used *usage) ([]match.Verdict, erro
 	}
 	return called, nil
 }
+
+// warnOfHiddenUse names the tools in use that a frozen list would lack for good, such
+// as those that differ from their pins.
+func (a *app) warnOfHiddenUse(verdicts []match.Verdict, used *usage) {
+	var hidden []string
+	for _, v := range verdicts {
+		if !v.Kept && used.called[audit.ShortName(v.Name)] {
+			hidden = append(hidden, v.Name)
+		}
+	}
+	if hidden != nil {
+		a.log("warning: left out, though the log has calls, as the rules or pins now hide them: " + nameList(hidden))
+	}
+}

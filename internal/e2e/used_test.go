@@ -107,3 +107,11 @@ func TestAnUnusableLogWritesNothing(t *testing.T) {
 		t.Error("a refused init wrote a file")
 	}
 }
+
+func TestTighteningNamesACalledToolThatIsNotKept(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t, entryServing(t, "a", "get", "put", "other"))
+	c.write("log", callLine("a", "get", true)+callLine("a", "put", true))
+	c.run("init", "--from", ".mcp.json", "--server", "a", "--exclude", "put,other", "--freeze", "--used", "log", "--out", "a.json").
+		is(t, 0, "…", "…warning: left out, though the log has calls, as the rules or pins now hide them: put\n")
+}
