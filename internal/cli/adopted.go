@@ -13,6 +13,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
 // checkAdopted says what the flags do not do for the entries that already run the
@@ -55,6 +56,10 @@ func (d *adoption) unmet(e *clientfile.Entry) []string {
 		{"--read-only", d.shared.Filter.ReadOnly && !c.Filter.ReadOnly},
 		{"--pin", d.flags.pin && c.Pins == ""},
 		{"--freeze", d.flags.freeze},
+		{"--ignore-case", d.shared.Filter.IgnoreCase && !c.Filter.IgnoreCase},
+		{"--audit-log", d.shared.AuditLog != "" && !isSameFile(d.shared.AuditLog, c.AuditLog)},
+		{"--timeout", d.shared.Timeout != transport.DefaultTimeout && d.shared.Timeout != c.Timeout},
+		{"--max-message-bytes", d.shared.MaxMessageBytes != transport.DefaultMaxMessageBytes && d.shared.MaxMessageBytes != c.MaxMessageBytes},
 	} {
 		if asked.isUnmet {
 			unmet = append(unmet, asked.name)

@@ -31,6 +31,9 @@ func (a *app) listAll(ctx context.Context, flags *listFlags, set *flag.FlagSet, 
 	p.sideBySide(func(s *server) error { return s.look(ctx, nil) })
 	rows := []serverRow{}
 	for _, s := range p.servers {
+		if _, runsRelay := s.entry.RelayArgs(); runsRelay {
+			s.log("it runs the relay, so the tools that it hides are not counted")
+		}
 		row := serverRow{Name: s.entry.Name}
 		if s.found != nil {
 			row.Summary = new(summarize(s.found.Verdicts))
@@ -53,6 +56,8 @@ func (a *app) listAll(ctx context.Context, flags *listFlags, set *flag.FlagSet, 
 	return cmp.Or(err, a.outcome(p))
 }
 
+func (r serverRow) isRefused() bool { return r.Error != "" && r.Summary != nil }
+
 func (r serverRow) tokens() int { return cmp.Or(r.Summary, new(summary)).KeptTokens }
 
 func (a *app) serverTable(rows []serverRow) string {
@@ -61,26 +66,32 @@ func (a *app) serverTable(rows []serverRow) string {
 	for _, row := range rows {
 		nameWidth = max(nameWidth, text.Width(text.Escape(row.Name)))
 	}
-	const figures = "%10s" + gap + "%8s" + gap + "%11s" + gap + "%8s"
+	const figures = "%10s" + gap + "%6s" + gap + "%11s" + gap + "%6s"
+	// A name gives way to the rest of the widest row.
+	rest := len(gap + fmt.Sprintf(figures, "", "", "", ""))
+	if slices.ContainsFunc(rows, serverRow.isRefused) {
+		rest += len(gap + "refused")
+	}
+	nameWidth = min(nameWidth, max(s.width-rest, 20))
 	counts := func(of summary) string {
 		return fmt.Sprintf(figures, fmt.Sprint(of.Kept), fmt.Sprint(of.Total), roughTokens(of.KeptTokens), roughTokens(of.Tokens))
 	}
 	s.line(dim, s.cell(plain, "SERVER", nameWidth)+fmt.Sprintf(figures, "TOOLS KEPT", "IN ALL", "TOKENS KEPT", "IN ALL"))
 	var total summary
 	for _, row := range rows {
-		line := s.cell(plain, text.Escape(row.Name), nameWidth)
+		line := s.cell(plain, text.Shorten(text.Escape(row.Name), nameWidth), nameWidth)
 		if of := row.Summary; of != nil {
 			line += counts(*of)
 			total.Kept, total.Total = total.Kept+of.Kept, total.Total+of.Total
 			total.KeptTokens, total.Tokens = total.KeptTokens+of.KeptTokens, total.Tokens+of.Tokens
 		}
-		if row.Error != "" && row.Summary != nil {
+		if row.isRefused() {
 			line += gap + s.paint(red, "refused")
 		} else if row.Error != "" { // stderr has all of it
 			line += s.paint(red, text.Shorten("failed: "+text.Escape(row.Error), max(s.width-text.Width(line), 20)))
 		}
 		s.line(plain, line)
 	}
-	s.line(bold, s.cell(plain, "", nameWidth)+counts(total))
+	s.line(bold, s.cell(plain, "TOTAL", nameWidth)+counts(total))
 	return s.String()
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
@@ -64,6 +65,25 @@ func (c checkout) wrote(want string) {
 		return nil
 	})
 	like(c.t, strings.Join(found, " "), want)
+}
+
+func TestListAllFitsALongName(t *testing.T) {
+	t.Parallel()
+	for _, length := range []int{36, 90} {
+		got := newCheckout(t, entryServing(t, strings.Repeat("n", length), "get"), entryServing(t, "b", "put")).listAll("--include=get")
+		for line := range strings.Lines(got.stdout) {
+			if utf8.RuneCountInString(line) > 80+len("\n") {
+				t.Errorf("over 80 columns: %s", line)
+			}
+		}
+		got.is(t, 3, "…\nnnnnnnnnnnnnnnnnnnnn…refused\n…", "…")
+	}
+}
+
+func TestListAllSaysThatARelayShowsOnlyItsKeptTools(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t, fmt.Sprintf(`"a":{"command":%s,"args":["proxy","--demo","--read-only"]}`, jsonrpc.Quote(binary)))
+	c.listAll().is(t, 0, "…", "…a: it runs the relay, so the tools that it hides are not counted\n…")
 }
 
 func TestListAll(t *testing.T) {
@@ -218,7 +238,10 @@ func TestFlagsThatReachNoServerAreRefused(t *testing.T) {
 	c.initAll("--portable", "--exclude=put", "--allow-arg=owner=us").is(t, 0, "…", "")
 	c.write(".mcp.json", c.read(".mcp/clients/mcp.json"))
 	c.initAll("--portable", "--exclude=put", "--allow-arg=owner=us").is(t, 0, "…", "…left as it is\n")
-	for _, flag := range []string{"--exclude=get", "--allow-arg=owner=them", "--read-only", "--pin", "--freeze"} {
+	for _, flag := range []string{
+		"--exclude=get", "--allow-arg=owner=them", "--read-only", "--pin", "--freeze",
+		"--audit-log=log", "--ignore-case", "--timeout=5s", "--max-message-bytes=2000000",
+	} {
 		c.initAll(flag).is(t, 2, "", "…a: warning: it does not get …would change nothing…")
 	}
 	c.write(".mcp.json", strings.Replace(c.read(".mcp.json"), `"a"`, entryServing(t, "b", "get", "put")+`,"a"`, 1))
