@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// stallTime is about how long a write waits for a child.
+	// stallTime is how long a write waits for a child.
 	stallTime = 250 * time.Millisecond
 
 	// maxBacklogFrames keeps a client that outruns its server waiting, where it would
@@ -76,16 +76,17 @@ func (w *backlogWriter) Write(p []byte) (int, error) {
 // writeUntilStall returns what the child has not taken. The deadline is moved only
 // once it has passed, so that a small write costs no timer.
 func (w *backlogWriter) writeUntilStall(p []byte) (rest []byte, err error) {
-	for moved := false; ; moved = true {
+	stallAt := time.Now().Add(stallTime)
+	for {
 		n, err := w.stdin.Write(p)
 		p = p[n:]
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return p, err
 		}
-		if moved {
+		if !time.Now().Before(stallAt) {
 			return p, nil
 		}
-		_ = w.stdin.SetWriteDeadline(time.Now().Add(stallTime))
+		_ = w.stdin.SetWriteDeadline(stallAt)
 	}
 }
 
