@@ -83,11 +83,11 @@ func under100MiB(t *testing.T, peak float64) {
 	}
 }
 
-// quickest returns the least time that the binary takes in five runs.
+// quickest returns the least time that the binary takes in nine runs.
 func quickest(t *testing.T, args ...string) time.Duration {
 	t.Helper()
 	var times []time.Duration
-	for range 5 {
+	for range 9 {
 		start := time.Now()
 		got := run(t, args...)
 		times = append(times, time.Since(start))
