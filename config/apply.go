@@ -22,7 +22,9 @@ func (f *flags) applyUpstream(u *Upstream) (entry *clientfile.Entry) {
 	case from != "" && (isLocal || f.has("url", "demo")):
 		f.fail(text.Errorf("--from contradicts --url, --demo and a command").WithHint("use one or the other"))
 	case from != "" && !f.isForAll:
-		if entry = f.readClientEntry(); entry != nil {
+		var err error
+		entry, err = clientfile.ReadEntry(from, f.one("server"))
+		if f.fail(err); entry != nil {
 			*u = upstreamOf(entry)
 		}
 	}

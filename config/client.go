@@ -9,18 +9,6 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
-// readClientEntry returns the server that --from and --server name, or nil.
-func (f *flags) readClientEntry() *clientfile.Entry {
-	file, err := clientfile.Read(f.one("from"))
-	if err != nil {
-		f.fail(err)
-		return nil
-	}
-	entry, err := file.Find(f.one("server"))
-	f.fail(err)
-	return entry
-}
-
 // upstreamOf leaves out, as clients do, what does not go with the transport.
 func upstreamOf(e *clientfile.Entry) Upstream {
 	u := Upstream{Transport: e.Transport, URL: e.URL, Command: e.Command, warnings: e.Warnings}
@@ -48,7 +36,7 @@ func (f *flags) addClientRules(c *Config, e *clientfile.Entry) {
 		rules.ExcludeGlob, c.AllowEmpty = append(rules.ExcludeGlob, "*"), true
 	}
 	for _, name := range e.Include {
-		if isPlainName(name) && !rules.IgnoreCase {
+		if text.IsPlainName(name) && !rules.IgnoreCase {
 			rules.Include = append(rules.Include, name)
 		} else {
 			rules.IncludeRegex = append(rules.IncludeRegex, "(?-i)^"+regexp.QuoteMeta(name)+"$")
@@ -59,13 +47,9 @@ func (f *flags) addClientRules(c *Config, e *clientfile.Entry) {
 	}
 }
 
-func isPlainName(name string) bool {
-	return name != "" && name == strings.TrimSpace(name) && !strings.ContainsAny(name, "*?")
-}
-
 func addExclude(rules *match.Rules, name string) {
 	switch {
-	case isPlainName(name):
+	case text.IsPlainName(name):
 		rules.Exclude = append(rules.Exclude, name)
 	case strings.ContainsAny(name, "*?"): // whether or not the client reads it so, this hides no less
 		rules.ExcludeGlob = append(rules.ExcludeGlob, name)

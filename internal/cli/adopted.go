@@ -21,7 +21,7 @@ import (
 func (a *app) checkAdopted(d *adoption) error {
 	isUnmet := false
 	for _, e := range d.file.Entries {
-		if _, runsRelay := e.RelayArgs(); !runsRelay {
+		if !e.RunsRelay() {
 			continue
 		}
 		if unmet := d.unmet(e); len(unmet) > 0 {
@@ -71,7 +71,7 @@ func (d *adoption) unmet(e *clientfile.Entry) []string {
 // warnOfRenames names the values that Codex cannot make, as it fills in nothing.
 func (a *app) warnOfRenames(d *adoption) {
 	for _, e := range d.file.Entries {
-		_, runsRelay := e.RelayArgs()
+		runsRelay := e.RunsRelay()
 		for _, name := range slices.Sorted(maps.Keys(e.Env)) {
 			if value := e.Env[name]; runsRelay && strings.Contains(value, "${") && value != "${"+name+"}" {
 				a.named(e.Name).log("warning: Codex will pass on its own " + name + ", not the value that the entry makes")
@@ -85,7 +85,7 @@ func (d *adoption) codexTables(starts map[*clientfile.Entry]clientfile.Start) st
 	var tables []string
 	for _, e := range d.file.Entries {
 		start, isNew := starts[e]
-		if _, runsRelay := e.RelayArgs(); runsRelay {
+		if e.RunsRelay() {
 			start = startOf(e)
 		} else if !isNew {
 			continue

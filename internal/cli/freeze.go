@@ -3,7 +3,6 @@ package cli
 import (
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -36,7 +35,7 @@ func (a *app) freeze(c *config.Config, found *survey, used *usage) ([]match.Verd
 		switch {
 		case rules.IgnoreCase:
 			rules.IncludeRegex = append(rules.IncludeRegex, "(?-i)^"+regexp.QuoteMeta(v.Name)+"$")
-		case v.Name == "" || v.Name != strings.TrimSpace(v.Name) || strings.ContainsAny(v.Name, "*?"):
+		case !text.IsPlainName(v.Name):
 			rules.IncludeRegex = append(rules.IncludeRegex, "^"+regexp.QuoteMeta(v.Name)+"$")
 		default:
 			rules.Include = append(rules.Include, v.Name)

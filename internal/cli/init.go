@@ -36,7 +36,7 @@ func (a *app) init(ctx context.Context, args []string) error {
 	p := &plan{server: &server{app: a, config: c}, flags: flags, from: given(set, "from")}
 	serverName := given(set, "server")
 	if p.from != "" {
-		if p.entry, err = findEntry(p.from, serverName); err != nil {
+		if p.entry, err = clientfile.ReadEntry(p.from, serverName); err != nil {
 			return withCode(exitUsage, err)
 		}
 		serverName = p.entry.Name
@@ -67,14 +67,6 @@ func (a *app) init(ctx context.Context, args []string) error {
 	files.Keep()
 	p.warn()
 	return a.print(p.instructions(entry))
-}
-
-func findEntry(path, name string) (*clientfile.Entry, error) {
-	file, err := clientfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	return file.Find(name)
 }
 
 // stem is a file's name up to its first dot.

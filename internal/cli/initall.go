@@ -68,7 +68,7 @@ func (a *app) initAll(ctx context.Context, flags *initFlags, set *flag.FlagSet, 
 }
 
 func whyLeftAlone(e *clientfile.Entry) string {
-	if _, runsRelay := e.RelayArgs(); runsRelay {
+	if e.RunsRelay() {
 		return "it already runs the relay, and is left as it is"
 	}
 	if e.Disabled {
@@ -91,7 +91,7 @@ func (d *adoption) plan(from string) error {
 	// File systems may fold case, and those that already run the relay have files and tables too.
 	taken := map[string]string{}
 	for _, e := range d.file.Entries {
-		if _, runsRelay := e.RelayArgs(); e.Disabled && !runsRelay {
+		if e.Disabled && !e.RunsRelay() {
 			continue
 		}
 		name := safeName(e.Name)

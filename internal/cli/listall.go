@@ -31,7 +31,7 @@ func (a *app) listAll(ctx context.Context, flags *listFlags, set *flag.FlagSet, 
 	p.sideBySide(func(s *server) error { return s.look(ctx, nil) })
 	rows := []serverRow{}
 	for _, s := range p.servers {
-		if _, runsRelay := s.entry.RelayArgs(); runsRelay {
+		if s.entry.RunsRelay() {
 			s.log("it runs the relay, so the tools that it hides are not counted")
 		}
 		row := serverRow{Name: s.entry.Name}

@@ -68,7 +68,7 @@ func (p *plan) check(out string) (err error) {
 
 func (p *plan) checkOutput(out string) error {
 	if p.entry != nil {
-		if _, runsRelay := p.entry.RelayArgs(); runsRelay && p.flags.force || isSameFile(configOf(p.entry), out) {
+		if p.entry.RunsRelay() && p.flags.force || isSameFile(configOf(p.entry), out) {
 			return text.Errorf("the entry %q already runs the relay, so a config made from it would start itself", p.entry.Name).
 				WithHint("to change its rules, edit its config, or pass that as --config")
 		}
@@ -204,7 +204,7 @@ func (p *plan) warn() {
 	if p.entry.Disabled {
 		p.log("warning: the entry is disabled, and `claude mcp add` or another file would turn it on")
 	}
-	if _, runsRelay := p.entry.RelayArgs(); runsRelay {
+	if p.entry.RunsRelay() {
 		p.log("warning: the entry already runs the relay, and this config puts a second one in front of it")
 	}
 }

@@ -93,8 +93,8 @@ func (a *app) resolve(ctx context.Context, c *config.Config, pins *match.Pins) (
 // auditName is a server's name in the audit log: --server, or else the name of the
 // config file, for which otherConfig stands in if there is no --config.
 func auditName(set *flag.FlagSet, otherConfig string) string {
-	_, file := filepath.Split(cmp.Or(set.Lookup("config").Value.String(), otherConfig))
-	return cmp.Or(set.Lookup("server").Value.String(), strings.TrimSuffix(file, ".json"))
+	_, file := filepath.Split(cmp.Or(given(set, "config"), otherConfig))
+	return cmp.Or(given(set, "server"), strings.TrimSuffix(file, ".json"))
 }
 
 func (a *app) openAudit(c *config.Config, name string) (*audit.Log, error) {

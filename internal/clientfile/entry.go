@@ -172,6 +172,12 @@ func (e *Entry) RelayArgs() (args []string, ok bool) {
 	return words[i+1:], regexp.MustCompile(`(?i)(^|[/\\])filter-mcp-tools[^/\\]*$`).MatchString(words[i-1]) || os.SameFile(ours, theirs)
 }
 
+// RunsRelay reports whether the entry already runs the relay.
+func (e *Entry) RunsRelay() bool {
+	_, ok := e.RelayArgs()
+	return ok
+}
+
 // ConfigPath returns what the entry gives as --config, or "".
 func (e *Entry) ConfigPath() string {
 	for name, value := range Flags(e.Args) {

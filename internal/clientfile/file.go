@@ -57,6 +57,15 @@ func Read(path string) (*File, error) {
 	return f, nil
 }
 
+// ReadEntry reads the file at path, and finds one server in it.
+func ReadEntry(path, name string) (*Entry, error) {
+	f, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return f.Find(name)
+}
+
 func (f *File) parse(data []byte, path string) error {
 	plain, err := jsonc.Plain(data)
 	if err != nil && (strings.EqualFold(filepath.Ext(path), ".toml") || regexp.MustCompile(`(?m)^\s*\[+mcp_servers\b`).Match(data)) {
