@@ -72,13 +72,13 @@ func Parse(set *flag.FlagSet, args []string) (*Config, error) {
 		return nil, strayArgument(parsed, set.Arg(0))
 	}
 
+	configFile, err := worktree.Resolve(f.one("config"), ".")
+	if err != nil {
+		return nil, err
+	}
 	c := new(Config)
-	if path := f.one("config"); path != "" {
-		path, err := worktree.Resolve(path, ".")
-		if err != nil {
-			return nil, err
-		}
-		if c, err = Load(path); err != nil {
+	if configFile != "" {
+		if c, err = Load(configFile); err != nil {
 			return nil, err
 		}
 	}
@@ -94,7 +94,6 @@ func Parse(set *flag.FlagSet, args []string) (*Config, error) {
 	}
 	f.applyLimits(c)
 	if log, _ := os.Stat(c.AuditLog); c.AuditLog != "" {
-		configFile, _ := worktree.Resolve(f.one("config"), ".")
 		for _, other := range []string{configFile, f.one("from"), c.Pins} {
 			if info, _ := os.Stat(other); other == c.AuditLog || os.SameFile(info, log) {
 				f.fail(text.Errorf("the audit log would be appended to %s", other).WithHint("give it a file of its own"))

@@ -128,11 +128,14 @@ func inRelayFlags(e *clientfile.Entry) config.Upstream {
 // checkPins refuses pins in which the server has echoed this checkout or the home
 // folder. They would match on no other machine. Other paths there are its own examples.
 func (p *plan) checkPins() error {
+	if !p.flags.portable {
+		return nil
+	}
 	for _, folder := range ownFolders(p.path) {
 		quoted := strings.ReplaceAll(folder, `\`, `\\`)
 		isEchoed := bytes.Contains(p.pins, []byte(quoted+"/")) || bytes.Contains(p.pins, []byte(quoted+`\\`)) ||
 			strings.Count(filepath.ToSlash(folder), "/") > 1 && bytes.Contains(p.pins, []byte(quoted))
-		if p.flags.portable && len(folder) > len("/root") && isEchoed {
+		if len(folder) > len("/root") && isEchoed {
 			return text.Errorf("%s would hold a path of this machine: a tool's definition names %s", p.config.Pins, folder).
 				WithHint("exclude that tool, or leave out --pin for this server")
 		}
