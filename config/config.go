@@ -12,8 +12,8 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
@@ -168,7 +168,7 @@ func (u Upstream) check() error {
 func (u Upstream) checkHeaders() error {
 	seen := map[string]bool{}
 	for name := range u.Headers {
-		if !web.IsHeaderName(name) {
+		if !mcp.IsHeaderName(name) {
 			return text.Errorf("a header has an invalid name").WithHint("a header's name has no spaces, colons or quotes")
 		}
 		canonical := http.CanonicalHeaderKey(name)

@@ -7,8 +7,8 @@ import (
 	"net/url"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
@@ -38,7 +38,7 @@ func (a *app) login(ctx context.Context, args []string) error {
 	client, _ := s.endpoint.(transport.HTTP).Credentials.(*oauth.Client)
 	err = client.Login(ctx, func() error {
 		_, err := a.survey(ctx, s)
-		if refusal, ok := errors.AsType[*relay.ServerError](err); ok && refusal.Method == mcp.List {
+		if refusal, ok := errors.AsType[*door.ServerError](err); ok && refusal.Method == mcp.List {
 			return nil // it let us in, and has no tools
 		}
 		return err

@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
@@ -27,14 +28,14 @@ func (a *app) proxy(ctx context.Context, args []string) error {
 	if err != nil {
 		a.report(err)
 		defaults := &config.Config{MaxMessageBytes: transport.DefaultMaxMessageBytes}
-		_ = relay.Run(ctx, a.stdin, a.stdout, relay.Options{Broken: err, Transport: a.transportOptions(defaults)})
+		_ = relay.Run(ctx, a.stdin, a.stdout, relay.Options{Broken: err, Options: door.Options{Transport: a.transportOptions(defaults)}})
 		return withCode(exitUsage, errReported)
 	}
 	if !s.filter.Restricts() {
 		// With no rule, an empty list is no mistake of the user's: the tools may come later.
 		s.filter, _ = match.Compile(match.Policy{AllowEmpty: true})
 	}
-	opts := relay.Options{Endpoint: s.endpoint, Filter: s.filter, Audit: s.audit, Transport: a.transportOptions(s.Config)}
+	opts := relay.Options{Options: door.Options{Endpoint: s.endpoint, Filter: s.filter, Transport: a.transportOptions(s.Config)}, Audit: s.audit}
 	opts.Transport.Lost = a.report
 	if s.Verbose {
 		opts.Trace = a.trace

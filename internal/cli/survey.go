@@ -8,12 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
 const (
@@ -52,7 +51,7 @@ func (a *app) survey(ctx context.Context, s *setup) (*survey, error) {
 			}
 		}
 	}
-	up := transport.New(s.endpoint, opts)
+	up := door.Open(door.Options{Endpoint: s.endpoint, Filter: s.filter, Transport: opts})
 	defer func() { _ = up.Close(ctx) }()
 	asking, stop := context.WithCancel(ctx)
 	defer stop()
@@ -60,7 +59,7 @@ func (a *app) survey(ctx context.Context, s *setup) (*survey, error) {
 		for {
 			select {
 			case answer := <-questions:
-				up.Respond(*answer)
+				tell(up, *answer)
 			case <-asking.Done():
 				return
 			}
@@ -75,14 +74,13 @@ func (a *app) survey(ctx context.Context, s *setup) (*survey, error) {
 		return s.Upstream.Name() + " to answer"
 	})
 	found := new(survey)
-	walker := &relay.Walker{Up: up, Filter: s.filter}
-	params, err := found.open(asking, walker, s.MCPApps)
+	params, err := found.open(asking, up, s.MCPApps)
 	if err == nil {
 		connected.Store(true)
 		if s.Verbose {
 			a.log(fmt.Sprintf("connected to %s on %s", found.server.Name, found.server.ProtocolVersion))
 		}
-		found.Catalog, err = walker.Walk(asking, params)
+		found.Catalog, err = up.Walk(asking, params)()
 	}
 	stopAnnouncing()
 	if ctx.Err() != nil {
@@ -99,7 +97,7 @@ func (a *app) survey(ctx context.Context, s *setup) (*survey, error) {
 
 // open probes for the stateless revision and falls back to initialize, as the
 // clients do. It returns the params for later requests.
-func (s *survey) open(ctx context.Context, walker *relay.Walker, withApps bool) (jsonrpc.Value, error) {
+func (s *survey) open(ctx context.Context, up *door.Door, withApps bool) (jsonrpc.Value, error) {
 	capabilities := jsonrpc.Value(usualCapabilities)
 	if withApps {
 		capabilities = capabilities.Replace("extensions", jsonrpc.Value(appsExtension))
@@ -112,7 +110,7 @@ func (s *survey) open(ctx context.Context, walker *relay.Walker, withApps bool) 
 	// The probe stays open: a stateless server may only be slow to start.
 	probe := make(chan jsonrpc.Value, 1)
 	go func() {
-		result, _ := walker.Ask(context.WithoutCancel(ctx), 0, mcp.Discover, stateless)
+		result, _ := up.Ask(context.WithoutCancel(ctx), mcp.Discover, stateless)
 		probe <- result
 	}()
 	isStateless := func(wait time.Duration) bool {
@@ -132,9 +130,9 @@ func (s *survey) open(ctx context.Context, walker *relay.Walker, withApps bool) 
 	if isStateless(probeTime) {
 		return stateless, nil
 	}
-	result, err := walker.Ask(ctx, 0, mcp.Initialize,
+	result, err := up.Ask(ctx, mcp.Initialize,
 		fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":%s,"clientInfo":%s}`, sessionVersion, capabilities, client))
-	if refusal, ok := errors.AsType[*relay.ServerError](err); ok {
+	if refusal, ok := errors.AsType[*door.ServerError](err); ok {
 		if isStateless(100 * time.Millisecond) {
 			return stateless, nil
 		}
@@ -145,7 +143,7 @@ func (s *survey) open(ctx context.Context, walker *relay.Walker, withApps bool) 
 	}
 	negotiated, _ := result.Get("protocolVersion").Text()
 	s.describe(result.Get("serverInfo"), negotiated)
-	walker.Up.Notify(jsonrpc.NewRequest(nil, mcp.Initialized, nil))
+	tell(up, jsonrpc.NewRequest(nil, mcp.Initialized, nil))
 	return jsonrpc.Value("{}"), nil
 }
 
@@ -168,4 +166,10 @@ func politeAnswer(m jsonrpc.Message) jsonrpc.Message {
 		return jsonrpc.NewError(m.ID, -1, "sampling is declined: this client only lists tools")
 	}
 	return jsonrpc.NewError(m.ID, jsonrpc.MethodNotFound, "this client only lists tools")
+}
+
+func tell(up *door.Door, m jsonrpc.Message) {
+	if f, err := gate.Read(m.Raw); err == nil {
+		up.Tell(f)
+	}
 }

@@ -1,8 +1,12 @@
 package gate
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
@@ -57,8 +61,11 @@ func (c *Catalog) readMarks() (defects []string) {
 }
 
 // Result splices the kept tools into one page. It is the only source of a list
-// for the client.
+// for the client. It is nil if the policy refuses the whole catalog.
 func (c *Catalog) Result() jsonrpc.Value {
+	if c.Err != nil {
+		return nil
+	}
 	out := append(make(jsonrpc.Value, 0, c.size), '{')
 	for _, m := range c.members {
 		if m.name == "nextCursor" {
@@ -87,3 +94,128 @@ func separate(out []byte) []byte {
 	}
 	return append(out, ',')
 }
+
+// The bounds on one catalog.
+const (
+	maxPages        = 1000
+	maxTools        = 100_000
+	maxCatalogBytes = 64 << 20
+	maxMembers      = 100 // of a result, since they are searched one by one
+)
+
+// Pages gathers the results of one walk of tools/list.
+type Pages struct {
+	tools   []match.Tool
+	members []member // of the results, over all pages
+	size    int
+	ttlMs   float64 // the smallest; +Inf if no page had one
+
+	firstTools jsonrpc.Value
+	cursors    map[string]bool
+	lastCursor string
+}
+
+type member struct {
+	name       string
+	key, value jsonrpc.Value
+}
+
+// NewPages starts a walk.
+func NewPages() *Pages { return &Pages{ttlMs: math.Inf(1), cursors: map[string]bool{}} }
+
+// Add takes a result, which it keeps. It returns the next page's cursor, or nil
+// after the last.
+func (p *Pages) Add(result jsonrpc.Value) (next jsonrpc.Value, err error) {
+	listed, next, err := readPage(result)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	// Some servers write "" for "no more", and read it as "from the start".
+	if len(p.cursors) == 0 {
+		p.firstTools = listed
+	} else if p.lastCursor == "" && bytes.Equal(listed, p.firstTools) {
+		return nil, nil
+	}
+	p.size += len(result)
+	if p.size > maxCatalogBytes {
+		return nil, fmt.Errorf("the server's catalog is over the limit of %d MiB", maxCatalogBytes>>20)
+	}
+	if err := errors.Join(p.addTools(listed), p.mergeMembers(result)); err != nil {
+		return nil, unreadable(err)
+	}
+	cursor, _ := next.Text()
+	switch {
+	case next.IsNull(), cursor == "" && p.cursors[""]:
+		return nil, nil
+	case p.cursors[cursor]:
+		return nil, errors.New("the server's catalog never ends: a cursor came twice")
+	case len(p.cursors)+1 == maxPages:
+		return nil, fmt.Errorf("the server's catalog is over the limit of %d pages", maxPages)
+	}
+	p.cursors[cursor], p.lastCursor = true, cursor
+	return next, nil
+}
+
+func unreadable(err error) error { return fmt.Errorf("the server's catalog is unreadable: %w", err) }
+
+func readPage(result jsonrpc.Value) (tools, next jsonrpc.Value, err error) {
+	fields, err := result.Fields("tools", "nextCursor", "resultType")
+	if err != nil {
+		return nil, nil, err
+	}
+	tools, next = fields[0], fields[1]
+	_, isCursor := next.Text()
+	kind, _ := fields[2].Text()
+	switch {
+	case !tools.IsArray() && string(tools) != "null": // Go servers write no tools as null
+		return nil, nil, errors.New("it has no tools array")
+	case !isCursor && !next.IsNull():
+		return nil, nil, errors.New("its nextCursor is not a string")
+	case fields[2] != nil && kind != "complete":
+		return nil, nil, errors.New(`its resultType is not "complete"`)
+	}
+	return tools, next, nil
+}
+
+func (p *Pages) addTools(listed jsonrpc.Value) error {
+	for definition := range listed.Elements() {
+		tool, err := match.ParseTool(definition)
+		if err != nil {
+			return err
+		}
+		if len(p.tools) == maxTools {
+			return fmt.Errorf("it is over the limit of %d tools", maxTools)
+		}
+		p.tools = append(p.tools, tool)
+	}
+	return nil
+}
+
+// mergeMembers keeps the first value of each member, but the most cautious of
+// the two that govern caching.
+func (p *Pages) mergeMembers(result jsonrpc.Value) error {
+	for key, value := range result.Members() {
+		name, _ := key.Text()
+		i := slices.IndexFunc(p.members, func(m member) bool { return m.name == name })
+		if i < 0 {
+			i = len(p.members)
+			p.members = append(p.members, member{name, key, value})
+		}
+		if i == maxMembers {
+			return fmt.Errorf("it has over %d members", maxMembers)
+		}
+		switch name {
+		case "ttlMs":
+			if ms, err := strconv.ParseFloat(string(value), 64); err == nil && ms < p.ttlMs {
+				p.ttlMs, p.members[i].value = ms, value
+			}
+		case "cacheScope":
+			if scope, _ := value.Text(); scope == "private" {
+				p.members[i].value = value
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Pages) hasTTL() bool { return !math.IsInf(p.ttlMs, 1) }

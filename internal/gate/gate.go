@@ -1,12 +1,15 @@
-// Package gate judges calls by a filter and the server's latest catalog. It is pure:
-// it has no lock, goroutine, clock or I/O, so its caller brings the time.
+// Package gate judges calls by a filter and the server's latest catalog, and it alone
+// makes the Pass that lets a request go upstream. It is pure: it has no lock,
+// goroutine, clock or I/O, so its caller brings the time.
 package gate
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
@@ -15,6 +18,7 @@ import (
 const (
 	NotListed         = "notListed"
 	InvalidHeaderMark = "invalidHeaderMark"
+	NoSuchMethod      = "noSuchMethod"
 )
 
 // minLifetime keeps a ttlMs of 0 from putting a walk before every call.
@@ -33,14 +37,17 @@ type Gate struct {
 	filter  *match.Filter
 	catalog *Catalog // nil before the first walk, and after one that failed
 	failure error
+	walks   uint64 // how many have ended
 }
 
 // New returns a Gate that has no catalog yet.
 func New(filter *match.Filter) *Gate { return &Gate{filter: filter} }
 
-// Fill takes the outcome of a walk. Walks run one at a time and each ends here, so
-// the gate never has an older catalog than a client has been shown.
-func (g *Gate) Fill(c *Catalog, failure error) { g.catalog, g.failure = c, failure }
+// Fill takes the outcome of a walk, which is the fetching of every page of tools/list.
+func (g *Gate) Fill(c *Catalog, failure error) {
+	g.catalog, g.failure = c, failure
+	g.walks++
+}
 
 // Wait is how long a call has waited for the catalog.
 type Wait int
@@ -74,7 +81,12 @@ const (
 // Decision is an Outcome, with what is needed to carry it out.
 type Decision struct {
 	Outcome Outcome
+	Pass    Pass   // from Admit, for a request that is allowed
+	Tool    string // that a call names
 	Rule    string // that decided, if one did
+
+	// BadParams is why the request cannot be read with certainty.
+	BadParams error
 
 	// Err is why every call is refused: there is no catalog, or the policy refuses it.
 	Err error
@@ -85,11 +97,11 @@ type Decision struct {
 	Restrictions []*arguments.Restriction // of an allowed call's tool
 
 	// An allowed call goes out with these marks, and on this connection alone.
-	Marks []mcp.HeaderMark
-	Epoch uint64
+	marks []mcp.HeaderMark
+	epoch uint64
 }
 
-// Judge decides a call. Nothing else does.
+// Judge decides a call. Nothing else does. It makes no Pass, so check can ask it too.
 func (g *Gate) Judge(call Call, now Stamp) Decision {
 	c := g.catalog
 	if c != nil && !c.serves(call, now) {
@@ -136,7 +148,7 @@ func (c *Catalog) judgeListed(call Call, verdict *match.Verdict) Decision {
 			return Decision{Rule: violation.Rule, Violation: violation}
 		}
 	}
-	return Decision{Outcome: Allow, Rule: verdict.Rule, Restrictions: restrictions, Marks: c.marks[call.Name], Epoch: c.stamp.Epoch}
+	return Decision{Outcome: Allow, Rule: verdict.Rule, Restrictions: restrictions, marks: c.marks[call.Name], epoch: c.stamp.Epoch}
 }
 
 // serves reports whether call may be judged by c.
@@ -145,7 +157,7 @@ func (c *Catalog) serves(call Call, now Stamp) bool {
 		return false
 	}
 	// A server that says list_changed at every list must not starve its calls. The
-	// catalog is then still the latest, and Decision.Epoch keeps it to its connection.
+	// catalog is then still the latest, and the Pass keeps it to its connection.
 	return call.Wait == LastWalk || c.isFresh(now)
 }
 
@@ -162,4 +174,23 @@ func (c *Catalog) isFresh(now Stamp) bool {
 	}
 	// With no ttlMs it lasts until the server says otherwise, if the server can.
 	return c.stamp.Announcing && now.Announcing
+}
+
+// Explain says why a call to a tool is refused, in words for the model.
+func (d Decision) Explain(tool string) string {
+	tool = text.Shorten(tool, 200)
+	why := "it is hidden by the filter"
+	switch {
+	case d.Err != nil:
+		return text.Sentence(d.Err)
+	case d.Violation != nil:
+		return fmt.Sprintf(`"%s" was not called: %s`, tool, d.Violation.Message)
+	case d.Rule == NotListed:
+		why = "the server does not list it"
+	case d.Rule == "pins:new", d.Rule == "pins:changed":
+		why = "it is new, or differs from its pin"
+	case d.Rule == InvalidHeaderMark:
+		why = "its definition has an invalid x-mcp-header"
+	}
+	return fmt.Sprintf(`tool "%s" is not available: %s`, tool, why)
 }

@@ -29,7 +29,7 @@ func filled(t *testing.T, rules match.Rules, result string, stamp Stamp) *Gate {
 func describe(d Decision) string {
 	switch {
 	case d.Outcome == Allow:
-		return fmt.Sprint("allow in epoch ", d.Epoch)
+		return fmt.Sprint("allow in epoch ", d.epoch)
 	case d.Outcome == NeedCatalog:
 		return "walk"
 	case d.Err != nil:

@@ -6,14 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
 // HeaderMark says that a tool's argument is repeated in an Mcp-Param header.
 type HeaderMark struct {
-	name string
-	path []string
+	Name string   // of the header, after Mcp-Param-
+	Path []string // the keys that lead to the argument
 }
 
 // HeaderMarks reads the x-mcp-header marks in a tool's definition. Revision
@@ -72,7 +71,7 @@ func (f *markFinder) named(schemas jsonrpc.Value, path []string, reachable bool)
 func (f *markFinder) add(mark, types jsonrpc.Value, path []string, reachable bool) error {
 	name, _ := mark.Text()
 	switch {
-	case !web.IsHeaderName(name):
+	case !IsHeaderName(name):
 		return fmt.Errorf("x-mcp-header %.60s is not a header name", string(mark))
 	case !reachable:
 		return fmt.Errorf("x-mcp-header %q is not on a plain property", name)
@@ -103,4 +102,11 @@ func isPrimitive(types jsonrpc.Value) bool {
 		}
 	}
 	return found
+}
+
+// IsHeaderName reports whether s is an HTTP token.
+func IsHeaderName(s string) bool {
+	return s != "" && !strings.ContainsFunc(s, func(r rune) bool {
+		return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
+	})
 }

@@ -43,11 +43,8 @@ func Cancellation(id jsonrpc.Value, reason string) jsonrpc.Message {
 	return jsonrpc.NewRequest(nil, Cancelled, params)
 }
 
-// IDDigits is the length of an id from NewID. Every JSON library keeps so many.
-const IDDigits = 14
-
 // NewID returns a request id that nobody can guess. It is an integer, since some
-// servers take nothing else.
+// servers take nothing else, and has the 14 digits that every JSON library keeps.
 func NewID() jsonrpc.Value {
 	const least = 10_000_000_000_000
 	// This generator is ChaCha8 with a seed from the system, so earlier ids tell nothing.

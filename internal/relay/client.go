@@ -4,21 +4,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
 // pump reads the client. It waits for slow readers, but never for a reply.
 func (r *Relay) pump(in io.Reader) {
 	frames := jsonrpc.NewReader(in, r.Transport.MaxMessageBytes)
-	if r.up != nil {
-		frames.Burst = r.up.Hold
+	if r.door != nil {
+		frames.Burst = r.door.Hold
 	}
 	for {
 		frame, err := frames.Next()
@@ -55,30 +53,25 @@ func (r *Relay) fromClientBatch(elements jsonrpc.Value) {
 	}
 }
 
-func (r *Relay) fromClient(frame []byte, answers *batch.Batch) {
-	m, err := jsonrpc.Parse(frame)
-	if err == nil && !utf8.Valid(frame) {
-		// A decoder that drops bad bytes would read other keys.
-		err = &jsonrpc.FrameError{
-			Code: jsonrpc.ParseError, Reason: "not UTF-8",
-			IDs: []jsonrpc.Value{m.ID}, HasMethod: !m.IsResponse(), HasAnswer: m.IsResponse(),
-		}
-	}
+func (r *Relay) fromClient(raw []byte, answers *batch.Batch) {
+	f, err := gate.Read(raw)
 	if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
 		r.reject(bad, answers)
 		return
 	}
+	m := f.Message()
 	r.trace("client", m)
 	r.order.Lock()
 	defer r.order.Unlock()
 	switch {
 	case m.IsRequest():
-		r.request(m, answers)
-	case r.Broken != nil:
-	case !m.IsResponse():
-		r.notify(m)
-	case !r.up.Respond(m):
+		r.open(f, answers)
+	case r.Broken != nil, m.Method == mcp.Cancelled && !r.cancel(m), r.door.Tell(f):
+	case m.IsResponse():
 		r.Transport.Log(fmt.Sprintf("dropped the client's response to no open request (id %.40s)", r.Transport.Redact(string(m.ID))))
+	default:
+		r.Transport.Log(fmt.Sprintf("dropped a %.40q without an id", r.Transport.Redact(m.Method)))
+		r.recordUndecided(r.newRequest(m, nil), reasonNoID)
 	}
 }
 
@@ -98,8 +91,9 @@ func (r *Relay) reject(bad *jsonrpc.FrameError, answers *batch.Batch) {
 	}
 	if bad.HasAnswer && !bad.HasMethod {
 		// It was an answer, so the id is the server's, and the server is waiting.
-		if id != nil && r.up != nil {
-			r.up.Respond(r.errorReply(id, jsonrpc.InternalError, "the client's answer is "+bad.Reason))
+		if id != nil && r.door != nil {
+			instead, _ := gate.Read(r.errorReply(id, jsonrpc.InternalError, "the client's answer is "+bad.Reason).Raw)
+			r.door.Tell(instead)
 		}
 		id = nil
 	}
@@ -115,96 +109,6 @@ func (r *Relay) deliver(answers *batch.Batch, reply jsonrpc.Message) {
 	}
 }
 
-func (r *Relay) open(req *request) error {
-	switch {
-	case r.walker.ownIDs.has(req.key):
-		return errors.New("the relay has used this id itself")
-	case req.answers.IsFull():
-		return fmt.Errorf("over the limit of %d bytes in answers to open batches", r.batches.Limit)
-	}
-	return r.requests.add(req)
-}
-
-func (r *Relay) request(m jsonrpc.Message, answers *batch.Batch) {
-	answers.Expect()
-	req := r.newRequest(m, answers)
-	err := r.open(req)
-	switch {
-	case err != nil:
-		r.recordUndecided(req, reasonError)
-		r.deliver(answers, r.errorReply(m.ID, jsonrpc.InvalidRequest, err.Error()))
-	case r.Broken != nil:
-		r.fail(req, r.Broken)
-	default:
-		r.route(req, m)
-	}
-}
-
-// route decides a request. It needs r.order.
-func (r *Relay) route(req *request, m jsonrpc.Message) {
-	if m.Method == mcp.Call {
-		r.judge(req, m, gate.NotYet)
-		return
-	}
-	_, err := readParams(m.Method, m.Params)
-	switch {
-	case err != nil:
-		r.refuseParams(req, err)
-	case m.Method == mcp.List:
-		r.list(req, m)
-	case isGuarded(m.Method):
-		r.answer(req, r.errorReply(req.id, jsonrpc.MethodNotFound, fmt.Sprintf("no method is spelled %.40q", r.Transport.Redact(m.Method))))
-	default:
-		if m.Method == mcp.Initialize {
-			r.initialized.Store(true)
-			r.walker.Distrust() // a new session may have other tools
-		}
-		r.send(req, transport.Request{Message: m})
-	}
-}
-
-// readParams returns the members of a method's params that the relay reads, _meta
-// first. It fails if one of them, or the request's revision, is ambiguous.
-func readParams(method string, params jsonrpc.Value) (fields []jsonrpc.Value, err error) {
-	switch method {
-	case mcp.Call:
-		fields, err = params.Fields("_meta", "name", "arguments")
-	case mcp.List:
-		fields, err = params.Fields("_meta", "cursor")
-	case mcp.Subscribe, mcp.Unsubscribe:
-		fields, err = params.Fields("_meta", "uri")
-	default:
-		fields, err = params.Fields("_meta")
-	}
-	if err == nil && fields[0] != nil {
-		_, err = fields[0].Fields(mcp.MetaPrefix + "protocolVersion")
-	}
-	return fields, err
-}
-
-func (r *Relay) refuseParams(req *request, err error) {
-	r.answer(req, r.errorReply(req.id, jsonrpc.InvalidParams, fmt.Sprintf("bad params for %.100s: %v", r.Transport.Redact(req.method), err)))
-}
-
-// isGuarded reports whether a lenient server could take method for one of the
-// two that the relay guards.
-func isGuarded(method string) bool {
-	method, _, _ = strings.Cut(method, "\x00")
-	method = strings.TrimSpace(method)
-	return strings.EqualFold(method, mcp.Call) || strings.EqualFold(method, mcp.List)
-}
-
-func (r *Relay) notify(m jsonrpc.Message) {
-	if isGuarded(m.Method) {
-		r.Transport.Log(fmt.Sprintf("dropped a %.40q without an id", r.Transport.Redact(m.Method)))
-		r.recordUndecided(r.newRequest(m, nil), reasonNoID)
-		return
-	}
-	if m.Method != mcp.Cancelled || r.cancel(m) {
-		r.up.Notify(m)
-	}
-}
-
 // cancel closes the request that a cancellation names, and reports whether the server
 // should hear of it.
 func (r *Relay) cancel(m jsonrpc.Message) (passOn bool) {
@@ -213,10 +117,9 @@ func (r *Relay) cancel(m jsonrpc.Message) (passOn bool) {
 		r.write(r.errorReply(nil, jsonrpc.InvalidParams, "the message is ambiguous: "+err.Error()).Raw)
 		return false
 	}
-	key := fields[0].Key()
-	req := r.requests.find(key)
+	req := r.requests.find(fields[0].Key())
 	if req == nil {
-		return !r.walker.ownIDs.has(key)
+		return true
 	}
 	r.requests.close(req, req.answers.Skip)
 	if !req.sent {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
@@ -52,9 +53,10 @@ func options(t testing.TB, endpoint transport.Endpoint, policy match.Policy) Opt
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Options{Endpoint: endpoint, Filter: filter, Transport: transport.Options{
-		MaxMessageBytes: transport.DefaultMaxMessageBytes, Log: func(string) {}, Redact: func(s string) string { return s },
-	}}
+	return Options{Options: door.Options{Endpoint: endpoint, Filter: filter, Transport: transport.Options{
+		Timeout: transport.DefaultTimeout, MaxMessageBytes: transport.DefaultMaxMessageBytes,
+		Log: func(string) {}, Redact: func(s string) string { return s },
+	}}}
 }
 
 var hideDelete = match.Policy{Rules: match.Rules{ExcludeGlob: []string{"*delete*"}}}

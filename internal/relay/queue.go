@@ -14,9 +14,6 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
-// maxWalks is how many walks a call waits for while the tools keep changing.
-const maxWalks = 3
-
 // queue holds the lists and calls that wait for the catalog. One walk runs at a
 // time. All of it, and every function in this file, needs Relay.order.
 type queue struct {
@@ -27,8 +24,8 @@ type queue struct {
 
 type waiter struct {
 	*request
-	call   jsonrpc.Message // a copy, if it is one
-	params jsonrpc.Value   // to list with
+	call   *gate.Frame   // nil for a list
+	params jsonrpc.Value // to list with
 	since  time.Time
 
 	// onWalk means that the walk under way began after it came, and with its params.
@@ -36,22 +33,31 @@ type waiter struct {
 	onWalk bool
 }
 
-func (r *Relay) list(req *request, m jsonrpc.Message) {
-	if !m.Params.IsNull() && !m.Params.IsObject() {
-		r.refuseParams(req, errors.New("they are not an object"))
-		return
-	}
-	// The one page has no cursor, so none that the client sends is the relay's.
-	r.awaitCatalog(req, m, m.Params.Replace("cursor", nil))
-}
-
-func (r *Relay) awaitCatalog(req *request, m jsonrpc.Message, params jsonrpc.Value) {
-	w := &waiter{request: req, params: params, since: time.Now()}
-	if req.method == mcp.Call {
-		w.call = m.Clone()
+// awaitCatalog queues a list, or a call that cannot be judged yet.
+func (r *Relay) awaitCatalog(req *request, f *gate.Frame) {
+	w := &waiter{request: req, since: time.Now()}
+	if params := f.Message().Params; req.method == mcp.List {
+		// The one page has no cursor, so none that the client sends is the relay's.
+		w.params = params.Replace("cursor", nil)
+	} else {
+		f.Keep()
+		w.call, w.params = f, protocolParams(params)
 	}
 	r.queue.waiting = append(r.queue.waiting, w)
 	r.startWalk()
+}
+
+// protocolParams takes from a call what a stateless server needs of any request.
+func protocolParams(params jsonrpc.Value) jsonrpc.Value {
+	own, theirs := jsonrpc.Value("{}"), params.Get("_meta")
+	if mcp.Version(params) == "" {
+		return own
+	}
+	meta := own
+	for _, name := range []string{"protocolVersion", "clientInfo", "clientCapabilities"} {
+		meta = meta.Replace(mcp.MetaPrefix+name, theirs.Get(mcp.MetaPrefix+name))
+	}
+	return own.Replace("_meta", meta)
 }
 
 // stopWaiting takes a cancelled request off the queue. A walk ends with the last
@@ -77,20 +83,19 @@ func (r *Relay) startWalk() {
 	q.stopWalk = stop
 	go func() {
 		defer stop()
-		c, err := r.walker.Walk(ctx, params)
+		adopt := r.door.Walk(ctx, params)
 		r.order.Lock()
 		defer r.order.Unlock()
 		if ctx.Err() == nil {
-			r.finishWalk(c, err)
+			r.finishWalk(adopt())
 		}
 		q.stopWalk = nil
 		r.startWalk()
 	}()
 }
 
-// finishWalk refills the gate, and then serves the queue in order.
+// finishWalk serves the queue in order, once the gate has the walk's outcome.
 func (r *Relay) finishWalk(c *gate.Catalog, err error) {
-	r.gate.Fill(c, err)
 	r.warn(c)
 	waiting := r.queue.waiting
 	r.queue.waiting = nil
@@ -106,19 +111,9 @@ func (r *Relay) finishWalk(c *gate.Catalog, err error) {
 		case w.method == mcp.List, err != nil && !served:
 			r.queue.waiting = append(r.queue.waiting, w)
 		default:
-			w.walks++
-			r.judge(w.request, w.call, waitAfter(w.walks, listWaits))
+			r.route(w.request, w.call, listWaits)
 		}
 	}
-}
-
-// waitAfter says whether a call has waited long enough. A list that is waiting may
-// show the client that the tool is gone, so it earns the call one more walk.
-func waitAfter(walks int, listWaits bool) gate.Wait {
-	if walks > maxWalks || walks == maxWalks && !listWaits {
-		return gate.LastWalk
-	}
-	return gate.Walked
 }
 
 func (r *Relay) answerList(req *request, c *gate.Catalog, err error) {

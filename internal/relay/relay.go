@@ -1,32 +1,25 @@
-// Package relay stands between a client and an upstream. It answers tools/list
-// from the judged catalog, gates tools/call on it, and passes on the rest.
+// Package relay stands between a client and the door. It pumps frames both ways, keeps
+// their order, and gives each request one answer. It cannot reach the upstream itself, so
+// a bug here can lose a call, but cannot run or list what the rules refuse.
 package relay
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"io"
 	"sync"
 	"sync/atomic"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
-	"github.com/filter-mcp-tools/filter-mcp-tools/match"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
 // Options configure a relay.
 type Options struct {
-	Endpoint transport.Endpoint
-	Filter   *match.Filter
-
-	// Transport needs MaxMessageBytes, Log and Redact. Receive, Missed and Burst are the relay's.
-	Transport transport.Options
+	// Its Transport needs Timeout, MaxMessageBytes, Log and Redact. Receive and Burst are the relay's.
+	door.Options
 
 	// Audit, if not nil, records each list and call. No call goes out unrecorded.
 	Audit *audit.Log
@@ -48,13 +41,11 @@ type Relay struct {
 	Options
 	ctx      context.Context // done when there is no time or no client left
 	abort    context.CancelFunc
-	up       *transport.Upstream
+	door     *door.Door // nil if Broken
 	out      *jsonrpc.Writer
 	output   watchedOutput // under out
 	requests requests
 	batches  batch.Budget
-
-	walker Walker
 
 	initialized atomic.Bool   // the client has given up its probe
 	frameRead   chan struct{} // has a token after the pump has read a frame
@@ -63,7 +54,6 @@ type Relay struct {
 	// waited for the catalog keep their order and can be cancelled. The server's pump
 	// never takes it.
 	order sync.Mutex
-	gate  *gate.Gate
 	queue queue
 }
 
@@ -71,7 +61,7 @@ type Relay struct {
 // returns an error only if the upstream never started.
 func Run(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 	r := &Relay{
-		Options: opts, gate: gate.New(opts.Filter), frameRead: make(chan struct{}, 1),
+		Options: opts, frameRead: make(chan struct{}, 1),
 		requests: requests{open: map[string]*request{}, changed: make(chan struct{}, 1)},
 	}
 	r.output.dst, r.batches.Limit = out, opts.Transport.MaxMessageBytes
@@ -79,10 +69,8 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 	r.ctx, r.abort = context.WithCancel(ctx)
 	defer r.abort()
 	if r.Broken == nil {
-		r.Transport.Receive, r.Transport.Missed, r.Transport.Burst = r.fromServer, r.walker.Distrust, r.holdWrites
-		r.Transport.Timeout = cmp.Or(r.Transport.Timeout, transport.DefaultTimeout)
-		r.up = transport.New(r.Endpoint, r.Transport)
-		r.walker.Up, r.walker.Filter = r.up, r.Filter
+		r.Transport.Receive, r.Transport.Burst = r.fromServer, r.holdWrites
+		r.door = door.Open(r.Options.Options)
 	}
 
 	// Nothing unblocks a read of stdin, so the pump is left behind on a signal.
@@ -105,9 +93,6 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 
 // fromServer passes on a request or notification of the server's.
 func (r *Relay) fromServer(m jsonrpc.Message) {
-	if m.Method == mcp.ListChanged {
-		r.walker.Distrust() // before the client can act on it
-	}
 	r.trace("server", m)
 	r.write(m.Raw)
 }
@@ -134,33 +119,6 @@ func (r *Relay) holdWrites() (release func()) {
 			r.abort()
 		}
 	}
-}
-
-// answer gives req its one answer, unless it has had it or was cancelled.
-func (r *Relay) answer(req *request, reply jsonrpc.Message) {
-	r.requests.close(req, func() {
-		r.recordUndecided(req, reasonError)
-		r.deliver(req.answers, reply)
-	})
-}
-
-// fail answers req with an error that a person can read in their client.
-func (r *Relay) fail(req *request, cause error) {
-	// A server's own error to a walk is passed on whole: a client may act on its code.
-	if refusal, ok := errors.AsType[*ServerError](cause); ok {
-		reply := jsonrpc.NewError(req.id, jsonrpc.InternalError, "")
-		r.answer(req, reply.With("error", text.RedactJSON(refusal.Body, r.Transport.Redact)))
-		return
-	}
-	code := jsonrpc.InternalError
-	if bad, ok := errors.AsType[*jsonrpc.FrameError](cause); ok {
-		code = bad.Code
-	}
-	if req.method == mcp.Discover {
-		// Clients then try initialize, and they do show its error.
-		code = jsonrpc.MethodNotFound
-	}
-	r.answer(req, r.errorReply(req.id, code, text.Sentence(cause)))
 }
 
 func (r *Relay) errorReply(id jsonrpc.Value, code int, message string) jsonrpc.Message {

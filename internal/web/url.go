@@ -6,13 +6,6 @@ import (
 	"strings"
 )
 
-// IsHeaderName reports whether s is an HTTP token.
-func IsHeaderName(s string) bool {
-	return s != "" && !strings.ContainsFunc(s, func(r rune) bool {
-		return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
-	})
-}
-
 // SafeURL writes u without the parts that may be secret: user, query and fragment.
 func SafeURL(u *url.URL) string {
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()

@@ -72,8 +72,8 @@ func (s *streamable) statelessVersion(m jsonrpc.Message) string {
 func (s *streamable) header(f *wire.Frame, statelessVersion string) (http.Header, error) {
 	header := http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, " + eventStream}}
 	if statelessVersion != "" {
-		header.Set(versionHeader, mcp.HeaderValue(statelessVersion))
-		return header, mcp.Mirror(header, f.Message, f.Marks)
+		header.Set(versionHeader, headerValue(statelessVersion))
+		return header, mirror(header, f.Message, f.Marks)
 	}
 	if f.Message.Method != mcp.Initialize {
 		s.addSession(header)
@@ -88,7 +88,7 @@ func (s *streamable) addSession(header http.Header) {
 		header.Set(sessionHeader, s.sessionID)
 	}
 	if revision := s.session.Revision(); revision != "" {
-		header.Set(versionHeader, mcp.HeaderValue(revision))
+		header.Set(versionHeader, headerValue(revision))
 	}
 }
 

@@ -1,4 +1,4 @@
-package mcp
+package httpwire
 
 import (
 	"encoding/base64"
@@ -7,15 +7,16 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
-// Mirror sets the headers that repeat parts of a stateless request.
-func Mirror(header http.Header, m jsonrpc.Message, marks []HeaderMark) error {
-	header.Set("Mcp-Method", HeaderValue(m.Method))
+// mirror sets the headers that repeat parts of a stateless request.
+func mirror(header http.Header, m jsonrpc.Message, marks []mcp.HeaderMark) error {
+	header.Set("Mcp-Method", headerValue(m.Method))
 	var source string
 	switch {
-	case m.Method == Call || m.Method == "prompts/get":
+	case m.Method == mcp.Call || m.Method == "prompts/get":
 		source = "name"
 	case m.Method == "resources/read":
 		source = "uri"
@@ -29,17 +30,17 @@ func Mirror(header http.Header, m jsonrpc.Message, marks []HeaderMark) error {
 		return err
 	}
 	if name, ok := fields[0].Text(); ok {
-		header.Set("Mcp-Name", HeaderValue(name))
+		header.Set("Mcp-Name", headerValue(name))
 	}
 	for _, mark := range marks {
 		value := fields[1]
-		for _, step := range mark.path {
+		for _, step := range mark.Path {
 			if value, err = exactMember(value, step); err != nil {
 				return err
 			}
 		}
 		if said, ok := primitiveText(value); ok {
-			header["Mcp-Param-"+mark.name] = []string{HeaderValue(said)}
+			header["Mcp-Param-"+mark.Name] = []string{headerValue(said)}
 		}
 	}
 	return nil
@@ -69,8 +70,8 @@ func primitiveText(v jsonrpc.Value) (string, bool) {
 	return v.Key(), true // 42.0 as 42; true and false as they are
 }
 
-// HeaderValue wraps a value that a header could not carry unchanged.
-func HeaderValue(s string) string {
+// headerValue wraps a value that a header could not carry unchanged.
+func headerValue(s string) string {
 	plain := !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) && s == strings.TrimSpace(s)
 	if wrapped := strings.HasPrefix(s, "=?base64?") && strings.HasSuffix(s, "?="); plain && !wrapped {
 		return s

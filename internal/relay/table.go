@@ -1,19 +1,12 @@
 package relay
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
-
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
-	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
 // The bounds on what the client may have open.
@@ -21,23 +14,6 @@ const (
 	maxOpenRequests = 4096
 	maxOpenBytes    = 256 << 20
 )
-
-// request is a request of the client's that has not been answered.
-type request struct {
-	id      jsonrpc.Value
-	key     string
-	method  string
-	size    int
-	answers *batch.Batch // nil outside a batch
-
-	tool     string // for the audit log only
-	recorded atomic.Bool
-
-	// Under Relay.order:
-	sent    bool                  // the server may have it
-	walks   int                   // that it has waited for, in this try
-	lastTry *transport.TurnedAway // nil at the first
-}
 
 // requests is the one place where the client's requests open and close, which
 // is what gives each a single answer.
@@ -53,14 +29,6 @@ type requests struct {
 	changed chan struct{} // has a token after any request closed
 }
 
-func (r *Relay) newRequest(m jsonrpc.Message, answers *batch.Batch) *request {
-	req := &request{id: bytes.Clone(m.ID), key: m.ID.Key(), method: m.Method, size: len(m.Raw), answers: answers}
-	if r.Audit != nil && m.Method != mcp.List {
-		req.tool, _ = m.Params.Get("name").Text()
-	}
-	return req
-}
-
 // add opens a request, or says why not.
 func (t *requests) add(req *request) error {
 	t.mu.Lock()
@@ -68,6 +36,8 @@ func (t *requests) add(req *request) error {
 	switch {
 	case t.open[req.key] != nil:
 		return errors.New("a request with this id is still open")
+	case req.answers.IsFull():
+		return errors.New("over the limit of --max-message-bytes in answers to open batches")
 	case len(t.open) >= maxOpenRequests:
 		return fmt.Errorf("over the limit of %d open requests", maxOpenRequests)
 	case t.bytes > 0 && t.bytes+req.size > maxOpenBytes:

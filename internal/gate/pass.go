@@ -1,0 +1,142 @@
+package gate
+
+import (
+	"errors"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+// Frame is a message of the client's that every parser reads alike. Only Read fills
+// one, so its method and params are always those of its bytes.
+type Frame struct {
+	message jsonrpc.Message
+
+	// The gate itself counts the walks that a call has waited for, so that no caller
+	// can have a stale catalog used sooner.
+	isWaiting bool
+	lastWalk  uint64
+	walks     int
+}
+
+// Read checks one message. The Frame keeps raw, and an error is a *jsonrpc.FrameError.
+func Read(raw []byte) (*Frame, error) {
+	m, err := jsonrpc.Parse(raw)
+	if err == nil && !utf8.Valid(raw) {
+		// A decoder that drops bad bytes would read other keys.
+		err = &jsonrpc.FrameError{
+			Code: jsonrpc.ParseError, Reason: "not UTF-8",
+			IDs: []jsonrpc.Value{m.ID}, HasMethod: !m.IsResponse(), HasAnswer: m.IsResponse(),
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Frame{message: m}, nil
+}
+
+// Message returns what the frame says.
+func (f *Frame) Message() jsonrpc.Message { return f.message }
+
+// Keep gives the frame bytes of its own, for when it must outlive the reader's buffer.
+func (f *Frame) Keep() { f.message = f.message.Clone() }
+
+// IsGuarded reports whether a lenient server could take method for tools/call or tools/list.
+func IsGuarded(method string) bool {
+	method, _, _ = strings.Cut(method, "\x00")
+	method = strings.TrimSpace(method)
+	return strings.EqualFold(method, mcp.Call) || strings.EqualFold(method, mcp.List)
+}
+
+// Pass lets one request go upstream. Only Admit makes one, and it holds the bytes that
+// were judged. The zero value lets nothing through.
+type Pass struct {
+	gate    *Gate
+	walks   uint64 // how many had ended when it was made
+	message jsonrpc.Message
+	marks   []mcp.HeaderMark
+	epoch   uint64
+}
+
+// Redeem returns what a Pass lets through: the request, its header marks, and the one
+// connection that it is for, or 0 for any. A Pass is void at another gate, and once
+// the catalog that judged it has been replaced.
+func (g *Gate) Redeem(p Pass) (m jsonrpc.Message, marks []mcp.HeaderMark, epoch uint64, ok bool) {
+	if p.gate != g || p.walks != g.walks {
+		return jsonrpc.Message{}, nil, 0, false
+	}
+	return p.message, p.marks, p.epoch, true
+}
+
+// Admit decides a request of any method. A tools/list never gets a Pass: it waits for
+// the catalog, which answers it. With listWaits, a call waits for one more walk than it
+// must, as that list may show the client that the tool is gone.
+func (g *Gate) Admit(f *Frame, now Stamp, needsMarks, listWaits bool) (d Decision) {
+	m := f.message
+	name, arguments, err := readParams(m)
+	switch {
+	case err != nil:
+		return Decision{BadParams: err}
+	case m.Method == mcp.List:
+		return Decision{Outcome: NeedCatalog}
+	case m.Method == mcp.Call:
+		d = g.Judge(Call{Name: name, Arguments: arguments, NeedsMarks: needsMarks, Wait: g.waitOf(f, listWaits)}, now)
+		d.Tool = name
+	case IsGuarded(m.Method) || !m.IsRequest():
+		return Decision{Rule: NoSuchMethod}
+	default:
+		d = Decision{Outcome: Allow}
+	}
+	if d.Outcome == Allow {
+		d.Pass = Pass{g, g.walks, m, d.marks, d.epoch}
+	}
+	return d
+}
+
+// maxWalks is how many walks a call waits for while the tools keep changing.
+const maxWalks = 3
+
+// waitOf says how long a call has waited, and counts a walk that has ended since it last asked.
+func (g *Gate) waitOf(f *Frame, listWaits bool) Wait {
+	hasWalked := f.isWaiting && f.lastWalk != g.walks
+	f.isWaiting, f.lastWalk = true, g.walks
+	if !hasWalked {
+		return NotYet
+	}
+	if f.walks++; f.walks > maxWalks || f.walks == maxWalks && !listWaits {
+		return LastWalk
+	}
+	return Walked
+}
+
+// readParams returns a call's tool and arguments. For any method, it fails if a member
+// that the relay reads is ambiguous, the request's revision included.
+func readParams(m jsonrpc.Message) (tool string, arguments jsonrpc.Value, err error) {
+	var fields []jsonrpc.Value
+	switch m.Method {
+	case mcp.Call:
+		fields, err = m.Params.Fields("_meta", "name", "arguments")
+	case mcp.List:
+		fields, err = m.Params.Fields("_meta", "cursor")
+	case mcp.Subscribe, mcp.Unsubscribe:
+		fields, err = m.Params.Fields("_meta", "uri")
+	default:
+		fields, err = m.Params.Fields("_meta")
+	}
+	if err == nil && fields[0] != nil {
+		_, err = fields[0].Fields(mcp.MetaPrefix + "protocolVersion")
+	}
+	if m.Method == mcp.List && !m.Params.IsNull() && !m.Params.IsObject() {
+		err = errors.New("they are not an object")
+	}
+	if err != nil || m.Method != mcp.Call {
+		return "", nil, err
+	}
+	tool, isNamed := fields[1].Text()
+	if !isNamed {
+		return "", nil, errors.New("they need a tool's name")
+	}
+	return tool, fields[2], nil
+}
