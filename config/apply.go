@@ -1,33 +1,18 @@
 package config
 
 import (
-	"maps"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
-// applyUpstream lays the flags over the file's upstream. It returns the client's entry
-// that they name, if any.
-func (f *flags) applyUpstream(u *Upstream) (entry *clientfile.Entry) {
+// applyUpstream lays the flags over the file's upstream.
+func (f *flags) applyUpstream(u *Upstream) {
 	isLocal := f.has("stdio-command") || len(f.command) > 0
-	switch from := f.one("from"); {
-	case from == "" && f.has("server"):
-		f.fail(text.Errorf("--server needs --from").WithHint("name the client's file, as in --from .mcp.json"))
-	case from != "" && (isLocal || f.has("url", "demo")):
-		f.fail(text.Errorf("--from contradicts --url, --demo and a command").WithHint("use one or the other"))
-	case from != "" && !f.isForAll:
-		var err error
-		entry, err = clientfile.ReadEntry(from, f.one("server"))
-		if f.fail(err); entry != nil {
-			*u = upstreamOf(entry)
-		}
-	}
 	// Flags that name another kind of server replace the file's altogether.
 	if f.has("demo") || f.has("url") && u.URL == "" || isLocal && u.Command == "" {
 		*u = Upstream{}
@@ -52,9 +37,6 @@ func (f *flags) applyUpstream(u *Upstream) (entry *clientfile.Entry) {
 		}
 		u.Env[name] = value
 	}
-	f.applyHeaders(u)
-	f.applyOAuth(u)
-	return entry
 }
 
 func (f *flags) applyCommand(u *Upstream) {
@@ -74,36 +56,6 @@ func (f *flags) setPath(name string, target *string) {
 		if *target, err = filepath.Abs(value); err != nil {
 			f.fail(text.Errorf("--%s: %w", name, err).WithHint("give a full path"))
 		}
-	}
-}
-
-func (f *flags) applyHeaders(u *Upstream) {
-	added := map[string]Source{}
-	add := func(name string, source Source) {
-		name = strings.TrimSpace(name)
-		if _, twice := added[name]; twice {
-			f.fail(text.Errorf("a header is given twice").WithHint("keep one"))
-		}
-		added[name] = source
-		maps.DeleteFunc(u.Headers, func(old string, _ Source) bool { return strings.EqualFold(old, name) })
-	}
-	for _, pair := range f.all("header") {
-		name, value, ok := strings.Cut(pair, ":")
-		if !ok {
-			f.fail(text.Errorf("--header takes 'Name: value'").WithHint("to read the value from a variable, use --header-env Name=VAR"))
-		}
-		add(name, Source{Text: strings.TrimSpace(value)})
-	}
-	for _, pair := range f.all("header-env") {
-		name, variable, _ := strings.Cut(pair, "=")
-		if !isVariableName(variable) {
-			f.fail(text.Errorf("--header-env takes Name=VAR").WithHint("give the variable's name without $, as in Authorization=AUTH"))
-		}
-		add(name, Source{Env: variable})
-	}
-	if len(added) > 0 {
-		maps.Copy(added, u.Headers)
-		u.Headers = added
 	}
 }
 

@@ -1,3 +1,5 @@
+//go:build !minimal
+
 package config
 
 import (
@@ -8,6 +10,24 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
+
+// readEntry returns the client's entry that --from names, or nil.
+func (f *flags) readEntry(command string) (entry *clientfile.Entry) {
+	var err error
+	switch from := f.one("from"); {
+	case from == clientfile.Stdin && command == "proxy":
+		err = text.Errorf("proxy cannot take --from -: its stdin is the client's").
+			WithHint("save the server with `init --from -`, and pass --config")
+	case from == "" && f.has("server"):
+		err = text.Errorf("--server needs --from").WithHint("name the client's file, as in --from .mcp.json")
+	case from != "" && (len(f.command) > 0 || f.has("stdio-command", "url", "demo")):
+		err = text.Errorf("--from contradicts --url, --demo and a command").WithHint("use one or the other")
+	case from != "" && !f.isForAll:
+		entry, err = clientfile.ReadEntry(from, f.one("server"))
+	}
+	f.fail(err)
+	return entry
+}
 
 // upstreamOf leaves out, as clients do, what does not go with the transport.
 func upstreamOf(e *clientfile.Entry) Upstream {

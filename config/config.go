@@ -6,17 +6,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"net/http"
 	"path/filepath"
 	"regexp"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
 )
 
 // Config is a config file with flags applied. References to variables and
@@ -39,8 +35,8 @@ type Config struct {
 	MaxMessageBytes int           `json:"-"`
 	Verbose         bool          `json:"-"`
 
-	// Prompt is for the program to set, before it calls Endpoint.
-	Prompt oauth.Prompt `json:"-"`
+	// Prompt is an oauth.Prompt, for the program to set, before it calls Endpoint.
+	Prompt prompt `json:"-"`
 
 	dir string // of the file that it came from
 }
@@ -147,7 +143,6 @@ func (u Upstream) check() error {
 	case u.Demo && (remote || local || u.Transport != ""):
 		return text.Errorf("--demo takes no other upstream settings").WithHint("drop --demo to use a real server")
 	case u.Demo:
-		return nil
 	case u.URL == "" && u.Command == "":
 		return text.Errorf("no server is named").WithHint(choices)
 	case u.URL != "" && u.Command != "":
@@ -162,23 +157,19 @@ func (u Upstream) check() error {
 		return text.Errorf("args, cwd and env need a command, not a URL").
 			WithHint("to give an HTTP server a secret, use --header-env")
 	}
-	return cmp.Or(u.checkHeaders(), u.OAuth.check())
+	return u.checkRemote()
 }
 
-func (u Upstream) checkHeaders() error {
-	seen := map[string]bool{}
-	for name := range u.Headers {
-		if !mcp.IsHeaderName(name) {
-			return text.Errorf("a header has an invalid name").WithHint("a header's name has no spaces, colons or quotes")
-		}
-		canonical := http.CanonicalHeaderKey(name)
-		if seen[canonical] {
-			return fmt.Errorf("the header %s is given twice", canonical)
-		}
-		seen[canonical] = true
-	}
-	if seen["Authorization"] && u.OAuth != nil {
-		return text.Errorf("an Authorization header contradicts OAuth").WithHint("use one or the other")
-	}
-	return nil
+// OAuth says how to sign in. The zero value lets the server decide everything.
+type OAuth struct {
+	ClientID        string `json:"clientId,omitempty"`
+	ClientSecretEnv string `json:"clientSecretEnv,omitempty"`
+	Scope           string `json:"scope,omitempty"`
+	Port            int    `json:"port,omitempty"`
+	Grant           string `json:"grant,omitempty"`
+	RedirectURI     string `json:"redirectUri,omitempty"`
+
+	// Params are extra parameters for the issuer, such as audience. It is a pointer so
+	// that two OAuth values can be compared.
+	Params *map[string]string `json:"params,omitempty"`
 }

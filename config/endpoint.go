@@ -3,20 +3,19 @@ package config
 import (
 	"cmp"
 	"context"
-	"crypto/x509"
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/demo"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
 )
 
 // Endpoint resolves the upstream's variables and secret sources, and adds each
@@ -27,13 +26,10 @@ func (c *Config) Endpoint(ctx context.Context, secrets *Secrets) (transport.Endp
 		return nil, err
 	}
 	r := resolver{secrets.set(), u.dir, cmp.Or(c.Timeout, transport.DefaultTimeout)}
-	switch u.kind() {
-	case "demo":
-		return transport.InProcess(demo.Serve), nil
-	case "stdio":
+	if u.kind() == "stdio" {
 		return r.command(u)
 	}
-	return r.http(ctx, u, c.Prompt)
+	return r.remote(ctx, u, c.Prompt)
 }
 
 // depthVariable counts the relays above a process. A client's entry that has come
@@ -81,50 +77,54 @@ func (r resolver) command(u Upstream) (transport.Endpoint, error) {
 	return command, nil
 }
 
-func (r resolver) http(ctx context.Context, u Upstream, prompt oauth.Prompt) (transport.Endpoint, error) {
-	target, err := r.url(u.URL)
-	if err != nil {
-		return nil, err
-	}
-	credentials := &headers{resolver: r, sources: u.Headers}
-	endpoint := transport.HTTP{URL: target, LegacySSE: u.kind() == "sse", Credentials: credentials}
-	if u.CAFile != "" {
-		if endpoint.RootCAs, err = loadRoots(u.CAFile); err != nil {
-			return nil, err
+// Secrets are the values that must not be printed. The zero value is ready, and
+// may be used concurrently.
+type Secrets secret.Set
+
+func (s *Secrets) set() *secret.Set { return (*secret.Set)(s) }
+
+// Add hides value, and the parts of it that a server is likely to echo.
+func (s *Secrets) Add(value string) { s.set().Add(value) }
+
+// Redact replaces every secret in text, escaped or not, and whole even where two
+// overlap.
+func (s *Secrets) Redact(text string) string { return s.set().Redact(text) }
+
+var credential = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(key|token|secret|password)[= ][^-$ ]|://[^/@ ]*:[^/@$ ]+@`)
+})
+
+// looksSecret spots a credential among a command's words or variables: by the name
+// before it, or as the password of a URL.
+func looksSecret(words string) bool { return credential().MatchString(words) }
+
+// resolver turns references into values, and notes each value as a secret.
+type resolver struct {
+	secrets *secret.Set
+	dir     string // where commands run
+	timeout time.Duration
+}
+
+// expand fills a template. The labels are the names that it goes under.
+func (r resolver) expand(template string, labels ...string) (string, error) {
+	return substitute(template, func(name string, fallback *string) (string, error) {
+		value, err := r.variable(name, labels...)
+		if value == "" && fallback != nil {
+			return *fallback, nil
 		}
-	}
-	if err = credentials.load(ctx); err == nil && u.OAuth != nil {
-		endpoint.Credentials, err = r.oauth(ctx, u.OAuth, endpoint, prompt)
-	}
-	return endpoint, err
+		return value, err
+	})
 }
 
-func (r resolver) url(template string) (*url.URL, error) {
-	raw, err := r.expand(template)
-	if err != nil {
-		return nil, fmt.Errorf("url: %w", err)
+func (r resolver) variable(name string, labels ...string) (string, error) {
+	value, set := os.LookupEnv(name)
+	if !set {
+		return "", text.Errorf("the variable %s is not set", name).WithHint(exportHint(name))
 	}
-	// The parser's own error would quote the URL, secrets and all.
-	target, err := url.Parse(strings.TrimSpace(raw))
-	if err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Hostname() == "" {
-		return nil, text.Errorf("the URL is not a valid http or https URL").WithHint("write it whole, as in https://example.com/mcp")
-	}
-	r.secrets.AddURL(target)
-	return target, nil
+	r.secrets.AddSetting(value, append([]string{name}, labels...)...)
+	return value, nil
 }
 
-func loadRoots(path string) (*x509.CertPool, error) {
-	const hint = "it must hold one or more PEM certificates"
-	pem, err := jsonc.ReadFile(path, jsonc.MaxBytes)
-	if err != nil {
-		return nil, text.Errorf("cannot read the CA file: %w", err).WithHint(hint)
-	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if !roots.AppendCertsFromPEM(pem) {
-		return nil, text.Errorf("no certificate in the CA file %s", path).WithHint(hint)
-	}
-	return roots, nil
+func exportHint(name string) string {
+	return fmt.Sprintf(`export it; Codex passes only what env_vars lists, so add env_vars = [%q] there`, name)
 }

@@ -2,8 +2,11 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path/filepath"
 	"reflect"
@@ -194,4 +197,24 @@ func suggestKey(key string, in reflect.Type) string {
 		return fmt.Sprintf("the nearest known key is %q", nearest)
 	}
 	return "the keys here are " + strings.Join(known, ", ")
+}
+
+const maxPinsBytes = 256 << 20
+
+// LoadPins reads a pins file. For a missing one, the error is fs.ErrNotExist.
+func LoadPins(path string) (*match.Pins, error) {
+	const restore = "restore it from version control, or delete it and run `filter-mcp-tools pin`"
+	data, err := jsonc.Read(path, maxPinsBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, text.Errorf("no pins file: %w", err).
+			WithHint("create it with `filter-mcp-tools pin` and the same flags or config")
+	}
+	if err != nil {
+		return nil, text.Errorf("the pins file is unreadable: %w", err).WithHint(restore)
+	}
+	pins, err := match.ParsePins(data)
+	if err != nil {
+		return nil, text.Errorf("the pins file is unreadable: %s: %w", path, err).WithHint(cmp.Or(text.Hint(err), restore))
+	}
+	return pins, nil
 }

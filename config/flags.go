@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 )
@@ -45,6 +44,8 @@ var (
 		"header", "header-env", "ca-file", "timeout", "max-message-bytes",
 		"include", "include-glob", "include-regex", "exclude", "exclude-glob", "exclude-regex", "tools",
 		"read-only-except", "allow-arg", "arg-under", "forbid-arg",
+	}
+	oauthFlags = []string{
 		"oauth-client-id", "oauth-client-secret-env", "oauth-scope", "oauth-port", "oauth-grant",
 		"oauth-redirect-uri", "oauth-param",
 	}
@@ -56,7 +57,7 @@ var (
 // flag.ErrHelp.
 func Parse(set *flag.FlagSet, args []string) (*Config, error) {
 	f := &flags{byName: map[string]*given{}}
-	for _, name := range slices.Concat(valueFlags, boolFlags) {
+	for _, name := range slices.Concat(valueFlags, oauthFlags, boolFlags) {
 		f.byName[name] = &given{isBool: slices.Contains(boolFlags, name)}
 		set.Var(f.byName[name], name, "")
 	}
@@ -84,14 +85,7 @@ func Parse(set *flag.FlagSet, args []string) (*Config, error) {
 	}
 	all := set.Lookup("all")
 	f.isForAll = all != nil && all.Value.String() == "true" && !f.has("server")
-	if f.one("from") == clientfile.Stdin && set.Name() == "proxy" {
-		return nil, text.Errorf("proxy cannot take --from -: its stdin is the client's").WithHint("save the server with `init --from -`, and pass --config")
-	}
-	entry := f.applyUpstream(&c.Upstream)
-	f.applyPolicy(c)
-	if entry != nil {
-		f.addClientRules(c, entry)
-	}
+	f.apply(c, set.Name())
 	f.applyLimits(c)
 	if log, _ := os.Stat(c.AuditLog); c.AuditLog != "" {
 		for _, other := range []string{configFile, f.one("from"), c.Pins} {

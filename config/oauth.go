@@ -1,3 +1,5 @@
+//go:build !minimal
+
 package config
 
 import (
@@ -19,20 +21,6 @@ const (
 	grantClientCredentials = "client-credentials"
 )
 
-// OAuth says how to sign in. The zero value lets the server decide everything.
-type OAuth struct {
-	ClientID        string `json:"clientId,omitempty"`
-	ClientSecretEnv string `json:"clientSecretEnv,omitempty"`
-	Scope           string `json:"scope,omitempty"`
-	Port            int    `json:"port,omitempty"`
-	Grant           string `json:"grant,omitempty"`
-	RedirectURI     string `json:"redirectUri,omitempty"`
-
-	// Params are extra parameters for the issuer, such as audience. It is a pointer so
-	// that two OAuth values can be compared.
-	Params *map[string]string `json:"params,omitempty"`
-}
-
 // UsesClientCredentials reports whether the client acts for itself, so that nobody signs in.
 func (o *OAuth) UsesClientCredentials() bool { return o.Grant == grantClientCredentials }
 
@@ -45,8 +33,7 @@ func (o *OAuth) params() map[string]string {
 
 // applyOAuth lays the flags over the file's settings. Any of them turns OAuth on.
 func (f *flags) applyOAuth(u *Upstream) {
-	hasOptions := f.has("oauth-client-id", "oauth-client-secret-env", "oauth-scope", "oauth-port", "oauth-grant",
-		"oauth-redirect-uri", "oauth-param")
+	hasOptions := f.has(oauthFlags...)
 	on := u.OAuth != nil || hasOptions
 	if f.setBool("oauth", &on); !on {
 		if u.OAuth = nil; hasOptions {

@@ -1,3 +1,5 @@
+//go:build !minimal
+
 package config
 
 import (
@@ -92,23 +94,37 @@ func (c *Config) References() (References, error) {
 	return refs, failure
 }
 
+// Labels checks the rules, and names them as reports do. It needs none of their variables.
+func (c *Config) Labels() (labels []string, err error) {
+	if _, err := c.References(); err != nil {
+		return nil, err
+	}
+	rules, _ := c.fillRules(func(name string, _ *string) (string, error) { return name, nil }) // References has tried it
+	filter, err := match.Compile(match.Policy{Rules: rules})
+	if err != nil {
+		return nil, err
+	}
+	report := filter.Apply(nil)
+	for _, count := range report.Counts {
+		if count.Rule != "readOnly" {
+			labels = append(labels, count.Rule)
+		}
+	}
+	for _, count := range report.Arguments {
+		labels = append(labels, count.Rule)
+	}
+	for _, name := range slices.Sorted(maps.Keys(rules.Descriptions)) {
+		labels = append(labels, "descriptions:"+name)
+	}
+	return labels, nil
+}
+
 // Save writes the config, so that it means the same when it is loaded from path.
 // If it has References.Literals, only its owner may read the file.
 func (c *Config) Save(path string) error {
 	refs, err := c.References()
-	if err != nil {
-		return err
-	}
-	dir, err := filepath.Abs(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	saved := *c
-	if err := saved.relocate(dir); err != nil {
-		return err
-	}
-	data, err := text.JSON(saved, "  ")
-	if err != nil {
+	data, textErr := c.Text(path)
+	if err = cmp.Or(err, textErr); err != nil {
 		return err
 	}
 	mode := fs.FileMode(0o644)
@@ -116,6 +132,16 @@ func (c *Config) Save(path string) error {
 		mode = 0o600
 	}
 	return atomicfile.Write(path, data, mode)
+}
+
+// Text returns what Save would write to path.
+func (c *Config) Text(path string) ([]byte, error) {
+	saved := *c
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err = cmp.Or(err, saved.relocate(dir)); err != nil {
+		return nil, err
+	}
+	return text.JSON(saved, "  ")
 }
 
 // relocate undoes anchor for a file in dir. Paths within dir or its git work tree
@@ -158,6 +184,51 @@ func (c *Config) relocate(dir string) error {
 			source.Command[0] = command(source.Command[0])
 		}
 		u.Headers[name] = source
+	}
+	return nil
+}
+
+// rulesFor returns the filter as a file in dir must have it, for ${configDir} to name
+// the same folders.
+func (c *Config) rulesFor(dir string) (match.Rules, error) {
+	return mapValues(c.Filter, func(template string) (string, error) {
+		before, folder, after, err := c.cutConfigDir(template)
+		if err != nil || folder == "" {
+			return template, err
+		}
+		relative, err := filepath.Rel(dir, folder)
+		onAnotherDrive := err != nil
+		if onAnotherDrive {
+			relative = folder
+		}
+		switch {
+		case strings.Contains(relative, "${"):
+			return "", text.Errorf("the folder %s would be read as a variable", relative).
+				WithHint("save the config beside the one that it comes from")
+		case onAnotherDrive:
+			return before + folder + after, nil
+		case relative == ".":
+			return before + "${configDir}" + after, nil
+		}
+		return before + "${configDir}/" + filepath.ToSlash(relative) + after, nil
+	})
+}
+
+// SavePins creates or replaces a pins file, atomically.
+func SavePins(path string, pins *match.Pins) error {
+	data, err := text.JSON(pins, "  ")
+	if err != nil {
+		return err
+	}
+	if len(data) > maxPinsBytes {
+		return fmt.Errorf("the pins would be over the limit of %d MiB", maxPinsBytes>>20)
+	}
+	mode := fs.FileMode(0o644)
+	if old, err := os.Stat(path); err == nil {
+		mode = old.Mode().Perm()
+	}
+	if err := atomicfile.Write(path, data, mode); err != nil {
+		return text.Errorf("the pins cannot be saved: %w", err).WithHint(text.WriteHint(err))
 	}
 	return nil
 }

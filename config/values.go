@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -75,32 +76,6 @@ func (c *Config) cutConfigDir(template string) (before, folder, after string, er
 	return parts[1], filepath.Join(c.dir, strings.Repeat("../", len(parts[2])/len("/.."))), parts[3], nil
 }
 
-// rulesFor returns the filter as a file in dir must have it, for ${configDir} to name
-// the same folders.
-func (c *Config) rulesFor(dir string) (match.Rules, error) {
-	return mapValues(c.Filter, func(template string) (string, error) {
-		before, folder, after, err := c.cutConfigDir(template)
-		if err != nil || folder == "" {
-			return template, err
-		}
-		relative, err := filepath.Rel(dir, folder)
-		onAnotherDrive := err != nil
-		if onAnotherDrive {
-			relative = folder
-		}
-		switch {
-		case strings.Contains(relative, "${"):
-			return "", text.Errorf("the folder %s would be read as a variable", relative).
-				WithHint("save the config beside the one that it comes from")
-		case onAnotherDrive:
-			return before + folder + after, nil
-		case relative == ".":
-			return before + "${configDir}" + after, nil
-		}
-		return before + "${configDir}/" + filepath.ToSlash(relative) + after, nil
-	})
-}
-
 // mapValues returns a copy of rules with change applied to each string that an
 // argument is compared with.
 func mapValues(rules match.Rules, change func(string) (string, error)) (match.Rules, error) {
@@ -135,4 +110,43 @@ func mapLists[T any](lists map[string][]T, change func(name string, value T) T) 
 		}
 	}
 	return lists
+}
+
+var variable = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\$\{([A-Za-z_][A-Za-z0-9_]*)(:-([^}]*))?\}`)
+})
+
+func isVariableName(name string) bool {
+	parts := variable().FindStringSubmatch("${" + name + "}")
+	return parts != nil && parts[1] == name
+}
+
+// substitute replaces each ${VAR} and ${VAR:-default} with what fill returns.
+func substitute(template string, fill func(name string, fallback *string) (string, error)) (string, error) {
+	var b strings.Builder
+	for {
+		start := strings.Index(template, "${")
+		if start < 0 {
+			return b.String() + template, nil
+		}
+		parts := variable().FindStringSubmatch(template[start:])
+		if parts == nil {
+			name, _, closed := strings.Cut(template[start:], "}")
+			if !closed {
+				name = "${…"
+			}
+			return "", text.Errorf("the placeholder %.60s} cannot be filled", name).
+				WithHint("write ${VAR} or ${VAR:-default}, and set that variable")
+		}
+		var fallback *string
+		if parts[2] != "" {
+			fallback = &parts[3]
+		}
+		value, err := fill(parts[1], fallback)
+		if err != nil {
+			return "", err
+		}
+		b.WriteString(template[:start] + value)
+		template = template[start+len(parts[0]):]
+	}
 }

@@ -70,6 +70,17 @@ func (p *Pins) byName() map[string][]string {
 // ProtocolVersion is the revision under which the tools were listed.
 func (p *Pins) ProtocolVersion() string { return p.protocolVersion }
 
+// Tools returns the pinned definitions, sorted by name.
+func (p *Pins) Tools() (tools []Tool) {
+	for _, name := range slices.Sorted(maps.Keys(p.tools)) {
+		for _, definition := range p.tools[name] {
+			tool, _ := ParseTool(jsonrpc.Value(definition)) // pinOf has accepted it
+			tools = append(tools, tool)
+		}
+	}
+	return tools
+}
+
 // Has reports whether a tool is pinned just as it is.
 func (p *Pins) Has(tool Tool) bool {
 	definition, ok := pinOf(tool)
@@ -107,12 +118,8 @@ func (f *Filter) judgePin(tool Tool) string {
 // MarshalJSON writes the current format, with tools sorted by name.
 func (p *Pins) MarshalJSON() ([]byte, error) {
 	out := fmt.Appendf(nil, `{"version":%d,"protocolVersion":%s,"tools":[`, pinsVersion, jsonrpc.Quote(p.protocolVersion))
-	count := 0
-	for _, name := range slices.Sorted(maps.Keys(p.tools)) {
-		for _, definition := range p.tools[name] {
-			out = append(comma(out, count), definition...)
-			count++
-		}
+	for i, tool := range p.Tools() {
+		out = append(comma(out, i), tool.Definition...)
 	}
 	return append(out, "]}"...), nil
 }

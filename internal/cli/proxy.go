@@ -6,51 +6,72 @@ import (
 	"flag"
 	"runtime"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/config"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
-func (a *app) proxy(ctx context.Context, args []string) error {
-	a.prompt.Unseen = true
-	set := newFlagSet("proxy")
-	var s *setup
-	c, err := a.parse(set, args)
+func proxy(ctx context.Context, a *command.App, args []string) error {
+	a.Unseen = true
+	set := command.NewFlagSet("proxy")
+	var s *command.Setup
+	c, err := a.Parse(set, args)
 	if err == nil {
-		s, err = a.prepare(ctx, set, c)
+		s, err = a.Prepare(ctx, set, c)
 	}
-	if errors.Is(err, flag.ErrHelp) || err != nil && isTerminal(a.stdin) {
+	if errors.Is(err, flag.ErrHelp) || err != nil && command.IsTerminal(a.Stdin) {
 		return err
 	}
 	if err != nil {
-		a.report(err)
-		defaults := &config.Config{MaxMessageBytes: transport.DefaultMaxMessageBytes}
-		_ = relay.Run(ctx, a.stdin, a.stdout, relay.Options{Broken: err, Options: door.Options{Transport: a.transportOptions(defaults)}})
-		return withCode(exitUsage, errReported)
+		a.Report(err)
+		_ = relay.Run(ctx, a.Stdin, a.Stdout, relay.Options{Broken: err, Options: a.Unconnected(transport.DefaultMaxMessageBytes)})
+		return command.WithCode(command.ExitUsage, command.ErrReported)
 	}
-	if !s.filter.Restricts() {
+	if !s.Filter.Restricts() {
 		// With no rule, an empty list is no mistake of the user's: the tools may come later.
-		s.filter, _ = match.Compile(match.Policy{AllowEmpty: true})
+		s.Filter, _ = match.Compile(match.Policy{AllowEmpty: true})
 	}
-	opts := relay.Options{Options: door.Options{Endpoint: s.endpoint, Filter: s.filter, Transport: a.transportOptions(s.Config)}, Audit: s.audit}
-	opts.Transport.Lost = a.report
-	if s.Verbose {
-		opts.Trace = a.trace
+	opts := relay.Options{Options: s.Options, Audit: s.Audit}
+	opts.Transport.Lost = a.Report
+	if c.Verbose {
+		opts.Trace = a.Trace
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	hungUp := make(chan struct{})
 	opts.HungUp = hungUp
-	pipe.OnHangUp(a.stdin, func() { close(hungUp) })
-	pipe.OnBroken(a.stdout, stop)
-	pipe.Widen(a.stdout)
+	pipe.OnHangUp(a.Stdin, func() { close(hungUp) })
+	pipe.OnBroken(a.Stdout, stop)
+	pipe.Widen(a.Stdout)
 	// Each pump waits in a read. Unless a processor is to spare, the runtime takes
 	// theirs away meanwhile, and every message pays for getting one back.
 	if runtime.GOMAXPROCS(0) < 3 {
 		runtime.GOMAXPROCS(3)
 	}
-	return relay.Run(ctx, a.stdin, a.stdout, opts)
+	return relay.Run(ctx, a.Stdin, a.Stdout, opts)
 }
+
+const rulesHelp = `
+Rules (they repeat, and add to the file's; an exclude beats an include):
+  --include, --exclude NAME,...             The exact name
+  --include-glob, --exclude-glob GLOB,...   The whole name, with * and ?
+  --include-regex, --exclude-regex REGEX    Any part of it; bare or /regex/flags
+  --tools GLOB,...          The same as --include-glob
+  --ignore-case             For all three kinds
+  --read-only               Keep only tools that the server marks read-only
+  --read-only-except GLOB,...   The same, but exempt these from that step
+  --allow-empty             Keeping nothing is no failure
+  --strict                  A rule that matches nothing is a failure
+  --pins FILE               Hide tools that are new or differ from this file
+  --mcp-apps                List and pin as a client that shows MCP Apps
+  --audit-log FILE          Append a JSON line for each list and call
+
+Rules on arguments (they repeat; each narrows the schema and refuses the rest):
+  --allow-arg [GLOB:]NAME=A,B     The argument is one of these values
+  --arg-under [GLOB:]NAME=PREFIX  It is this path, URL or branch, or lies below
+  --forbid-arg [GLOB:]NAME        It is absent
+  GLOB picks the tools; without it, all. A tool that lacks NAME is hidden, but
+  with NAME?= a tool need not have it, and a call may leave it out.
+`

@@ -60,6 +60,11 @@ func (c *Catalog) readMarks() (defects []string) {
 	return defects
 }
 
+// Kept returns the verdicts of the tools that the rules keep.
+func (c *Catalog) Kept() []match.Verdict {
+	return slices.DeleteFunc(slices.Clone(c.Verdicts), func(v match.Verdict) bool { return !v.Kept })
+}
+
 // Result splices the kept tools into one page. It is the only source of a list
 // for the client. It is nil if the policy refuses the whole catalog.
 func (c *Catalog) Result() jsonrpc.Value {

@@ -121,7 +121,9 @@ func (r *Relay) answerList(req *request, c *gate.Catalog, err error) {
 		r.fail(req, err)
 		return
 	}
-	_ = r.record(req, ListEntry(c)) // a list runs nothing
+	if r.Audit != nil {
+		_ = r.record(req, ListEntry(c)) // a list runs nothing
+	}
 	if c.Err != nil {
 		r.fail(req, c.Err)
 		return

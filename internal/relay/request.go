@@ -189,13 +189,7 @@ const maxToolName = 128
 
 // ListEntry describes a list of a catalog, for the audit log.
 func ListEntry(c *gate.Catalog) audit.Entry {
-	kept, total := 0, len(c.Verdicts)
-	for i := range c.Verdicts {
-		if c.Verdicts[i].Kept {
-			kept++
-		}
-	}
-	e := audit.Entry{Event: audit.List, Allowed: c.Err == nil, Kept: &kept, Total: &total}
+	e := audit.Entry{Event: audit.List, Allowed: c.Err == nil, Kept: new(len(c.Kept())), Total: new(len(c.Verdicts))}
 	if !e.Allowed {
 		e.Rule = reasonError
 	}

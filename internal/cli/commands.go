@@ -1,0 +1,194 @@
+//go:build !minimal
+
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pins"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/report"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/setup"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+const edition = ""
+
+var commands = map[string]entry{
+	"proxy":  {proxy, proxyHelp},
+	"list":   {report.List, listHelp},
+	"check":  {report.Check, checkHelp},
+	"init":   {setup.Init, initHelp},
+	"pin":    {pins.Pin, pinHelp},
+	"login":  {setup.Login, loginHelp},
+	"logout": {setup.Logout, logoutHelp},
+}
+
+func unknownCommand(name string) error {
+	hint := "see `" + command.Program + " --help`"
+	if nearest := text.Nearest(name, slices.Sorted(maps.Keys(commands))); nearest != "" {
+		hint = fmt.Sprintf("the nearest is %s; %s", nearest, hint)
+	}
+	if strings.HasPrefix(name, "-") {
+		hint = "the command comes first, as in `" + command.Program + " list --demo`"
+	}
+	return text.Errorf("unknown command %q", name).WithHint(hint)
+}
+
+const mainHelp = `filter-mcp-tools sits between an MCP client and one MCP server. It hides or
+narrows tools by rule, refuses calls outside them, and passes the rest as it is.
+
+Usage: filter-mcp-tools COMMAND [flags] [-- SERVER ARGS...]
+
+Commands:
+  list     Show what the rules keep of a server's tools, and why
+  check    Say whether one call would pass, and which rule decides
+  proxy    Serve the filtered server on stdin and stdout
+  init     Save the flags as a config, and print the lines for a client
+  pin      Record the kept tools' definitions, or check them for drift
+  login    Sign in to a server with OAuth
+  logout   Forget that sign-in
+
+Start with:
+  filter-mcp-tools list --demo --include-glob 'docs_*' --exclude docs_delete
+
+Each command has its own --help. --version prints the version.
+Exit codes: 0 done, 1 the server failed, 2 bad flags, config or secret source,
+3 the policy refused.
+`
+
+const listHelp = `Fetch a server's whole catalog, and show what the rules keep and why.
+
+Usage: filter-mcp-tools list [flags] [-- SERVER ARGS...]
+
+Examples:
+  filter-mcp-tools list --demo --read-only
+  filter-mcp-tools list --url https://example.com/mcp --exclude-glob '*delete*'
+  filter-mcp-tools list --from .mcp.json --all
+  filter-mcp-tools list --names-only --tools 'read_*,list_*' -- node server.mjs
+
+Output:
+  --show all|kept|removed   Which tools (all; kept with --names-only)
+  --sort tokens             The dearest first, not in the server's order
+  --names-only              One name a line
+  --json                    The whole report, with definitions
+  --all                     A row for each enabled server of the --from file
+` + sharedHelp
+
+const checkHelp = `Say whether a call would pass, and which rule decides. It exits 0 or 3, decides
+as proxy does, and never calls the tool.
+
+Usage: filter-mcp-tools check --tool NAME [--args JSON] [flags] [-- SERVER...]
+
+Examples:
+  filter-mcp-tools check --demo --read-only --tool docs_delete
+  filter-mcp-tools check --config gh.json --tool get_tag --args '{"owner":"a"}'
+
+The call:
+  --tool NAME               The tool
+  --args JSON               Its arguments. Without them, only the name is judged
+  --json                    Print the decision as JSON
+` + sharedHelp
+
+const proxyHelp = `Serve the filtered server on stdin and stdout. This is what a client runs.
+
+Usage: filter-mcp-tools proxy [flags] [-- SERVER ARGS...]
+
+Examples:
+  filter-mcp-tools proxy --config filter.json
+  filter-mcp-tools proxy --read-only -- node server.mjs
+` + sharedHelp
+
+const initHelp = `Save the flags as a config file, and print the lines that add it to a client.
+
+Usage: filter-mcp-tools init --out FILE [flags] [-- SERVER ARGS...]
+
+Examples:
+  filter-mcp-tools init --out notes.json --read-only -- node server.mjs
+  filter-mcp-tools init --out db.json --from .mcp.json --server db --freeze
+  filter-mcp-tools init --out .mcp --from .mcp.json --all --pin --portable
+
+Output:
+  --out FILE                The config file to write; with --all, a folder
+  --all                     Every server of the --from file, and clients' files
+  --force                   Replace it if it exists
+  --name NAME               The server's name in the client (--server, or FILE)
+  --freeze                  Ask the server, and allow exactly what is kept today
+  --used LOG                With --freeze: only what this audit log shows called
+  --pin                     Also pin the tools, in NAME.pins.json beside it
+  --portable                Write what may be committed: no path, no secret
+  --plain NAME,...          These variables or headers hold no secret
+` + sharedHelp
+
+const pinHelp = `Record the definitions of the tools that the rules keep. With the same --pins,
+list and proxy then hide any tool that is new or has changed.
+
+Usage: filter-mcp-tools pin --pins FILE [flags] [-- SERVER ARGS...]
+
+Examples:
+  filter-mcp-tools pin --demo --read-only --pins demo.pins.json
+  filter-mcp-tools pin --config filter.json --check
+  filter-mcp-tools pin --config filter.json --accept 'read_*,list_files'
+
+Output:
+  --check                   Write nothing; print what differs, and exit 3 if any
+  --json                    With --check: the names and fields, as JSON
+  --accept GLOB,...         Pin these tools anew, and leave the rest (repeats)
+` + sharedHelp
+
+const loginHelp = `Sign in to a server with OAuth, in place of any earlier sign-in. With no browser
+here, open the printed URL elsewhere, and paste the URL that it ends at.
+
+Usage: filter-mcp-tools login [flags]
+
+Examples:
+  filter-mcp-tools login --url https://example.com/mcp
+  filter-mcp-tools login --config filter.json
+` + serverHelp + oauthHelp
+
+const logoutHelp = `Delete the stored sign-in for a server. It does not revoke the tokens.
+
+Usage: filter-mcp-tools logout [flags]
+
+Examples:
+  filter-mcp-tools logout --url https://example.com/mcp
+  filter-mcp-tools logout --config filter.json
+`
+
+const sharedHelp = serverHelp + rulesHelp + oauthHelp
+
+const oauthHelp = `
+OAuth (each of these turns it on):
+  --oauth                   Sign in when the server asks, and refresh silently
+  --oauth-client-id ID      A registered client, or a metadata document's URL
+  --oauth-client-secret-env VAR   The variable that holds its secret
+  --oauth-scope SCOPES      Ask for these, not for what the server suggests
+  --oauth-port N            Call back on http://127.0.0.1:N/callback
+  --oauth-redirect-uri URL  Call back on this loopback URL instead
+  --oauth-param NAME=VALUE  Send the issuer this too, such as audience; repeats
+  --oauth-grant client-credentials   Use the client's own rights; no browser
+`
+
+const serverHelp = `
+Server:
+  --config FILE             Read settings from a file; flags override it.
+                            :/FILE starts at the top of the git work tree
+  --from FILE --server NAME Take the server from a client's own JSON file
+  --from -                  Or from stdin: codex mcp get NAME --json
+  --url URL                 A Streamable HTTP server
+  --transport NAME          http, sse or stdio; only sse must be named
+  --header-env Name=VAR     Send a header with a variable's value (repeats)
+  --header 'Name: value'    Send a header; ${VAR} is filled in (repeats)
+  --ca-file FILE            Also trust these PEM certificates
+  -- SERVER ARGS...         Start a child process, without a shell
+  --stdio-command CMD       The same, with --stdio-arg ARG (repeats)
+  --stdio-cwd DIR           The child's folder
+  --stdio-env K=V           Add to the child's environment (repeats)
+  --demo                    A small built-in server
+  --timeout TIME            For connecting and listing, never a call (30s)
+  --max-message-bytes N     The largest message (67108864)
+  --verbose                 Log each message's method, id and size to stderr
+`

@@ -1,0 +1,158 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+)
+
+// NewFlagSet returns an empty set for a command.
+func NewFlagSet(command string) *flag.FlagSet { return flag.NewFlagSet(command, flag.ContinueOnError) }
+
+// Given returns a flag's value as text.
+func Given(set *flag.FlagSet, name string) string { return set.Lookup(name).Value.String() }
+
+// EveryValue defines a flag that keeps all its values, where flag.String keeps the last.
+func EveryValue(set *flag.FlagSet, name string) *[]string {
+	var values []string
+	set.Func(name, "", func(value string) error {
+		values = append(values, value)
+		return nil
+	})
+	return &values
+}
+
+// Parse reads a command line whose own flags are in set.
+func (a *App) Parse(set *flag.FlagSet, args []string) (*config.Config, error) {
+	c, err := config.Parse(set, args)
+	if err != nil {
+		return nil, WithCode(ExitUsage, err)
+	}
+	for _, warning := range c.Upstream.Warnings() {
+		a.Log("warning: " + warning)
+	}
+	return c, nil
+}
+
+// Setup is a config made ready for use.
+type Setup struct {
+	Config *config.Config
+	door.Options
+	Masks secret.Masks
+	Audit *audit.Log
+}
+
+// Prepare enforces all that a parsed command line asks for. Any failure is the user's
+// to mend.
+func (a *App) Prepare(ctx context.Context, set *flag.FlagSet, c *config.Config) (*Setup, error) {
+	s, err := a.ResolveWithPins(ctx, c)
+	if err == nil && c.AuditLog != "" {
+		s.Audit, err = a.openAudit(c, AuditName(set, ""))
+	}
+	return s, WithCode(ExitUsage, err)
+}
+
+// ResolveWithPins is Resolve with the config's own pins.
+func (a *App) ResolveWithPins(ctx context.Context, c *config.Config) (*Setup, error) {
+	pins, err := LoadPins(c)
+	if err != nil {
+		return nil, err
+	}
+	return a.Resolve(ctx, c, pins)
+}
+
+// LoadPins returns nil for a config that names none.
+func LoadPins(c *config.Config) (*match.Pins, error) {
+	if c.Pins == "" {
+		return nil, nil
+	}
+	pins, err := config.LoadPins(c.Pins)
+	return pins, WithCode(ExitUsage, err)
+}
+
+// Resolve compiles the rules, with these pins, and reads the secrets. It opens no audit log.
+func (a *App) Resolve(ctx context.Context, c *config.Config, pins *match.Pins) (*Setup, error) {
+	c.Prompt.Say, c.Prompt.Pasted, c.Prompt.Unseen = a.Say, a.Pasted, a.Unseen
+	s := &Setup{Config: c, Options: a.Unconnected(c.MaxMessageBytes)}
+	s.Transport.Timeout = c.Timeout
+	rules, err := c.Rules()
+	if err != nil {
+		return nil, WithCode(ExitUsage, err)
+	}
+	policy := match.Policy{Rules: rules, AllowEmpty: c.AllowEmpty, Strict: c.Strict, MayMatchNothing: c.MayMatchNothing, Pins: pins}
+	policy.Redact = func(definition jsonrpc.Value) jsonrpc.Value {
+		pinned, _ := FindPin(pins, s.Masks, definition)
+		return pinned
+	}
+	s.Filter, err = match.Compile(policy)
+	if err != nil {
+		return nil, WithCode(ExitUsage, err)
+	}
+	s.Endpoint, err = c.Endpoint(ctx, (*config.Secrets)(&a.Secrets))
+	if err != nil {
+		return nil, WithCode(ExitUsage, err)
+	}
+	// Taken before the server is contacted: a 401 makes the sources be read again,
+	// and what they give then must not count.
+	s.Masks = a.Secrets.Masks()
+	return s, nil
+}
+
+// AuditName is a server's name in the audit log: --server, or else the name of the
+// config file, for which otherConfig stands in if there is no --config.
+func AuditName(set *flag.FlagSet, otherConfig string) string {
+	_, file := filepath.Split(cmp.Or(Given(set, "config"), otherConfig))
+	return cmp.Or(Given(set, "server"), strings.TrimSuffix(file, ".json"))
+}
+
+func (a *App) openAudit(c *config.Config, name string) (*audit.Log, error) {
+	target, _ := os.Stat(c.AuditLog)
+	if stdout, _ := a.Stdout.Stat(); os.SameFile(target, stdout) && !IsTerminal(a.Stdout) {
+		return nil, text.Errorf("the audit log cannot share stdout").WithHint("name a file, or /dev/stderr")
+	}
+	log, err := audit.Open(c.AuditLog, c.Upstream.Name(), name)
+	if err != nil {
+		return nil, text.Errorf("the audit log cannot be written: %w", err).WithHint(text.WriteHint(err))
+	}
+	return log, nil
+}
+
+// Unconnected returns the options that do not depend on a server or on rules.
+func (a *App) Unconnected(maxMessageBytes int) door.Options {
+	return door.Options{Transport: transport.Options{MaxMessageBytes: maxMessageBytes, Log: a.Log, Redact: a.Secrets.Redact}}
+}
+
+// RedactDefinition applies redact to each string of a tool. The name is left
+// alone: rules need it, and a header's value may be a plain word in it.
+func RedactDefinition(definition jsonrpc.Value, redact func(string) string) jsonrpc.Value {
+	clean := jsonrpc.Value(text.RedactJSON(definition, redact))
+	return clean.Replace("name", definition.Get("name"))
+}
+
+// FindPin returns the form in which pins hold a definition, or nil and false.
+// Every command compares by it.
+func FindPin(pins *match.Pins, masks secret.Masks, definition jsonrpc.Value) (jsonrpc.Value, bool) {
+	name, _ := definition.Get("name").Text()
+	if pins.Has(match.Tool{Name: name, Definition: definition}) {
+		return definition, true
+	}
+	for _, mask := range []secret.Mask{masks.Keys, masks.Settings} {
+		masked := RedactDefinition(definition, mask)
+		if pins.Has(match.Tool{Name: name, Definition: masked}) {
+			return masked, true
+		}
+	}
+	return nil, false
+}

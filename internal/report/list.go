@@ -1,0 +1,220 @@
+//go:build !minimal
+
+// Package report has the commands that only show what a policy does: list and check.
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/survey"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+)
+
+// listFlags are the flags that only list has.
+type listFlags struct {
+	show                   string
+	namesOnly, asJSON, all bool
+	orders                 *[]string
+}
+
+func (f *listFlags) newSet() *flag.FlagSet {
+	set := command.NewFlagSet("list")
+	set.StringVar(&f.show, "show", "", "")
+	set.BoolVar(&f.namesOnly, "names-only", false, "")
+	set.BoolVar(&f.asJSON, "json", false, "")
+	set.BoolVar(&f.all, "all", false, "")
+	f.orders = command.EveryValue(set, "sort")
+	return set
+}
+
+func (f *listFlags) check() error {
+	switch {
+	case f.namesOnly && f.asJSON:
+		return text.Errorf("--names-only contradicts --json").WithHint("choose one form of output")
+	case f.show == "" && f.namesOnly:
+		f.show = "kept"
+	case f.show != "" && f.show != "all" && f.show != "kept" && f.show != "removed":
+		return text.Errorf("unknown --show %q", f.show).WithHint("it takes all, kept or removed")
+	}
+	for _, order := range *f.orders {
+		if order != "tokens" {
+			return text.Errorf("unknown --sort %q", order).WithHint("it takes tokens; leave it out for the server's order")
+		}
+	}
+	return nil
+}
+
+// List shows what the rules keep of a server's tools.
+func List(ctx context.Context, a *command.App, args []string) error {
+	flags := new(listFlags)
+	set := flags.newSet()
+	c, err := a.Parse(set, args)
+	if err == nil {
+		err = command.WithCode(command.ExitUsage, flags.check())
+	}
+	if err != nil {
+		return err
+	}
+	if flags.all {
+		return listAll(ctx, a, flags, set, c, args)
+	}
+	s, err := a.Prepare(ctx, set, c)
+	if err != nil {
+		return err
+	}
+	found, err := survey.Take(ctx, a, s)
+	if err != nil {
+		return err
+	}
+	if err := s.Audit.Record(relay.ListEntry(found.Catalog)); err != nil {
+		a.Log("the audit log cannot be written: " + text.Sentence(err))
+	}
+	shown := priced(found.Verdicts)
+	total := summarize(shown)
+	shown = slices.DeleteFunc(shown, func(v row) bool { return v.Kept && flags.show == "removed" || !v.Kept && flags.show == "kept" })
+	if len(*flags.orders) > 0 {
+		slices.SortStableFunc(shown, func(a, b row) int { return cmp.Compare(b.tokens, a.tokens) })
+	}
+	switch {
+	case flags.asJSON:
+		err = a.PrintJSON(reportOf(a, found, shown, total))
+	case flags.namesOnly:
+		var names strings.Builder
+		for _, v := range shown {
+			names.WriteString(text.Escape(v.Name) + "\n")
+		}
+		err = a.Print(names.String())
+	default:
+		err = a.Print(table(a, found, shown, total, c.Filter))
+	}
+	if err != nil {
+		return err
+	}
+	return command.WithCode(command.ExitPolicy, found.Err)
+}
+
+type summary struct {
+	Total      int `json:"total"`
+	Kept       int `json:"kept"`
+	Removed    int `json:"removed"`
+	Bytes      int `json:"bytes"`
+	KeptBytes  int `json:"keptBytes"`
+	Tokens     int `json:"tokens"`
+	KeptTokens int `json:"keptTokens"`
+}
+
+func summarize(verdicts []row) summary {
+	s := summary{Total: len(verdicts)}
+	for _, v := range verdicts {
+		s.Bytes += len(v.Definition)
+		s.Tokens += v.tokens
+		if v.Kept {
+			s.Kept++
+			s.KeptBytes += len(v.Definition)
+			s.KeptTokens += v.tokens
+		}
+	}
+	s.Removed = s.Total - s.Kept
+	return s
+}
+
+type jsonReport struct {
+	Server        survey.ServerInfo     `json:"server"`
+	Summary       summary               `json:"summary"`
+	Rules         []match.Count         `json:"rules"`
+	ArgumentRules []match.ArgumentCount `json:"argumentRules,omitempty"`
+	Tools         []jsonTool            `json:"tools"`
+}
+
+type jsonTool struct {
+	Name       string          `json:"name"`
+	Kept       bool            `json:"kept"`
+	IncludedBy []string        `json:"includedBy"`
+	ExcludedBy []string        `json:"excludedBy"`
+	Reason     string          `json:"reason,omitempty"`
+	NarrowedBy []string        `json:"narrowedBy,omitempty"`
+	Bytes      int             `json:"bytes"`
+	Tokens     int             `json:"tokens"`
+	Tool       json.RawMessage `json:"tool"`
+	Advertised json.RawMessage `json:"advertised,omitempty"`
+}
+
+func reportOf(a *command.App, found *survey.Survey, shown []row, total summary) jsonReport {
+	redact := a.Secrets.Redact
+	report := jsonReport{
+		Server: found.Server, Summary: total, Rules: found.Counts, ArgumentRules: found.Arguments, Tools: []jsonTool{},
+	}
+	report.Server.Name, report.Server.Version = redact(found.Server.Name), redact(found.Server.Version)
+	for _, v := range shown {
+		tool := jsonTool{
+			Name: v.Name, Kept: v.Kept, Reason: v.Reason, Bytes: len(v.Definition), Tokens: v.tokens,
+			Tool:       json.RawMessage(command.RedactDefinition(v.Definition, redact)),
+			IncludedBy: append([]string{}, v.IncludedBy...), ExcludedBy: append([]string{}, v.ExcludedBy...),
+		}
+		for _, c := range v.Restriction.Conditions() {
+			tool.NarrowedBy = append(tool.NarrowedBy, c.Label)
+		}
+		if v.Advertised != nil {
+			tool.Advertised = json.RawMessage(command.RedactDefinition(v.Advertised, redact))
+		}
+		report.Tools = append(report.Tools, tool)
+	}
+	return report
+}
+
+// bytesPerToken fits the o200k tokenizer on real catalogs.
+const bytesPerToken = 4.6
+
+// toolTokens estimates what a tool costs. Clients give the model only these fields, and
+// without the spaces and needless escapes that a server's encoder may add.
+func toolTokens(v match.Verdict) int {
+	size := len("{")
+	measure := func(said string) string {
+		size += len(said) + strings.Count(said, "\n") + strings.Count(said, `"`)
+		return ""
+	}
+	var rest bytes.Buffer
+	for _, field := range []string{"name", "description", "inputSchema"} {
+		if value := v.Listed().Get(field); value != nil {
+			_ = json.Compact(&rest, text.RedactJSON(value, measure)) // it is valid
+			size += len(field) + len(`"":,`)
+		}
+	}
+	return int(math.Round(float64(size+rest.Len()) / bytesPerToken))
+}
+
+// row is a tool in a report, with its cost worked out once.
+type row struct {
+	match.Verdict
+	tokens int
+}
+
+func priced(verdicts []match.Verdict) (rows []row) {
+	for _, v := range verdicts {
+		rows = append(rows, row{v, toolTokens(v)})
+	}
+	return rows
+}
+
+func roughTokens(tokens int) string {
+	switch {
+	case tokens < 1000:
+		return strconv.Itoa(tokens)
+	case tokens < 9950:
+		return fmt.Sprintf("%.1fk", float64(tokens)/1000)
+	default:
+		return fmt.Sprintf("%.0fk", float64(tokens)/1000)
+	}
+}

@@ -1,0 +1,102 @@
+//go:build !minimal
+
+package report
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"slices"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/survey"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+type serverRow struct {
+	Name    string   `json:"name"`
+	Summary *summary `json:"summary,omitempty"`
+	Error   string   `json:"error,omitempty"`
+}
+
+func listAll(ctx context.Context, a *command.App, flags *listFlags, set *flag.FlagSet, shared *config.Config, args []string) error {
+	p, err := survey.OpenProject(a, set, shared, args, new(listFlags).newSet, func(e *clientfile.Entry) string {
+		if e.Disabled {
+			return "it is disabled, and is not asked"
+		}
+		return ""
+	})
+	if err != nil {
+		return err
+	}
+	p.SideBySide(func(s *survey.Server) error { return s.Look(ctx, nil) })
+	rows := []serverRow{}
+	for _, s := range p.Servers {
+		if s.Entry.RunsRelay() {
+			s.Log("it runs the relay, so the tools that it hides are not counted")
+		}
+		row := serverRow{Name: s.Entry.Name}
+		if s.Found != nil {
+			row.Summary = new(summarize(priced(s.Found.Verdicts)))
+		}
+		if s.Failure != nil {
+			row.Error = s.Secrets.Redact(s.Failure.Error())
+		}
+		rows = append(rows, row)
+	}
+	if len(*flags.orders) > 0 {
+		slices.SortStableFunc(rows, func(a, b serverRow) int { return cmp.Compare(b.tokens(), a.tokens()) })
+	}
+	if flags.asJSON {
+		err = a.PrintJSON(struct {
+			Servers []serverRow `json:"servers"`
+		}{rows})
+	} else {
+		err = a.Print(serverTable(a, rows))
+	}
+	return cmp.Or(err, survey.Outcome(a, p))
+}
+
+func (r serverRow) isRefused() bool { return r.Error != "" && r.Summary != nil }
+
+func (r serverRow) tokens() int { return cmp.Or(r.Summary, new(summary)).KeptTokens }
+
+func serverTable(a *command.App, rows []serverRow) string {
+	s := sheet.For(a.Stdout)
+	nameWidth := len("SERVER")
+	for _, row := range rows {
+		nameWidth = max(nameWidth, text.Width(text.Escape(row.Name)))
+	}
+	const figures = "%10s" + gap + "%6s" + gap + "%11s" + gap + "%6s"
+	// A name gives way to the rest of the widest row.
+	rest := len(gap + fmt.Sprintf(figures, "", "", "", ""))
+	if slices.ContainsFunc(rows, serverRow.isRefused) {
+		rest += len(gap + "refused")
+	}
+	nameWidth = min(nameWidth, max(s.Width-rest, 20))
+	counts := func(of summary) string {
+		return fmt.Sprintf(figures, fmt.Sprint(of.Kept), fmt.Sprint(of.Total), roughTokens(of.KeptTokens), roughTokens(of.Tokens))
+	}
+	s.Line(sheet.Dim, s.Cell(sheet.Plain, "SERVER", nameWidth)+fmt.Sprintf(figures, "TOOLS KEPT", "IN ALL", "TOKENS KEPT", "IN ALL"))
+	var total summary
+	for _, row := range rows {
+		line := s.Cell(sheet.Plain, text.Shorten(text.Escape(row.Name), nameWidth), nameWidth)
+		if of := row.Summary; of != nil {
+			line += counts(*of)
+			total.Kept, total.Total = total.Kept+of.Kept, total.Total+of.Total
+			total.KeptTokens, total.Tokens = total.KeptTokens+of.KeptTokens, total.Tokens+of.Tokens
+		}
+		if row.isRefused() {
+			line += gap + s.Paint(sheet.Red, "refused")
+		} else if row.Error != "" { // stderr has all of it
+			line += s.Paint(sheet.Red, text.Shorten("failed: "+text.Escape(row.Error), max(s.Width-text.Width(line), 20)))
+		}
+		s.Line(sheet.Plain, line)
+	}
+	s.Line(sheet.Bold, s.Cell(sheet.Plain, "TOTAL", nameWidth)+counts(total))
+	return s.String()
+}

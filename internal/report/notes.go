@@ -1,0 +1,124 @@
+//go:build !minimal
+
+package report
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+)
+
+// notes point out, among the kept tools, what the rules are most likely to have missed.
+func notes(s *sheet.Sheet, kept []match.Verdict, rules []match.ArgumentRule) {
+	note(s, kept, "%s marked destructive:", func(v match.Verdict) bool { return v.Destructive })
+	unrestricted(s, kept, rules)
+	if len(rules) > 0 {
+		note(s, kept, "%s not read-only, with no allow or under rule:", func(v match.Verdict) bool {
+			return !v.ReadOnly && !slices.ContainsFunc(v.Restriction.Conditions(), func(c *arguments.Condition) bool {
+				return c.Kind != arguments.Forbid
+			})
+		})
+	}
+	deletingActions(s, kept)
+}
+
+// note names the tools that picks, under a heading that format makes of their count.
+func note(s *sheet.Sheet, kept []match.Verdict, format string, picks func(match.Verdict) bool) {
+	var names []string
+	for _, v := range kept {
+		if picks(v) {
+			names = append(names, text.Escape(v.Name))
+		}
+	}
+	if len(names) == 0 {
+		return
+	}
+	s.Line(sheet.Yellow, fmt.Sprintf(format, text.Plural(len(names), "kept tool")))
+	row := ""
+	for _, name := range names {
+		if row != "" && text.Width(row+gap+name) > s.Width {
+			s.Line(sheet.Plain, row)
+			row = ""
+		}
+		row += gap + name
+	}
+	s.Line(sheet.Plain, row)
+}
+
+// unrestricted names the tools that have an argument which is restricted only on others.
+func unrestricted(s *sheet.Sheet, kept []match.Verdict, rules []match.ArgumentRule) {
+	var restricted []string
+	for _, rule := range rules {
+		restricted = slices.Concat(restricted, slices.Collect(maps.Keys(rule.Allow)), slices.Collect(maps.Keys(rule.Under)), rule.Forbid)
+	}
+	if restricted == nil {
+		return
+	}
+	slices.Sort(restricted)
+	free := map[string][]match.Verdict{}
+	for _, v := range kept {
+		conditions := v.Restriction.Conditions()
+		for _, name := range arguments.ReadSchema(v.Definition).Names() {
+			if !slices.ContainsFunc(conditions, func(c *arguments.Condition) bool { return c.Name == name }) {
+				free[name] = append(free[name], v)
+			}
+		}
+	}
+	for _, name := range slices.Compact(restricted) {
+		heading := "%s with " + strings.ReplaceAll(text.Escape(name), "%", "%%") + " unrestricted:"
+		note(s, free[name], heading, func(match.Verdict) bool { return true })
+	}
+}
+
+// deletingActions names the tools whose enum still offers to delete, and shows the
+// flag that would narrow one of them.
+func deletingActions(s *sheet.Sheet, kept []match.Verdict) {
+	deletes := regexp.MustCompile(`(^|[^A-Za-z])(?i:delete|remove|destroy|drop|erase|purge|wipe)($|[^a-zA-Z])|` +
+		`^(delete|remove|destroy|drop|erase|purge|wipe)[A-Z]|[a-z](Delete|Remove|Destroy|Drop|Erase|Purge|Wipe)($|[^a-z])`)
+	example := ""
+	note(s, kept, "%s with an action such as delete or remove:", func(v match.Verdict) bool {
+		if v.ReadOnly {
+			return false
+		}
+		schema, offers := arguments.ReadSchema(v.Listed()), false
+		for name, choices := range schema.Choices() {
+			others := slices.DeleteFunc(slices.Clone(choices), deletes.MatchString)
+			if len(others) == len(choices) {
+				continue
+			}
+			offers = true
+			if flag := narrowingFlag(v.Name, name, others, schema.Requires(name)); flag != "" && (example == "" || len(flag) < len(example)) {
+				example = flag
+			}
+		}
+		return offers
+	})
+	const lead = gap + "To narrow one:"
+	switch {
+	case example == "":
+	case len(lead+" "+example) <= s.Width:
+		s.Line(sheet.Plain, lead+" "+example)
+	default: // the flag stays whole, to be copied
+		s.Line(sheet.Plain, lead)
+		s.Line(sheet.Plain, gap+example)
+	}
+}
+
+// narrowingFlag returns "" where a flag could not say it.
+func narrowingFlag(tool, name string, values []string, required bool) string {
+	plain := regexp.MustCompile(`^[\w./-]+$`)
+	if len(values) == 0 || slices.ContainsFunc(append([]string{tool, name}, values...), func(word string) bool { return !plain.MatchString(word) }) {
+		return ""
+	}
+	if !required {
+		name += "?"
+	}
+	return "--allow-arg " + sheet.ShellQuote(tool+":"+name+"="+strings.Join(values, ","))
+}

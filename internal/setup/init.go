@@ -1,0 +1,131 @@
+//go:build !minimal
+
+// Package setup has the commands that prepare a server for use: init, login and logout.
+package setup
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/survey"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
+)
+
+// initFlags are the flags that only init has.
+type initFlags struct {
+	out, name, used                   string
+	force, freeze, all, pin, portable bool
+	plain                             []string
+}
+
+func (f *initFlags) newSet() *flag.FlagSet {
+	set := command.NewFlagSet("init")
+	set.StringVar(&f.out, "out", "", "")
+	set.StringVar(&f.name, "name", "", "")
+	set.StringVar(&f.used, "used", "", "")
+	set.BoolVar(&f.force, "force", false, "")
+	set.BoolVar(&f.freeze, "freeze", false, "")
+	set.BoolVar(&f.all, "all", false, "")
+	set.BoolVar(&f.pin, "pin", false, "")
+	set.BoolVar(&f.portable, "portable", false, "")
+	set.Func("plain", "", func(names string) error {
+		for name := range strings.SplitSeq(names, ",") {
+			f.plain = append(f.plain, strings.TrimSpace(name))
+		}
+		return nil
+	})
+	return set
+}
+
+// Init saves the flags as a config, and prints the lines for a client.
+func Init(ctx context.Context, a *command.App, args []string) error {
+	flags := new(initFlags)
+	set := flags.newSet()
+	c, err := a.Parse(set, args)
+	switch {
+	case err != nil:
+		return err
+	case flags.out == "":
+		return command.WithCode(command.ExitUsage, text.Errorf("init needs --out").WithHint("name the config file to write, as in --out filter.json"))
+	}
+	if flags.out, err = worktree.Resolve(flags.out, "."); err != nil {
+		return command.WithCode(command.ExitUsage, err)
+	}
+	if err := checkUsedFlag(set, flags.freeze, flags.out); err != nil {
+		return command.WithCode(command.ExitUsage, err)
+	}
+	if flags.all {
+		return initAll(ctx, a, flags, set, c, args)
+	}
+	p := &plan{Server: &survey.Server{App: a, Config: c}, flags: flags, from: command.Given(set, "from")}
+	serverName := command.Given(set, "server")
+	if p.from != "" {
+		if p.Entry, err = clientfile.ReadEntry(p.from, serverName); err != nil {
+			return command.WithCode(command.ExitUsage, err)
+		}
+		serverName = p.Entry.Name
+	}
+	p.name = cmp.Or(flags.name, safeName(cmp.Or(serverName, stem(flags.out))))
+	p.configFile, _ = worktree.Resolve(command.Given(set, "config"), ".")
+	p.usedName = command.AuditName(set, flags.out)
+	if err := p.check(flags.out); err != nil {
+		return command.WithCode(command.ExitUsage, err)
+	}
+	if flags.freeze || flags.pin {
+		if err := p.consult(ctx); err != nil {
+			return err
+		}
+	}
+	files := new(atomicfile.Set)
+	defer files.Undo()
+	if err := p.render(); err != nil {
+		return command.WithCode(command.ExitUsage, err)
+	}
+	entry := clientfile.JSONEntry(p.start, p.Entry)
+	if err := flags.checkKept("the new entry", entry, nil); err != nil {
+		return command.WithCode(command.ExitUsage, err)
+	}
+	if err := p.write(files); err != nil {
+		return command.WithCode(command.ExitUsage, err)
+	}
+	files.Keep()
+	p.warn()
+	return a.Print(p.instructions(entry))
+}
+
+// stem is a file's name up to its first dot.
+func stem(path string) string {
+	name, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(path), "."), ".")
+	return name
+}
+
+// safeName makes a name that every client and file system accepts.
+func safeName(name string) string {
+	name = cmp.Or(strings.Trim(regexp.MustCompile(`[^\w-]+`).ReplaceAllString(name, "-"), "-"), "filtered")
+	if regexp.MustCompile(`(?i)^(con|prn|aux|nul|com\d|lpt\d)$`).MatchString(name) { // devices, on Windows
+		return name + "-server"
+	}
+	return name
+}
+
+func isSameFile(a, b string) bool {
+	infoA, _ := os.Stat(a)
+	infoB, _ := os.Stat(b)
+	absoluteA, _ := filepath.Abs(a)
+	absoluteB, _ := filepath.Abs(b)
+	return a != "" && b != "" && (absoluteA == absoluteB || os.SameFile(infoA, infoB))
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

@@ -1,0 +1,304 @@
+//go:build !minimal
+
+package setup
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/survey"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+)
+
+// adoption is init --all: a plan for each server, and the clients' files.
+type adoption struct {
+	*survey.Project
+	flags              *initFlags
+	plans              map[*survey.Server]*plan
+	jsonPath, tomlPath string
+}
+
+func initAll(ctx context.Context, a *command.App, flags *initFlags, set *flag.FlagSet, shared *config.Config, args []string) error {
+	p, err := survey.OpenProject(a, set, shared, args, new(initFlags).newSet, whyLeftAlone)
+	if err != nil {
+		return err
+	}
+	clients := filepath.Join(flags.out, "clients")
+	d := &adoption{p, flags, map[*survey.Server]*plan{}, filepath.Join(clients, "mcp.json"), filepath.Join(clients, "codex.toml")}
+	if err := d.plan(command.Given(set, "from")); err != nil {
+		return command.WithCode(command.ExitUsage, err)
+	}
+	if err := checkAdopted(a, d); err != nil {
+		return command.WithCode(command.ExitUsage, err)
+	}
+	// A mistake in a shared rule shows only against the tools, and would be excused for good.
+	mustAsk := flags.freeze || flags.pin || shared.Filter.Arguments != nil
+	if !d.hasFailure() && (mustAsk || p.Labels != nil) {
+		p.SideBySide(func(s *survey.Server) error {
+			err := d.plans[s].consult(ctx)
+			if err != nil && s.Found == nil && !mustAsk && ctx.Err() == nil {
+				s.Log("warning: the rules are saved unchecked: " + err.Error())
+				return nil
+			}
+			return err
+		})
+	}
+	if err := survey.Outcome(a, p); err != nil {
+		return err
+	}
+	if err := d.write(); err != nil {
+		return command.WithCode(command.ExitUsage, err)
+	}
+	for _, s := range p.Servers {
+		d.plans[s].warn()
+	}
+	warnOfRenames(a, d)
+	if p.File.HasComments {
+		a.Log("warning: " + d.jsonPath + " lacks the comments of " + p.File.Path)
+	}
+	return a.Print(d.instructions())
+}
+
+func whyLeftAlone(e *clientfile.Entry) string {
+	if e.RunsRelay() {
+		return "it already runs the relay, and is left as it is"
+	}
+	if e.Disabled {
+		return "it is disabled, and is left as it is"
+	}
+	return ""
+}
+
+func (d *adoption) hasFailure() bool {
+	return slices.ContainsFunc(d.Servers, func(s *survey.Server) bool { return s.Failure != nil })
+}
+
+func (d *adoption) plan(from string) error {
+	if d.File.IsAccount {
+		return text.Errorf("%s holds an account's keys, which init --all would copy", d.File.Path).WithHint("take its servers one at a time, with --server")
+	}
+	if isSameFile(from, d.jsonPath) {
+		return text.Errorf("%s is the input, which init never edits", d.jsonPath).WithHint("pass the client's own file as --from")
+	}
+	// File systems may fold case, and those that already run the relay have files and tables too.
+	taken := map[string]string{}
+	for _, e := range d.File.Entries {
+		if e.Disabled && !e.RunsRelay() {
+			continue
+		}
+		name := safeName(e.Name)
+		if other, isTaken := taken[strings.ToLower(name)]; isTaken {
+			return text.Errorf("the servers %q and %q would both be saved as %s.json", other, e.Name, name).WithHint("rename one")
+		}
+		taken[strings.ToLower(name)] = e.Name
+	}
+	for _, s := range d.Servers {
+		p := &plan{Server: s, flags: d.flags, from: from, name: safeName(s.Entry.Name), usedName: safeName(s.Entry.Name)}
+		d.plans[s] = p
+		if s.Failure == nil {
+			s.Failure = command.WithCode(command.ExitUsage, p.check(filepath.Join(d.flags.out, p.name+".json")))
+		}
+	}
+	return nil
+}
+
+// write writes every file, or none.
+func (d *adoption) write() error {
+	files := new(atomicfile.Set)
+	defer files.Undo()
+	entries, starts := map[*clientfile.Entry]jsonrpc.Value{}, map[*clientfile.Entry]clientfile.Start{}
+	for _, s := range d.Servers {
+		p := d.plans[s]
+		p.excuseOnlyUnmatched()
+		if err := p.render(); err != nil {
+			return fmt.Errorf("%s: %w", s.Entry.Name, err)
+		}
+		entries[s.Entry], starts[s.Entry] = clientfile.JSONEntry(p.start, s.Entry), p.start
+	}
+	kept := slices.DeleteFunc(slices.Clone(d.File.Entries), func(e *clientfile.Entry) bool { return entries[e] != nil })
+	clientJSON, err := d.File.With(entries)
+	if err = cmp.Or(err, d.flags.checkKept(d.jsonPath, clientJSON, kept)); err != nil {
+		return err
+	}
+	for _, s := range d.Servers {
+		if err := d.plans[s].write(files); err != nil {
+			return fmt.Errorf("%s: %w", s.Entry.Name, err)
+		}
+	}
+	mode := fs.FileMode(0o600)
+	if d.flags.portable {
+		mode = 0o644
+	}
+	if err := files.Write(d.jsonPath, clientJSON, mode); err != nil {
+		return err
+	}
+	if err := files.Write(d.tomlPath, []byte(d.codexTables(starts)), mode); err != nil {
+		return err
+	}
+	files.Keep()
+	return nil
+}
+
+// excuseOnlyUnmatched leaves a rule that matches today to be warned of when it stops.
+func (p *plan) excuseOnlyUnmatched() {
+	if p.Found == nil {
+		return
+	}
+	for _, count := range p.Found.Counts {
+		if count.Matches > 0 {
+			p.Config.MayMatchNothing = slices.DeleteFunc(p.Config.MayMatchNothing, func(label string) bool { return label == count.Rule })
+		}
+	}
+	// An argument rule can cover a tool that lacks its argument, so the filter is asked.
+	for _, count := range p.Found.Arguments {
+		others := slices.DeleteFunc(slices.Clone(p.Config.MayMatchNothing), func(label string) bool { return label == count.Rule })
+		if count.Matches > 0 && p.mistakes(others) == p.mistakes(p.Config.MayMatchNothing) {
+			p.Config.MayMatchNothing = others
+		}
+	}
+}
+
+// mistakes is what the server's rules would be faulted for, with these ones excused.
+func (p *plan) mistakes(excused []string) string {
+	rules, _ := p.Config.Rules() // consult has filled them in once
+	filter, err := match.Compile(match.Policy{Rules: rules, AllowEmpty: true, MayMatchNothing: excused})
+	if err != nil {
+		return err.Error()
+	}
+	report := filter.Apply(p.Tools())
+	return fmt.Sprint(report.Warnings, report.Err)
+}
+
+func (d *adoption) instructions() string {
+	var b strings.Builder
+	for _, s := range d.Servers {
+		p := d.plans[s]
+		fmt.Fprintf(&b, "Wrote %s", text.Escape(filepath.Join(d.flags.out, p.name+".json")))
+		if p.pins != nil {
+			b.WriteString(" and its pins")
+		}
+		if s.Found != nil {
+			fmt.Fprintf(&b, ": %d of %s kept", len(p.kept), text.Plural(len(s.Found.Verdicts), "tool"))
+		}
+		b.WriteString(".\n" + p.nextSteps())
+	}
+	jsonPath, tomlPath := text.Escape(d.jsonPath), text.Escape(d.tomlPath)
+	fmt.Fprintf(&b, "Wrote %s and %s.\n", jsonPath, tomlPath)
+	if d.File.Path != "stdin" {
+		fmt.Fprintf(&b, "\nTo put the relay in front of them, run:\n\ncp %s %s\n", sheet.ShellQuote(jsonPath), sheet.ShellQuote(text.Escape(d.File.Path)))
+	}
+	fmt.Fprintf(&b, "\nFor Codex, put the tables of %s in its config.toml.\n%s", tomlPath, codexAdvice)
+	return b.String()
+}
+
+// checkAdopted says what the flags do not do for the entries that already run the
+// relay. If there is no other entry, a success would pass for a tighter policy.
+func checkAdopted(a *command.App, d *adoption) error {
+	isUnmet := false
+	for _, e := range d.File.Entries {
+		if !e.RunsRelay() {
+			continue
+		}
+		if unmet := d.unmet(e); len(unmet) > 0 {
+			a.Named(e.Name).Log("warning: it does not get " + strings.Join(unmet, ", "))
+			isUnmet = true
+		}
+	}
+	if !isUnmet || d.Servers != nil {
+		return nil
+	}
+	return text.Errorf("every server already runs the relay, so these flags would change nothing").
+		WithHint("edit its config, or run init --config FILE --out FILE --force with them")
+}
+
+// unmet names what the flags ask for and an adopted entry's config lacks.
+func (d *adoption) unmet(e *clientfile.Entry) []string {
+	c, err := survey.RelayConfig(e)
+	if err != nil {
+		c = new(config.Config)
+	}
+	has, _ := c.Labels()
+	unmet := slices.DeleteFunc(slices.Clone(d.Labels), func(label string) bool { return slices.Contains(has, label) })
+	lacksValues := false
+	for _, rule := range d.Shared.Filter.Arguments { // a label leaves out the values
+		lacksValues = lacksValues || !slices.ContainsFunc(c.Filter.Arguments, func(own match.ArgumentRule) bool { return reflect.DeepEqual(own, rule) })
+	}
+	for _, asked := range []struct {
+		name    string
+		isUnmet bool
+	}{
+		{"these argument rules", lacksValues && len(unmet) == 0},
+		{"--read-only", d.Shared.Filter.ReadOnly && !c.Filter.ReadOnly},
+		{"--pin", d.flags.pin && c.Pins == ""},
+		{"--freeze", d.flags.freeze},
+		{"--ignore-case", d.Shared.Filter.IgnoreCase && !c.Filter.IgnoreCase},
+		{"--audit-log", d.Shared.AuditLog != "" && !isSameFile(d.Shared.AuditLog, c.AuditLog)},
+		{"--timeout", d.Shared.Timeout != transport.DefaultTimeout && d.Shared.Timeout != c.Timeout},
+		{"--max-message-bytes", d.Shared.MaxMessageBytes != transport.DefaultMaxMessageBytes && d.Shared.MaxMessageBytes != c.MaxMessageBytes},
+	} {
+		if asked.isUnmet {
+			unmet = append(unmet, asked.name)
+		}
+	}
+	return unmet
+}
+
+// warnOfRenames names the values that Codex cannot make, as it fills in nothing.
+func warnOfRenames(a *command.App, d *adoption) {
+	for _, e := range d.File.Entries {
+		runsRelay := e.RunsRelay()
+		for _, name := range slices.Sorted(maps.Keys(e.Env)) {
+			if value := e.Env[name]; runsRelay && strings.Contains(value, "${") && value != "${"+name+"}" {
+				a.Named(e.Name).Log("warning: Codex will pass on its own " + name + ", not the value that the entry makes")
+			}
+		}
+	}
+}
+
+// codexTables has a table for each server behind the relay, and none for an unfiltered one.
+func (d *adoption) codexTables(starts map[*clientfile.Entry]clientfile.Start) string {
+	var tables []string
+	for _, e := range d.File.Entries {
+		start, isNew := starts[e]
+		if e.RunsRelay() {
+			start = startOf(e)
+		} else if !isNew {
+			continue
+		}
+		tables = append(tables, clientfile.CodexTable(safeName(e.Name), start, e))
+	}
+	return strings.Join(tables, "\n")
+}
+
+// startOf describes an entry that already runs the relay.
+func startOf(e *clientfile.Entry) clientfile.Start {
+	start := clientfile.Start{Command: e.Command, Args: e.Args, Cwd: e.Cwd, Env: map[string]string{}, Include: e.Include, Exclude: e.Exclude}
+	if c, err := survey.RelayConfig(e); err == nil {
+		refs, _ := c.References() // the relay reports a bad placeholder when it starts
+		start.Variables = refs.Variables
+	}
+	for name, value := range e.Env {
+		if strings.Contains(value, "${") { // Codex fills in nothing, but can pass it on
+			start.Variables = append(start.Variables, name)
+		} else {
+			start.Env[name] = value
+		}
+	}
+	return start
+}

@@ -1,0 +1,265 @@
+//go:build !minimal
+
+package setup
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pins"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/survey"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+)
+
+// plan is what init will write for one server. Its steps are check, consult, render
+// and write, and only the last leaves a file.
+type plan struct {
+	*survey.Server
+	flags      *initFlags
+	from       string
+	configFile string // that --config names
+	name       string // in clients
+	usedName   string // in an audit log
+	path       string // of the config, absolute
+
+	start    clientfile.Start
+	literals []string
+	kept     []match.Verdict // if the server was asked
+	saved    []byte
+	pins     []byte // nil if none are to be written
+}
+
+// check finds what is wrong without asking the server.
+func (p *plan) check(out string) (err error) {
+	c := p.Config
+	if !regexp.MustCompile(`^\w[\w-]*$`).MatchString(p.name) {
+		return text.Errorf("--name %q is not a server's name", p.name).WithHint("clients take letters, digits, _ and -")
+	}
+	if p.path, err = filepath.Abs(out); err != nil {
+		return err
+	}
+	if p.flags.pin && c.Pins == "" {
+		c.Pins = strings.TrimSuffix(p.path, ".json") + ".pins.json"
+	}
+	if err := p.checkOutput(out); err != nil {
+		return err
+	}
+	if _, err := c.Labels(); err != nil {
+		return err
+	}
+	if err := p.findStart(); err != nil {
+		return err
+	}
+	refs, err := c.References()
+	p.start.Variables, p.literals = refs.Variables, p.flags.withoutPlain(refs.Literals)
+	return cmp.Or(err, p.makeRelative()) // now, so that consult tries what will be saved
+}
+
+func (p *plan) checkOutput(out string) error {
+	if p.Entry != nil {
+		if p.Entry.RunsRelay() && p.flags.force || isSameFile(survey.ConfigOf(p.Entry), out) {
+			return text.Errorf("the entry %q already runs the relay, so a config made from it would start itself", p.Entry.Name).
+				WithHint("to change its rules, edit its config, or pass that as --config")
+		}
+	}
+	for _, other := range []string{p.from, p.Config.Pins, p.Config.AuditLog} {
+		if isSameFile(other, out) {
+			return text.Errorf("--out names the client's file, the pins or the audit log").WithHint("give the config a file of its own")
+		}
+	}
+	if !exists(out) {
+		return nil
+	}
+	if !p.flags.force {
+		return text.Errorf("%s exists", out).WithHint("pass --force to replace it")
+	}
+	// Pins are known by their content too, since no flag need name them.
+	if old, err := os.ReadFile(out); err == nil {
+		if _, err := match.ParsePins(old); err == nil {
+			return text.Errorf("%s is a pins file, which init never replaces", out).WithHint("give the config a file of its own")
+		}
+	}
+	return nil
+}
+
+// findStart says how a client will start the relay on this config.
+func (p *plan) findStart() (err error) {
+	binary, path := command.Program, p.path
+	if p.flags.portable {
+		path, err = fromTop(p.path)
+	} else {
+		binary, err = os.Executable()
+	}
+	if err != nil {
+		return err
+	}
+	if strings.ContainsFunc(binary+path, func(r rune) bool { return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) {
+		return text.Errorf("a path with a control character, or that is not UTF-8, cannot be printed for pasting").WithHint("choose another path")
+	}
+	p.start = clientfile.Start{Command: binary, Args: []string{"proxy", "--config", path}}
+	// These settings have no key in the file.
+	if c := p.Config; c.Timeout != transport.DefaultTimeout {
+		p.start.Args = append(p.start.Args, "--timeout", c.Timeout.String())
+	}
+	if c := p.Config; c.MaxMessageBytes != transport.DefaultMaxMessageBytes {
+		p.start.Args = append(p.start.Args, "--max-message-bytes", strconv.Itoa(c.MaxMessageBytes))
+	}
+	return nil
+}
+
+// consult asks the server, once, for what is to be frozen and pinned.
+func (p *plan) consult(ctx context.Context) error {
+	used, err := readUsage(p.flags.used, p.usedName)
+	if err != nil {
+		return err
+	}
+	old, err := command.LoadPins(p.Config)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := p.Look(ctx, old); err != nil {
+		return err
+	}
+	p.kept = p.Found.Kept()
+	if p.flags.freeze {
+		if p.kept, err = freeze(p.App, p.Config, p.Found, used); err != nil {
+			return err
+		}
+	}
+	switch {
+	case !p.flags.pin:
+	case old != nil:
+		p.Log(p.Config.Pins + " is there already, and stays as it is; review changes with `" + command.Program + " pin --check`")
+	default:
+		p.pins, err = p.newPins()
+		return command.WithCode(command.ExitUsage, err)
+	}
+	return nil
+}
+
+func (p *plan) newPins() ([]byte, error) {
+	kept, _ := pins.ToPin(p.App, p.kept, p.Setup.Masks, nil)
+	return text.JSON(match.NewPins(p.Secrets.RedactKeys(p.Found.Server.ProtocolVersion), kept), "  ")
+}
+
+// render makes the config's text.
+func (p *plan) render() (err error) {
+	p.saved, err = p.Config.Text(p.path)
+	for _, name := range p.start.Variables {
+		if bytes.Contains(p.saved, []byte("${"+name+"}")) || !bytes.Contains(p.saved, []byte("${"+name+":-")) {
+			p.start.Needed = append(p.start.Needed, name)
+		}
+	}
+	return cmp.Or(err, p.flags.checkPortable(p.path, p.saved, p.literals), p.checkPins())
+}
+
+func (p *plan) write(files *atomicfile.Set) error {
+	mode := fs.FileMode(0o644)
+	if len(p.literals) > 0 {
+		mode = 0o600
+	}
+	if p.pins != nil {
+		if err := files.Write(p.Config.Pins, p.pins, 0o644); err != nil {
+			return err
+		}
+	}
+	return files.Write(p.path, p.saved, mode)
+}
+
+func (p *plan) warn() {
+	if len(p.literals) > 0 {
+		p.Log("warning: " + p.path + " has mode 0600, as it holds a literal value for " + strings.Join(p.literals, ", ") +
+			"; to share the file, write ${VAR} in its place")
+	}
+	if strings.Contains(p.start.Command, "go-build") {
+		p.Log("warning: this binary is a temporary one of `go run`; run `go install .` and then init again")
+	}
+	if p.Entry == nil {
+		return
+	}
+	if p.Entry.Disabled {
+		p.Log("warning: the entry is disabled, and `claude mcp add` or another file would turn it on")
+	}
+	if p.Entry.RunsRelay() {
+		p.Log("warning: the entry already runs the relay, and this config puts a second one in front of it")
+	}
+}
+
+// codexAdvice is needed because `codex mcp get` does not print those settings.
+const codexAdvice = "From a table that it replaces, keep the lines for required and the approval modes.\n"
+
+// words returns the command line that runs one of the relay's commands on the config.
+func (p *plan) words(command string) []string {
+	return append([]string{p.start.Command, command}, p.start.Args[1:]...)
+}
+
+// nextSteps are what must be done before a client can use the server.
+func (p *plan) nextSteps() (steps string) {
+	c := p.Config
+	if o := c.Upstream.OAuth; o != nil && !o.UsesClientCredentials() {
+		steps += fmt.Sprintf("\nIf you have not signed in yet:\n\n%s\n", sheet.CommandLine(p.words("login"), runtime.GOOS))
+	}
+	if c.Pins != "" && !exists(c.Pins) {
+		steps += fmt.Sprintf("\nFirst pin its tools:\n\n%s\n", sheet.CommandLine(p.words("pin"), runtime.GOOS))
+	} else if c.Pins != "" && p.pins == nil && p.flags.used != "" {
+		steps += fmt.Sprintf("\nDrop the pins of the other tools:\n\n%s\n", sheet.CommandLine(p.words("pin"), runtime.GOOS))
+	}
+	return steps
+}
+
+func (p *plan) instructions(entry jsonrpc.Value) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "Wrote %s.\n", p.path)
+	if p.pins != nil {
+		fmt.Fprintf(&b, "Pinned its tools in %s.\n", text.Escape(p.Config.Pins))
+	}
+	b.WriteString(p.nextSteps() + "\nFor Claude Code, run:\n\n")
+	// In another scope, the new entry would stand beside the unfiltered one.
+	scope := ""
+	if p.Entry != nil && p.Entry.Scope != "" {
+		scope = "--scope " + p.Entry.Scope + " "
+		fmt.Fprintf(&b, "claude mcp remove %s%s\n", scope, sheet.ShellQuote(text.Escape(p.Entry.Name)))
+	}
+	fmt.Fprintf(&b, "claude mcp add %s%s -- %s\n", scope, p.name, sheet.JoinQuoted(p.words("proxy"), runtime.GOOS))
+
+	fmt.Fprintf(&b, "\nFor Codex, add to ~/.codex/config.toml:\n\n%s", clientfile.CodexTable(p.name, p.start, p.Entry))
+	if p.Entry != nil && p.Entry.FromCodex {
+		b.WriteString("\n" + codexAdvice)
+	}
+	fmt.Fprintf(&b, "\nFor .mcp.json, Claude Desktop or Cursor, in place of any unfiltered entry:\n\n"+
+		"{\n  \"mcpServers\": {\n    %q: {\n%s\n    }\n  }\n}\n", p.name, memberLines(entry))
+	return b.String()
+}
+
+// memberLines writes each member of an entry on one line.
+func memberLines(entry jsonrpc.Value) string {
+	var lines []string
+	for key, value := range entry.Members() {
+		if string(key) != `"args"` {
+			value, _ = text.JSON(json.RawMessage(value), "") // a client's file may hold anything
+		}
+		safeKey, _ := text.JSON(json.RawMessage(key), "")
+		lines = append(lines, fmt.Sprintf("      %s: %s", bytes.TrimSpace(safeKey), bytes.TrimSpace(value)))
+	}
+	return strings.Join(lines, ",\n")
+}

@@ -1,0 +1,149 @@
+// Package sheet lays out text for a person at a terminal.
+package sheet
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+// Sheet is a report on its way to a terminal.
+type Sheet struct {
+	strings.Builder
+	Width     int
+	hasColour bool
+}
+
+// Gap stands between two columns.
+const Gap = "  "
+
+// For returns an empty Sheet that suits out.
+func For(out *os.File) *Sheet {
+	hasColour := command.IsTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return &Sheet{Width: columns(out), hasColour: hasColour}
+}
+
+// Paint returns words in a style, if the sheet has colours.
+func (s *Sheet) Paint(st Style, words string) string {
+	if !s.hasColour || st == Plain || words == "" {
+		return words
+	}
+	return "\x1b[" + string(st) + "m" + words + "\x1b[0m"
+}
+
+// Line adds a line.
+func (s *Sheet) Line(st Style, words string) { s.WriteString(s.Paint(st, words) + "\n") }
+
+// Cell pads words to width, and adds the gap. A column of no width is left out.
+func (s *Sheet) Cell(st Style, words string, width int) string {
+	if width == 0 {
+		return ""
+	}
+	return s.Paint(st, words) + strings.Repeat(" ", max(0, width-text.Width(words))) + Gap
+}
+
+// Hanging prints words after lead, and continues them under their start.
+func (s *Sheet) Hanging(st Style, lead, words string) {
+	for _, piece := range text.Wrap(words, max(s.Width-len(lead), 10)) {
+		s.Line(st, lead+piece)
+		lead = strings.Repeat(" ", len(lead))
+	}
+}
+
+// IsNullDevice tells the null device from a terminal. Windows gives its devices
+// no identity to compare.
+func IsNullDevice(f *os.File) bool {
+	info, _ := f.Stat()
+	null, _ := os.Stat(os.DevNull)
+	return runtime.GOOS != "windows" && os.SameFile(info, null)
+}
+
+// HidesTyping reports whether echo is off, as it is while a passphrase is asked for.
+func HidesTyping(terminal *os.File) bool {
+	return slices.Contains(strings.Fields(stty(terminal, "-a")), "-echo")
+}
+
+// columns returns the width to lay a table out in.
+func columns(out *os.File) int {
+	var rows int
+	n, _ := strconv.Atoi(os.Getenv("COLUMNS"))
+	if n <= 0 && command.IsTerminal(out) {
+		_, _ = fmt.Sscan(stty(out, "size"), &rows, &n)
+	}
+	return cmp.Or(max(n, 0), 80)
+}
+
+// stty asks that program about a terminal, since the system calls cannot be made
+// without unsafe. It returns "" on any failure.
+func stty(terminal *os.File, question string) string {
+	output, theirs, err := os.Pipe()
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = output.Close() }()
+	cmd := exec.Command("stty", question)
+	cmd.Stdin, cmd.Stdout = terminal, theirs
+	_, _ = proc.Start(cmd) // without it, the pipe is empty
+	_ = theirs.Close()
+	answer, _ := io.ReadAll(io.LimitReader(output, 4096))
+	return string(answer)
+}
+
+// Style is an ANSI colour or weight.
+type Style string
+
+// The styles.
+const (
+	Plain  Style = ""
+	Bold   Style = "1"
+	Dim    Style = "2"
+	Red    Style = "31"
+	Green  Style = "32"
+	Yellow Style = "33"
+)
+
+// CommandLine writes a command for a POSIX shell, or on Windows for PowerShell, which
+// takes a quoted first word for text unless & comes before it.
+func CommandLine(words []string, system string) string {
+	line := JoinQuoted(words, system)
+	if system == "windows" && strings.HasPrefix(line, "'") {
+		return "& " + line
+	}
+	return line
+}
+
+// JoinQuoted writes words for the shell of a system.
+func JoinQuoted(words []string, system string) string {
+	var quoted []string
+	for _, word := range words {
+		quoted = append(quoted, quoteFor(word, system))
+	}
+	return strings.Join(quoted, " ")
+}
+
+// ShellQuote writes one word for this system's shell.
+func ShellQuote(word string) string { return quoteFor(word, runtime.GOOS) }
+
+func quoteFor(word, system string) string {
+	switch {
+	case regexp.MustCompile(`^[\w./:+=-]+$`).MatchString(word):
+		return word
+	case system == "windows":
+		return "'" + regexp.MustCompile(`['‘’‚‛]`).ReplaceAllString(word, "$0$0") + "'"
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// NameList joins names for a message of one line.
+func NameList(names []string) string { return text.Shorten(strings.Join(names, ", "), 200) }
