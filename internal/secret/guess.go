@@ -2,6 +2,7 @@ package secret
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -22,24 +23,21 @@ var (
 
 // namesKey reports whether a name, such as X-Api-Key or dbPass, is a credential's.
 func namesKey(name string) bool {
-	for _, word := range nameWord().FindAllString(name, -1) {
-		if keyWord().MatchString(strings.ToLower(word)) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(nameWord().FindAllString(name, -1), func(word string) bool {
+		return keyWord().MatchString(strings.ToLower(word))
+	})
 }
 
-// The bounds of a plain value. A passphrase or a serial number is past them.
+// The bounds of a plain value. A passphrase is past them.
 const (
 	maxPlainLength = 24
 	maxPlainWords  = 4
-	maxPlainDigits = 8
 )
 
 var (
 	// A word or two in camel case, with a small number; a number; or the like of k8s.
 	plainWord  = pattern(`^((\pL\p{Ll}{1,14}(\p{Lu}\p{Ll}{2,14})?|\p{Lu}{1,12}|\p{Lo}+)\d{0,2}|\d{1,4}|[a-z\d]{1,3})$`)
+	nineDigits = pattern(`(\d\D*){9}`) // a serial number has so many, and a date does not
 	consonants = pattern(`(?i)[b-df-hj-np-tv-xz]{6}`)
 	keyPrefix  = pattern(`^([sprg]k|gh[a-z]|glpat|xox[a-z]|hf|npm)[-_]`)
 )
@@ -51,7 +49,7 @@ func isPlain(value string) bool {
 	if len(value) > maxPlainLength || strings.HasPrefix(value, "/") {
 		return false
 	}
-	if countDigits(value) > maxPlainDigits || consonants().MatchString(value) || keyPrefix().MatchString(value) {
+	if nineDigits().MatchString(value) || consonants().MatchString(value) || keyPrefix().MatchString(value) {
 		return false
 	}
 	words := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" -_.,:/?&=", r) })
@@ -59,21 +57,7 @@ func isPlain(value string) bool {
 	if len(words) > maxPlainWords || len(words) > 1 && namesKey(value) {
 		return false
 	}
-	for _, word := range words {
-		if !plainWord().MatchString(word) {
-			return false
-		}
-	}
-	return true
-}
-
-func countDigits(text string) (count int) {
-	for _, r := range text {
-		if '0' <= r && r <= '9' {
-			count++
-		}
-	}
-	return count
+	return !slices.ContainsFunc(words, func(word string) bool { return !plainWord().MatchString(word) })
 }
 
 var (

@@ -23,9 +23,7 @@ type Masks struct {
 
 // Masks returns masks of the values so far. Later ones do not change them.
 func (s *Set) Masks() Masks {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return Masks{Keys: newMask(s.keys), Settings: newMask(s.settings)}
+	return Masks{Keys: newMask(s.read(&s.keys)), Settings: newMask(s.read(&s.settings))}
 }
 
 func newMask(values []string) Mask {
@@ -42,7 +40,8 @@ func newMask(values []string) Mask {
 	return strings.NewReplacer(pairs...).Replace
 }
 
-// encodings spells value as the usual encoders of URLs, HTML and JSON do.
+// encodings spells value as the usual encoders of URLs, HTML and JSON do. A mask takes
+// only these: if any escape would do, a server could spell a message by its choices.
 func encodings(value string) []string {
 	inQuery := url.QueryEscape(value)
 	quoted := jsonrpc.Quote(value)

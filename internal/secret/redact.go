@@ -1,12 +1,21 @@
 package secret
 
-import "strings"
+import (
+	"encoding/hex"
+	"html"
+	"slices"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
 
 // marker stands in a secret's place.
 const marker = "[redacted]"
 
-// redact replaces each of the spellings in text, escaped or not, and whole even
-// where two overlap. Many texts give one result, so it must not serve to compare.
+// redact replaces each of the spellings in text, and whole even where two overlap.
+// A server may escape any part of a secret, so no list of encodings would do: redact
+// also searches the unescaped text. Many texts give one result, so it must not serve
+// to compare. A Mask does that.
 //
 // Callers cut a text only after this, or half a secret could show. So it may be
 // as long as a frame, and gets one unescaped copy and a bit for each byte.
@@ -16,10 +25,10 @@ func redact(text string, spellings []string) string {
 	}
 	hidden := find(text, spellings)
 	if plain := unescape(text); plain != text {
-		hidden = traceBack(find(plain, spellings), text, hidden)
+		hidden.traceBack(find(plain, spellings), text)
 	}
-	if hidden == nil {
-		return text
+	if slices.Max(hidden) == 0 {
+		return text // it holds no secret, and needs no copy
 	}
 	var b strings.Builder
 	b.Grow(len(text))
@@ -33,50 +42,8 @@ func redact(text string, spellings []string) string {
 	return b.String()
 }
 
-// find returns the positions that the spellings take up in text, or nil.
-func find(text string, spellings []string) (found positions) {
-	for _, secret := range spellings {
-		for end := 0; ; {
-			i := strings.Index(text[end:], secret)
-			if i < 0 {
-				break
-			}
-			if found == nil {
-				found = newPositions(len(text))
-			}
-			start := end + i
-			end = start + len(secret)
-			found.add(start, end)
-		}
-	}
-	return found
-}
-
-// traceBack adds to hidden the parts of text that found marks in unescape(text).
-func traceBack(found positions, text string, hidden positions) positions {
-	if found == nil {
-		return hidden
-	}
-	if hidden == nil {
-		hidden = newPositions(len(text))
-	}
-	start, inPlain := 0, 0
-	for meant, size := range pieces(text) {
-		for range meant {
-			if found.has(inPlain) {
-				hidden.add(start, start+size)
-			}
-			inPlain++
-		}
-		start += size
-	}
-	return hidden
-}
-
 // positions has a bit for each byte of a text.
 type positions []uint64
-
-func newPositions(length int) positions { return make(positions, length/64+1) }
 
 func (p positions) has(i int) bool { return p[i/64]&(1<<(i%64)) != 0 }
 
@@ -84,4 +51,98 @@ func (p positions) add(start, end int) {
 	for i := start; i < end; i++ {
 		p[i/64] |= 1 << (i % 64)
 	}
+}
+
+// find returns the positions that the spellings take up in text.
+func find(text string, spellings []string) positions {
+	found := make(positions, len(text)/64+1)
+	for _, secret := range spellings {
+		for _, rest, ok := strings.Cut(text, secret); ok; _, rest, ok = strings.Cut(rest, secret) {
+			end := len(text) - len(rest)
+			found.add(end-len(secret), end)
+		}
+	}
+	return found
+}
+
+// traceBack adds the parts of text that found marks in unescape(text).
+func (p positions) traceBack(found positions, text string) {
+	var meant []byte
+	for start, size, inPlain := 0, 0, 0; start < len(text); start += size {
+		meant, size = appendFirst(meant[:0], text[start:])
+		for range meant {
+			if found.has(inPlain) {
+				p.add(start, start+size)
+			}
+			inPlain++
+		}
+	}
+}
+
+// unescape undoes the escapes of JSON, URLs and HTML, in any mixture.
+func unescape(text string) string {
+	if !strings.ContainsAny(text, `\%&`) {
+		return text
+	}
+	var plain strings.Builder
+	plain.Grow(len(text))
+	var meant []byte
+	for size := 0; text != ""; text = text[size:] {
+		meant, size = appendFirst(meant[:0], text)
+		plain.Write(meant)
+	}
+	return plain.String()
+}
+
+// appendFirst appends what the escape at the start of text means, or else the
+// first byte, and says how much of text that took.
+func appendFirst(out []byte, text string) (_ []byte, size int) {
+	const unitSize = len(`\u0000`)
+	switch text[0] {
+	case '%':
+		if code, ok := hexAfter(text, "%", 2); ok {
+			return append(out, byte(code)), len("%00")
+		}
+	case '\\':
+		if len(text) > 1 && strings.IndexByte(`"\/`, text[1]) >= 0 {
+			return append(out, text[1]), 2
+		}
+		if first, ok := hexAfter(text, `\u`, 4); ok {
+			second, _ := hexAfter(text[unitSize:], `\u`, 4)
+			if pair := utf16.DecodeRune(first, second); pair != utf8.RuneError {
+				return utf8.AppendRune(out, pair), 2 * unitSize
+			}
+			return utf8.AppendRune(out, first), unitSize
+		}
+	case '&':
+		entity := entityAt(text)
+		if meant := html.UnescapeString(entity); meant != entity {
+			return append(out, meant...), len(entity)
+		}
+	}
+	return append(out, text[0]), 1
+}
+
+// hexAfter reads a number of two or four digits, if text starts with prefix and one.
+// It avoids strconv, which would allocate an error for each stray % in a frame.
+func hexAfter(text, prefix string, digits int) (code rune, ok bool) {
+	rest, ok := strings.CutPrefix(text, prefix)
+	if !ok || len(rest) < digits {
+		return 0, false
+	}
+	var number [2]byte
+	if _, err := hex.Decode(number[2-digits/2:], []byte(rest[:digits])); err != nil {
+		return 0, false
+	}
+	return rune(number[0])<<8 | rune(number[1]), true
+}
+
+// entityAt returns the like of &amp; or &#38; from the start of text, or "".
+func entityAt(text string) string {
+	const inName = "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	name, _, ok := strings.Cut(text[1:min(len(text), len("&#x0010FFF;"))], ";")
+	if !ok || strings.Trim(strings.TrimPrefix(name, "#"), inName) != "" {
+		return ""
+	}
+	return text[:len(name)+len("&;")]
 }

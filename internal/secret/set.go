@@ -74,20 +74,16 @@ func (s *Set) Scan(label, text string) {
 
 // ScanArgs scans a command's arguments, each under the flag before it.
 func (s *Set) ScanArgs(args []string) {
-	flag := ""
-	for _, arg := range args {
-		if !strings.HasPrefix(arg, "-") {
-			s.Scan(flag, arg)
-			flag = ""
-			continue
+	for i, arg := range args {
+		flag := ""
+		if i > 0 && awaitsValue(args[i-1]) && !strings.HasPrefix(arg, "-") {
+			flag = args[i-1]
 		}
-		s.Scan("", arg)
-		flag = arg
-		if strings.Contains(arg, "=") {
-			flag = "" // it has its value
-		}
+		s.Scan(flag, arg)
 	}
 }
+
+func awaitsValue(arg string) bool { return strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=") }
 
 // note adds to each list a value, and the parts of it that a server is likely to echo.
 func (s *Set) note(value string, lists ...*[]string) {
@@ -108,27 +104,22 @@ func partsOf(value string) (spellings []string) {
 		parts = append(parts, token) // without its scheme, as in "Bearer token"
 	}
 	for _, part := range parts {
-		part = strings.TrimSpace(part)
-		if len(part) < minLength {
-			continue
+		if part = strings.TrimSpace(part); len(part) >= minLength {
+			spellings = append(spellings, part, unescape(part), strings.ReplaceAll(part, " ", "+"))
 		}
-		spellings = append(spellings, part, unescape(part), strings.ReplaceAll(part, " ", "+"))
 	}
 	return spellings
 }
 
 // Redact makes text fit for a message.
-func (s *Set) Redact(text string) string {
-	s.mu.Lock()
-	spellings := s.unprinted
-	s.mu.Unlock()
-	return redact(text, spellings)
-}
+func (s *Set) Redact(text string) string { return redact(text, s.read(&s.unprinted)) }
 
 // RedactKeys makes text fit for a pins file. Plain words stay.
-func (s *Set) RedactKeys(text string) string {
+func (s *Set) RedactKeys(text string) string { return redact(text, s.read(&s.unstored)) }
+
+// read returns one of the lists. They only grow, so what it returns needs no lock.
+func (s *Set) read(list *[]string) []string {
 	s.mu.Lock()
-	spellings := s.unstored
-	s.mu.Unlock()
-	return redact(text, spellings)
+	defer s.mu.Unlock()
+	return *list
 }
