@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"strconv"
+	"strings"
 )
 
 func descendants(root int) (pids []int) {
@@ -13,14 +14,25 @@ func descendants(root int) (pids []int) {
 	return pids
 }
 
-type member struct{ pid, group int }
+// member is a process, as /proc tells of it.
+type member struct {
+	pid, parent, group int
+	foreground         int // the group that has its terminal
+}
 
 // family lists the live descendants of root, along the lines that belong.
 func family(root int, belongs func(member) bool) (found []member) {
 	if !procIsOurs() {
 		return nil
 	}
-	children := childrenByParent()
+	children := map[int][]member{}
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if _, err := strconv.Atoi(entry.Name()); err == nil {
+			m := stat(entry.Name())
+			children[m.parent] = append(children[m.parent], m)
+		}
+	}
 	for queue := children[root]; len(queue) > 0; queue = queue[1:] {
 		if next := queue[0]; belongs(next) {
 			found, queue = append(found, next), append(queue, children[next.pid]...)
@@ -30,23 +42,6 @@ func family(root int, belongs func(member) bool) (found []member) {
 	return found
 }
 
-func childrenByParent() map[int][]member {
-	children := map[int][]member{}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		if fields := statFields(entry.Name()); len(fields) > 2 && fields[0][0] != 'Z' {
-			parent, _ := strconv.Atoi(string(fields[1]))
-			group, _ := strconv.Atoi(string(fields[2]))
-			children[parent] = append(children[parent], member{pid, group})
-		}
-	}
-	return children
-}
-
 // procIsOurs is false for a /proc that was mounted for another PID namespace, and
 // so names other processes.
 func procIsOurs() bool {
@@ -54,9 +49,18 @@ func procIsOurs() bool {
 	return self == strconv.Itoa(os.Getpid())
 }
 
-// statFields returns what follows "pid (name)": the state, the parent, the group,
-// the session, the terminal, its foreground group, and more.
-func statFields(pid string) [][]byte {
-	stat, _ := os.ReadFile("/proc/" + pid + "/stat")
-	return bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+// stat reads a process's line in /proc. One that has exited gives the zero member,
+// which is the child of no process.
+func stat(pid string) (m member) {
+	line, _ := os.ReadFile("/proc/" + pid + "/stat")
+	// The line starts with "pid (name)", and a name may hold any character.
+	fields := strings.Fields(string(line[bytes.LastIndexByte(line, ')')+1:]))
+	if len(fields) < 6 || fields[0] == "Z" {
+		return member{}
+	}
+	m.pid, _ = strconv.Atoi(pid)
+	m.parent, _ = strconv.Atoi(fields[1])
+	m.group, _ = strconv.Atoi(fields[2])
+	m.foreground, _ = strconv.Atoi(fields[5])
+	return m
 }

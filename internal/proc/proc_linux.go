@@ -13,12 +13,16 @@ import (
 
 const prSetChildSubreaper = 36
 
+// reaper is what this program knows of all its children.
 var reaper struct {
 	sync.Mutex
 	children map[int]*Process // nil until Adopt
-	trees    map[*tree]bool   // those that have not begun to end
-	earlier  []int            // the descendants that were there before any of them
-	ending   int
+
+	// A tree is running from its start until End is called, and ending until End returns.
+	running, ending int
+
+	// These descendants were there before any of those trees, and so belong to none.
+	earlier []int
 }
 
 // Adopt makes this process the parent of its orphaned descendants, and reaps
@@ -90,24 +94,24 @@ type tree struct {
 // But only the foreground group can ask for a passphrase, so there the child stays
 // in that group, provided that its orphans can be found without one of its own.
 func (t *tree) isolate(cmd *exec.Cmd) {
-	t.sharesTerminal = adopts() && inForeground()
 	reaper.Lock()
 	defer reaper.Unlock()
-	if len(reaper.trees)+reaper.ending == 0 {
-		reaper.trees, reaper.earlier = map[*tree]bool{}, nil
+	t.sharesTerminal = reaper.children != nil && foregroundGroup() == syscall.Getpgrp()
+	if reaper.running+reaper.ending == 0 {
+		reaper.earlier = nil
 		if t.sharesTerminal {
 			reaper.earlier = descendants(os.Getpid())
 		}
 	}
-	reaper.trees[t] = true
+	reaper.running++
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: !t.sharesTerminal, Pdeathsig: syscall.SIGKILL}
 }
 
 // beginEnd says that the tree no longer needs to be spared.
-func (t *tree) beginEnd() {
+func (*tree) beginEnd() {
 	reaper.Lock()
 	defer reaper.Unlock()
-	delete(reaper.trees, t)
+	reaper.running--
 	reaper.ending++
 }
 
@@ -121,12 +125,6 @@ func (t *tree) untrack() {
 	}
 }
 
-func adopts() bool {
-	reaper.Lock()
-	defer reaper.Unlock()
-	return reaper.children != nil
-}
-
 // strays lists the child's live descendants outside its process group. Nothing tells
 // whose an orphan is, so the orphans are left to the last tree to end.
 func (p *Process) strays() []int {
@@ -134,7 +132,7 @@ func (p *Process) strays() []int {
 	defer reaper.Unlock() // no child starts meanwhile
 	root := p.pid
 	var strays []int
-	if reaper.children != nil && len(reaper.trees) == 0 {
+	if reaper.children != nil && reaper.running == 0 {
 		root = os.Getpid()
 	} else if p.sharesTerminal && reaper.children[p.pid] == p {
 		strays = []int{p.pid} // it has no group of its own

@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"strings"
 	"syscall"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc/launcher"
 )
 
 type signal int
@@ -35,7 +37,7 @@ func (p *Process) start(cmd *exec.Cmd) error {
 	}
 	path, _ = exec.LookPath(path)
 	if extension := strings.ToLower(filepath.Ext(path)); cmd.Err == nil && (extension == ".cmd" || extension == ".bat") {
-		line, err := launcherLine(path, cmd.Args[1:])
+		line, err := launcher.Line(path, cmd.Args[1:])
 		if err != nil {
 			return err
 		}

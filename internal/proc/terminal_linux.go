@@ -3,30 +3,22 @@ package proc
 import (
 	"errors"
 	"os"
-	"strconv"
 	"syscall"
 )
 
-// foregroundGroup returns the group that has this program's terminal, or 0.
+// foregroundGroup returns the group that has this program's terminal, or -1.
 func foregroundGroup() int {
-	fields := statFields("self")
-	if len(fields) < 6 || !procIsOurs() {
-		return 0
+	if self := stat("self"); self.foreground > 0 && procIsOurs() {
+		return self.foreground
 	}
-	group, _ := strconv.Atoi(string(fields[5]))
-	return max(group, 0)
-}
-
-func inForeground() bool {
-	group := foregroundGroup()
-	return group != 0 && group == syscall.Getpgrp()
+	return -1
 }
 
 // reclaimTerminal takes the terminal back from a group that has ended. An
 // interactive shell takes it, and cannot return it when it is killed.
 func reclaimTerminal() {
 	group := foregroundGroup()
-	if group == 0 || !errors.Is(syscall.Kill(-group, probe), syscall.ESRCH) {
+	if group < 0 || !errors.Is(syscall.Kill(-group, probe), syscall.ESRCH) {
 		return
 	}
 	terminal, err := os.Open("/dev/tty")

@@ -1,4 +1,4 @@
-package proc
+package launcher
 
 import (
 	"slices"
@@ -17,11 +17,11 @@ func TestLauncherLine(t *testing.T) {
 		`%PATH%`:      `"%%cd:~,%PATH%%cd:~,%"`,
 	} {
 		want = `cmd.exe /d /e:on /v:off /s /c ""` + npx + `" ` + want + `"`
-		if got, err := launcherLine(npx, []string{arg}); got != want || err != nil {
+		if got, err := Line(npx, []string{arg}); got != want || err != nil {
 			t.Errorf("got %s, %v\nwant %s", got, err, want)
 		}
 	}
-	if _, err := launcherLine(npx, []string{"a\nb"}); err == nil {
+	if _, err := Line(npx, []string{"a\nb"}); err == nil {
 		t.Error("a line break was accepted")
 	}
 }
@@ -72,7 +72,7 @@ func cmdIsInert(line string) bool {
 
 func checkLauncher(t *testing.T, args ...string) {
 	const script = `C:\a & b\x.cmd`
-	line, err := launcherLine(script, args)
+	line, err := Line(script, args)
 	if err != nil {
 		t.Fatal(err)
 	}

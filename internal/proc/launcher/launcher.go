@@ -1,14 +1,15 @@
-package proc
+// Package launcher writes command lines for cmd.exe. Only Windows links it, but it is
+// tested everywhere.
+package launcher
 
 import (
 	"errors"
 	"strings"
 )
 
-// launcherLine returns the command line that has cmd.exe run a .cmd or .bat
+// Line returns the command line that has cmd.exe run a .cmd or .bat
 // file, such as npx.cmd, with each argument whole and none of it interpreted.
-// It is for Windows, but is built everywhere so that it is tested.
-func launcherLine(script string, args []string) (string, error) {
+func Line(script string, args []string) (string, error) {
 	var line quoter
 	for i, word := range append([]string{script}, args...) {
 		if strings.ContainsAny(word, "\r\n\x00") {
@@ -16,14 +17,14 @@ func launcherLine(script string, args []string) (string, error) {
 		}
 		if i > 0 {
 			line.toggleIf(line.programQuoted)
-			line.write(" ")
+			line.WriteString(" ")
 		}
 		line.word(word)
 	}
 	// After an odd number of quotes only one reader's can be closed. A program takes
 	// the end of the line for its own; cmd.exe would misread the rest of the script's.
 	line.toggleIf(line.cmdQuoted)
-	return `cmd.exe /d /e:on /v:off /s /c "` + line.text.String() + `"`, nil
+	return `cmd.exe /d /e:on /v:off /s /c "` + line.String() + `"`, nil
 }
 
 // quoter writes for two readers. Programs disagree on "", so a quote is written
@@ -31,9 +32,8 @@ func launcherLine(script string, args []string) (string, error) {
 // next, one reader is inside quotes when the other is not. So each character gets
 // the quotes that it needs: a blank the program's, and all else those of cmd.exe.
 type quoter struct {
-	text                     strings.Builder
+	strings.Builder
 	cmdQuoted, programQuoted bool
-	backslashes              int // at the end of text
 }
 
 func (q *quoter) word(word string) {
@@ -52,9 +52,9 @@ func (q *quoter) word(word string) {
 			q.quote(`\"`)
 		case "%":
 			// %cd:~,% expands to nothing, and keeps the % before it from opening a name.
-			q.write("%%cd:~,%")
+			q.WriteString("%%cd:~,%")
 		default:
-			q.write(c)
+			q.WriteString(c)
 		}
 	}
 }
@@ -69,15 +69,8 @@ func (q *quoter) toggleIf(needed bool) {
 
 // quote doubles the backslashes before a quote, where a program halves them.
 func (q *quoter) quote(written string) {
-	q.write(strings.Repeat(`\`, q.backslashes) + written)
+	before := q.String()
+	backslashes := before[len(strings.TrimRight(before, `\`)):]
+	q.WriteString(backslashes + written)
 	q.cmdQuoted = !q.cmdQuoted
-}
-
-func (q *quoter) write(s string) {
-	q.text.WriteString(s)
-	if s == `\` {
-		q.backslashes++
-	} else {
-		q.backslashes = 0
-	}
 }
