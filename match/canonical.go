@@ -3,7 +3,6 @@ package match
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/number"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -36,13 +35,9 @@ func canonical(out []byte, v jsonrpc.Value) []byte {
 	return append(out, v...)
 }
 
-// wellFormed puts U+FFFD for each byte that is not UTF-8.
-func wellFormed(s string) string {
-	if utf8.ValidString(s) {
-		return s
-	}
-	return string([]rune(s))
-}
+// wellFormed puts U+FFFD for each byte that is not UTF-8. Stored pins were made so,
+// which rules out strings.ToValidUTF8: it puts one for a whole run.
+func wellFormed(s string) string { return strings.Map(func(r rune) rune { return r }, s) }
 
 func comma(out []byte, position int) []byte {
 	if position > 0 {

@@ -63,15 +63,15 @@ func Compile(policy Policy) (*Filter, error) {
 	f := &Filter{policy: policy, byName: map[string][]int{}}
 	r, seen := policy.Rules, map[string]bool{}
 	for _, list := range []struct {
-		exclude  bool
+		key      string
 		kind     kind
 		patterns []string
 	}{
-		{false, exact, r.Include}, {false, glob, r.IncludeGlob}, {false, regex, r.IncludeRegex},
-		{true, exact, r.Exclude}, {true, glob, r.ExcludeGlob}, {true, regex, r.ExcludeRegex},
+		{"include", exact, r.Include}, {"includeGlob", glob, r.IncludeGlob}, {"includeRegex", regex, r.IncludeRegex},
+		{"exclude", exact, r.Exclude}, {"excludeGlob", glob, r.ExcludeGlob}, {"excludeRegex", regex, r.ExcludeRegex},
 	} {
 		for _, pattern := range list.patterns {
-			compiled, err := newRule(list.exclude, list.kind, pattern, r.IgnoreCase)
+			compiled, err := compilePattern(list.key, list.kind, pattern, r.IgnoreCase)
 			if err != nil {
 				return nil, err
 			}

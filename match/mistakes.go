@@ -37,11 +37,10 @@ func (m *mistakes) suggest(name string, candidates []string) string {
 		return ""
 	}
 	m.suggestions++
-	nearest := text.Nearest(name, candidates)
-	if nearest == "" {
-		return ""
+	if nearest := text.Nearest(name, candidates); nearest != "" {
+		return fmt.Sprintf("; the nearest name is %q", nearest)
 	}
-	return fmt.Sprintf("; the nearest name is %q", nearest)
+	return ""
 }
 
 func (f *Filter) mayMatchNothing(label string) bool {

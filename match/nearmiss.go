@@ -2,6 +2,7 @@ package match
 
 import (
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 	"sync"
@@ -11,23 +12,21 @@ import (
 
 // keptNames are the kept tools' names, respelled once for all the rules.
 type keptNames struct {
-	names     []string
-	loose     []string       // each name, loosened
-	first     map[string]int // where each of those first stands
-	spellings [][]string     // each name as it is, with - for _, and with _ for -
+	all   []keptName
+	first map[string]int // where each loose name first stands in all
+}
+
+type keptName struct {
+	name, loose string
+	spellings   []string // the name as it is, with - for _, and with _ for -
 }
 
 func newKeptNames(names []string) *keptNames {
-	k := &keptNames{names: names, first: map[string]int{}}
-	for i, name := range names {
-		loose := loosen(name)
-		k.loose = append(k.loose, loose)
-		if _, ok := k.first[loose]; !ok {
-			k.first[loose] = i
-		}
-		spellings := []string{name, strings.ReplaceAll(name, "-", "_"), strings.ReplaceAll(name, "_", "-")}
-		slices.Sort(spellings)
-		k.spellings = append(k.spellings, slices.Compact(spellings))
+	k := &keptNames{make([]keptName, len(names)), map[string]int{}}
+	for i, name := range slices.Backward(names) {
+		spellings := []string{strings.ReplaceAll(name, "-", "_"), name, strings.ReplaceAll(name, "_", "-")}
+		k.all[i] = keptName{name, loosen(name), slices.Compact(spellings)}
+		k.first[k.all[i].loose] = i
 	}
 	return k
 }
@@ -58,7 +57,7 @@ func (r *rule) nearMiss(kept *keptNames) error {
 	if found < 0 {
 		return nil
 	}
-	return text.Errorf("rule %s matches no tool, but seems meant for %q, which is kept", r.label, kept.names[found]).
+	return text.Errorf("rule %s matches no tool, but seems meant for %q, which is kept", r.label, kept.all[found].name).
 		WithHint("give each name a rule of its own, spelled as the server does, not as a client shows it")
 }
 
@@ -90,16 +89,42 @@ func (k *keptNames) findGlob(globs []string) int {
 		return -1
 	}
 	mayMatch := screen(re)
-	return slices.IndexFunc(k.loose, func(name string) bool { return mayMatch(name) && re.MatchString(name) })
+	return slices.IndexFunc(k.all, func(n keptName) bool { return mayMatch(n.loose) && re.MatchString(n.loose) })
 }
 
 // findRegex is findName for a regex, which cannot be loosened as a text can.
 func (k *keptNames) findRegex(re *regexp.Regexp) int {
 	mayMatch := screen(re)
-	for i, loose := range k.loose {
-		if mayMatch(loose) && slices.ContainsFunc(k.spellings[i], re.MatchString) {
-			return i
-		}
+	return slices.IndexFunc(k.all, func(n keptName) bool {
+		return mayMatch(n.loose) && slices.ContainsFunc(n.spellings, re.MatchString)
+	})
+}
+
+// A nameTest is a quick test of a loosened name.
+type nameTest func(loose string) bool
+
+// screen tests whether a name has the literal text that re needs, which spares most
+// names the match. Package regexp has no such shortcut for a pattern that ignores case.
+func screen(re *regexp.Regexp) nameTest {
+	parsed, _ := syntax.Parse(re.String(), syntax.Perl) // it has compiled
+	return hasLiterals(parsed)
+}
+
+func hasLiterals(re *syntax.Regexp) nameTest {
+	var parts []nameTest
+	for _, sub := range re.Sub {
+		parts = append(parts, hasLiterals(sub))
 	}
-	return -1
+	switch {
+	case re.Op == syntax.OpLiteral:
+		literal := loosen(string(re.Rune))
+		return func(loose string) bool { return strings.Contains(loose, literal) }
+	case re.Op == syntax.OpAlternate:
+		return func(loose string) bool { return slices.ContainsFunc(parts, func(p nameTest) bool { return p(loose) }) }
+	case re.Op == syntax.OpStar, re.Op == syntax.OpQuest, re.Op == syntax.OpRepeat && re.Min == 0:
+		parts = nil // a match may do without them
+	}
+	return func(loose string) bool {
+		return !slices.ContainsFunc(parts, func(p nameTest) bool { return !p(loose) })
+	}
 }

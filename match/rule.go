@@ -12,13 +12,13 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
-// kind is a way to match names. Its value ends the rule's config key.
-type kind string
+// kind is a way to match names.
+type kind int
 
 const (
-	exact kind = ""
-	glob  kind = "Glob"
-	regex kind = "Regex"
+	exact kind = iota
+	glob
+	regex
 )
 
 type rule struct {
@@ -28,16 +28,6 @@ type rule struct {
 	pattern string         // for a regex, in Go's syntax and without flags
 	flags   string         // Go's inline flags
 	re      *regexp.Regexp // nil for an exact rule
-}
-
-func newRule(exclude bool, k kind, pattern string, ignoreCase bool) (rule, error) {
-	key := "include" + string(k)
-	if exclude {
-		key = "exclude" + string(k)
-	}
-	r, err := compilePattern(key, k, pattern, ignoreCase)
-	r.exclude = exclude
-	return r, err
 }
 
 // newGlobs compiles the globs under a key other than includeGlob and excludeGlob.
@@ -69,9 +59,10 @@ func (r *rule) matches(name string) bool {
 	return r.kind == glob && r.pattern == "*" || r.re.MatchString(name)
 }
 
+// compilePattern compiles one pattern from under a config key, such as excludeGlob.
 func compilePattern(key string, k kind, pattern string, ignoreCase bool) (rule, error) {
 	pattern = strings.TrimSpace(pattern)
-	r := rule{label: key + ":" + pattern, kind: k, pattern: pattern}
+	r := rule{label: key + ":" + pattern, exclude: strings.HasPrefix(key, "exclude"), kind: k, pattern: pattern}
 	if ignoreCase {
 		r.flags = "i"
 	}
@@ -105,6 +96,7 @@ func compilePattern(key string, k kind, pattern string, ignoreCase bool) (rule, 
 func (r *rule) unwrapSlashes() error {
 	end := strings.LastIndexByte(r.pattern, '/')
 	flags := r.pattern[end+1:]
+	// A pattern that only has slashes in it, such as /docs/.*, is not of that form.
 	if end < 1 || r.pattern[0] != '/' || strings.TrimFunc(flags, unicode.IsLetter) != "" {
 		return nil
 	}
