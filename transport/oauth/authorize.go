@@ -6,6 +6,9 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
+	"errors"
+	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -94,11 +97,11 @@ func (c *Client) codeFlow(ctx context.Context, as *authServer, before signIn, sc
 	if !slices.Contains(as.PKCEMethods, "S256") {
 		return signIn{}, text.Errorf("%s does not offer PKCE with S256, which MCP requires", as.Issuer).WithHint(operatorHint)
 	}
-	back, err := c.listen(before.RedirectURI)
-	if err != nil {
+	back := newCallback()
+	defer back.close()
+	if err := back.bind(c.opts, before.RedirectURI); err != nil {
 		return signIn{}, err
 	}
-	defer back.close()
 
 	if addOffline {
 		scopes = append(slices.Clone(scopes), offlineScope)
@@ -122,12 +125,11 @@ func (c *Client) codeFlow(ctx context.Context, as *authServer, before signIn, sc
 	}
 	verifier := rand.Text() + rand.Text()
 	digest := sha256.Sum256([]byte(verifier))
-	for name, value := range map[string]string{
-		"response_type": "code", "client_id": s.ClientID, "redirect_uri": back.uri, "state": back.state, "resource": as.guards.Resource,
-		"code_challenge": base64.RawURLEncoding.EncodeToString(digest[:]), "code_challenge_method": "S256",
-	} {
-		query.Set(name, value)
-	}
+	maps.Copy(query, url.Values{
+		"response_type": {"code"}, "client_id": {s.ClientID}, "resource": {as.guards.Resource},
+		"redirect_uri": {back.uri}, "state": {back.state},
+		"code_challenge": {base64.RawURLEncoding.EncodeToString(digest[:])}, "code_challenge_method": {"S256"},
+	})
 	target.RawQuery, target.Fragment = query.Encode(), ""
 
 	response, err := back.await(ctx, target.String(), c.opts.Prompt)
@@ -159,4 +161,32 @@ func (as *authServer) codeIn(response url.Values) (string, error) {
 		return "", text.Errorf("the sign-in came back without a code").WithHint(loginHint)
 	}
 	return response.Get("code"), nil
+}
+
+// offlineScope asks for a refresh token. That an issuer lists it does not mean that
+// every client may have it.
+const offlineScope = "offline_access"
+
+// authorize signs in with offlineScope added if the issuer lists it, and without
+// if the client turns out not to be allowed it.
+func (c *Client) authorize(ctx context.Context, as *authServer, before signIn, scopes []string) (signIn, error) {
+	if scopes == nil || !slices.Contains(as.Scopes, offlineScope) || slices.Contains(scopes, offlineScope) {
+		return c.codeFlow(ctx, as, before, scopes, false)
+	}
+	s, err := c.codeFlow(ctx, as, before, scopes, true)
+	if refusal, ok := errors.AsType[*tokenError](err); !ok || !refusal.mayBeOfOffline() {
+		return s, err
+	}
+	c.opts.Prompt.Say("The issuer refused that, so this asks again without " + offlineScope + ".")
+	return c.codeFlow(ctx, as, before, scopes, false)
+}
+
+func (e *tokenError) mayBeOfOffline() bool {
+	switch e.Code {
+	case "invalid_scope", "invalid_client_metadata":
+		return true
+	case "access_denied": // the person said no
+		return false
+	}
+	return e.status < http.StatusInternalServerError && strings.Contains(strings.ToLower(e.Description), "offline")
 }

@@ -11,9 +11,16 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
@@ -30,17 +37,10 @@ type callback struct {
 	responses  chan url.Values
 }
 
-func (c *Client) listen(registeredURI string) (*callback, error) {
-	uri, listeners, err := c.bind(registeredURI)
-	if err != nil {
-		return nil, err
-	}
-	b := &callback{uri: uri, state: rand.Text(), listeners: listeners, responses: make(chan url.Values, 1)}
+func newCallback() *callback {
+	b := &callback{state: rand.Text(), responses: make(chan url.Values, 1)}
 	b.server = &http.Server{Handler: b, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
-	for _, listener := range listeners {
-		go func() { _ = b.server.Serve(listener) }()
-	}
-	return b, nil
+	return b
 }
 
 func (b *callback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -117,4 +117,119 @@ func (b *callback) readPaste(from io.Reader, bad chan<- struct{}) {
 			return
 		}
 	}
+}
+
+// CheckRedirectURI says why uri cannot be Options.RedirectURI beside that Port, if so.
+func CheckRedirectURI(uri string, port int) error {
+	if uri == "" {
+		return nil
+	}
+	const hint = "write it as in http://localhost:8976/callback"
+	u, err := url.Parse(uri)
+	if err != nil || u.Scheme != "http" || u.User != nil || strings.Contains(uri, "#") {
+		return text.Errorf("the OAuth redirect URI is not a plain http URL").WithHint(hint)
+	}
+	switch own, err := strconv.ParseUint(u.Port(), 10, 16); {
+	case !isLocalhost(u) && !net.ParseIP(u.Hostname()).IsLoopback():
+		return text.Errorf("the OAuth redirect URI is not on loopback").WithHint(hint)
+	case err != nil || own == 0:
+		return text.Errorf("the OAuth redirect URI needs a port between 1 and 65535").WithHint(hint)
+	case port != 0 && port != int(own):
+		return text.Errorf("the OAuth port contradicts the redirect URI").WithHint("keep one")
+	}
+	return nil
+}
+
+func isLocalhost(u *url.URL) bool { return strings.EqualFold(u.Hostname(), "localhost") }
+
+// bind listens at the redirect URI: the configured URI or port, or else the port
+// that the client was registered with, or else any.
+func (b *callback) bind(opts Options, registeredURI string) error {
+	if opts.RedirectURI != "" {
+		return b.bindURI(opts.RedirectURI)
+	}
+	port := strconv.Itoa(opts.Port)
+	if before, err := url.Parse(registeredURI); err == nil && before.Port() != "" && opts.Port == 0 {
+		port = before.Port()
+	}
+	err := b.listen("127.0.0.1", port, "--oauth-port")
+	if err != nil && opts.Port == 0 {
+		err = b.listen("127.0.0.1", "0", "--oauth-port")
+	}
+	if err == nil {
+		b.uri = "http://" + b.listeners[0].Addr().String() + "/callback"
+	}
+	return err
+}
+
+// bindURI takes both addresses of localhost. The browser may pick either, so it
+// is an error if another program has one, but not if the system lacks it.
+func (b *callback) bindURI(uri string) error {
+	const flag = "--oauth-redirect-uri"
+	b.uri = uri
+	u, _ := url.Parse(uri) // New has checked it
+	if !isLocalhost(u) {
+		return b.listen(u.Hostname(), u.Port(), flag)
+	}
+	if err := b.listen("127.0.0.1", u.Port(), flag); err != nil || !hasIPv6() {
+		return err
+	}
+	return b.listen("::1", u.Port(), flag)
+}
+
+func hasIPv6() bool {
+	listener, err := net.Listen("tcp", "[::1]:0")
+	return err == nil && listener.Close() == nil
+}
+
+// listen serves the callback at one more address. The flag is how to choose another.
+func (b *callback) listen(host, port, flag string) error {
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
+	if err != nil {
+		return text.Errorf("cannot wait for the sign-in on port %s: %w", port, err).
+			WithHint("stop what uses that port, or choose another with " + flag)
+	}
+	b.listeners = append(b.listeners, listener)
+	go func() { _ = b.server.Serve(listener) }()
+	return nil
+}
+
+// openBrowser hands a URL to the opener as one argument, without a shell. The
+// channel gets an error if that fails.
+func openBrowser(target string) <-chan error {
+	failed, argv := make(chan error, 1), opener()
+	go func() {
+		process, err := proc.Start(exec.Command(argv[0], append(argv[1:], target)...))
+		if err == nil {
+			err = process.Err()
+		}
+		if err != nil {
+			failed <- fmt.Errorf("%s: %w", argv[0], err)
+		}
+	}()
+	return failed
+}
+
+// opener reads $BROWSER, which by custom is a list of commands that may mark the
+// URL's place with %s. Here the URL always comes last.
+func opener() []string {
+	for _, choice := range filepath.SplitList(os.Getenv("BROWSER")) {
+		words := slices.DeleteFunc(strings.Fields(choice), func(word string) bool { return strings.Contains(word, "%s") })
+		for _, argv := range [][]string{{choice}, words} {
+			if len(argv) > 0 {
+				if _, err := exec.LookPath(argv[0]); err == nil {
+					return argv
+				}
+			}
+		}
+	}
+	switch chosen := os.Getenv("BROWSER"); {
+	case chosen != "":
+		return []string{chosen} // to fail by name
+	case runtime.GOOS == "darwin":
+		return []string{"open"}
+	case runtime.GOOS == "windows":
+		return []string{"rundll32", "url.dll,FileProtocolHandler"}
+	}
+	return []string{"xdg-open"}
 }

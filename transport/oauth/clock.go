@@ -40,8 +40,7 @@ func (b *setback) barsRenewal() bool {
 
 // setLife notes when a new token ends, and when to replace it. A life of 0 is unknown.
 func (s *signIn) setLife(life time.Duration) {
-	s.ExpiresAt = time.Time{}
-	s.RefreshAt = time.Time{}
+	s.ExpiresAt, s.RefreshAt = time.Time{}, time.Time{}
 	if life > 0 {
 		s.ExpiresAt = time.Now().Add(life).UTC().Truncate(time.Millisecond)
 		s.RefreshAt = s.ExpiresAt.Add(-min(life/4, maxLead))
@@ -86,15 +85,7 @@ func (c *Client) takeTurn(ctx context.Context, s signIn) bool {
 	case c.turn <- struct{}{}:
 		return true
 	default:
-		if s.isLive() {
-			return false
-		}
-	}
-	select {
-	case c.turn <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
+		return !s.isLive() && c.awaitTurn(ctx)
 	}
 }
 
@@ -105,6 +96,8 @@ func (c *Client) refreshIfDue(ctx context.Context) {
 	}
 	s, err := c.successor(ctx, *old)
 	c.current.CompareAndSwap(old, &s) // a sign-in may have ended meanwhile
+	// If no new token came, later requests leave the issuer alone for a while, unless the
+	// only reason is that this one gave up.
 	if err != nil || s.AccessToken == old.AccessToken && ctx.Err() == nil {
 		c.setback.Store(&setback{s.AccessToken, time.Now().Add(retryTime), err})
 	}
@@ -161,8 +154,7 @@ func (c *Client) refreshStored(ctx context.Context, as *authServer, old signIn) 
 		case refusal.Code == "invalid_grant" && s.isLive():
 			s.RefreshToken = ""
 		case refusal.Code == "invalid_grant":
-			s.RefreshToken = ""
-			s.AccessToken = "" // so that the server challenges
+			s.AccessToken, s.RefreshToken = "", "" // so that the server challenges
 		}
 		return &s, nil
 	})

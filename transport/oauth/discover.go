@@ -20,6 +20,8 @@ type protectedResource struct {
 	Resource string   `json:"resource"`
 	Issuers  []string `json:"authorization_servers"`
 	Scopes   []string `json:"scopes_supported"`
+
+	url string // where the challenge said that this is
 }
 
 // authServer is an authorization server's metadata (RFC 8414).
@@ -34,8 +36,7 @@ type authServer struct {
 	SendsIssuer     bool     `json:"authorization_response_iss_parameter_supported"`
 	TakesIDDocument bool     `json:"client_id_metadata_document_supported"`
 
-	guards      protectedResource
-	metadataURL string // where the challenge said that guards is
+	guards protectedResource
 }
 
 // discover finds the authorization server anew, since it may have changed.
@@ -59,18 +60,10 @@ func (c *Client) discover(ctx context.Context, asked challenge) (*authServer, er
 	case len(resource.Issuers) == 0:
 		return nil, text.Errorf("the server's OAuth metadata names no authorization server").WithHint(operatorHint)
 	}
+	// Of several issuers, the one that is in use comes before the first.
 	inUse := slices.IndexFunc(resource.Issuers, func(issuer string) bool { return isSameIssuer(issuer, c.current.Load().Issuer) })
-	issuer := resource.Issuers[max(0, inUse)]
-	as, err := c.authServer(ctx, issuer)
-	if err != nil {
-		return nil, err
-	}
-	if !isSameIssuer(as.Issuer, issuer) {
-		return nil, text.Errorf("the metadata of the issuer %.200q claims to be for %.200q", issuer, as.Issuer).WithHint(operatorHint)
-	}
-	as.guards = *resource
-	as.metadataURL = asked.metadataURL
-	return as, nil
+	resource.url = asked.metadataURL
+	return c.authServer(ctx, resource.Issuers[max(0, inUse)], *resource)
 }
 
 // isSameIssuer overlooks a trailing slash: both names lead to the same metadata.
@@ -79,7 +72,8 @@ func isSameIssuer(a, b string) bool {
 	return strings.TrimSuffix(a, "/") == strings.TrimSuffix(b, "/")
 }
 
-func (c *Client) authServer(ctx context.Context, issuer string) (*authServer, error) {
+// authServer fetches the metadata of one of a resource's issuers.
+func (c *Client) authServer(ctx context.Context, issuer string, resource protectedResource) (*authServer, error) {
 	u, err := c.secureURL("the issuer", issuer)
 	if err != nil {
 		return nil, err
@@ -88,11 +82,18 @@ func (c *Client) authServer(ctx context.Context, issuer string) (*authServer, er
 	const oauth, openID = "/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"
 	as, err := firstDocument(ctx, c, []string{origin + oauth + path, origin + openID + path, origin + path + openID},
 		func(as *authServer) bool { return as.Issuer != "" })
-	if err == nil && as == nil {
-		err = text.Errorf("%s publishes no OAuth metadata", web.SafeURL(u)).
+	switch {
+	case err != nil:
+		return nil, err
+	case as == nil:
+		return nil, text.Errorf("%s publishes no OAuth metadata", web.SafeURL(u)).
 			WithHint("the server may not use OAuth; pass a token with --header-env")
+	case !isSameIssuer(as.Issuer, issuer):
+		return nil, text.Errorf("the metadata of the issuer %.200q claims to be for %.200q", issuer, as.Issuer).
+			WithHint(operatorHint)
 	}
-	return as, err
+	as.guards = resource
+	return as, nil
 }
 
 // firstDocument returns the first real one at any of the places. If there is none,

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 )
 
 // Renew answers a 401, or a 403 that asks for more scope. It tries, in order: a
@@ -30,9 +32,7 @@ func (c *Client) Renew(ctx context.Context, sent http.Header, refusal *http.Resp
 			return false, err
 		}
 	}
-	select {
-	case c.turn <- struct{}{}:
-	case <-ctx.Done():
+	if !c.awaitTurn(ctx) {
 		return false, context.Cause(ctx)
 	}
 	endTurn := sync.OnceFunc(func() { <-c.turn })
@@ -42,12 +42,23 @@ func (c *Client) Renew(ctx context.Context, sent http.Header, refusal *http.Resp
 	switch covered := current.covers(asked.scopes); {
 	case err != nil:
 		return false, err
+	// The headers have changed since this request was sent, so it can simply go again.
 	case !maps.EqualFunc(now, sent, slices.Equal) && (covered || !asked.stepUp):
 		return true, nil
 	case asked.stepUp && covered && current.AccessToken != "":
 		return false, nil // they were asked for already, and not granted
 	}
 	return true, c.renew(ctx, asked, endTurn)
+}
+
+// awaitTurn waits until no other request is renewing, and fails if ctx ends first.
+func (c *Client) awaitTurn(ctx context.Context) bool {
+	select {
+	case c.turn <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // Login replaces the sign-in with a new one. It calls probe, which should make a
@@ -123,8 +134,10 @@ func (c *Client) fromStore(ctx context.Context, as *authServer, asked challenge)
 	err = c.store.update(ctx, 2*c.opts.Timeout, func(stored []signIn) (*signIn, error) {
 		s = c.pick(stored, as.Issuer)
 		switch setback := c.setback.Load(); {
-		case s.answers(asked) && !c.hasEnded(ctx, s, asked.request), s.RefreshToken == "", asked.stepUp && !s.covers(asked.scopes):
-			return nil, nil
+		case s.answers(asked) && !c.hasEnded(ctx, s, asked.request):
+			return nil, nil // another relay has renewed it
+		case s.RefreshToken == "", asked.stepUp && !s.covers(asked.scopes):
+			return nil, nil // only a person can help, since a refresh adds no scope
 		case setback.holds(s) && setback.barsRenewal():
 			return nil, setback.err // the clock has only just tried
 		case c.lacksSecret(s):
@@ -132,16 +145,16 @@ func (c *Client) fromStore(ctx context.Context, as *authServer, asked challenge)
 				WithHint("pass the --oauth-client-id and --oauth-client-secret-env that login had")
 		}
 		refreshed, err := c.refresh(ctx, as, s)
-		if refusal, ok := errors.AsType[*tokenError](err); ok && refusal.isFinal() {
-			refreshed, err = s, nil
-			if refreshed.AccessToken, refreshed.RefreshToken = "", ""; refusal.Code == "invalid_client" {
-				refreshed.RedirectURI = "" // so that it registers again
-			}
-		}
-		if err != nil {
+		switch refusal, ok := errors.AsType[*tokenError](err); {
+		case err == nil:
+			s = refreshed
+		case !ok || !refusal.isFinal():
 			return nil, err // the server may be back soon, so nobody is signed out
+		case refusal.Code == "invalid_client":
+			s.AccessToken, s.RefreshToken, s.RedirectURI = "", "", "" // without the URI, it registers again
+		default:
+			s.AccessToken, s.RefreshToken = "", ""
 		}
-		s = refreshed
 		return &s, nil
 	})
 	return s, err
@@ -162,25 +175,90 @@ func (c *Client) awaitSignIn(ctx context.Context, as *authServer, asked challeng
 			time.Sleep(250 * time.Millisecond)
 		}
 	}()
-	browser, err := c.store.lockBrowser(waiting)
+	lock, failedMeanwhile, err := c.store.lockBrowser(waiting)
 	if err == nil {
-		defer browser.release()
+		defer func() { _ = lock.Close() }()
 	}
-	switch before := latest(); {
+	before := latest()
+	switch {
 	case before.answers(asked):
 		return before, nil
 	case err != nil:
 		return signIn{}, err
-	case browser.failedMeanwhile:
-		return signIn{}, c.attempts.fail(text.Errorf("the sign-in that another relay opened did not succeed").WithHint(loginHint))
-	default:
-		s, err := c.askPerson(waiting, as, before, asked)
-		if other := latest(); err != nil && other.answers(asked) {
-			return other, nil
-		}
-		if err != nil && ctx.Err() == nil {
-			browser.markFailed()
-		}
-		return s, err
+	case failedMeanwhile:
+		failure := text.Errorf("the sign-in that another relay opened did not succeed").WithHint(loginHint)
+		return signIn{}, c.attempts.fail(failure)
 	}
+	s, err := c.askPerson(waiting, as, before, asked)
+	if other := latest(); err != nil && other.answers(asked) {
+		return other, nil
+	}
+	if err != nil && ctx.Err() == nil {
+		_, _ = lock.WriteAt([]byte("\n"), 0) // this tells those who wait that it failed
+	}
+	return s, err
+}
+
+// challenge is what a server's refusal asks for.
+type challenge struct {
+	metadataURL string
+	errorCode   string
+	scopes      []string
+	stepUp      bool
+	refused     string        // the token that was sent
+	request     *http.Request // that it went with
+}
+
+// parseChallenge reads the Bearer challenge among any others.
+func parseChallenge(header http.Header) (c challenge) {
+	part := regexp.MustCompile(`([\w-]+)(\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?`)
+	escape := regexp.MustCompile(`\\(.)`)
+	isBearer := false
+	for _, found := range part.FindAllStringSubmatch(strings.Join(header.Values("WWW-Authenticate"), ","), -1) {
+		value := escape.ReplaceAllString(found[3], "$1") + found[4]
+		switch name := strings.ToLower(found[1]); {
+		case found[2] == "":
+			isBearer = name == "bearer"
+		case !isBearer:
+		case name == "resource_metadata":
+			c.metadataURL = value
+		case name == "error":
+			c.errorCode = value
+		case name == "scope":
+			c.scopes = strings.Fields(value)
+		}
+	}
+	return c
+}
+
+// hasEnded asks the server about a token of unknown life that another relay stored.
+// The refused request has one more try, and a needless refresh could end that
+// relay's token. The question holds no message, so nothing runs.
+func (c *Client) hasEnded(ctx context.Context, s signIn, refused *http.Request) bool {
+	// There is nothing to ask if the clock can tell, or if no refresh could follow. And
+	// the token goes only to the server's own origin.
+	if !s.ExpiresAt.IsZero() || s.RefreshToken == "" || refused == nil || web.Origin(refused.URL) != web.Origin(c.opts.Server) {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.opts.Timeout/2)
+	defer cancel()
+	method, body := http.MethodPost, "{}"
+	if refused.Method == http.MethodGet {
+		method, body = http.MethodGet, ""
+	}
+	header, err := c.headerWith(ctx, s.AccessToken)
+	req, badRequest := http.NewRequestWithContext(ctx, method, refused.URL.String(), strings.NewReader(body))
+	if err != nil || badRequest != nil {
+		return false
+	}
+	header.Set("User-Agent", web.UserAgent)
+	header.Set("Accept", "application/json, text/event-stream")
+	header.Set("Content-Type", "application/json")
+	req.Header, req.Close = header, true
+	resp, err := c.http.Transport.RoundTrip(req) // follows no redirect
+	if err != nil {
+		return false
+	}
+	_ = resp.Body.Close()
+	return resp.StatusCode == http.StatusUnauthorized || parseChallenge(resp.Header).errorCode == "invalid_token"
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/filelock"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 )
@@ -85,7 +86,7 @@ func storeFor(server *url.URL, hide func(string)) (store, error) {
 func (s store) read() ([]signIn, error) {
 	const logoutHint = "run `filter-mcp-tools logout` with the same server flags or config, and sign in again"
 	path := s.base + ".json"
-	data, err := atomicfile.Read(path)
+	data, err := jsonc.ReadFile(path, jsonc.MaxBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -128,6 +129,7 @@ func (s store) update(ctx context.Context, wait time.Duration, change func([]sig
 		return err
 	}
 	others := slices.DeleteFunc(stored, func(old signIn) bool {
+		// An issuer has one sign-in for each named client, and one for all that registered themselves.
 		return old.Issuer == changed.Issuer && (old.ClientID == changed.ClientID || !old.Given && !changed.Given)
 	})
 	data, err := text.JSON(storeFile{storeVersion, s.server, append([]signIn{*changed}, others...)}, "  ")
@@ -155,27 +157,18 @@ func (s store) lock(ctx context.Context, extension string, wait time.Duration) (
 	return lock, nil
 }
 
-// browserLock is the right to open a browser for this server. Its file's time
-// changes when a sign-in fails, so that those who waited do not each open another.
-type browserLock struct {
-	file            *os.File
-	failedMeanwhile bool
-}
-
-func (s store) lockBrowser(ctx context.Context) (browserLock, error) {
+// lockBrowser waits for the right to open a browser for this server. Its holder writes
+// to the file if the sign-in fails, so that those who waited do not each open another.
+func (s store) lockBrowser(ctx context.Context) (lock *os.File, failedMeanwhile bool, err error) {
 	const extension = ".browser.lock"
 	before, missing := os.Stat(s.base + extension)
-	file, err := s.lock(ctx, extension, signInTime+time.Minute)
-	if err != nil {
-		return browserLock{}, err
+	if lock, err = s.lock(ctx, extension, signInTime+time.Minute); err != nil {
+		return nil, false, err
 	}
-	after, err := file.Stat()
-	failed := err == nil && after.Size() > 0 && (missing != nil || !after.ModTime().Equal(before.ModTime()))
-	return browserLock{file, failed}, nil
+	after, err := lock.Stat()
+	isWritten := err == nil && after.Size() > 0
+	return lock, isWritten && (missing != nil || !after.ModTime().Equal(before.ModTime())), nil
 }
-
-func (l browserLock) markFailed() { _, _ = l.file.WriteAt([]byte("\n"), 0) }
-func (l browserLock) release()    { _ = l.file.Close() }
 
 // Forget removes the stored sign-ins for a server, even damaged ones, and reports
 // whether there were any. It does not revoke them.

@@ -37,7 +37,7 @@ func TestAFileIsReplacedThoughAReaderHasItOpen(t *testing.T) {
 	if err := Write(path, []byte("new"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if got, err := Read(path); string(got) != "new" {
+	if got, err := os.ReadFile(path); string(got) != "new" {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
