@@ -66,10 +66,10 @@ func (l *Log) Record(e Entry) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	e.Time, e.Server, e.PID = time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), l.server, os.Getpid()
-	e.Name = l.name
+	e.Time = time.Now().UTC().Format("2006-01-02T15:04:05.000Z")
+	e.Server, e.Name, e.PID = l.server, l.name, os.Getpid()
 	e.Tool, e.Argument = ShortName(e.Tool), ShortName(e.Argument)
-	line, err := text.JSON(e, "")
+	line, err := text.JSONLine(e)
 	if err != nil {
 		return err
 	}
@@ -77,6 +77,7 @@ func (l *Log) Record(e Entry) error {
 	if err != nil {
 		return err
 	}
+	// A line that was cut short would swallow this one, so this starts a new line.
 	if !l.whole && l.endsMidLine(f) {
 		line = append([]byte("\n"), line...)
 	}

@@ -60,6 +60,7 @@ func Plain(data []byte) ([]byte, error) {
 	if json.Valid(data) {
 		return data, nil
 	}
+	// Each pattern matches strings too, only so as not to look inside them.
 	const stringToken = `"(?:[^"\\\n]|\\.)*"|`
 	data = regexp.MustCompile(stringToken+`//[^\r\n]*|(?s:/\*.*?\*/)`).ReplaceAllFunc(data, func(token []byte) []byte {
 		if token[0] == '"' {

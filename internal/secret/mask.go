@@ -55,13 +55,10 @@ func encodings(value string) []string {
 	}
 }
 
+var markerRun = pattern(`(\[redacted\])+`)
+
 // SameButForRuns reports whether two texts differ only in how many times
 // [redacted] stands in a row.
-func SameButForRuns(a, b string) bool { return joinRuns(a) == joinRuns(b) }
-
-func joinRuns(text string) string {
-	for strings.Contains(text, marker+marker) {
-		text = strings.ReplaceAll(text, marker+marker, marker)
-	}
-	return text
+func SameButForRuns(a, b string) bool {
+	return markerRun().ReplaceAllString(a, marker) == markerRun().ReplaceAllString(b, marker)
 }

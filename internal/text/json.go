@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -30,67 +29,26 @@ func RedactJSON(raw []byte, redact func(string) string) []byte {
 	}
 }
 
-// JSON encodes v for people, with invisible characters escaped and a line end.
-// With no indent, it is one line.
-func JSON(v any, indent string) ([]byte, error) {
+// JSONLine encodes v for people on one line, with invisible characters escaped and a line end.
+func JSONLine(v any) ([]byte, error) {
 	var plain bytes.Buffer
 	encoder := json.NewEncoder(&plain)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(v); err != nil {
 		return nil, err
 	}
-	laidOut := plain.Bytes()
-	if indent != "" {
-		laidOut = indented(laidOut, indent)
-	}
-	out := make([]byte, 0, len(laidOut))
-	for _, r := range string(laidOut) {
+	out := make([]byte, 0, plain.Len())
+	for _, r := range plain.String() {
 		if r == '\n' || !Invisible(r) {
 			out = utf8.AppendRune(out, r)
 			continue
 		}
+		// Only a string can hold such a character, so an escape keeps the value.
 		for _, unit := range utf16.AppendRune(nil, r) {
 			out = fmt.Appendf(out, `\u%04x`, unit)
 		}
 	}
 	return out, nil
-}
-
-// maxIndented is the depth past which a value stays on one line. With json.Indent,
-// a server could make each byte of a definition cost hundreds.
-const maxIndented = 32
-
-// indented lays out compact JSON as json.Indent does, down to maxIndented.
-func indented(compact []byte, indent string) (out []byte) {
-	depth := 0
-	breakLine := func(levels int) {
-		if depth <= maxIndented {
-			out = append(append(out, '\n'), strings.Repeat(indent, levels)...)
-		}
-	}
-	for i := 0; i < len(compact); i++ {
-		switch c := compact[i]; {
-		case c == '"':
-			end := stringEnd(compact, i)
-			out, i = append(out, compact[i:end+1]...), end
-		case bytes.HasPrefix(compact[i:], []byte("{}")), bytes.HasPrefix(compact[i:], []byte("[]")):
-			out, i = append(out, compact[i:i+2]...), i+1
-		case c == '{', c == '[':
-			out, depth = append(out, c), depth+1
-			breakLine(depth)
-		case c == '}', c == ']':
-			breakLine(depth - 1)
-			out, depth = append(out, c), depth-1
-		case c == ',':
-			out = append(out, c)
-			breakLine(depth)
-		case c == ':':
-			out = append(out, ": "...)
-		default:
-			out = append(out, c)
-		}
-	}
-	return out
 }
 
 // stringEnd finds the quote that closes the string at start, in valid JSON.

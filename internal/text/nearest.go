@@ -42,14 +42,11 @@ func comparedPart(name string) string {
 // isNear allows a slip in about every four letters, or one word being at least
 // half of the other.
 func isNear(a, b string, distance int) bool {
-	short, long := a, b
 	if len(a) > len(b) {
-		short, long = b, a
+		a, b = b, a
 	}
-	if distance <= min(maxEdits, (len(long)+1)/4) {
-		return true
-	}
-	return len(short) >= minPart && 2*len(short) >= len(long) && strings.Contains(long, short)
+	isPart := len(a) >= minPart && 2*len(a) >= len(b) && strings.Contains(b, a)
+	return isPart || distance <= min(maxEdits, (len(b)+1)/4)
 }
 
 // edits counts the letters to add, drop, change, or swap with a neighbour.

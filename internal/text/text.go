@@ -4,6 +4,7 @@ package text
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -27,12 +28,8 @@ func Escape(s string) string {
 		switch {
 		case !Invisible(r):
 			b.WriteRune(r)
-		case r == '\n':
-			b.WriteString(`\n`)
-		case r == '\r':
-			b.WriteString(`\r`)
-		case r == '\t':
-			b.WriteString(`\t`)
+		case r == '\n', r == '\r', r == '\t':
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		case r > 0xffff:
 			fmt.Fprintf(&b, `\U%08x`, r)
 		default:
@@ -44,15 +41,6 @@ func Escape(s string) string {
 
 // OneLine joins the words of s with single spaces.
 func OneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
-
-// Width estimates how many terminal columns s takes.
-func Width(s string) int {
-	width := 0
-	for _, r := range s {
-		width += runeWidth(r)
-	}
-	return width
-}
 
 func runeWidth(r rune) int {
 	switch {
@@ -87,20 +75,6 @@ func Plural(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// Wrap breaks s into pieces of at most width columns, and drops nothing.
-func Wrap(s string, width int) []string {
-	var pieces []string
-	start, used := 0, 0
-	for i, r := range s {
-		if used > 0 && used+runeWidth(r) > width {
-			pieces = append(pieces, s[start:i])
-			start, used = i, 0
-		}
-		used += runeWidth(r)
-	}
-	return append(pieces, s[start:])
 }
 
 // IsPlainName reports whether a tool's name can stand as it is in a rule on exact names.
