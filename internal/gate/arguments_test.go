@@ -80,6 +80,7 @@ func TestWhichArgumentsMustBeThere(t *testing.T) {
 		},
 		"a refused default beside null": {list{optional}, `{"anyOf":[{"default":"b"},{"type":"null"}]}`, right, missing},
 		"the second of two defaults":    {list{optional}, `{"anyOf":[{"default":"b"},{"type":"null"}],"default":null}`, right, missing},
+		"the first of two defaults":     {list{optional}, `{"anyOf":[{"default":"a"},{"type":"null"}],"default":"b"}`, right, missing},
 		"a refused default element":     {list{optional}, `{"type":"array","default":["a","b"]}`, list{`{"x":["a"]}`}, missing},
 		"an empty default array":        {list{optional}, `{"type":"array","default":[]}`, list{`{"x":["a"]}`}, missing},
 		"forbidden":                     {list{`"forbid":["x"]`}, `{}`, list{``, `null`, `{}`}, list{`{"x":null}`, `{"x":""}`, `{"\u0078":1}`}},

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
@@ -126,4 +127,97 @@ func TestACatalogThatNothingWouldOutdateLastsAMinute(t *testing.T) {
 			s.ask(t, frame, want)
 		})
 	}
+}
+
+// overHTTP serves a server of numbered sessions, whose requests handle answers. An empty
+// result is a 404, which ends the session.
+func overHTTP(t *testing.T, policy match.Policy, handle func(session string, e envelope) string) Options {
+	var sessions atomic.Int32
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		e, session := open(string(body)), r.Header.Get("Mcp-Session-Id")
+		if e.Method == mcp.Initialize {
+			w.Header().Set("Mcp-Session-Id", strconv.Itoa(int(sessions.Add(1))))
+		}
+		if result := handle(session, e); result == "" {
+			w.WriteHeader(http.StatusNotFound)
+		} else if e.ID != nil {
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":%s}`, e.ID, result)
+		}
+	}))
+	t.Cleanup(web.Close)
+	target, _ := url.Parse(web.URL)
+	return options(t, transport.HTTP{URL: target}, policy)
+}
+
+// The session ends at a notification, so nothing but the epoch shows that its page is old.
+func TestAnOldSessionsLastPageJudgesNoCallForTheNew(t *testing.T) {
+	asked, replaced := make(chan struct{}), make(chan struct{})
+	s := start(t, overHTTP(t, hideDelete, func(session string, e envelope) string {
+		switch {
+		case e.Method == "notifications/expire":
+			return ""
+		case e.Method == methodCall:
+			t.Errorf("session %s got the call", session)
+		case e.Method == methodList && session == "1":
+			close(asked)
+			<-replaced
+			return `{"tools":[{"name":"get"}]}`
+		}
+		return `{"tools":[{"name":"other"}],"session":` + strconv.Quote(session) + `}`
+	}))
+	defer s.end()
+	s.ask(t, initializeRequest, "result")
+	s.send(call(1, "get"))
+	<-asked
+	s.send(`{"jsonrpc":"2.0","method":"notifications/expire"}`)
+	for answer := ""; !strings.Contains(answer, `"session":"2"`); answer = <-s.frames {
+		s.send(`{"jsonrpc":"2.0","id":2,"method":"ping"}`)
+	}
+	close(replaced)
+	if got := <-s.frames; !strings.Contains(got, "does not list it") {
+		t.Errorf("got %s", got)
+	}
+}
+
+type writerFunc func(p []byte)
+
+func (f writerFunc) Write(p []byte) (int, error) {
+	f(p)
+	return len(p), nil
+}
+
+// The cancellation completes a batch. While that is being written, the call is closed,
+// but the session has not heard of it, and the server then turns the call away.
+func TestACancelledCallIsNotSentAgain(t *testing.T) {
+	arrived, cancelled := make(chan struct{}), make(chan struct{})
+	opts := overHTTP(t, match.Policy{}, func(session string, e envelope) string {
+		if e.Method != methodCall {
+			return "{}"
+		}
+		if session != "1" {
+			t.Error("the cancelled call was sent again")
+			return "{}"
+		}
+		close(arrived)
+		<-cancelled
+		return ""
+	})
+	const moment = 200 * time.Millisecond // too short a one can only miss the fault
+	relayIn, in := io.Pipe()
+	go func() {
+		fmt.Fprintln(in, initializeRequest+"\n["+call(1, "get")+`,{"jsonrpc":"2.0","id":2,"method":"tools/call"}]`)
+		<-arrived
+		fmt.Fprintln(in, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`)
+		<-cancelled
+		time.Sleep(2 * moment)
+		_ = in.Close()
+	}()
+	_ = Run(t.Context(), relayIn, writerFunc(func(p []byte) {
+		if p[0] == '[' {
+			close(cancelled)
+			time.Sleep(moment)
+		}
+	}), opts)
 }

@@ -1,3 +1,5 @@
+//go:build !minimal
+
 // Package oauth signs in to an MCP server, and keeps the sign-in fresh. A Client
 // is a transport.Credentials, so nothing else in the relay knows of tokens.
 package oauth
