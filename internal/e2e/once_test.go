@@ -35,6 +35,22 @@ func TestAResetStreamDoesNotRunACallTwice(t *testing.T) {
 	s.served("tools/call get_repo", 1) // the second call only
 }
 
+func TestAGoAwayAndThenADroppedConnectionDoNotRunACallTwice(t *testing.T) {
+	t.Parallel()
+	s, h2 := newH2Server(t)
+	held := s.serveHolding(repoTools, "tools/call", 1)
+	c := filtered(t, s)
+	c.send(call(1, "get_repo"))
+	running := take(t, held, "the call")
+	h2.goAwayAfter(running)
+	// Only the writing half, since a reset could overtake the GOAWAY.
+	must(t, h2.stream(string(running.ID)).conn.CloseWrite())
+	c.expect(failure(1, -32603, "GOAWAY"))
+	c.ask(call(2, "get_repo"), ran(2, "get_repo"))
+	c.end(0)
+	s.served("tools/call get_repo", 1) // the second call only
+}
+
 func TestAGracefulGoAwayOrARefusedStreamLosesNoRequest(t *testing.T) {
 	t.Parallel()
 	for name, turnAway := range h2TurnAways {

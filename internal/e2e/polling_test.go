@@ -37,6 +37,30 @@ func TestAStreamThatNamesARetryTimeIsPolledUntilTheAnswer(t *testing.T) {
 	answerAfterPolls(t, 100, 4)
 }
 
+func TestARetryTimeDoesNotKeepACallWaitingForAServerThatIsGone(t *testing.T) {
+	t.Parallel()
+	const tries = 3
+	var polls atomic.Int32
+	c := filtered(t, faultyServer(t, "http", repoTools, func(w http.ResponseWriter, r *http.Request, got envelope) bool {
+		switch {
+		case got.Method == "tools/call":
+			events(w, "id: a\nretry: 100\ndata:\n\n")
+		case r.Header.Get("Last-Event-Id") != "a":
+			return false
+		case polls.Add(1) <= tries:
+			w.WriteHeader(http.StatusBadGateway)
+		default: // A relay that would poll for ever gets an answer, so the test need not hang.
+			events(w, "data: "+ran(1, "get_repo")+"\n\n")
+		}
+		return true
+	}))
+	c.ask(call(1, "get_repo"), failure(1, -32603, "may have run"))
+	c.end(0)
+	if polls.Load() != tries {
+		t.Errorf("the stream was resumed %d times, want %d", polls.Load(), tries)
+	}
+}
+
 func TestLongAStreamIsPolledThroughACallOfThreeSeconds(t *testing.T) {
 	needLong(t)
 	t.Parallel()

@@ -192,6 +192,12 @@ func (h *h2Wire) goAwayBefore(request arrival) {
 	h2Stream{s.conn, 0}.write(h2GoAway, 0, bigEndian(lastProcessed)+bigEndian(h2NoError))
 }
 
+// goAwayAfter begins a graceful shutdown in which the request may still be processed.
+func (h *h2Wire) goAwayAfter(request arrival) {
+	s := h.stream(string(request.ID))
+	h2Stream{s.conn, 0}.write(h2GoAway, 0, bigEndian(s.id)+bigEndian(h2NoError))
+}
+
 // h2TurnAways are the ways in which HTTP/2 says that a request did not run.
 var h2TurnAways = map[string]func(*h2Wire, arrival){
 	"GOAWAY":         (*h2Wire).goAwayBefore,
