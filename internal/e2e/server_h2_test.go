@@ -53,6 +53,8 @@ type h2Wire struct {
 
 	// What the relay lets one stream, and all together, send unread.
 	streamWindow, connectionWindow atomic.Int64
+
+	pings atomic.Int32 // how many the relay has sent
 }
 
 type h2Stream struct {
@@ -102,6 +104,7 @@ func (h *h2Wire) serveConn(_ *http.Server, conn *tls.Conn, _ http.Handler) {
 		case f.kind == h2Window && f.stream == 0:
 			h.connectionWindow.Add(int64(endian.BigEndian.Uint32(f.payload)))
 		case f.kind == h2Ping && f.flags&h2Ack == 0:
+			h.pings.Add(1)
 			control.write(h2Ping, h2Ack, string(f.payload))
 		}
 	}

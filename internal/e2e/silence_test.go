@@ -107,3 +107,21 @@ func TestLongASilentCallIsNotTakenForADeadConnection(t *testing.T) {
 		outliveAList(t, transport, time.Second, 4*time.Second)
 	})
 }
+
+func TestASilentCallOutlivesThePingsOfItsConnection(t *testing.T) {
+	t.Parallel()
+	s, h2 := newH2Server(t)
+	held := s.serveHolding(repoTools, "tools/call", 1)
+	c := filtered(t, s, "--timeout", shortTimeout.String())
+	began := time.Now()
+	c.send(call(1, "get_repo"))
+	silent := take(t, held, "the call")
+	eventually(t, "two pings", func() bool { return h2.pings.Load() >= 2 })
+	// The first silence may have begun before the call.
+	if took := time.Since(began); took < shortTimeout {
+		t.Errorf("two pings came within %s, which a front end may take for abuse", took)
+	}
+	s.handle(silent)
+	c.expect(ran(1, "get_repo"))
+	c.end(0)
+}

@@ -58,7 +58,6 @@ type client struct {
 	ctx           context.Context // the life of the connection
 	session       wire.Session
 	pool          atomic.Pointer[http.Transport]
-	usedHTTP2     atomic.Bool                   // that pool has
 	keepAlive     atomic.Pointer[time.Duration] // what the server last said
 	notifications wire.Workers
 	exchanges     sync.Map     // of requests, by their id's key, for a cancellation to find

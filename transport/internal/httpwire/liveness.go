@@ -3,21 +3,14 @@ package httpwire
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"errors"
 	"io"
 	"net/http"
-	"net/http/httptrace"
 	"sync/atomic"
-	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
 )
-
-// A path can go silent with no reset, as after a laptop has slept. Only a request
-// that times out shows it, since a call may rightly be silent for any length of time.
 
 const (
 	// streamWindow is what HTTP/2 buffers for a reply that is not being read. It allows
@@ -30,62 +23,24 @@ const (
 )
 
 // renewPool makes later requests use new connections. Those in use are left to finish.
-func (c *client) renewPool() (old *http.Transport) {
+//
+// A path can go silent with no reset, as after a laptop has slept, but a call too may be
+// silent for any length of time. HTTP/2 can tell them apart: a connection that has brought
+// nothing for the timeout is pinged, and is closed if the ping gets no answer in as long
+// again. No other is pinged, because some front ends close one that pings too often.
+func (c *client) renewPool() {
 	pool := web.Transport(c.RootCAs, c.Timeout)
-	pool.HTTP2 = &http.HTTP2Config{MaxReceiveBufferPerStream: streamWindow, MaxReceiveBufferPerConnection: connectionWindow}
-	old = c.pool.Swap(pool)
-	if old != nil {
+	pool.HTTP2 = &http.HTTP2Config{
+		MaxReceiveBufferPerStream: streamWindow, MaxReceiveBufferPerConnection: connectionWindow,
+		SendPingTimeout: c.Timeout, PingTimeout: c.Timeout,
+	}
+	if old := c.pool.Swap(pool); old != nil {
 		old.CloseIdleConnections()
 	}
-	return old
 }
 
-func (c *client) TimedOut() {
-	old := c.renewPool()
-	// Over HTTP/1.1 a call has a connection of its own, of which a timeout says nothing.
-	if c.usedHTTP2.Swap(false) {
-		go c.closeIfDead(old)
-	}
-}
-
-// closeIfDead closes a pool's HTTP/2 connection, and so fails the calls on it, if it
-// stays silent while a new one answers. If neither does, the server may only be busy.
-func (c *client) closeIfDead(old *http.Transport) {
-	defer old.CloseIdleConnections()
-	silent, stop := context.WithCancel(c.ctx)
-	defer stop()
-	var suspect atomic.Pointer[tls.Conn]
-	trace := &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
-		conn, _ := info.Conn.(*tls.Conn)
-		suspect.Store(conn)
-	}}
-	go func() {
-		defer stop()
-		c.answers(httptrace.WithClientTrace(silent, trace), old)
-	}()
-	for !c.answers(silent, c.pool.Load()) {
-		if !wire.Sleep(silent, c.Timeout) {
-			return
-		}
-	}
-	if wire.Sleep(silent, min(c.Timeout, 5*time.Second)) && suspect.Load() != nil {
-		_ = suspect.Load().NetConn().Close()
-	}
-}
-
-// answers asks the server something that needs no credentials and changes nothing.
-func (c *client) answers(ctx context.Context, pool *http.Transport) bool {
-	req, err := http.NewRequestWithContext(ctx, http.MethodOptions, web.SafeURL(c.URL), nil)
-	if err != nil {
-		return false
-	}
-	req.Header.Set("User-Agent", web.UserAgent)
-	resp, err := pool.RoundTrip(req)
-	if err == nil {
-		_ = resp.Body.Close()
-	}
-	return err == nil
-}
+// TimedOut gives up the idle connections, which may be as dead as the one that timed out.
+func (c *client) TimedOut() { c.renewPool() }
 
 // watchedStream is a legacy server's stream, which has no ping of its own.
 type watchedStream struct {

@@ -101,7 +101,6 @@ func (c *client) roundTrip(ctx context.Context, r request, credentials http.Head
 	target := req.URL
 	resp, err := pool.RoundTrip(req)
 	if err == nil {
-		c.usedHTTP2.Store(resp.ProtoMajor == 2)
 		c.noteKeepAlive(resp)
 		c.cookies.SetCookies(target, resp.Cookies())
 		return resp, nil
