@@ -30,26 +30,23 @@ const (
 type backlogWriter struct {
 	stdin  *os.File
 	limit  int
-	failed func(error) // gets an error of the background's
+	failed func(error) // It is called if a write in the background fails.
 
-	mu      sync.Mutex
-	shrunk  sync.Cond
-	backlog [][]byte // the first is being written
-	size    int
-	frames  int
-	movedAt time.Time     // when the backlog began, or last shrank
-	drained chan struct{} // closed when it is gone
-	err     error
+	mu           sync.Mutex
+	shrunk       sync.Cond
+	backlog      [][]byte  // While it is not empty, drain is running and is writing the first.
+	size, frames int       // These count the backlog's bytes and lines.
+	movedAt      time.Time // This is when the backlog began, or last shrank.
+	err          error
 }
 
 func newBacklogWriter(stdin *os.File, limit int, failed func(error)) *backlogWriter {
 	w := &backlogWriter{stdin: stdin, limit: limit, failed: failed}
 	w.shrunk.L = &w.mu
-	_ = stdin.SetWriteDeadline(time.Now().Add(stallTime))
 	return w
 }
 
-func (w *backlogWriter) Write(p []byte) (int, error) {
+func (w *backlogWriter) Write(p []byte) (n int, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for (w.size > w.limit || w.frames > maxBacklogFrames) && w.err == nil {
@@ -58,43 +55,25 @@ func (w *backlogWriter) Write(p []byte) (int, error) {
 	if w.err != nil {
 		return 0, w.err
 	}
-	rest := p
-	if w.size == 0 {
-		var err error
-		if rest, err = w.writeUntilStall(p); err != nil || len(rest) == 0 {
-			return len(p) - len(rest), err
+	if len(w.backlog) == 0 {
+		_ = w.stdin.SetWriteDeadline(time.Now().Add(stallTime))
+		if n, err = w.stdin.Write(p); !errors.Is(err, os.ErrDeadlineExceeded) {
+			return n, err
 		}
-		w.movedAt, w.drained = time.Now(), make(chan struct{})
+		w.movedAt = time.Now()
 		go w.drain()
 	}
-	w.backlog = append(w.backlog, bytes.Clone(rest))
-	w.size += len(rest)
-	w.frames += bytes.Count(rest, []byte("\n"))
+	w.backlog = append(w.backlog, bytes.Clone(p[n:]))
+	w.size += len(p[n:])
+	w.frames += bytes.Count(p[n:], []byte("\n"))
 	return len(p), nil
-}
-
-// writeUntilStall returns what the child has not taken. The deadline is moved only
-// once it has passed, so that a small write costs no timer.
-func (w *backlogWriter) writeUntilStall(p []byte) (rest []byte, err error) {
-	stallAt := time.Now().Add(stallTime)
-	for {
-		n, err := w.stdin.Write(p)
-		p = p[n:]
-		if !errors.Is(err, os.ErrDeadlineExceeded) {
-			return p, err
-		}
-		if !time.Now().Before(stallAt) {
-			return p, nil
-		}
-		_ = w.stdin.SetWriteDeadline(stallAt)
-	}
 }
 
 func (w *backlogWriter) drain() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	_ = w.stdin.SetWriteDeadline(time.Time{})
-	for w.size > 0 && w.err == nil {
+	for len(w.backlog) > 0 && w.err == nil {
 		first := w.backlog[0]
 		w.mu.Unlock()
 		_, err := w.stdin.Write(first)
@@ -103,27 +82,22 @@ func (w *backlogWriter) drain() {
 		}
 		w.mu.Lock()
 		w.backlog[0], w.backlog = nil, w.backlog[1:]
-		w.size, w.err = w.size-len(first), err
+		w.size -= len(first)
 		w.frames -= bytes.Count(first, []byte("\n"))
-		w.movedAt = time.Now()
+		w.movedAt, w.err = time.Now(), err
 		w.shrunk.Signal()
 	}
-	w.backlog = nil
-	close(w.drained)
-	_ = w.stdin.SetWriteDeadline(time.Now().Add(stallTime))
 }
 
 // awaitDrained waits for as long as the child reads on, and returns how many frames
 // it has not taken.
-func (w *backlogWriter) awaitDrained(ctx context.Context) (left int) {
+func (w *backlogWriter) awaitDrained(ctx context.Context) int {
 	for {
 		w.mu.Lock()
-		left, drained, patience := w.frames, w.drained, drainTime-time.Since(w.movedAt)
-		failed := w.err != nil
+		left, isStuck := w.frames, w.err != nil || time.Since(w.movedAt) > drainTime
 		w.mu.Unlock()
-		if left == 0 || failed || patience <= 0 || ctx.Err() != nil {
+		if left == 0 || isStuck || !wire.Sleep(ctx, 10*time.Millisecond) {
 			return left
 		}
-		wire.Await(ctx, drained, patience)
 	}
 }
