@@ -24,10 +24,10 @@ func (s *state) answeredBy(l *link, key string, on *wire.Frame) *outgoing {
 		return twin
 	case exact != nil:
 		return exact
-	case s.open[key] != nil: // on another connection
+	case s.open[key] != nil || s.unanswered.has(key):
+		// A request with this very id is open on another connection, or has ended with
+		// no answer, so this may be a late answer to that one.
 		return nil
-	case s.unanswered.has(key):
-		return nil // it is, or may be, a late answer under its own id
 	}
 	return twin
 }
@@ -71,10 +71,10 @@ func (u unanswered) has(key string) bool {
 }
 
 func (s *state) noteUnanswered(out *outgoing) {
-	digits := strings.TrimPrefix(out.key, `"`)
+	digits := strings.TrimPrefix(out.Key, `"`)
 	hasTwin := digits != "" && len(digits) <= 32 && strings.Trim(digits, "-.0123456789") == ""
-	if hasTwin && out.link != nil && out.link == s.link && !s.unanswered.has(out.key) {
-		s.unanswered.setFor(out.key)[out.key] = true
+	if hasTwin && out.link != nil && out.link == s.link && !s.unanswered.has(out.Key) {
+		s.unanswered.setFor(out.Key)[out.Key] = true
 	}
 }
 
@@ -104,8 +104,8 @@ func (out *outgoing) isAnsweredOn(on *wire.Frame) bool {
 
 // id rebuilds the request's id from its key, for when its frame is gone.
 func (out *outgoing) id() jsonrpc.Value {
-	if out.key[0] == '"' {
-		return jsonrpc.Quote(out.key[1:])
+	if out.Key[0] == '"' {
+		return jsonrpc.Quote(out.Key[1:])
 	}
-	return jsonrpc.Value(out.key)
+	return jsonrpc.Value(out.Key)
 }

@@ -24,8 +24,7 @@ type outgoing struct {
 	wire.Frame
 	end context.CancelCauseFunc // ends Frame.Ctx, which shows that it is settled
 
-	key      string // the id's, for a request
-	cost     int    // towards the backlog
+	cost     int // towards the backlog
 	done     func(reply jsonrpc.Message, err error)
 	timed    bool
 	epoch    uint64
@@ -35,14 +34,14 @@ type outgoing struct {
 	// Part of the state:
 	link      *link // nil while queued
 	stopTimer func()
-	damaged   bool // its answer may have come damaged
+	inDoubt   bool
 }
 
 func (u *Upstream) newOutgoing(r Request) *outgoing {
 	out := &outgoing{done: r.Done, timed: r.Timed, epoch: r.Epoch, sendOnce: r.SendOnce}
 	out.Message, out.Marks = r.Message, r.Headers
 	if r.Message.IsRequest() {
-		out.key = r.Message.ID.Key()
+		out.Key = r.Message.ID.Key()
 	} else if !r.Message.IsResponse() {
 		out.countInBacklog()
 	}
@@ -55,6 +54,17 @@ func (u *Upstream) newOutgoing(r Request) *outgoing {
 	out.Ctx, out.end = context.WithCancelCause(context.Background())
 	out.Finish = func(err error) { u.finish(out, err) }
 	return out
+}
+
+// newOneWay takes a frame that gets no reply: a notification, a response, or an array
+// of responses. Nobody waits for it, so a failure is only logged.
+func (u *Upstream) newOneWay(m jsonrpc.Message) *outgoing {
+	what := cmp.Or(m.Method, "an answer")
+	return u.newOutgoing(Request{Message: m, Timed: true, Done: func(_ jsonrpc.Message, err error) {
+		if err != nil && !errors.Is(err, wire.ErrClosed) {
+			u.settings.Logf("%s was not delivered: %v", what, err)
+		}
+	}})
 }
 
 func (out *outgoing) countInBacklog() { out.cost = len(out.Message.Raw) + frameOverhead }
@@ -86,9 +96,9 @@ func (u *Upstream) admit(s *state, out *outgoing) bool {
 	switch {
 	case s.closed:
 		err = wire.ErrClosed
-	case s.open[out.key] != nil:
+	case s.open[out.Key] != nil:
 		err = errors.New("a request with this id is still open")
-	case out.key == "" && s.link == nil && !s.draining:
+	case out.Key == "" && s.link == nil && !s.draining:
 		err = errors.New("the server is not connected")
 	case out.cost > 0 && s.backlog > maxBacklog:
 		err = fmt.Errorf("over the limit of %d MiB in messages that the server has not taken", maxBacklog>>20)
@@ -102,8 +112,8 @@ func (u *Upstream) admit(s *state, out *outgoing) bool {
 		s.later(func() { out.done(jsonrpc.Message{}, err) })
 		return false
 	}
-	if out.key != "" {
-		s.open[out.key] = out
+	if out.Key != "" {
+		s.open[out.Key] = out
 	}
 	s.backlog += out.cost
 	s.replay.subscribed += subscriptionCost(out.Message)
@@ -146,7 +156,7 @@ func (s *state) remove(out *outgoing, cause error) bool {
 		return false
 	}
 	out.end(cause)
-	delete(s.open, out.key)
+	delete(s.open, out.Key)
 	s.backlog -= out.cost
 	s.replay.subscribed -= subscriptionCost(out.Message)
 	if out.stopTimer != nil {

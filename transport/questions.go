@@ -26,9 +26,13 @@ type questions struct {
 }
 
 type question struct {
+	// id is the server's, and key is its Key. shownID is the client's, which differs
+	// only where an earlier server has left the same id open.
 	id, shownID jsonrpc.Value
-	answers     *batch.Batch
-	on          *wire.Frame // the request on whose stream it came, if any
+	key         string
+
+	answers *batch.Batch
+	on      *wire.Frame // the request on whose stream it came, if any
 }
 
 // forward passes a request or notification of the server's to the client.
@@ -56,7 +60,7 @@ func (l *link) forward(m jsonrpc.Message, answers *batch.Batch, on *wire.Frame) 
 			})
 			return
 		default:
-			m = u.ask(s, m, &question{id: bytes.Clone(m.ID), answers: answers, on: on})
+			m = u.ask(s, m, &question{id: bytes.Clone(m.ID), key: m.ID.Key(), answers: answers, on: on})
 		}
 		s.later(func() { u.opts.Receive(m) })
 	})
@@ -64,10 +68,10 @@ func (l *link) forward(m jsonrpc.Message, answers *batch.Batch, on *wire.Frame) 
 
 // ask opens a question, and returns it as the client must see it.
 func (u *Upstream) ask(s *state, m jsonrpc.Message, asked *question) jsonrpc.Message {
-	q, key := &s.questions, m.ID.Key()
+	q, key := &s.questions, asked.key
 	// An id that is in use again shows a server that restarted unseen.
 	if q.open[key] != nil || q.abandoned[key] {
-		u.abandon(s, func(old *question) bool { return old.id.Key() == key })
+		u.abandon(s, func(old *question) bool { return old.key == key })
 	}
 	asked.shownID = asked.id
 	if q.abandoned[key] || len(q.abandoned) == maxQuestions {
@@ -96,9 +100,7 @@ func (u *Upstream) abandon(s *state, gone func(*question) bool) {
 
 // close ends a question that gets no answer.
 func (q *questions) close(key string) {
-	if answers := q.open[key].answers; answers != nil {
-		go answers.Skip() // it may complete the batch, and the server's pump must not write that
-	}
+	go q.open[key].answers.Skip() // It may complete a batch, which the server's pump must not write.
 	delete(q.open, key)
 }
 
@@ -107,7 +109,7 @@ func (q *questions) close(key string) {
 func (q *questions) cancel(m jsonrpc.Message) jsonrpc.Message {
 	named := m.Params.Get("requestId").Key()
 	for key, asked := range q.open {
-		if asked.id.Key() != named {
+		if asked.key != named {
 			continue
 		}
 		q.close(key)
@@ -132,27 +134,22 @@ func (u *Upstream) Respond(m jsonrpc.Message) bool {
 	if l == nil || asked == nil {
 		return false
 	}
-	if asked.id.Key() != key {
+	if asked.key != key {
 		m = m.With("id", asked.id)
 	}
 	if asked.answers != nil {
 		asked.answers.Add(m)
 	} else {
-		u.sendPastQueue(l, u.newAnswer(m.Raw))
+		u.sendPastQueue(l, u.newOneWay(jsonrpc.Message{Raw: m.Raw}))
 	}
 	return true
-}
-
-// newAnswer takes a response, or an array of them.
-func (u *Upstream) newAnswer(raw []byte) *outgoing {
-	return u.newOutgoing(Request{Message: jsonrpc.Message{Raw: raw}, Timed: true, Done: u.logFailure("an answer")})
 }
 
 // refuse answers a server's request with an error. It runs on the server's pump, so
 // it leaves the write to a worker: the server may not read until it has been read.
 func (l *link) refuse(id jsonrpc.Value, code int, reason string) {
 	u := l.u
-	out := u.newAnswer(jsonrpc.NewError(id, code, "filter-mcp-tools: "+reason).Raw)
+	out := u.newOneWay(jsonrpc.NewError(id, code, "filter-mcp-tools: "+reason))
 	out.countInBacklog()
 	out.timed = false // its time starts with its turn
 	<-l.dialed

@@ -25,9 +25,7 @@ func (l *link) Receive(frame []byte, on *wire.Frame) {
 		l.receiveOne(frame, nil, on)
 		return
 	}
-	answers := l.u.batches.New(func(array []byte) {
-		l.u.sendPastQueue(l, l.u.newAnswer(array))
-	})
+	answers := l.u.batches.New(func(array []byte) { l.u.sendPastQueue(l, l.u.newOneWay(jsonrpc.Message{Raw: array})) })
 	for element := range elements.Elements() {
 		l.receiveOne(element, answers, on)
 	}
@@ -54,7 +52,7 @@ func (l *link) receiveOne(frame []byte, answers *batch.Batch, on *wire.Frame) {
 		return
 	}
 	var out *outgoing
-	key := m.ID.Key() // made once, as an id can be as long as a message
+	key := m.ID.Key()
 	l.u.update(func(s *state) {
 		out = s.answeredBy(l, key, on)
 		if out != nil {
@@ -66,10 +64,10 @@ func (l *link) receiveOne(frame []byte, answers *batch.Batch, on *wire.Frame) {
 		l.dropStray(m)
 		return
 	}
-	if key != out.key {
+	if key != out.Key {
 		m = m.With("id", out.id())
 	}
-	out.done(m, nil) // as settle would, without its allocations
+	out.done(m, nil) // This is what settle would do, without its allocations for every answer.
 }
 
 // answerInDoubt takes an error with no id on a shared stream. It may be about a
@@ -80,18 +78,25 @@ func (l *link) answerInDoubt(m jsonrpc.Message) {
 	isNotFound := string(m.Error.Get("code")) == strconv.Itoa(jsonrpc.MethodNotFound)
 	l.u.update(func(s *state) {
 		out := s.onlyRequest(l, nil)
-		if out == nil || out.damaged || isNotFound && out.Message.Method != mcp.Discover {
-			return
+		if out != nil && (!isNotFound || out.Message.Method == mcp.Discover) {
+			l.u.settleSoon(out, m.With("id", out.id()), nil)
 		}
-		out.damaged = true
-		reply := m.With("id", out.id())
-		time.AfterFunc(wire.Linger, func() {
-			l.u.update(func(s *state) {
-				if !out.isSettled() {
-					s.noteUnanswered(out)
-					s.settle(out, reply, nil)
-				}
-			})
+	})
+}
+
+// settleSoon settles out in a moment, unless its real answer comes first. It is called
+// inside update, and only the first call for a request counts.
+func (u *Upstream) settleSoon(out *outgoing, reply jsonrpc.Message, err error) {
+	if out.inDoubt {
+		return
+	}
+	out.inDoubt = true
+	time.AfterFunc(wire.Linger, func() {
+		u.update(func(s *state) {
+			if !out.isSettled() {
+				s.noteUnanswered(out)
+				s.settle(out, reply, err)
+			}
 		})
 	})
 }
@@ -125,14 +130,9 @@ func (l *link) failDamaged(line []byte) {
 	}
 	cause := text.Errorf("the server's answer is not JSON-RPC").WithHint("the server may be printing other text to stdout")
 	l.u.update(func(s *state) {
-		out := s.answeredBy(l, jsonrpc.Value(slices.Concat(found[1], found[2])).Key(), nil)
-		if out == nil || out.damaged {
-			return
+		if out := s.answeredBy(l, jsonrpc.Value(slices.Concat(found[1], found[2])).Key(), nil); out != nil {
+			l.u.settleSoon(out, jsonrpc.Message{}, cause)
 		}
-		out.damaged = true
-		time.AfterFunc(wire.Linger, func() {
-			l.failWhere(cause, func(other *outgoing) bool { return other == out })
-		})
 	})
 }
 
@@ -168,12 +168,13 @@ func (l *link) Reject(bad *jsonrpc.FrameError, on *wire.Frame) {
 // dropStray drops a response that answers no open request.
 func (l *link) dropStray(m jsonrpc.Message) {
 	detail, _ := m.Error.Get("message").Text()
-	l.u.settings.Logf("dropped a response to no open request (id %.40s) %s", l.u.settings.Redact(string(m.ID)), l.u.settings.Excerpt(detail))
+	l.u.settings.Logf("dropped a response to no open request (id %.40s) %s",
+		l.u.settings.Redact(string(m.ID)), l.u.settings.Excerpt(detail))
 	// JavaScript rounds integers above 2^53, so the right id will never come.
 	rounded, err := strconv.ParseFloat(string(m.ID), 64)
 	if err == nil && math.Abs(rounded) >= 1<<53 && strconv.FormatFloat(rounded, 'f', -1, 64) == m.ID.Key() {
 		l.failWhere(errors.New("the server answered under a rounded id; use ids below 2^53"), func(out *outgoing) bool {
-			id, err := strconv.ParseFloat(out.key, 64)
+			id, err := strconv.ParseFloat(out.Key, 64)
 			return err == nil && id == rounded
 		})
 	}

@@ -23,15 +23,15 @@ func (u *Upstream) timeOut(out *outgoing, method string) {
 		s.noteUnanswered(out)
 		err := text.Errorf("the server did not answer %s within %s", cmp.Or(method, "a message"), u.settings.Timeout).
 			WithHint("raise --timeout if the server is only slow")
-		if l != nil && out.key != "" {
+		if l != nil && out.Key != "" {
 			s.later(l.conn.TimedOut) // first, so that no later request takes the same way
 		}
 		u.fail(s, out, timeoutError{l.explain(err)})
 		// An older server may know nothing of the probe, so it hears no more of it.
-		if l != nil && l == s.link && out.key != "" && method != mcp.Discover {
+		if l != nil && l == s.link && out.Key != "" && method != mcp.Discover {
 			s.later(func() {
 				if l.ctx.Err() == nil {
-					u.notify(mcp.Cancellation(out.id(), "timed out"))
+					u.submit(u.newOneWay(mcp.Cancellation(out.id(), "timed out")))
 				}
 			})
 		}

@@ -3,7 +3,6 @@ package transport
 import (
 	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,8 +31,8 @@ type Upstream struct {
 	epoch   atomic.Uint64
 	current atomic.Pointer[link]
 
-	heard     chan struct{} // closed at the server's first message
-	markHeard func()
+	heard     context.Context // It ends at the server's first message.
+	markHeard context.CancelFunc
 
 	graceful context.Context // ends when connections that are closing must hurry
 	hurry    context.CancelFunc
@@ -60,14 +59,14 @@ func New(endpoint Endpoint, opts Options) *Upstream {
 	}
 	u := &Upstream{
 		opts: opts, settings: settings, dialer: endpoint.dialer(settings),
-		refusals: wire.Workers{Limit: 64}, heard: make(chan struct{}),
+		refusals: wire.Workers{Limit: 64},
 		state: state{
 			links: map[*link]struct{}{}, open: map[string]*outgoing{}, unanswered: newUnanswered(), draining: true,
 			questions: questions{open: map[string]*question{}, abandoned: map[string]bool{}},
 		},
 	}
 	u.batches.Limit = settings.MaxMessageBytes
-	u.markHeard = sync.OnceFunc(func() { close(u.heard) })
+	u.heard, u.markHeard = context.WithCancel(context.Background())
 	u.graceful, u.hurry = context.WithCancel(context.Background())
 	u.epoch.Store(1)
 	var first *link
@@ -101,7 +100,7 @@ func (u *Upstream) UsesHeaderMarks(params jsonrpc.Value) bool {
 // AwaitStart waits until the server has sent a message, for at most the
 // timeout, and no longer than ctx lives.
 func (u *Upstream) AwaitStart(ctx context.Context) {
-	wire.Await(ctx, u.heard, u.settings.Timeout)
+	wire.Await(ctx, u.heard.Done(), u.settings.Timeout)
 }
 
 // Request sends a request, connecting first if need be.
@@ -139,19 +138,7 @@ func (u *Upstream) Notify(m jsonrpc.Message) {
 		})
 	}
 	if needed {
-		u.notify(m)
-	}
-}
-
-func (u *Upstream) notify(m jsonrpc.Message) {
-	u.submit(u.newOutgoing(Request{Message: m, Timed: true, Done: u.logFailure(m.Method)}))
-}
-
-func (u *Upstream) logFailure(what string) func(jsonrpc.Message, error) {
-	return func(_ jsonrpc.Message, err error) {
-		if err != nil && !errors.Is(err, wire.ErrClosed) {
-			u.settings.Logf("%s was not delivered: %v", what, err)
-		}
+		u.submit(u.newOneWay(m))
 	}
 }
 
@@ -181,10 +168,8 @@ func (u *Upstream) Close(ctx context.Context) error {
 		}
 	}()
 	u.closing.Wait()
-	select {
-	case <-u.heard:
+	if u.heard.Err() != nil {
 		return nil
-	default:
-		return cause
 	}
+	return cause
 }

@@ -45,6 +45,7 @@ func (s *Server) Dial(ctx context.Context, session wire.Session) (wire.Conn, err
 		s.cookies, _ = cookiejar.New(nil) // it has no error
 	}
 	c := &client{Server: s, ctx: ctx, session: session, notifications: wire.Workers{Limit: maxNotifications}}
+	c.keepAlive.Store(new(usualKeepAlive))
 	c.renewPool()
 	if s.LegacySSE {
 		return dialLegacy(c)
@@ -81,11 +82,10 @@ func (c *client) Close(context.Context) {
 	wire.Await(context.Background(), renewed, c.Timeout)
 }
 
-// pacerFor returns the pacer for the reply to an exchange, or for the shared stream if
-// that is nil. A page has a timeout, and only one is asked for at a time, so it waits
-// for no other reply.
-func (c *client) pacerFor(x *exchange) *pacer {
-	if x != nil && x.message.Method == mcp.List {
+// pacerFor returns the pacer for the reply to a method. A page of the catalog has a
+// timeout, and only one is asked for at a time, so it waits for no other reply.
+func (c *client) pacerFor(method string) *pacer {
+	if method == mcp.List {
 		return new(pacer)
 	}
 	return &c.pacer

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
 )
 
 // maxFieldBytes bounds an SSE field other than data.
@@ -18,9 +19,14 @@ const maxFieldBytes = 4 << 10
 
 // cursor is where an SSE stream stands, across the connections that carry it.
 type cursor struct {
+	// on is the request whose stream it is, and method is that request's. Both are
+	// zero for the stream that the whole session shares.
+	on     *wire.Frame
+	method string
+
 	lastID string
-	retry  time.Duration // 0 if the server named none
-	held   time.Duration // how long the server kept the last GET open
+	retry  time.Duration // It is 0 if the server named no time.
+	held   time.Duration // The server kept the last GET open this long. It is 0 if none opened.
 }
 
 type event struct {
@@ -46,8 +52,8 @@ type eventLines struct {
 }
 
 // readEvents calls handle with each event that has data, until the stream ends
-// or handle returns false.
-func readEvents(ctx context.Context, src io.Reader, limit int, at *cursor, p *pacer, handle func(event) bool) error {
+// or handle returns an error.
+func readEvents(ctx context.Context, src io.Reader, limit int, at *cursor, p *pacer, handle func(event) error) error {
 	lines := &eventLines{src: bufio.NewReader(src), cursor: at, nextID: at.lastID}
 	paced := p.newReader(ctx, lines)
 	defer paced.leave()
@@ -59,8 +65,8 @@ func readEvents(ctx context.Context, src io.Reader, limit int, at *cursor, p *pa
 		if err != nil && !skipped {
 			return err
 		}
-		if !handle(event{lines.name, bytes.TrimSpace(data), tooLarge}) {
-			return nil
+		if err := handle(event{lines.name, bytes.TrimSpace(data), tooLarge}); err != nil {
+			return err
 		}
 	}
 }
@@ -68,21 +74,15 @@ func readEvents(ctx context.Context, src io.Reader, limit int, at *cursor, p *pa
 var errStreamEnded = errors.New("the stream ended")
 
 func (e *eventLines) Read(p []byte) (int, error) {
-	n, err := e.read(p)
-	if errors.Is(err, io.EOF) {
-		err = errStreamEnded // on EOF the framer would accept half an event
-	}
-	return n, err
-}
-
-func (e *eventLines) read(p []byte) (int, error) {
 	for !e.inData {
 		field, err := e.field()
 		switch {
 		case err != nil:
 			return 0, err
 		case field == "":
-			return e.dispatch(p), nil
+			e.cursor.lastID, e.name = e.nextID, e.nextName
+			e.nextName, e.hasData = "", false
+			return copy(p, "\n"), nil
 		case field == "data":
 			joined := e.hasData
 			e.hasData, e.name = true, e.nextName
@@ -94,12 +94,6 @@ func (e *eventLines) read(p []byte) (int, error) {
 	part, ended, err := e.part(len(p))
 	e.inData = !ended
 	return copy(p, part), err
-}
-
-func (e *eventLines) dispatch(p []byte) int {
-	e.cursor.lastID, e.name = e.nextID, e.nextName
-	e.nextName, e.hasData = "", false
-	return copy(p, "\n")
 }
 
 // field reads a line, or only the "data:" of one, and returns the field's name:
@@ -154,7 +148,9 @@ func (e *eventLines) apply(line string) string {
 // part returns up to most bytes of the current line, and whether it ended there.
 // A line ends at CR, LF or both, which may come in different reads.
 func (e *eventLines) part(most int) (part []byte, ended bool, err error) {
-	if _, err := e.src.Peek(1); err != nil {
+	if _, err := e.src.Peek(1); errors.Is(err, io.EOF) {
+		return nil, false, errStreamEnded // On io.EOF, the framer would accept half an event.
+	} else if err != nil {
 		return nil, false, err
 	}
 	part, _ = e.src.Peek(min(most, e.src.Buffered()))

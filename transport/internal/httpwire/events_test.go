@@ -46,9 +46,9 @@ func FuzzEvents(f *testing.F) {
 		for _, src := range []io.Reader{strings.NewReader(stream), iotest.OneByteReader(strings.NewReader(stream))} {
 			var got []string
 			var at cursor
-			_ = readEvents(t.Context(), src, maxFieldBytes, &at, new(pacer), func(e event) bool {
+			_ = readEvents(t.Context(), src, maxFieldBytes, &at, new(pacer), func(e event) error {
 				got = append(got, e.name+"|"+string(e.data))
-				return true
+				return nil
 			})
 			if diff := cmp.Diff(want, got); diff != "" || at.lastID != wantID {
 				t.Fatalf("last id %q, want %q\n%s", at.lastID, wantID, diff)

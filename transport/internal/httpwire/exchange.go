@@ -19,27 +19,31 @@ const maxNotifications = 64
 type exchange struct {
 	frame   *wire.Frame
 	message jsonrpc.Message // a copy of the frame's
-	tries   wire.Tries
+	request request
 
 	ctx          context.Context
 	abort        context.CancelFunc
 	stopWatching func() bool // for the end of the frame
 
 	writing context.Context // done once the request is on the wire, or never will be
-	wrote   context.CancelFunc
 }
 
 // isOpen reports whether the session still waits for the frame.
 func (x *exchange) isOpen() bool { return x.frame.Ctx.Err() == nil }
 
-// start runs post in the background, and finishes f with what it returns.
-func (c *client) start(f *wire.Frame, post func(*exchange) error) {
-	x := &exchange{frame: f, message: clone(f.Message), tries: f.Tries}
+// start posts f in the background, and has read take a successful response. For a
+// request, an error of read's stands only if no answer was received on the way.
+func (c *client) start(f *wire.Frame, target *url.URL, header http.Header, read func(*exchange, *http.Response) error) {
+	x := &exchange{frame: f, message: clone(f.Message)}
 	x.ctx, x.abort = context.WithCancel(c.ctx)
-	x.writing, x.wrote = context.WithCancel(x.ctx)
-	key, cancelled := x.message.ID.Key(), c.cancelledBy(x.message)
+	x.request = request{
+		method: http.MethodPost, target: target, header: header, body: x.message.Raw,
+		tries: f.Tries, mayRenew: true,
+	}
+	x.writing, x.request.wrote = context.WithCancel(x.ctx)
+	cancelled := c.cancelledBy(x.message)
 	run := func() {
-		defer c.exchanges.CompareAndDelete(key, x)
+		defer c.exchanges.CompareAndDelete(f.Key, x)
 		defer x.abort()
 		x.stopWatching = context.AfterFunc(f.Ctx, x.windDown)
 		defer x.stopWatching()
@@ -48,7 +52,7 @@ func (c *client) start(f *wire.Frame, post func(*exchange) error) {
 			<-cancelled.writing.Done()
 			defer cancelled.abort()
 		}
-		err := post(x)
+		err := c.post(x, read)
 		if unrun, ok := errors.AsType[*wire.Unrun](err); ok {
 			unrun.Message = x.message
 		}
@@ -58,7 +62,7 @@ func (c *client) start(f *wire.Frame, post func(*exchange) error) {
 	}
 	switch {
 	case x.message.IsRequest():
-		c.exchanges.Store(key, x)
+		c.exchanges.Store(f.Key, x)
 		go run()
 	case x.message.IsResponse():
 		go run() // the server may acknowledge nothing else until it has this
@@ -85,12 +89,16 @@ func (c *client) cancelledBy(m jsonrpc.Message) *exchange {
 	return x
 }
 
-// postOnce sends the exchange's message.
-func (c *client) postOnce(x *exchange, target *url.URL, header http.Header) (*http.Response, error) {
-	return c.try(x.ctx, request{
-		method: http.MethodPost, target: target, header: header, body: x.message.Raw,
-		tries: x.tries, mayRenew: true, wrote: x.wrote,
-	})
+func (c *client) post(x *exchange, read func(*exchange, *http.Response) error) error {
+	resp, err := c.try(x.ctx, x.request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if !succeeded(resp) {
+		return c.refused(x, resp)
+	}
+	return read(x, resp)
 }
 
 func clone(m jsonrpc.Message) jsonrpc.Message {

@@ -1,13 +1,11 @@
 package httpwire
 
 import (
-	"context"
 	"net/http"
 	"regexp"
 	"strings"
 	"sync"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -64,31 +62,6 @@ func fateOfSession(status int, body []byte, id jsonrpc.Value) sessionFate {
 		return sessionInDoubt
 	}
 	return sessionLives
-}
-
-// sessionIsGone settles a doubt with a ping in the session of a refused request.
-// Giving up a session that lives would cost the other calls in it their answers.
-func (c *client) sessionIsGone(refused *http.Request) bool {
-	ctx, cancel := context.WithTimeout(c.ctx, c.Timeout)
-	defer cancel()
-	ping := jsonrpc.NewRequest(mcp.NewID(), "ping", nil)
-	resp, err := c.tryUntilRun(ctx, request{method: http.MethodPost, target: refused.URL, header: sessionHeaders(refused.Header), body: ping.Raw})
-	if err != nil {
-		return false
-	}
-	_ = resp.Body.Close()
-	return resp.StatusCode == http.StatusNotFound
-}
-
-// sessionHeaders leaves out the credentials and cookies, which each request gets anew.
-func sessionHeaders(sent http.Header) http.Header {
-	header := jsonContent()
-	for _, name := range []string{"Accept", sessionHeader, versionHeader} {
-		if values := sent.Values(name); values != nil {
-			header[name] = values
-		}
-	}
-	return header
 }
 
 // refusalMessage finds the words in a body: a JSON error's message, or all of it.

@@ -14,14 +14,10 @@ const usualKeepAlive = 5 * time.Second
 
 // noteKeepAlive reads how long the server will keep a connection.
 func (c *client) noteKeepAlive(resp *http.Response) {
-	for part := range strings.SplitSeq(resp.Header.Get("Keep-Alive"), ",") {
-		written, isTimeout := strings.CutPrefix(strings.ToLower(strings.TrimSpace(part)), "timeout=")
-		if !isTimeout {
-			continue
-		}
-		if seconds, err := strconv.ParseUint(written, 10, 16); err == nil {
-			c.keepAlive.Store(new(time.Duration(seconds) * time.Second))
-		}
+	_, rest, _ := strings.Cut(strings.ToLower(resp.Header.Get("Keep-Alive")), "timeout=")
+	written, _, _ := strings.Cut(rest, ",")
+	if seconds, err := strconv.ParseUint(strings.TrimSpace(written), 10, 16); err == nil {
+		c.keepAlive.Store(new(time.Duration(seconds) * time.Second))
 	}
 }
 
@@ -31,9 +27,6 @@ func (c *client) mayBeClosing(info httptrace.GotConnInfo) bool {
 	if secure, ok := info.Conn.(*tls.Conn); !info.WasIdle || ok && secure.ConnectionState().NegotiatedProtocol == "h2" {
 		return false
 	}
-	keepAlive := usualKeepAlive
-	if told := c.keepAlive.Load(); told != nil {
-		keepAlive = *told
-	}
+	keepAlive := *c.keepAlive.Load()
 	return info.IdleTime > max(keepAlive-time.Second, keepAlive/2)
 }

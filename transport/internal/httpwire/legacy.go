@@ -1,6 +1,7 @@
 package httpwire
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,22 +29,21 @@ type legacySSE struct {
 // dialLegacy returns once the endpoint is known, or the connection has been lost.
 func dialLegacy(c *client) (wire.Conn, error) {
 	s := &legacySSE{client: c, probeID: mcp.NewID()}
-	ready, failed := make(chan struct{}), make(chan error, 2)
+	// The endpoint, the timeout and the end of the stream may each report, and the first counts.
+	outcome := make(chan error, 3)
 	stopTimer := c.Clock.After(c.Timeout, func() {
-		failed <- text.Errorf("%s sent no endpoint event within %s", web.SafeURL(c.URL), c.Timeout).
+		outcome <- text.Errorf("%s sent no endpoint event within %s", web.SafeURL(c.URL), c.Timeout).
 			WithHint("a newer server may need --transport http")
 	})
 	defer stopTimer()
 	go func() {
-		err := s.read(ready)
-		failed <- err
+		err := s.read(outcome)
+		outcome <- err
 		c.session.Lose(err)
 	}()
 	select {
-	case <-ready:
-		c.session.Announcing(true)
-		return s, nil
-	case err := <-failed:
+	case err := <-outcome:
+		c.session.Announcing(err == nil)
 		return s, err
 	case <-c.ctx.Done():
 		return s, context.Cause(c.ctx)
@@ -51,8 +51,9 @@ func dialLegacy(c *client) (wire.Conn, error) {
 }
 
 // read opens the stream and reads it to its end, which it explains.
-func (s *legacySSE) read(ready chan<- struct{}) error {
-	resp, err := s.tryUntilRun(s.ctx, request{method: http.MethodGet, target: s.URL, header: http.Header{"Accept": {eventStream}}, mayRenew: true})
+func (s *legacySSE) read(gotEndpoint chan<- error) error {
+	header := http.Header{"Accept": {eventStream}}
+	resp, err := s.tryUntilRun(s.ctx, request{method: http.MethodGet, target: s.URL, header: header, mayRenew: true})
 	if err != nil {
 		return err
 	}
@@ -60,25 +61,19 @@ func (s *legacySSE) read(ready chan<- struct{}) error {
 	if !succeeded(resp) || mediaType(resp) != eventStream {
 		return s.statusError("", resp, page(resp))
 	}
-	var refusal error
 	s.stream.src = resp.Body
-	err = readEvents(s.ctx, &s.stream, s.MaxMessageBytes, new(cursor), &s.pacer, func(e event) bool {
-		if e.name == "endpoint" && s.endpoint == nil {
-			refusal = s.setEndpoint(resp.Request.URL, string(e.data))
-			if refusal == nil {
-				close(ready)
-			}
-		}
+	var refusal error
+	err = readEvents(s.ctx, &s.stream, s.MaxMessageBytes, new(cursor), &s.pacer, func(e event) error {
 		// Before the endpoint, nothing has been asked and nothing can be answered.
 		if s.endpoint != nil && !s.answersProbe(e.data) {
 			s.receiveEvent(e, nil)
+		} else if s.endpoint == nil && e.name == "endpoint" {
+			refusal = s.setEndpoint(resp.Request.URL, string(e.data))
+			gotEndpoint <- refusal
 		}
-		return refusal == nil
-	})
-	if refusal != nil {
 		return refusal
-	}
-	return fmt.Errorf("lost the server's event stream: %w", err)
+	})
+	return cmp.Or(refusal, fmt.Errorf("lost the server's event stream: %w", err))
 }
 
 func (s *legacySSE) setEndpoint(base *url.URL, reference string) error {
@@ -98,20 +93,10 @@ func (s *legacySSE) Send(f *wire.Frame) {
 	if f.Message.Method == mcp.List {
 		s.probeLater(f.Ctx)
 	}
-	s.start(f, s.post)
+	s.start(f, s.endpoint, jsonContent(), func(_ *exchange, resp *http.Response) error {
+		page(resp) // so that the connection is used again
+		return nil
+	})
 }
 
 func jsonContent() http.Header { return http.Header{"Content-Type": {"application/json"}} }
-
-func (s *legacySSE) post(x *exchange) error {
-	resp, err := s.postOnce(x, s.endpoint, jsonContent())
-	if err != nil {
-		return err
-	}
-	defer func() { _ = resp.Body.Close() }()
-	if !succeeded(resp) {
-		return s.refused(x, resp, true)
-	}
-	page(resp) // so that the connection is used again
-	return nil
-}

@@ -37,7 +37,7 @@ func (s *streamable) listen(ctx context.Context, responded func()) {
 	defer func() { lost() }()
 	for failures := 0; ; failures++ {
 		before, start := at.lastID, time.Now()
-		again, _ := s.get(ctx, &at, nil, func(open bool) {
+		again, _ := s.get(ctx, &at, func(open bool) {
 			if open && inGap {
 				s.session.Missed()
 			}

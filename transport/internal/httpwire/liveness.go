@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
-	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
 const (
@@ -68,14 +67,8 @@ func (s *legacySSE) probeLater(list context.Context) {
 		p := &probe{reads: s.stream.reads.Load()}
 		s.probe.Store(p)
 		s.client.TimedOut() // the probe needs a new connection
-		ctx, cancel := context.WithTimeout(s.ctx, s.Timeout)
-		defer cancel()
-		ping := jsonrpc.NewRequest(s.probeID, "ping", nil)
-		resp, err := s.tryUntilRun(ctx, request{method: http.MethodPost, target: s.endpoint, header: jsonContent(), body: ping.Raw})
-		if err == nil {
-			_ = resp.Body.Close()
-		}
-		p.ended.Store(ctx.Err() == nil)
+		_, inTime := s.ping(s.endpoint, jsonContent(), s.probeID)
+		p.ended.Store(inTime)
 	})
 	context.AfterFunc(list, stop)
 }

@@ -71,15 +71,19 @@ func retryAfter(resp *http.Response) string {
 }
 
 // refused deals with a status that is not 2xx.
-func (c *client) refused(x *exchange, resp *http.Response, inSession bool) error {
+func (c *client) refused(x *exchange, resp *http.Response) error {
 	body := page(resp)
 	cause := c.statusError(x.message.Method, resp, body)
 	fate := sessionLives
-	if inSession {
+	if c.LegacySSE || x.request.header.Get(sessionHeader) != "" {
 		fate = fateOfSession(resp.StatusCode, body, x.message.ID)
 	}
-	if fate == sessionInDoubt && c.sessionIsGone(resp.Request) {
-		fate = sessionEnded
+	// Giving up a session that lives would cost the other calls in it their answers, so
+	// a ping in the same session settles a doubt.
+	if fate == sessionInDoubt {
+		if status, _ := c.ping(resp.Request.URL, x.request.header, mcp.NewID()); status == http.StatusNotFound {
+			fate = sessionEnded
+		}
 	}
 	if fate >= sessionEnded {
 		cause = fmt.Errorf("the session has expired: %s", cause.Error()) // without the hint about the URL

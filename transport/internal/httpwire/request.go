@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
 )
 
@@ -42,17 +43,12 @@ func (c *client) try(ctx context.Context, r request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	unrun, err := c.turnedAway(r, credentials, resp)
-	if unrun == nil && err == nil {
-		return resp, nil
-	}
-	defer func() { _ = resp.Body.Close() }()
-	if err != nil {
+	if err := c.turnedAway(r, credentials, resp); err != nil {
+		page(resp) // so that the connection is used again
+		_ = resp.Body.Close()
 		return nil, err
 	}
-	page(resp) // so that the connection is used again
-	unrun.Cause = c.statusError("", resp, nil)
-	return nil, unrun
+	return resp, nil
 }
 
 // tryUntilRun is for a request that carries no frame, and so may be repeated here.
@@ -65,6 +61,25 @@ func (c *client) tryUntilRun(ctx context.Context, r request) (*http.Response, er
 		}
 		r.tries = r.tries.After(unrun)
 	}
+}
+
+// statusOf makes a request whose response is of no other use, and returns 0 if none came.
+func (c *client) statusOf(ctx context.Context, r request) int {
+	resp, err := c.tryUntilRun(ctx, r)
+	if err != nil {
+		return 0
+	}
+	_ = resp.Body.Close()
+	return resp.StatusCode
+}
+
+// ping returns the status that a ping gets, or 0 if none, and whether the wait ended in time.
+func (c *client) ping(target *url.URL, header http.Header, id jsonrpc.Value) (status int, inTime bool) {
+	ctx, cancel := context.WithTimeout(c.ctx, c.Timeout)
+	defer cancel()
+	body := jsonrpc.NewRequest(id, "ping", nil).Raw
+	status = c.statusOf(ctx, request{method: http.MethodPost, target: target, header: header, body: body})
+	return status, ctx.Err() == nil
 }
 
 func (c *client) credentials(ctx context.Context) (http.Header, error) {
@@ -149,47 +164,47 @@ func isUnprocessed(err error) bool {
 	return ok && (strings.Contains(cause, "graceful shutdown GOAWAY") || strings.Contains(cause, "; REFUSED_STREAM"))
 }
 
-// turnedAway says whether a response asks for another try: at another URL, or with
-// other credentials, which it then renews.
-func (c *client) turnedAway(r request, sent http.Header, resp *http.Response) (*wire.Unrun, error) {
-	why := wire.Unauthorized
+// turnedAway returns a *wire.Unrun if a response asks for another try: at another URL,
+// or with other credentials, which it then renews. Any other error is the renewal's.
+func (c *client) turnedAway(r request, sent http.Header, resp *http.Response) error {
 	switch resp.StatusCode {
 	case http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
-		return c.moved(r, resp), nil
+		return c.moved(r, resp)
 	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther:
 		// These may follow a POST that ran, and would turn it into a GET.
-		if r.method != http.MethodGet {
-			return nil, nil
+		if r.method == http.MethodGet {
+			return c.moved(r, resp)
 		}
-		return c.moved(r, resp), nil
 	case http.StatusUnauthorized:
+		return c.renew(r, sent, resp, wire.Unauthorized)
 	case http.StatusForbidden:
-		why = wire.Forbidden
-	default:
-		return nil, nil
+		return c.renew(r, sent, resp, wire.Forbidden)
 	}
+	return nil
+}
+
+func (c *client) renew(r request, sent http.Header, resp *http.Response, why wire.Reason) error {
 	if !r.mayRenew || c.Credentials == nil || !r.tries.Allow(why) {
-		return nil, nil
+		return nil
 	}
 	c.renewing.RLock()
 	defer c.renewing.RUnlock()
 	resume := c.Clock.Pause()
 	defer resume()
 	// Others may be waiting for this sign-in, so it outlives the request.
-	renewed, err := c.Credentials.Renew(c.ctx, sent, resp)
-	if err != nil || !renewed {
-		return nil, err
+	if renewed, err := c.Credentials.Renew(c.ctx, sent, resp); err != nil || !renewed {
+		return err
 	}
-	return &wire.Unrun{Why: why}, nil
+	return &wire.Unrun{Why: why, Cause: c.statusError("", resp, nil)}
 }
 
 // moved takes only a redirect within the origin, since the credentials go along.
-func (c *client) moved(r request, resp *http.Response) *wire.Unrun {
+func (c *client) moved(r request, resp *http.Response) error {
 	location, err := resp.Location()
 	if err != nil || web.Origin(location) != web.Origin(c.URL) || !r.tries.Allow(wire.Moved) {
 		return nil
 	}
-	return &wire.Unrun{Why: wire.Moved, Location: location}
+	return &wire.Unrun{Why: wire.Moved, Cause: c.statusError("", resp, nil), Location: location}
 }
 
 func succeeded(resp *http.Response) bool { return resp.StatusCode/100 == 2 }

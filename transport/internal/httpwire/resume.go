@@ -21,31 +21,29 @@ const (
 // numbers its events and sends new ones, holds the stream open or asks to be
 // polled. The request is never sent again.
 func (s *streamable) follow(x *exchange, body io.Reader) error {
-	var at cursor
-	err := s.receiveEvents(x.ctx, body, &at, x)
+	at := cursor{on: x.frame, method: x.message.Method}
+	err := s.receiveEvents(x.ctx, body, &at)
 	resumable := mcp.Version(x.message.Params) == ""
 	idle, delay := 0, minRetry
 	for resumable && at.lastID != "" && idle < maxIdleResumes && x.isOpen() && wire.Sleep(x.ctx, max(at.retry, delay)) {
 		before := at.lastID
-		resumable, err = s.get(x.ctx, &at, x, func(bool) {})
+		resumable, err = s.get(x.ctx, &at, func(bool) {})
 		idle, delay = idle+1, min(2*delay, maxResumeDelay)
 		if at.lastID != before {
 			idle, delay = 0, minRetry
-		} else if at.held > minRetry || at.held > 0 && at.retry > 0 { // it holds the stream, or asks to be polled
+		} else if at.held > minRetry || at.held > 0 && at.retry > 0 {
+			// The server holds the stream, or asks to be polled. A retry time counts only
+			// if the stream opened, or a server that is gone would be polled for ever.
 			idle = 0
 		}
 	}
 	return fmt.Errorf("no answer came, and the request may have run: %w", err)
 }
 
-// get opens the stream of an exchange, or the session's if that is nil, and reads it
+// get opens a request's stream or the session's, from where it stands, and reads it
 // to its end. It calls responded once it knows whether the stream is open, and
 // reports whether another try could do better.
-func (s *streamable) get(ctx context.Context, at *cursor, x *exchange, responded func(open bool)) (again bool, err error) {
-	var method string
-	if x != nil {
-		method = x.message.Method
-	}
+func (s *streamable) get(ctx context.Context, at *cursor, responded func(open bool)) (again bool, err error) {
 	header := http.Header{"Accept": {eventStream}}
 	s.addSession(header)
 	if at.lastID != "" {
@@ -53,7 +51,7 @@ func (s *streamable) get(ctx context.Context, at *cursor, x *exchange, responded
 	}
 	at.held = 0
 	// The session's stream is optional, and not worth a browser's window.
-	resp, err := s.tryUntilRun(ctx, request{method: http.MethodGet, target: s.URL, header: header, mayRenew: x != nil})
+	resp, err := s.tryUntilRun(ctx, request{method: http.MethodGet, target: s.URL, header: header, mayRenew: at.on != nil})
 	open := err == nil && succeeded(resp) && mediaType(resp) == eventStream
 	responded(open)
 	if err != nil {
@@ -61,10 +59,10 @@ func (s *streamable) get(ctx context.Context, at *cursor, x *exchange, responded
 	}
 	defer func() { _ = resp.Body.Close() }()
 	if !open {
-		return isPassing(resp.StatusCode), s.statusError(method, resp, page(resp))
+		return isPassing(resp.StatusCode), s.statusError(at.method, resp, page(resp))
 	}
 	defer func(start time.Time) { at.held = time.Since(start) }(time.Now())
-	return true, s.receiveEvents(ctx, resp.Body, at, x)
+	return true, s.receiveEvents(ctx, resp.Body, at)
 }
 
 // isPassing reports whether a status may be another at the next try.
@@ -74,14 +72,10 @@ func isPassing(status int) bool {
 }
 
 // receiveEvents passes on the messages of a request's stream, or the session's.
-func (c *client) receiveEvents(ctx context.Context, body io.Reader, at *cursor, x *exchange) error {
-	var on *wire.Frame
-	if x != nil {
-		on = x.frame
-	}
-	return readEvents(ctx, body, c.MaxMessageBytes, at, c.pacerFor(x), func(e event) bool {
-		c.receiveEvent(e, on)
-		return true
+func (c *client) receiveEvents(ctx context.Context, body io.Reader, at *cursor) error {
+	return readEvents(ctx, body, c.MaxMessageBytes, at, c.pacerFor(at.method), func(e event) error {
+		c.receiveEvent(e, at.on)
+		return nil
 	})
 }
 

@@ -48,7 +48,8 @@ func (s *streamable) Send(f *wire.Frame) {
 		return
 	}
 	f.OwnStream.Store(true)
-	s.start(f, func(x *exchange) error { return s.post(x, header) })
+	listening := s.getStream() // It is taken before the POST, since the answer may come at once.
+	s.start(f, s.URL, header, func(x *exchange, resp *http.Response) error { return s.read(listening, x, resp) })
 }
 
 // statelessVersion returns the revision under which m goes out, or "" if it belongs
@@ -92,27 +93,13 @@ func (s *streamable) addSession(header http.Header) {
 	}
 }
 
-func (s *streamable) setSession(id string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.sessionID = id
-}
-
-// post makes one exchange. For a request, its error stands only if no answer was
-// received on the way.
-func (s *streamable) post(x *exchange, header http.Header) error {
-	listening := s.getStream() // before the POST: the answer may come at once
-	resp, err := s.postOnce(x, s.URL, header)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = resp.Body.Close() }()
-	if !succeeded(resp) {
-		return s.refused(x, resp, header.Get(sessionHeader) != "")
-	}
+// read takes the successful response to a POST.
+func (s *streamable) read(listening context.Context, x *exchange, resp *http.Response) error {
 	switch x.message.Method {
 	case mcp.Initialize:
-		s.setSession(resp.Header.Get(sessionHeader))
+		s.mu.Lock()
+		s.sessionID = resp.Header.Get(sessionHeader)
+		s.mu.Unlock()
 	case mcp.Initialized:
 		s.startListening()
 	}
@@ -151,7 +138,7 @@ func (s *streamable) awaitElsewhere(listening context.Context, x *exchange, resp
 }
 
 func (s *streamable) readJSON(x *exchange, resp *http.Response) error {
-	paced := s.pacerFor(x).newReader(x.ctx, resp.Body)
+	paced := s.pacerFor(x.message.Method).newReader(x.ctx, resp.Body)
 	defer paced.leave()
 	frames := jsonrpc.NewReader(paced, s.MaxMessageBytes)
 	defer frames.Release()
@@ -183,7 +170,5 @@ func (s *streamable) Close(ctx context.Context) {
 	defer stop()
 	goodbye, cancel := context.WithTimeout(hurried, time.Second)
 	defer cancel()
-	if resp, err := s.tryUntilRun(goodbye, request{method: http.MethodDelete, target: s.URL, header: header}); err == nil {
-		_ = resp.Body.Close()
-	}
+	s.statusOf(goodbye, request{method: http.MethodDelete, target: s.URL, header: header})
 }

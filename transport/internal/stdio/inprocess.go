@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
@@ -18,7 +17,7 @@ type InProcess struct {
 
 type goroutine struct {
 	stream
-	stop func()
+	toServer, out io.Closer
 }
 
 // UsesHeaderMarks is false: there are no headers.
@@ -28,12 +27,9 @@ func (InProcess) UsesHeaderMarks(jsonrpc.Value) bool { return false }
 func (p InProcess) Dial(ctx context.Context, session wire.Session) (wire.Conn, error) {
 	in, toServer := io.Pipe()
 	fromServer, out := io.Pipe()
-	g := &goroutine{newStream(ctx, p.Settings, session, toServer), sync.OnceFunc(func() {
-		_ = toServer.Close()
-		_ = out.Close()
-	})}
+	g := &goroutine{newStream(ctx, p.Settings, session, toServer), toServer, out}
 	go func() {
-		defer g.stop()
+		defer g.Close(ctx)
 		p.Serve(in, out)
 	}()
 	go func() {
@@ -45,4 +41,4 @@ func (p InProcess) Dial(ctx context.Context, session wire.Session) (wire.Conn, e
 
 func (g *goroutine) Explain(err error) error { return err }
 
-func (g *goroutine) Close(context.Context) { g.stop() }
+func (g *goroutine) Close(context.Context) { _, _ = g.toServer.Close(), g.out.Close() }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -44,28 +45,20 @@ func (c *Clock) Pause() (resume func()) {
 // After calls f on its own goroutine once the clock has run for d.
 func (c *Clock) After(d time.Duration, f func()) (stop func()) {
 	deadline := c.now().Add(d)
-	var mu sync.Mutex
-	var timer *time.Timer
-	mu.Lock()
-	defer mu.Unlock()
-	timer = time.AfterFunc(d, func() {
-		left := deadline.Sub(c.now())
-		if left <= 0 {
+	var stopped atomic.Bool
+	var check func()
+	check = func() {
+		switch left := deadline.Sub(c.now()); {
+		case stopped.Load():
+		case left > 0: // The clock has been paused, and may still be.
+			time.AfterFunc(max(left, 50*time.Millisecond), check)
+		default:
 			f()
-			return
 		}
-		mu.Lock()
-		defer mu.Unlock()
-		if timer != nil {
-			timer.Reset(max(left, 50*time.Millisecond))
-		}
-	})
+	}
+	timer := time.AfterFunc(d, check)
 	return func() {
-		mu.Lock()
-		defer mu.Unlock()
-		if timer != nil {
-			timer.Stop()
-			timer = nil
-		}
+		stopped.Store(true)
+		timer.Stop()
 	}
 }

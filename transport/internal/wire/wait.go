@@ -34,10 +34,7 @@ func Await(ctx context.Context, event <-chan struct{}, d time.Duration) bool {
 func Hurried(ctx context.Context) (context.Context, context.CancelFunc) {
 	const moment = 200 * time.Millisecond
 	hurried, cancel := context.WithCancel(context.Background())
-	stop := context.AfterFunc(ctx, func() {
-		Sleep(hurried, moment)
-		cancel()
-	})
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(moment, cancel) })
 	return hurried, func() {
 		stop()
 		cancel()

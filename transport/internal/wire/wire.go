@@ -71,6 +71,7 @@ type Session interface {
 // Frame is a message on its way to the server.
 type Frame struct {
 	Message jsonrpc.Message // its bytes are valid until Send returns
+	Key     string          // It is the Key of a request's id, and "" for any other frame.
 	Marks   []mcp.HeaderMark
 	Tries   Tries
 
