@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
 )
@@ -22,19 +24,26 @@ const (
 // outgoing is a frame on its way to the server, from submit to settle.
 type outgoing struct {
 	wire.Frame
-	end context.CancelCauseFunc // ends Frame.Ctx, which shows that it is settled
 
-	cost     int // towards the backlog
+	// end ends Frame.Ctx, which is what shows that the frame is settled.
+	end context.CancelCauseFunc
+
+	// These are the Request's fields of the same names.
 	done     func(reply jsonrpc.Message, err error)
 	timed    bool
 	epoch    uint64
 	sendOnce bool
-	replayed bool // it is the Upstream's own, and no caller may cancel it
 
-	// Part of the state:
-	link      *link // nil while queued
+	// cost is what the frame adds to the backlog until it is delivered.
+	cost int
+
+	// replayed marks a step of the handshake that the Upstream repeats for the client.
+	replayed bool
+
+	// The rest is part of the state, and is used only under its lock.
+	link      *link // It is nil while the frame is queued.
 	stopTimer func()
-	inDoubt   bool
+	inDoubt   bool // Something came that may have been its answer; see settleSoon.
 }
 
 func (u *Upstream) newOutgoing(r Request) *outgoing {
@@ -46,7 +55,7 @@ func (u *Upstream) newOutgoing(r Request) *outgoing {
 		out.countInBacklog()
 	}
 	if isReplayed(r.Message.Method) {
-		out.Message = r.Message.Clone() // it is kept for the next connection
+		out.Message = r.Message.Clone() // It is kept for the next connection.
 	}
 	if r.After != nil {
 		out.Tries = r.After.next
@@ -98,14 +107,14 @@ func (u *Upstream) admit(s *state, out *outgoing) bool {
 		err = wire.ErrClosed
 	case s.open[out.Key] != nil:
 		err = errors.New("a request with this id is still open")
-	case out.Key == "" && s.link == nil && !s.draining:
+	case out.Key == "" && s.link == nil && !s.draining: // Only a request is worth a new connection.
 		err = errors.New("the server is not connected")
 	case out.cost > 0 && s.backlog > maxBacklog:
 		err = fmt.Errorf("over the limit of %d MiB in messages that the server has not taken", maxBacklog>>20)
 	case !out.replayed && !s.replay.hasRoomFor(out.Message):
 		err = fmt.Errorf("over the limit of %d MiB in subscriptions", maxSubscribed>>20)
 	default:
-		err = u.outdated(out) // before it could cause a connection
+		err = u.outdated(out) // It is refused here, before it could cause a connection.
 	}
 	if err != nil {
 		out.end(err)
@@ -117,6 +126,7 @@ func (u *Upstream) admit(s *state, out *outgoing) bool {
 	}
 	s.backlog += out.cost
 	s.replay.subscribed += subscriptionCost(out.Message)
+	// The opening of a session is always timed, since everything else waits behind it.
 	if method := out.Message.Method; out.timed || method == mcp.Initialize || method == mcp.Discover {
 		out.stopTimer = u.settings.Clock.After(u.settings.Timeout, func() { u.timeOut(out, method) })
 	}
@@ -128,7 +138,7 @@ func (u *Upstream) outdated(out *outgoing) error {
 	if out.epoch == 0 || out.epoch == u.Epoch() {
 		return nil
 	}
-	return out.turnedAway(&wire.Unrun{Why: wire.Undelivered, Cause: errReplaced, Message: out.Message.Clone()})
+	return out.turnedAway(&wire.NotRun{Why: wire.Undelivered, Cause: errReplaced, Message: out.Message.Clone()})
 }
 
 // bind commits out to a link. It returns the connection to send it on, or nil if out
@@ -171,7 +181,7 @@ func (s *state) remove(out *outgoing, cause error) bool {
 // failWhere settles the open and queued frames that doomed picks.
 func (s *state) failWhere(cause error, doomed func(*outgoing) bool) {
 	queue := s.queue
-	s.queue = nil // or each removal would search it
+	s.queue = nil // Otherwise each removal would search it.
 	for _, out := range s.open {
 		if out.link != nil && doomed(out) {
 			s.settle(out, jsonrpc.Message{}, cause)
@@ -186,4 +196,91 @@ func (s *state) failWhere(cause error, doomed func(*outgoing) bool) {
 		}
 	}
 	s.queue = spared
+}
+
+// finish is Frame.Finish: a wire has delivered a frame, or knows that it will get no reply.
+func (u *Upstream) finish(out *outgoing, err error) {
+	u.update(func(s *state) {
+		notRun, isNotRun := errors.AsType[*wire.NotRun](err)
+		refusal, isReply := errors.AsType[*wire.ErrorReply](err)
+		switch {
+		case out.isSettled():
+		case err == nil:
+			s.settle(out, jsonrpc.Message{}, nil)
+		case isReply:
+			s.outage.cause = refusal.Cause
+			s.noteAnswer(out, refusal.Reply)
+			s.settle(out, refusal.Reply, nil)
+		case isNotRun && out.staysOnLink(notRun):
+			out.Message, out.Tries = notRun.Message, out.Tries.After(notRun)
+			conn := out.link.conn
+			s.later(func() { conn.Send(&out.Frame) })
+		case isNotRun && isInitialize(out):
+			u.fail(s, out, notRun.Cause)
+		case isNotRun:
+			u.fail(s, out, out.turnedAway(notRun))
+		default:
+			// The server's questions on this request's stream have lost their asker with it.
+			u.abandon(s, func(q *question) bool { return q.on == &out.Frame })
+			u.fail(s, out, err)
+		}
+	})
+}
+
+// staysOnLink reports whether the Upstream itself sends out again. It does that for
+// handshakes, notifications and pages, which no gate has judged, and never for a
+// request with SendOnce.
+func (out *outgoing) staysOnLink(notRun *wire.NotRun) bool {
+	needsCaller := notRun.Why == wire.SessionUnknown || notRun.Why == wire.HeaderMismatch
+	return !out.sendOnce && !needsCaller && out.Tries.Allow(notRun.Why)
+}
+
+func (out *outgoing) turnedAway(notRun *wire.NotRun) *TurnedAway {
+	return &TurnedAway{
+		Request: notRun.Message, Reply: notRun.Reply, Cause: notRun.Cause,
+		Refused: notRun.Why.IsRefusal(), Final: !out.Tries.Allow(notRun.Why), next: out.Tries.After(notRun),
+	}
+}
+
+// fail settles out with an error. A link on which initialize fails is of no use.
+func (u *Upstream) fail(s *state, out *outgoing, cause error) {
+	if l := out.link; l != nil && isInitialize(out) {
+		l.probed = false // Only a connection that broke can be blamed on server/discover.
+		u.disconnect(s, l, cause)
+	}
+	if !s.closed {
+		s.outage.cause = cause
+	}
+	s.settle(out, jsonrpc.Message{}, cause)
+}
+
+// timeoutError is an os.ErrDeadlineExceeded with words of its own.
+type timeoutError struct{ error }
+
+func (timeoutError) Is(target error) bool { return target == os.ErrDeadlineExceeded }
+func (e timeoutError) Unwrap() error      { return e.error }
+
+func (u *Upstream) timeOut(out *outgoing, method string) {
+	u.update(func(s *state) {
+		if out.isSettled() {
+			return
+		}
+		l := out.link
+		s.noteUnanswered(out)
+		err := text.Errorf("the server did not answer %s within %s", cmp.Or(method, "a message"), u.settings.Timeout).
+			WithHint("raise --timeout if the server is only slow")
+		if l != nil && out.Key != "" {
+			s.later(l.conn.TimedOut) // This comes first, so that no later request takes the same path.
+		}
+		u.fail(s, out, timeoutError{l.explain(err)})
+		// The server is told to stop work on a request that it still has. An older server
+		// may know nothing of server/discover, so it hears no more of that.
+		if l != nil && l == s.link && out.Key != "" && method != mcp.Discover {
+			s.later(func() {
+				if l.ctx.Err() == nil {
+					u.submit(u.newOneWay(mcp.Cancellation(out.id(), "timed out")))
+				}
+			})
+		}
+	})
 }

@@ -17,7 +17,8 @@ const (
 
 // questions are the current server's open requests to the client.
 type questions struct {
-	open map[string]*question // by the id that the client sees
+	// open holds them by the key of the id that the client sees.
+	open map[string]*question
 
 	// abandoned holds the ids of earlier servers' questions. A new server counts
 	// from the start again, and a late answer must not pass for one to its own
@@ -31,8 +32,8 @@ type question struct {
 	id, shownID jsonrpc.Value
 	key         string
 
-	answers *batch.Batch
-	on      *wire.Frame // the request on whose stream it came, if any
+	answers *batch.Batch // It is nil unless the question came in a batch.
+	on      *wire.Frame  // This is the request on whose stream it came, if any.
 }
 
 // forward passes a request or notification of the server's to the client.
@@ -45,9 +46,10 @@ func (l *link) forward(m jsonrpc.Message, answers *batch.Batch, on *wire.Frame) 
 	u.update(func(s *state) {
 		switch {
 		case l != s.link:
-			return // no answer could reach it
+			return // No answer could reach a server that has been replaced.
 		case !m.IsRequest():
-			// A server ends a subscription as it withdraws a question.
+			// A server ends a subscription with the same notification that withdraws a
+			// question. If both are open under this id, it means the question.
 			key := m.Params.Get("requestId").Key()
 			listen := s.openOn(l, key)
 			if listen != nil && s.questions.open[key] == nil && listen.Message.Method == mcp.Listen {
@@ -100,7 +102,7 @@ func (u *Upstream) abandon(s *state, gone func(*question) bool) {
 
 // close ends a question that gets no answer.
 func (q *questions) close(key string) {
-	go q.open[key].answers.Skip() // It may complete a batch, which the server's pump must not write.
+	go q.open[key].answers.Skip() // It may complete a batch, which the server's reader must not write.
 	delete(q.open, key)
 }
 
@@ -145,13 +147,13 @@ func (u *Upstream) Respond(m jsonrpc.Message) bool {
 	return true
 }
 
-// refuse answers a server's request with an error. It runs on the server's pump, so
-// it leaves the write to a worker: the server may not read until it has been read.
+// refuse answers a server's request with an error. It runs on the goroutine that reads the
+// server, so it leaves the write to a worker: the server may not read until it has been read.
 func (l *link) refuse(id jsonrpc.Value, code int, reason string) {
 	u := l.u
 	out := u.newOneWay(jsonrpc.NewError(id, code, "filter-mcp-tools: "+reason))
 	out.countInBacklog()
-	out.timed = false // its time starts with its turn
+	out.timed = false // Its timeout starts only when a worker takes it.
 	<-l.dialed
 	u.update(func(s *state) {
 		if conn := u.admitOn(s, out, l); conn != nil {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,7 +19,8 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
 )
 
-// Receive runs on the server's pump, so nothing that it leads to writes to the server.
+// Receive runs on the goroutine that reads the server, so nothing that it leads to may
+// write to the server: each could then wait for the other.
 func (l *link) Receive(frame []byte, on *wire.Frame) {
 	elements, ok := jsonrpc.Batch(frame)
 	if !ok {
@@ -29,7 +31,7 @@ func (l *link) Receive(frame []byte, on *wire.Frame) {
 	for element := range elements.Elements() {
 		l.receiveOne(element, answers, on)
 	}
-	go answers.Skip() // if the client has answered them all by now, this writes the array
+	go answers.Skip() // If the client has answered them all by now, this writes the array.
 }
 
 func (l *link) receiveOne(frame []byte, answers *batch.Batch, on *wire.Frame) {
@@ -72,7 +74,7 @@ func (l *link) receiveOne(frame []byte, answers *batch.Batch, on *wire.Frame) {
 
 // answerInDoubt takes an error with no id on a shared stream. It may be about a
 // notification, so the request's real answer gets a moment to come first, and "method not
-// found", which is what servers say of notifications, counts only for the probe.
+// found", which is what servers say of notifications, counts only for server/discover.
 func (l *link) answerInDoubt(m jsonrpc.Message) {
 	l.dropStray(m)
 	isNotFound := string(m.Error.Get("code")) == strconv.Itoa(jsonrpc.MethodNotFound)
@@ -106,7 +108,7 @@ func (s *state) noteAnswer(out *outgoing, reply jsonrpc.Message) {
 	if isReplayed(out.Message.Method) {
 		s.replay.record(out.Message, reply)
 	} else {
-		s.outage.backoff = 0 // a handshake alone is no useful work
+		s.outage.backoff = 0 // The outage is over only when more than a handshake works.
 	}
 	if isInitialize(out) {
 		revision, _ := reply.Result.Get("protocolVersion").Text()
@@ -128,7 +130,8 @@ func (l *link) failDamaged(line []byte) {
 	if found == nil || bytes.Contains(line, []byte(`"method":`)) {
 		return
 	}
-	cause := text.Errorf("the server's answer is not JSON-RPC").WithHint("the server may be printing other text to stdout")
+	cause := text.Errorf("the server's answer is not JSON-RPC").
+		WithHint("the server may be printing other text to stdout")
 	l.u.update(func(s *state) {
 		if out := s.answeredBy(l, jsonrpc.Value(slices.Concat(found[1], found[2])).Key(), nil); out != nil {
 			l.u.settleSoon(out, jsonrpc.Message{}, cause)
@@ -141,6 +144,7 @@ func (l *link) Reject(bad *jsonrpc.FrameError, on *wire.Frame) {
 	for _, element := range bad.Elements {
 		l.Reject(element, on)
 	}
+	// A batch has been dealt with above, and a line with no "jsonrpc" is only stray output.
 	if bad.Elements != nil || !bad.HasVersion && !bad.OverLimit {
 		return
 	}
@@ -185,4 +189,108 @@ func (l *link) failWhere(cause error, doomed func(*outgoing) bool) {
 	l.u.update(func(s *state) {
 		s.failWhere(cause, func(out *outgoing) bool { return out.link == l && doomed(out) })
 	})
+}
+
+// answeredBy returns the request that a response on l answers, or nil. Some servers answer
+// the id 1 as "1", or the other way round, or with null. So it may be a request with
+// another id, but only where no second request could be meant.
+func (s *state) answeredBy(l *link, key string, on *wire.Frame) *outgoing {
+	if key == "" || key == "null" {
+		return s.onlyRequest(l, on) // The server could not read the id, and says why.
+	}
+	exact := s.openOn(l, key)
+	if exact != nil && (on == nil || on == &exact.Frame) {
+		return exact
+	}
+	twin := s.openOn(l, twinKey(key))
+	switch {
+	case twin != nil && on == &twin.Frame: // It came on that request's own stream, which leaves no doubt.
+		return twin
+	case exact != nil:
+		return exact
+	case s.open[key] != nil || s.unanswered.has(key):
+		// A request with this very id is open on another connection, or has ended with
+		// no answer, so this may be a late answer to that one.
+		return nil
+	}
+	return twin
+}
+
+// openOn returns the request that is open on l under key, or nil. One that went out on
+// another connection does not count: ids prove nothing across servers.
+func (s *state) openOn(l *link, key string) *outgoing {
+	if out := s.open[key]; out != nil && out.link == l {
+		return out
+	}
+	return nil
+}
+
+// twinKey turns the key of the id 1 into that of "1", and back.
+func twinKey(key string) string {
+	if text, isText := strings.CutPrefix(key, `"`); isText {
+		return text
+	}
+	return `"` + key
+}
+
+// unanswered holds the ids of requests that ended while the server had them, where a
+// late answer could be taken for that of the twin id. Numbers and texts are kept apart:
+// once either set is full, it stands for every id of its kind.
+type unanswered struct{ numbers, texts map[string]bool }
+
+const maxUnanswered = 4096
+
+func newUnanswered() unanswered { return unanswered{map[string]bool{}, map[string]bool{}} }
+
+func (u unanswered) setFor(key string) map[string]bool {
+	if strings.HasPrefix(key, `"`) {
+		return u.texts
+	}
+	return u.numbers
+}
+
+func (u unanswered) has(key string) bool {
+	set := u.setFor(key)
+	return set[key] || len(set) == maxUnanswered
+}
+
+func (s *state) noteUnanswered(out *outgoing) {
+	// Only an id that reads as a number has a twin, and only the current server can answer late.
+	digits := strings.TrimPrefix(out.Key, `"`)
+	hasTwin := digits != "" && len(digits) <= 32 && strings.Trim(digits, "-.0123456789") == ""
+	if hasTwin && out.link != nil && out.link == s.link && !s.unanswered.has(out.Key) {
+		s.unanswered.setFor(out.Key)[out.Key] = true
+	}
+}
+
+// onlyRequest returns the one request whose answer is expected where a frame came, or nil.
+func (s *state) onlyRequest(l *link, on *wire.Frame) (only *outgoing) {
+	for _, out := range s.open {
+		// A subscription is open all the time, so on a shared stream it says nothing.
+		if out.link != l || !out.isAnsweredOn(on) || on == nil && out.Message.Method == mcp.Listen {
+			continue
+		}
+		if only != nil {
+			return nil
+		}
+		only = out
+	}
+	return only
+}
+
+// isAnsweredOn reports whether out's answer is expected on the stream of the request
+// on, or on the shared stream if that is nil.
+func (out *outgoing) isAnsweredOn(on *wire.Frame) bool {
+	if on == nil {
+		return !out.OwnStream.Load()
+	}
+	return on == &out.Frame
+}
+
+// id rebuilds the request's id from its key, for when its frame is gone.
+func (out *outgoing) id() jsonrpc.Value {
+	if out.Key[0] == '"' {
+		return jsonrpc.Quote(out.Key[1:])
+	}
+	return jsonrpc.Value(out.Key)
 }

@@ -14,9 +14,12 @@ type replay struct {
 	initialized   jsonrpc.Message
 	logLevel      jsonrpc.Message
 	subscriptions map[string]jsonrpc.Message
-	subscribed    int // the cost of those, and of the requests for more that are open
 
-	fatalStep string // during which the last replay lost its connection
+	// subscribed is the cost of the subscriptions, and of the open requests for more.
+	subscribed int
+
+	// fatalStep is the message during which the last replay lost its connection.
+	fatalStep string
 }
 
 func isHandshake(method string) bool {

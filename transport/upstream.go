@@ -24,21 +24,29 @@ type Upstream struct {
 	opts     Options
 	settings *wire.Settings
 	dialer   wire.Dialer
-	batches  batch.Budget // of the server's
-	refusals wire.Workers // write for the server's pump, which must not
+
+	// batches bounds the answers that the server's open batches hold.
+	batches batch.Budget
+
+	// refusals write the errors with which the server's requests are refused. The goroutine
+	// that reads the server must not write to it, or each could wait for the other.
+	refusals wire.Workers
 
 	// These change with the state, and are read without its lock.
 	epoch   atomic.Uint64
 	current atomic.Pointer[link]
 
-	heard     context.Context // It ends at the server's first message.
+	// heard ends at the server's first message.
+	heard     context.Context
 	markHeard context.CancelFunc
 
-	graceful context.Context // ends when connections that are closing must hurry
+	// graceful ends when the connections that are closing must hurry.
+	graceful context.Context
 	hurry    context.CancelFunc
 	closing  sync.WaitGroup
 
-	mu    sync.Mutex // taken by update alone
+	// Only apply takes mu.
+	mu    sync.Mutex
 	state state
 }
 
@@ -54,8 +62,9 @@ func New(endpoint Endpoint, opts Options) *Upstream {
 		opts.Redact = func(s string) string { return s }
 	}
 	settings := &wire.Settings{
-		Timeout: cmp.Or(opts.Timeout, DefaultTimeout), MaxMessageBytes: cmp.Or(opts.MaxMessageBytes, DefaultMaxMessageBytes),
-		Clock: new(wire.Clock), Burst: opts.Burst, Log: opts.Log, Redact: opts.Redact,
+		Timeout:         cmp.Or(opts.Timeout, DefaultTimeout),
+		MaxMessageBytes: cmp.Or(opts.MaxMessageBytes, DefaultMaxMessageBytes),
+		Clock:           new(wire.Clock), Burst: opts.Burst, Log: opts.Log, Redact: opts.Redact,
 	}
 	u := &Upstream{
 		opts: opts, settings: settings, dialer: endpoint.dialer(settings),
@@ -128,12 +137,13 @@ func (u *Upstream) Notify(m jsonrpc.Message) {
 			named := s.open[key]
 			switch {
 			case named == nil:
-			case named.replayed:
+			case named.replayed: // The Upstream made this request, so the caller cannot mean it.
 				needed = false
 			default:
 				s.noteUnanswered(named)
 				s.remove(named, wire.ErrSettled)
-				needed = named.link != nil && named.link == s.link // no other server has heard of it
+				// Only the connection that was sent the request has anything to cancel.
+				needed = named.link != nil && named.link == s.link
 			}
 		})
 	}
@@ -173,3 +183,69 @@ func (u *Upstream) Close(ctx context.Context) error {
 	}
 	return cause
 }
+
+// state is all of the session that changes. A *state is only ever had inside
+// Upstream.update, so a function that takes one runs under the lock.
+type state struct {
+	closed bool
+
+	// link is the current connection, or nil while there is none. links also holds those
+	// whose session has just expired, so that Close can end them.
+	link  *link
+	links map[*link]struct{}
+
+	// open holds every request that is not yet settled, queued or sent, by its id's key.
+	open       map[string]*outgoing
+	unanswered unanswered
+
+	// queue holds the frames that wait for a connection or a handshake. While draining is
+	// set, a goroutine is sending it, and a new frame must join it to keep the order.
+	queue    []*outgoing
+	draining bool
+
+	// backlog is the cost of the undelivered frames that maxBacklog bounds.
+	backlog int
+
+	replay    replay
+	questions questions
+	outage    outage
+
+	// onFlushed is set by Close, and is called once no notification is on its way.
+	onFlushed func()
+
+	// effects are what later has put off until the lock is released.
+	effects []func()
+}
+
+// update is the only way to the state. Nothing that can block or call back runs
+// under its lock: change leaves that to state.later.
+func (u *Upstream) update(change func(s *state)) {
+	for _, effect := range u.apply(change) {
+		effect()
+	}
+}
+
+// apply is update for a caller that runs the effects itself.
+func (u *Upstream) apply(change func(s *state)) (effects []func()) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	s := &u.state
+	change(s)
+
+	// Whatever is queued is on its way, so no request can be forgotten.
+	if len(s.queue) > 0 && !s.draining {
+		s.draining = true
+		go u.drain()
+	}
+	if s.onFlushed != nil && !s.draining && s.backlog == 0 {
+		s.onFlushed()
+	}
+	if s.backlog < 0 || s.closed && len(s.open)+len(s.queue) > 0 {
+		panic("transport: a frame was settled twice, or outlived Close")
+	}
+	effects, s.effects = s.effects, nil
+	return effects
+}
+
+// later runs effect on the same goroutine, once the lock has been released.
+func (s *state) later(effect func()) { s.effects = append(s.effects, effect) }

@@ -53,7 +53,7 @@ func TestARequestStaysInItsEpoch(t *testing.T) {
 		t.Errorf("in its own epoch: %+v", got)
 	}
 	got := <-send(up, 2, "a", Request{Epoch: up.Epoch() + 1})
-	if _, unrun := errors.AsType[*TurnedAway](got.err); !unrun {
+	if _, notRun := errors.AsType[*TurnedAway](got.err); !notRun {
 		t.Errorf("in another: %+v", got)
 	}
 }

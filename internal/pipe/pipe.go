@@ -12,10 +12,12 @@ import (
 type Output struct {
 	File *os.File
 
-	mu       sync.Mutex
-	reading  bool
+	mu      sync.Mutex
+	reading bool
+	giveUp  func() // It is nil until Limit is called.
+
+	// Reads may wait for left more. The current one has been timed from since, by deadline.
 	left     time.Duration
-	giveUp   func()
 	since    time.Time
 	deadline *time.Timer
 }
@@ -49,4 +51,16 @@ func (o *Output) setReading(reading bool) {
 		o.deadline.Stop()
 		o.left -= time.Since(o.since)
 	}
+}
+
+// StartPoller has Go's runtime take the two descriptors that its poller needs.
+// Left to itself it does so at the first timer, and crashes if none are free.
+func StartPoller() error {
+	r, w, err := Direct()
+	if err != nil {
+		return err
+	}
+	_, _ = r.Close(), w.Close()
+	time.AfterFunc(time.Hour, func() {}).Stop()
+	return nil
 }

@@ -3,15 +3,20 @@ package httpwire
 
 import (
 	"context"
+	"crypto/tls"
 	"crypto/x509"
 	"net/http"
 	"net/http/cookiejar"
+	"net/http/httptrace"
 	"net/url"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
 )
@@ -30,8 +35,10 @@ type Server struct {
 	RootCAs     *x509.CertPool
 	Credentials Credentials // may be nil
 
-	pacer   pacer
-	cookies *cookiejar.Jar // for a load balancer; in memory, and for every session
+	pacer pacer
+
+	// cookies are for a load balancer. They stay in memory, and outlive a session.
+	cookies *cookiejar.Jar
 }
 
 // UsesHeaderMarks is true of stateless calls over Streamable HTTP.
@@ -56,14 +63,22 @@ func (s *Server) Dial(ctx context.Context, session wire.Session) (wire.Conn, err
 // client is what the two wires share: credentials, exchanges and refusals.
 type client struct {
 	*Server
-	ctx           context.Context // the life of the connection
+	ctx           context.Context // It ends when the connection does.
 	session       wire.Session
 	pool          atomic.Pointer[http.Transport]
-	keepAlive     atomic.Pointer[time.Duration] // what the server last said
 	notifications wire.Workers
-	exchanges     sync.Map     // of requests, by their id's key, for a cancellation to find
-	expired       atomic.Bool  // the server no longer knows the session
-	renewing      sync.RWMutex // read-locked by whatever may renew the credentials
+
+	// keepAlive is how long the server last said that it keeps an idle connection.
+	keepAlive atomic.Pointer[time.Duration]
+
+	// exchanges holds those of requests by their Frame.Key, for a cancellation to find.
+	exchanges sync.Map
+
+	// expired says that the server no longer knows the session, so there is none to delete.
+	expired atomic.Bool
+
+	// renewing is read-locked by whatever may renew the credentials, so that Close can wait for it.
+	renewing sync.RWMutex
 }
 
 func (c *client) Hold() (release func()) { return func() {} }
@@ -89,4 +104,56 @@ func (c *client) pacerFor(method string) *pacer {
 		return new(pacer)
 	}
 	return &c.pacer
+}
+
+const (
+	// streamWindow is what HTTP/2 buffers for a reply that is not being read. It allows
+	// 10 MB a second at a round trip of 50 ms.
+	streamWindow = 512 << 10
+
+	// connectionWindow has room for every stream that the relay may have open, so that
+	// paused ones cannot starve the one that is being read.
+	connectionWindow = 1<<31 - 1<<16
+)
+
+// renewPool makes later requests use new connections. Those in use are left to finish.
+//
+// A path can go silent with no reset, as after a laptop has slept, but a call too may be
+// silent for any length of time. HTTP/2 can tell them apart: a connection that has brought
+// nothing for the timeout is pinged, and is closed if the ping gets no answer in as long
+// again. No other is pinged, because some front ends close one that pings too often.
+func (c *client) renewPool() {
+	pool := web.Transport(c.RootCAs, c.Timeout)
+	pool.HTTP2 = &http.HTTP2Config{
+		MaxReceiveBufferPerStream: streamWindow, MaxReceiveBufferPerConnection: connectionWindow,
+		SendPingTimeout: c.Timeout, PingTimeout: c.Timeout,
+	}
+	if old := c.pool.Swap(pool); old != nil {
+		old.CloseIdleConnections()
+	}
+}
+
+// TimedOut gives up the idle connections, which may be as dead as the one that timed out.
+func (c *client) TimedOut() { c.renewPool() }
+
+// usualKeepAlive is how long Node and uvicorn keep an idle connection.
+const usualKeepAlive = 5 * time.Second
+
+// noteKeepAlive reads how long the server will keep a connection.
+func (c *client) noteKeepAlive(resp *http.Response) {
+	_, rest, _ := strings.Cut(strings.ToLower(resp.Header.Get("Keep-Alive")), "timeout=")
+	written, _, _ := strings.Cut(rest, ",")
+	if seconds, err := strconv.ParseUint(strings.TrimSpace(written), 10, 16); err == nil {
+		c.keepAlive.Store(new(time.Duration(seconds) * time.Second))
+	}
+}
+
+// mayBeClosing reports whether the server may be about to close an idle connection. A
+// call that met the close could not be told from one that ran. HTTP/2 has GOAWAY for this.
+func (c *client) mayBeClosing(info httptrace.GotConnInfo) bool {
+	if secure, ok := info.Conn.(*tls.Conn); !info.WasIdle || ok && secure.ConnectionState().NegotiatedProtocol == "h2" {
+		return false
+	}
+	keepAlive := *c.keepAlive.Load()
+	return info.IdleTime > max(keepAlive-time.Second, keepAlive/2)
 }

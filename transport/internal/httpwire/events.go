@@ -43,12 +43,13 @@ type eventLines struct {
 	cursor *cursor
 	name   string
 
-	started  bool
-	afterCR  bool
-	inData   bool // the rest of this line is data
-	hasData  bool
-	nextName string
-	nextID   string
+	started bool // The place for a byte order mark has passed.
+	afterCR bool // The last line ended in CR, so an LF that follows belongs to it.
+	inData  bool // The rest of this line is data.
+	hasData bool // This event has had a data line, so the next is joined to it with a space.
+
+	// These take effect when the event ends.
+	nextName, nextID string
 }
 
 // readEvents calls handle with each event that has data, until the stream ends

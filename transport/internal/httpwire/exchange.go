@@ -12,20 +12,23 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
 )
 
-// maxNotifications are posted at once. Others wait their turn, and hold up no pump.
+// maxNotifications are posted at once. Others wait their turn, but their sender does not.
 const maxNotifications = 64
 
 // exchange is one POST of a frame, and its response.
 type exchange struct {
 	frame   *wire.Frame
-	message jsonrpc.Message // a copy of the frame's
+	message jsonrpc.Message // It is a copy, since the frame's bytes last only until Send returns.
 	request request
 
-	ctx          context.Context
-	abort        context.CancelFunc
-	stopWatching func() bool // for the end of the frame
+	ctx   context.Context
+	abort context.CancelFunc
 
-	writing context.Context // done once the request is on the wire, or never will be
+	// stopWatching keeps the end of the frame from winding the exchange down.
+	stopWatching func() bool
+
+	// writing ends once the request is on the wire, or never will be.
+	writing context.Context
 }
 
 // isOpen reports whether the session still waits for the frame.
@@ -53,8 +56,8 @@ func (c *client) start(f *wire.Frame, target *url.URL, header http.Header, read 
 			defer cancelled.abort()
 		}
 		err := c.post(x, read)
-		if unrun, ok := errors.AsType[*wire.Unrun](err); ok {
-			unrun.Message = x.message
+		if notRun, ok := errors.AsType[*wire.NotRun](err); ok {
+			notRun.Message = x.message
 		}
 		if err != nil || !x.message.IsRequest() {
 			f.Finish(err)

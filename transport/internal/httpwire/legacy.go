@@ -1,10 +1,12 @@
 package httpwire
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"sync/atomic"
@@ -22,7 +24,7 @@ type legacySSE struct {
 	*client
 	endpoint *url.URL
 	stream   watchedStream
-	probe    atomic.Pointer[probe] // the latest
+	probe    atomic.Pointer[probe] // It is the latest, or nil before the first.
 	probeID  jsonrpc.Value
 }
 
@@ -100,3 +102,51 @@ func (s *legacySSE) Send(f *wire.Frame) {
 }
 
 func jsonContent() http.Header { return http.Header{"Content-Type": {"application/json"}} }
+
+// watchedStream is a legacy server's stream, which has no ping of its own.
+type watchedStream struct {
+	src io.Reader
+
+	// reads is odd while a read waits, so the same odd number twice is a silence.
+	reads atomic.Uint64
+}
+
+func (w *watchedStream) Read(p []byte) (int, error) {
+	w.reads.Add(1)
+	defer w.reads.Add(1)
+	return w.src.Read(p)
+}
+
+// probe is a ping whose answer must come on the stream.
+type probe struct {
+	reads uint64      // This was the stream's count when the probe was sent.
+	ended atomic.Bool // Its POST has been acknowledged, or has failed.
+}
+
+// probeLater pings the server once a list has waited for half its time.
+func (s *legacySSE) probeLater(list context.Context) {
+	stop := s.Clock.After(s.Timeout/2, func() {
+		p := &probe{reads: s.stream.reads.Load()}
+		s.probe.Store(p)
+		s.client.TimedOut() // the probe needs a new connection
+		_, inTime := s.ping(s.endpoint, jsonContent(), s.probeID)
+		p.ended.Store(inTime)
+	})
+	context.AfterFunc(list, stop)
+}
+
+// answersProbe spots the answer to a probe, which the session never asked for. Such an
+// answer is small, so a large frame is not searched.
+func (s *legacySSE) answersProbe(data []byte) bool {
+	return s.probe.Load() != nil && len(data) < 1<<10 && bytes.Contains(data, s.probeID) &&
+		!bytes.Contains(data, []byte(`"method"`))
+}
+
+// TimedOut gives the stream up if the probe left it silent. A server that has not even
+// acknowledged the probe is busy, perhaps with a long call, and is left alone.
+func (s *legacySSE) TimedOut() {
+	s.client.TimedOut()
+	if p := s.probe.Load(); p != nil && p.ended.Load() && p.reads%2 == 1 && p.reads == s.stream.reads.Load() {
+		s.session.Lose(errors.New("lost the server's event stream: it has gone silent, and a request on it may have run"))
+	}
+}

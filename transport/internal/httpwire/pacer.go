@@ -29,12 +29,13 @@ const (
 // only while the earlier ones, taken together, make good progress or wait for the
 // client. So a reply that is slow or stuck holds up no other.
 type pacer struct {
-	mu        sync.Mutex
-	readers   []*pacedReader
-	ticking   bool
-	wasEnough bool // at the last tick
-	release   *time.Timer
-	toAdmit   int // how many may resume at the next tick
+	mu      sync.Mutex
+	readers []*pacedReader // They are in the order in which their frames became large.
+	ticking bool           // A tick is due, as it is while two frames or more are being read.
+	release *time.Timer
+
+	wasEnough bool // The running readers made good progress at the last tick.
+	toAdmit   int  // So many paused readers may resume at the next tick.
 }
 
 // pacedReader reads the frames of one response.
@@ -43,13 +44,13 @@ type pacedReader struct {
 	pacer *pacer
 	src   io.Reader
 
-	joined    bool
-	delivered bool // the frame has been handed over, and the next Read starts another
+	joined    bool // It is among the pacer's readers.
+	delivered bool // The frame has been handed over, and the next Read starts another.
 
-	size    atomic.Int64                  // of the frame so far
-	waiting atomic.Bool                   // for the network
-	paused  atomic.Pointer[chan struct{}] // closed when it may go on
-	seen    int64                         // size at the last tick; needs pacer.mu
+	size    atomic.Int64                  // So much of the frame has been read.
+	waiting atomic.Bool                   // It is waiting for the network.
+	paused  atomic.Pointer[chan struct{}] // The channel is closed when it may go on.
+	seen    int64                         // This was the size at the last tick. It needs pacer.mu.
 }
 
 func (p *pacer) newReader(ctx context.Context, src io.Reader) *pacedReader {
@@ -133,6 +134,7 @@ func (p *pacer) remove(r *pacedReader) {
 	if wasRunning {
 		p.toAdmit = 0 // the next has had no time to show its pace
 	}
+	// The first in line always runs. A later one resumes only in place of one that was running.
 	next := slices.IndexFunc(p.readers, (*pacedReader).isPaused)
 	if next == 0 || next > 0 && wasRunning {
 		p.readers[next].resume()

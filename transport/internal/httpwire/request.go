@@ -28,12 +28,12 @@ type request struct {
 	header   http.Header
 	body     []byte
 	tries    wire.Tries
-	mayRenew bool   // the credentials, after a 401 or 403
-	wrote    func() // if not nil, called once it is on the wire
+	mayRenew bool   // A 401 or 403 may lead to new credentials.
+	wrote    func() // If not nil, it is called once the request is on the wire.
 }
 
 // try makes a request exactly once. If another try could do better, and this one
-// cannot have run, the error is a *wire.Unrun.
+// cannot have run, the error is a *wire.NotRun.
 func (c *client) try(ctx context.Context, r request) (*http.Response, error) {
 	credentials, err := c.credentials(ctx)
 	if err != nil {
@@ -55,11 +55,11 @@ func (c *client) try(ctx context.Context, r request) (*http.Response, error) {
 func (c *client) tryUntilRun(ctx context.Context, r request) (*http.Response, error) {
 	for {
 		resp, err := c.try(ctx, r)
-		unrun, ok := errors.AsType[*wire.Unrun](err)
+		notRun, ok := errors.AsType[*wire.NotRun](err)
 		if !ok {
 			return resp, err
 		}
-		r.tries = r.tries.After(unrun)
+		r.tries = r.tries.After(notRun)
 	}
 }
 
@@ -120,10 +120,13 @@ func (c *client) roundTrip(ctx context.Context, r request, credentials http.Head
 		c.cookies.SetCookies(target, resp.Cookies())
 		return resp, nil
 	}
+	// The server cannot have run a request of which no header was written, whose connection
+	// was closed above, or that HTTP/2 says was not processed. If no connection could be
+	// made at all, another try would only fail again.
 	undelivered := connected.Load() && !started.Load() || dropped.Load() || isUnprocessed(err)
 	err = web.NoAnswer(target, err)
 	if undelivered && ctx.Err() == nil && r.tries.Allow(wire.Undelivered) {
-		return nil, &wire.Unrun{Why: wire.Undelivered, Cause: err}
+		return nil, &wire.NotRun{Why: wire.Undelivered, Cause: err}
 	}
 	return nil, err
 }
@@ -158,13 +161,14 @@ func (c *client) build(ctx context.Context, r request, credentials http.Header) 
 
 // isUnprocessed spots the two ways in which HTTP/2 promises that a request was not
 // processed (RFC 9113, 8.7). net/http gives them only as text. Should that text
-// change, such a request fails, which a test with a real GOAWAY would show.
+// change, such a request fails, which a test with a real GOAWAY would show. Other errors
+// name GOAWAY too, as when the connection drops after one, and then the request may have run.
 func isUnprocessed(err error) bool {
 	cause, ok := strings.CutPrefix(err.Error(), "http2: Transport: cannot retry err [")
 	return ok && (strings.Contains(cause, "graceful shutdown GOAWAY") || strings.Contains(cause, "; REFUSED_STREAM"))
 }
 
-// turnedAway returns a *wire.Unrun if a response asks for another try: at another URL,
+// turnedAway returns a *wire.NotRun if a response asks for another try: at another URL,
 // or with other credentials, which it then renews. Any other error is the renewal's.
 func (c *client) turnedAway(r request, sent http.Header, resp *http.Response) error {
 	switch resp.StatusCode {
@@ -195,7 +199,7 @@ func (c *client) renew(r request, sent http.Header, resp *http.Response, why wir
 	if renewed, err := c.Credentials.Renew(c.ctx, sent, resp); err != nil || !renewed {
 		return err
 	}
-	return &wire.Unrun{Why: why, Cause: c.statusError("", resp, nil)}
+	return &wire.NotRun{Why: why, Cause: c.statusError("", resp, nil)}
 }
 
 // moved takes only a redirect within the origin, since the credentials go along.
@@ -204,7 +208,7 @@ func (c *client) moved(r request, resp *http.Response) error {
 	if err != nil || web.Origin(location) != web.Origin(c.URL) || !r.tries.Allow(wire.Moved) {
 		return nil
 	}
-	return &wire.Unrun{Why: wire.Moved, Cause: c.statusError("", resp, nil), Location: location}
+	return &wire.NotRun{Why: wire.Moved, Cause: c.statusError("", resp, nil), Location: location}
 }
 
 func succeeded(resp *http.Response) bool { return resp.StatusCode/100 == 2 }

@@ -22,11 +22,15 @@ const (
 type streamable struct {
 	*client
 
-	mu            sync.Mutex
-	sessionID     string
-	stateless     string // the revision of the last stateless request, until an initialize
+	mu        sync.Mutex
+	sessionID string
+
+	// stateless is the revision of the last stateless request. An initialize clears it.
+	stateless string
+
+	// listening ends when the GET stream may have lost a message. It is nil with no stream.
+	listening     context.Context
 	stopListening context.CancelFunc
-	listening     context.Context // ends when the GET stream may have lost a message; nil with no stream
 }
 
 func (s *streamable) Send(f *wire.Frame) {
@@ -38,6 +42,7 @@ func (s *streamable) Send(f *wire.Frame) {
 		f.Finish(nil)
 		return
 	}
+	// That request has ended already, and a stateless server takes no such notification.
 	if m.Method == mcp.Cancelled && version != "" {
 		f.Finish(nil)
 		return
@@ -134,7 +139,8 @@ func (s *streamable) awaitElsewhere(listening context.Context, x *exchange, resp
 		case <-x.frame.Ctx.Done():
 		}
 	}
-	return fmt.Errorf("%w; the GET stream is absent or was lost, and the request may have run", s.statusError(x.message.Method, resp, nil))
+	return fmt.Errorf("%w; the GET stream is absent or was lost, and the request may have run",
+		s.statusError(x.message.Method, resp, nil))
 }
 
 func (s *streamable) readJSON(x *exchange, resp *http.Response) error {

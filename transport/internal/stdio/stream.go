@@ -54,7 +54,7 @@ func (s stream) check(writeErr error) {
 	}
 }
 
-// read is the server's pump.
+// read hands the server's frames to the session, until src ends.
 func (s stream) read(src io.Reader) {
 	frames := jsonrpc.NewReader(src, s.MaxMessageBytes)
 	frames.Burst = s.Burst
@@ -70,3 +70,37 @@ func (s stream) read(src io.Reader) {
 		s.session.Receive(frame, nil)
 	}
 }
+
+// InProcess runs a server on a goroutine.
+type InProcess struct {
+	Settings *wire.Settings
+	Serve    func(in io.Reader, out io.Writer)
+}
+
+type goroutine struct {
+	stream
+	toServer, out io.Closer
+}
+
+// UsesHeaderMarks is false: there are no headers.
+func (InProcess) UsesHeaderMarks(jsonrpc.Value) bool { return false }
+
+// Dial starts the server.
+func (p InProcess) Dial(ctx context.Context, session wire.Session) (wire.Conn, error) {
+	in, toServer := io.Pipe()
+	fromServer, out := io.Pipe()
+	g := &goroutine{newStream(ctx, p.Settings, session, toServer), toServer, out}
+	go func() {
+		defer g.Close(ctx)
+		p.Serve(in, out)
+	}()
+	go func() {
+		g.read(fromServer)
+		session.Lose(errors.New("the server exited"))
+	}()
+	return g, nil
+}
+
+func (g *goroutine) Explain(err error) error { return err }
+
+func (g *goroutine) Close(context.Context) { _, _ = g.toServer.Close(), g.out.Close() }

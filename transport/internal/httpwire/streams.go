@@ -1,10 +1,12 @@
 package httpwire
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
@@ -23,6 +25,7 @@ const (
 func (s *streamable) follow(x *exchange, body io.Reader) error {
 	at := cursor{on: x.frame, method: x.message.Method}
 	err := s.receiveEvents(x.ctx, body, &at)
+	// A stateless request has no stream to resume, and neither has one with unnumbered events.
 	resumable := mcp.Version(x.message.Params) == ""
 	idle, delay := 0, minRetry
 	for resumable && at.lastID != "" && idle < maxIdleResumes && x.isOpen() && wire.Sleep(x.ctx, max(at.retry, delay)) {
@@ -51,7 +54,8 @@ func (s *streamable) get(ctx context.Context, at *cursor, responded func(open bo
 	}
 	at.held = 0
 	// The session's stream is optional, and not worth a browser's window.
-	resp, err := s.tryUntilRun(ctx, request{method: http.MethodGet, target: s.URL, header: header, mayRenew: at.on != nil})
+	r := request{method: http.MethodGet, target: s.URL, header: header, mayRenew: at.on != nil}
+	resp, err := s.tryUntilRun(ctx, r)
 	open := err == nil && succeeded(resp) && mediaType(resp) == eventStream
 	responded(open)
 	if err != nil {
@@ -87,4 +91,83 @@ func (c *client) receiveEvent(e event, on *wire.Frame) {
 	default:
 		c.session.Receive(e.data, on)
 	}
+}
+
+const (
+	listenWait     = 250 * time.Millisecond // servers ask their questions on the GET stream
+	maxListenDelay = 30 * time.Second
+	steadyStream   = 5 * time.Second // a stream that lasted this long was no failure
+)
+
+// startListening opens the session's GET stream, and gives it a moment.
+func (s *streamable) startListening() {
+	ctx, stop := context.WithCancel(s.ctx)
+	s.mu.Lock()
+	if s.stopListening != nil {
+		s.stopListening()
+	}
+	s.stopListening = stop
+	s.mu.Unlock()
+	responded := make(chan struct{})
+	go s.listen(ctx, sync.OnceFunc(func() { close(responded) }))
+	wire.Await(ctx, responded, listenWait)
+}
+
+// listen keeps the GET stream open. It is optional, so no failure is fatal.
+func (s *streamable) listen(ctx context.Context, responded func()) {
+	var at cursor
+	// What the server says between two unnumbered streams is lost. The session is told at
+	// both ends of the gap, since what it learns during the gap may be outdated by its end.
+	inGap := false
+	lost := s.newGetStream(ctx)
+	defer func() { lost() }()
+	for failures := 0; ; failures++ {
+		before, start := at.lastID, time.Now()
+		again, _ := s.get(ctx, &at, func(open bool) {
+			if open && inGap {
+				s.session.Missed()
+			}
+			s.session.Announcing(open)
+			responded()
+		})
+		s.session.Announcing(false)
+		if at.held > 0 && at.lastID == "" {
+			inGap = true
+			s.session.Missed()
+		}
+		canResume := at.held > 0 && at.lastID != ""
+		if !canResume {
+			lost()
+		}
+		// A stream that lasted, or that brought news and asks to be polled, was no failure.
+		if time.Since(start) > steadyStream || at.lastID != before && at.retry > 0 {
+			failures = 0
+		}
+		if !again || !wire.Sleep(ctx, listenDelay(at.retry, failures)) {
+			return
+		}
+		if !canResume {
+			lost = s.newGetStream(ctx)
+		}
+	}
+}
+
+// newGetStream starts a stretch in which no message on the GET stream is lost.
+func (s *streamable) newGetStream(ctx context.Context) (lost context.CancelFunc) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listening, lost = context.WithCancel(ctx)
+	return lost
+}
+
+func (s *streamable) getStream() context.Context {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.listening
+}
+
+// listenDelay doubles with each failure in a row, from the server's retry time.
+func listenDelay(retry time.Duration, failures int) time.Duration {
+	first := max(cmp.Or(retry, time.Second), minRetry)
+	return max(first, min(first<<min(failures, 8), maxListenDelay))
 }

@@ -30,13 +30,13 @@ const (
 	maxUndelivered = 8
 )
 
-// Tries is how often a frame has been turned away, and where it was sent on to.
+// Tries counts the tries of a frame that did not run, and says where the next must go.
 type Tries struct {
 	counts   [reasons]uint8
 	Location *url.URL // nil for the configured URL
 }
 
-// Allow reports whether a frame that is now turned away for why may be sent again.
+// Allow reports whether a frame that has just not run, for this reason, may be sent again.
 func (t Tries) Allow(why Reason) bool {
 	switch why {
 	case Moved:
@@ -52,19 +52,19 @@ func (t Tries) Allow(why Reason) bool {
 }
 
 // After returns the Tries for the next try.
-func (t Tries) After(unrun *Unrun) Tries {
-	t.counts[unrun.Why]++
+func (t Tries) After(notRun *NotRun) Tries {
+	t.counts[notRun.Why]++
 	switch {
-	case unrun.Why == Moved:
-		t.Location = unrun.Location
-	case unrun.Why.IsRefusal():
+	case notRun.Why == Moved:
+		t.Location = notRun.Location
+	case notRun.Why.IsRefusal():
 		t.Location, t.counts[Moved] = nil, 0
 	}
 	return t
 }
 
-// Unrun is the error of a frame that is known not to have run.
-type Unrun struct {
+// NotRun is the error of a frame that is known not to have run.
+type NotRun struct {
 	Why      Reason
 	Cause    error
 	Message  jsonrpc.Message // a copy that may be kept
@@ -72,4 +72,4 @@ type Unrun struct {
 	Location *url.URL        // for Moved
 }
 
-func (u *Unrun) Error() string { return u.Cause.Error() }
+func (u *NotRun) Error() string { return u.Cause.Error() }
