@@ -16,6 +16,10 @@ type Value []byte
 
 // Quote returns text as a JSON string.
 func Quote(text string) Value {
+	// The encoder makes two copies, and a peer's text can be as long as a message.
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
+		return append(append(append(make(Value, 0, len(text)+2), '"'), text...), '"')
+	}
 	var b bytes.Buffer
 	encoder := json.NewEncoder(&b)
 	encoder.SetEscapeHTML(false)
