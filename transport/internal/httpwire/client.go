@@ -122,6 +122,7 @@ const (
 // silent for any length of time. HTTP/2 can tell them apart: a connection that has brought
 // nothing for the timeout is pinged, and is closed if the ping gets no answer in as long
 // again. No other is pinged, because some front ends close one that pings too often.
+// A server that is too busy to answer even a ping looks dead, and needs a longer timeout.
 func (c *client) renewPool() {
 	pool := web.Transport(c.RootCAs, c.Timeout)
 	pool.HTTP2 = &http.HTTP2Config{
