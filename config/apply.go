@@ -22,32 +22,28 @@ func (f *flags) applyUpstream(u *Upstream) {
 	f.setString("url", &u.URL)
 	f.setPath("ca-file", &u.CAFile)
 	f.setPath("stdio-cwd", &u.Cwd)
-	if isLocal {
-		f.applyCommand(u)
-	} else if f.has("stdio-arg") {
+	switch {
+	case len(f.command) > 0 && f.has("stdio-command", "stdio-arg"):
+		f.one("stdio-command") // its own mistakes are reported first
+		f.fail(text.Errorf("a command after -- contradicts --stdio-command and --stdio-arg").WithHint("use one or the other"))
+	case len(f.command) > 0:
+		u.Command, u.Args, u.dir = f.command[0], f.command[1:], ""
+	case isLocal:
+		u.Command, u.Args, u.dir = f.one("stdio-command"), f.all("stdio-arg"), ""
+	case f.has("stdio-arg"):
 		u.Args = f.all("stdio-arg")
 	}
 	for _, pair := range f.all("stdio-env") {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok {
-			f.fail(text.Errorf("--stdio-env takes NAME=value").WithHint("the child inherits the environment, so pass only what differs"))
+			f.fail(text.Errorf("--stdio-env takes NAME=value").
+				WithHint("the child inherits the environment, so pass only what differs"))
 		}
 		if u.Env == nil {
 			u.Env = map[string]string{}
 		}
 		u.Env[name] = value
 	}
-}
-
-func (f *flags) applyCommand(u *Upstream) {
-	u.Command, u.Args, u.dir = f.one("stdio-command"), f.all("stdio-arg"), ""
-	if len(f.command) == 0 {
-		return
-	}
-	if f.has("stdio-command", "stdio-arg") {
-		f.fail(text.Errorf("a command after -- contradicts --stdio-command and --stdio-arg").WithHint("use one or the other"))
-	}
-	u.Command, u.Args = f.command[0], f.command[1:]
 }
 
 func (f *flags) setPath(name string, target *string) {

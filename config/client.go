@@ -8,7 +8,6 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
 // readEntry returns the client's entry that --from names, or nil.
@@ -63,17 +62,13 @@ func (f *flags) addClientRules(c *Config, e *clientfile.Entry) {
 		}
 	}
 	for _, name := range e.Exclude {
-		addExclude(rules, name)
-	}
-}
-
-func addExclude(rules *match.Rules, name string) {
-	switch {
-	case text.IsPlainName(name):
-		rules.Exclude = append(rules.Exclude, name)
-	case strings.ContainsAny(name, "*?"): // whether or not the client reads it so, this hides no less
-		rules.ExcludeGlob = append(rules.ExcludeGlob, name)
-	default:
-		rules.ExcludeRegex = append(rules.ExcludeRegex, "^"+regexp.QuoteMeta(name)+"$")
+		switch {
+		case text.IsPlainName(name):
+			rules.Exclude = append(rules.Exclude, name)
+		case strings.ContainsAny(name, "*?"): // whether or not the client reads it so, this hides no less
+			rules.ExcludeGlob = append(rules.ExcludeGlob, name)
+		default:
+			rules.ExcludeRegex = append(rules.ExcludeRegex, "^"+regexp.QuoteMeta(name)+"$")
+		}
 	}
 }

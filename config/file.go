@@ -119,7 +119,13 @@ func (s shapeChecker) check(t reflect.Type, name string) error {
 		isBool && kind == reflect.Bool, isNumber && kind == reflect.Int:
 		return nil
 	case token == json.Delim('[') && kind == reflect.Slice:
-		return s.elements(t.Elem(), name)
+		for s.tokens.More() {
+			if err := s.check(t.Elem(), "each entry of "+name); err != nil {
+				return err
+			}
+		}
+		_, err := s.tokens.Token()
+		return err
 	case token == json.Delim('{') && (kind == reflect.Struct || kind == reflect.Map):
 		return s.members(t, name)
 	case kind == reflect.String:
@@ -134,16 +140,6 @@ func (s shapeChecker) check(t reflect.Type, name string) error {
 		wanted = `a list of strings, such as ["a", "b"]`
 	}
 	return s.errorf("%s must be %s", name, wanted).WithHint("docs/config.md lists every key")
-}
-
-func (s shapeChecker) elements(t reflect.Type, name string) error {
-	for s.tokens.More() {
-		if err := s.check(t, "each entry of "+name); err != nil {
-			return err
-		}
-	}
-	_, err := s.tokens.Token()
-	return err
 }
 
 func (s shapeChecker) members(t reflect.Type, name string) error {

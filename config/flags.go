@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -158,11 +159,7 @@ func strayArgument(before []string, stray string) error {
 	return text.Errorf("unexpected argument %q", stray).WithHint(hint)
 }
 
-func (f *flags) fail(err error) {
-	if f.err == nil {
-		f.err = err
-	}
-}
+func (f *flags) fail(err error) { f.err = cmp.Or(f.err, err) }
 
 func (f *flags) all(name string) []string { return f.byName[name].values }
 
@@ -184,11 +181,7 @@ func (f *flags) one(name string) string {
 	return values[0]
 }
 
-func (f *flags) setString(name string, target *string) {
-	if value := f.one(name); value != "" {
-		*target = value
-	}
-}
+func (f *flags) setString(name string, target *string) { *target = cmp.Or(f.one(name), *target) }
 
 func (f *flags) setBool(name string, target *bool) {
 	if value := f.one(name); value != "" {

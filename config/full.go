@@ -68,7 +68,8 @@ func (r resolver) url(template string) (*url.URL, error) {
 	// The parser's own error would quote the URL, secrets and all.
 	target, err := url.Parse(strings.TrimSpace(raw))
 	if err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Hostname() == "" {
-		return nil, text.Errorf("the URL is not a valid http or https URL").WithHint("write it whole, as in https://example.com/mcp")
+		return nil, text.Errorf("the URL is not a valid http or https URL").
+			WithHint("write it whole, as in https://example.com/mcp")
 	}
 	r.secrets.AddURL(target)
 	return target, nil

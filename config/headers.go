@@ -169,14 +169,16 @@ func (f *flags) applyHeaders(u *Upstream) {
 	for _, pair := range f.all("header") {
 		name, value, ok := strings.Cut(pair, ":")
 		if !ok {
-			f.fail(text.Errorf("--header takes 'Name: value'").WithHint("to read the value from a variable, use --header-env Name=VAR"))
+			f.fail(text.Errorf("--header takes 'Name: value'").
+				WithHint("to read the value from a variable, use --header-env Name=VAR"))
 		}
 		add(name, Source{Text: strings.TrimSpace(value)})
 	}
 	for _, pair := range f.all("header-env") {
 		name, variable, _ := strings.Cut(pair, "=")
 		if !isVariableName(variable) {
-			f.fail(text.Errorf("--header-env takes Name=VAR").WithHint("give the variable's name without $, as in Authorization=AUTH"))
+			f.fail(text.Errorf("--header-env takes Name=VAR").
+				WithHint("give the variable's name without $, as in Authorization=AUTH"))
 		}
 		add(name, Source{Env: variable})
 	}

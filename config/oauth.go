@@ -41,9 +41,7 @@ func (f *flags) applyOAuth(u *Upstream) {
 		}
 		return
 	}
-	if u.OAuth == nil {
-		u.OAuth = new(OAuth)
-	}
+	u.OAuth = cmp.Or(u.OAuth, new(OAuth))
 	f.setString("oauth-client-id", &u.OAuth.ClientID)
 	f.setString("oauth-client-secret-env", &u.OAuth.ClientSecretEnv)
 	f.setString("oauth-grant", &u.OAuth.Grant)
@@ -68,7 +66,8 @@ func (f *flags) applyOAuthParams(o *OAuth) {
 	for _, pair := range f.all("oauth-param") {
 		name, value, _ := strings.Cut(pair, "=")
 		if value == "" {
-			f.fail(text.Errorf("--oauth-param takes NAME=VALUE").WithHint("write it as in access_type=offline, and look for an unset shell variable"))
+			f.fail(text.Errorf("--oauth-param takes NAME=VALUE").
+				WithHint("write it as in access_type=offline, and look for an unset shell variable"))
 		}
 		if old, twice := added[name]; twice && old != value {
 			f.fail(text.Errorf("the OAuth parameter %q is given twice, with different values", name).WithHint("keep one"))
@@ -86,7 +85,8 @@ func (o *OAuth) check() error {
 	case o == nil:
 		return nil
 	case o.Grant != "" && o.Grant != grantCode && o.Grant != grantClientCredentials:
-		return text.Errorf("unknown OAuth grant %q", o.Grant).WithHint("the grants are " + grantCode + " and " + grantClientCredentials)
+		return text.Errorf("unknown OAuth grant %q", o.Grant).
+			WithHint("the grants are " + grantCode + " and " + grantClientCredentials)
 	case o.Port < 0 || o.Port > 65535:
 		return fmt.Errorf("the OAuth port %d is not between 1 and 65535", o.Port)
 	case o.ClientSecretEnv != "" && !isVariableName(o.ClientSecretEnv):

@@ -65,14 +65,13 @@ func (c *Config) References() (References, error) {
 	for _, name := range slices.Sorted(maps.Keys(u.Env)) {
 		scan("env "+name, u.Env[name], value)
 	}
-	if u.OAuth != nil && u.OAuth.ClientSecretEnv != "" {
-		refs.Variables = append(refs.Variables, u.OAuth.ClientSecretEnv)
+	o := cmp.Or(u.OAuth, new(OAuth))
+	if o.ClientSecretEnv != "" {
+		refs.Variables = append(refs.Variables, o.ClientSecretEnv)
 	}
-	if u.OAuth != nil {
-		for _, name := range slices.Sorted(maps.Keys(u.OAuth.params())) {
-			if looksSecret(name + "=" + u.OAuth.params()[name]) {
-				refs.Literals = append(refs.Literals, "OAuth parameter "+name)
-			}
+	for _, name := range slices.Sorted(maps.Keys(o.params())) {
+		if looksSecret(name + "=" + o.params()[name]) {
+			refs.Literals = append(refs.Literals, "OAuth parameter "+name)
 		}
 	}
 	words := strings.Join(append([]string{u.Command, u.Cwd}, u.Args...), " ")
@@ -89,9 +88,8 @@ func (c *Config) References() (References, error) {
 	if err == nil {
 		_, err = match.Compile(match.Policy{Rules: match.Rules{Arguments: rules.Arguments}})
 	}
-	failure = cmp.Or(failure, err)
 	refs.Variables = slices.Compact(slices.Sorted(slices.Values(refs.Variables)))
-	return refs, failure
+	return refs, cmp.Or(failure, err)
 }
 
 // Labels checks the rules, and names them as reports do. It needs none of their variables.

@@ -90,7 +90,7 @@ const helperAdvice = `a header with {"command": […]}`
 // read and the client would not.
 func decode(raw jsonrpc.Value, into any, keys ...string) error {
 	if !raw.IsObject() {
-		return errNotAnObject
+		return errors.New("it is not an object")
 	}
 	if _, err := raw.Fields(keys...); err != nil {
 		return err
@@ -101,8 +101,6 @@ func decode(raw jsonrpc.Value, into any, keys ...string) error {
 	}
 	return err
 }
-
-func (e *Entry) namesServer() bool { return e.raw.Get("command") != nil || e.raw.Get("url") != nil }
 
 func (e *Entry) readServer(w written, convert func(string) string) {
 	e.URL, e.Command, e.Cwd = convert(cmp.Or(w.HTTPURL, w.URL, w.ServerURL)), convert(w.Command), convert(w.Cwd)
@@ -169,7 +167,8 @@ func (e *Entry) RelayArgs() (args []string, ok bool) {
 	self, _ := os.Executable()
 	ours, _ := os.Stat(self)
 	theirs, _ := os.Stat(program)
-	return words[i+1:], regexp.MustCompile(`(?i)(^|[/\\])filter-mcp-tools[^/\\]*$`).MatchString(words[i-1]) || os.SameFile(ours, theirs)
+	hasOurName := regexp.MustCompile(`(?i)(^|[/\\])filter-mcp-tools[^/\\]*$`).MatchString(words[i-1])
+	return words[i+1:], hasOurName || os.SameFile(ours, theirs)
 }
 
 // RunsRelay reports whether the entry already runs the relay.

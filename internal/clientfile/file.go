@@ -4,7 +4,7 @@ package clientfile
 
 import (
 	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -57,30 +57,24 @@ func Read(path string) (*File, error) {
 	return f, nil
 }
 
-// ReadEntry reads the file at path, and finds one server in it.
-func ReadEntry(path, name string) (*Entry, error) {
-	f, err := Read(path)
-	if err != nil {
-		return nil, err
-	}
-	return f.Find(name)
-}
-
 func (f *File) parse(data []byte, path string) error {
 	plain, err := jsonc.Plain(data)
-	if err != nil && (strings.EqualFold(filepath.Ext(path), ".toml") || regexp.MustCompile(`(?m)^\s*\[+mcp_servers\b`).Match(data)) {
+	codexTable := regexp.MustCompile(`(?m)^\s*\[+mcp_servers\b`)
+	if err != nil && (strings.EqualFold(filepath.Ext(path), ".toml") || codexTable.Match(data)) {
 		return text.Errorf("it is TOML, which is not read").WithHint(codexHint)
 	}
 	if err != nil {
 		return err
 	}
 	f.json = bytes.TrimSpace(plain)
+	// Every comment has a slash, and Plain takes out no other.
 	f.HasComments = bytes.Count(data, []byte("/")) != bytes.Count(plain, []byte("/"))
 	isClaudes := filepath.Base(path) == ".claude.json"
 	f.IsAccount = isClaudes || f.json.Get("projects").IsObject()
 	switch {
 	case f.json.IsArray():
-		return text.Errorf("it is a list, as from `codex mcp list`, which leaves out the tools that Codex hides").WithHint(codexHint)
+		return text.Errorf("it is a list, as from `codex mcp list`, which leaves out the tools that Codex hides").
+			WithHint(codexHint)
 	case f.json.Get("name") != nil && f.json.Get("transport").IsObject():
 		f.Entries = []*Entry{readCodex(f.json)}
 	case isClaudes || f.hasLocalScope():
@@ -88,7 +82,7 @@ func (f *File) parse(data []byte, path string) error {
 	default:
 		f.readSections(locate(path))
 	}
-	if f.Entries == nil {
+	if len(f.Entries) == 0 {
 		return text.Errorf(`it has no servers under "mcpServers" or "servers"`).
 			WithHint("for ~/.claude.json, run this in the project's folder; a file of the relay's own goes after --config")
 	}
@@ -109,17 +103,14 @@ func (f *File) hasLocalScope() bool {
 // do not shadow.
 func (f *File) readAccount() {
 	here, _ := os.Getwd()
-	project := worktree.Top(here)
-	if project == "" {
-		project = here
-	}
-	f.add(place{dir: here, scope: "local"}, "projects", filepath.ToSlash(project), "mcpServers")
+	project := filepath.ToSlash(cmp.Or(worktree.Top(here), here))
+	f.add(place{dir: here, scope: "local"}, "projects", project, "mcpServers")
 	local := slices.Clone(f.Entries)
 	f.add(place{scope: "user"}, "mcpServers")
 	f.Entries = slices.DeleteFunc(f.Entries, func(e *Entry) bool {
 		return e.Scope == "user" && slices.ContainsFunc(local, func(own *Entry) bool { return own.Name == e.Name })
 	})
-	for _, off := range valuesAt(f.json, []string{"projects", filepath.ToSlash(project), "disabledMcpServers"}) {
+	for _, off := range valuesAt(f.json, []string{"projects", project, "disabledMcpServers"}) {
 		for _, e := range f.Entries {
 			e.Disabled = e.Disabled || hasText(off, e.Name)
 		}
@@ -135,10 +126,9 @@ func (f *File) readSections(at place) {
 	if f.Entries == nil && f.json.Get("upstream") == nil {
 		at.pluginRoot, at.scope = at.dir, ""
 		f.add(at)
-		f.Entries = slices.DeleteFunc(f.Entries, func(e *Entry) bool { return e.Command == "" && e.URL == "" && !e.namesServer() })
-		if len(f.Entries) == 0 {
-			f.Entries = nil
-		}
+		f.Entries = slices.DeleteFunc(f.Entries, func(e *Entry) bool {
+			return e.Command == "" && e.URL == "" && e.raw.Get("command") == nil && e.raw.Get("url") == nil
+		})
 	}
 	// Gemini CLI turns servers off beside them.
 	allowed, excluded := f.json.Get("mcp", "allowed"), f.json.Get("mcp", "excluded")
@@ -181,8 +171,13 @@ func valuesAt(object jsonrpc.Value, path []string) (found []jsonrpc.Value) {
 	return found
 }
 
-// Find returns the server of this name. Codex prints only one, so there it may be "".
-func (f *File) Find(name string) (*Entry, error) {
+// ReadEntry reads the file at path, and returns the server of this name. Codex prints
+// only one, so there the name may be "".
+func ReadEntry(path, name string) (*Entry, error) {
+	f, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
 	var names []string
 	var found []*Entry
 	for _, e := range f.Entries {
@@ -192,7 +187,6 @@ func (f *File) Find(name string) (*Entry, error) {
 		}
 	}
 	choices := "pass --server with one of: " + strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
-	var err error
 	switch {
 	case len(found) == 0 && name == "":
 		err = text.Errorf("no server is chosen").WithHint(choices)
@@ -201,11 +195,10 @@ func (f *File) Find(name string) (*Entry, error) {
 	case len(found) > 1:
 		err = text.Errorf("it has the server %q twice", name).WithHint("remove one")
 	case found[0].err != nil:
-		err = text.Errorf("the server %q: %w", found[0].Name, found[0].err).WithHint("mend the entry, or give the server by flags")
+		err = text.Errorf("the server %q: %w", found[0].Name, found[0].err).
+			WithHint("mend the entry, or give the server by flags")
 	default:
 		return found[0], nil
 	}
 	return nil, fmt.Errorf("%s: %w", f.Path, err)
 }
-
-var errNotAnObject = errors.New("it is not an object")

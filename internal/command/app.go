@@ -25,7 +25,7 @@ const (
 	ExitPolicy   = 3
 )
 
-// exitError gives an error an exit code other than exitUpstream.
+// exitError gives an error an exit code other than ExitUpstream.
 type exitError struct {
 	error
 	code int
@@ -40,6 +40,12 @@ func WithCode(code int, err error) error {
 	}
 	return exitError{err, code}
 }
+
+// Usage marks err, if there is one, as the user's to mend.
+func Usage(err error) error { return WithCode(ExitUsage, err) }
+
+// Refused marks err, if there is one, as the policy's refusal.
+func Refused(err error) error { return WithCode(ExitPolicy, err) }
 
 // ErrReported is a failure that has been printed already.
 var ErrReported = errors.New("reported")

@@ -38,7 +38,7 @@ func EveryValue(set *flag.FlagSet, name string) *[]string {
 func (a *App) Parse(set *flag.FlagSet, args []string) (*config.Config, error) {
 	c, err := config.Parse(set, args)
 	if err != nil {
-		return nil, WithCode(ExitUsage, err)
+		return nil, Usage(err)
 	}
 	for _, warning := range c.Upstream.Warnings() {
 		a.Log("warning: " + warning)
@@ -61,7 +61,7 @@ func (a *App) Prepare(ctx context.Context, set *flag.FlagSet, c *config.Config) 
 	if err == nil && c.AuditLog != "" {
 		s.Audit, err = a.openAudit(c, AuditName(set, ""))
 	}
-	return s, WithCode(ExitUsage, err)
+	return s, Usage(err)
 }
 
 // ResolveWithPins is Resolve with the config's own pins.
@@ -79,30 +79,24 @@ func LoadPins(c *config.Config) (*match.Pins, error) {
 		return nil, nil
 	}
 	pins, err := config.LoadPins(c.Pins)
-	return pins, WithCode(ExitUsage, err)
+	return pins, Usage(err)
 }
 
 // Resolve compiles the rules, with these pins, and reads the secrets. It opens no audit log.
-func (a *App) Resolve(ctx context.Context, c *config.Config, pins *match.Pins) (*Setup, error) {
+func (a *App) Resolve(ctx context.Context, c *config.Config, pins *match.Pins) (s *Setup, err error) {
 	c.Prompt.Say, c.Prompt.Pasted, c.Prompt.Unseen = a.Say, a.Pasted, a.Unseen
-	s := &Setup{Config: c, Options: a.Unconnected(c.MaxMessageBytes)}
+	s = &Setup{Config: c, Options: a.Unconnected(c.MaxMessageBytes)}
 	s.Transport.Timeout = c.Timeout
-	rules, err := c.Rules()
-	if err != nil {
-		return nil, WithCode(ExitUsage, err)
+	policy := match.Policy{AllowEmpty: c.AllowEmpty, Strict: c.Strict, MayMatchNothing: c.MayMatchNothing, Pins: pins}
+	policy.Redact = func(definition jsonrpc.Value) jsonrpc.Value { return FindPin(pins, s.Masks, definition) }
+	if policy.Rules, err = c.Rules(); err != nil {
+		return nil, Usage(err)
 	}
-	policy := match.Policy{Rules: rules, AllowEmpty: c.AllowEmpty, Strict: c.Strict, MayMatchNothing: c.MayMatchNothing, Pins: pins}
-	policy.Redact = func(definition jsonrpc.Value) jsonrpc.Value {
-		pinned, _ := FindPin(pins, s.Masks, definition)
-		return pinned
+	if s.Filter, err = match.Compile(policy); err != nil {
+		return nil, Usage(err)
 	}
-	s.Filter, err = match.Compile(policy)
-	if err != nil {
-		return nil, WithCode(ExitUsage, err)
-	}
-	s.Endpoint, err = c.Endpoint(ctx, (*config.Secrets)(&a.Secrets))
-	if err != nil {
-		return nil, WithCode(ExitUsage, err)
+	if s.Endpoint, err = c.Endpoint(ctx, (*config.Secrets)(&a.Secrets)); err != nil {
+		return nil, Usage(err)
 	}
 	// Taken before the server is contacted: a 401 makes the sources be read again,
 	// and what they give then must not count.
@@ -141,18 +135,18 @@ func RedactDefinition(definition jsonrpc.Value, redact func(string) string) json
 	return clean.Replace("name", definition.Get("name"))
 }
 
-// FindPin returns the form in which pins hold a definition, or nil and false.
+// FindPin returns the form in which pins hold a definition, or nil.
 // Every command compares by it.
-func FindPin(pins *match.Pins, masks secret.Masks, definition jsonrpc.Value) (jsonrpc.Value, bool) {
+func FindPin(pins *match.Pins, masks secret.Masks, definition jsonrpc.Value) jsonrpc.Value {
 	name, _ := definition.Get("name").Text()
 	if pins.Has(match.Tool{Name: name, Definition: definition}) {
-		return definition, true
+		return definition
 	}
 	for _, mask := range []secret.Mask{masks.Keys, masks.Settings} {
 		masked := RedactDefinition(definition, mask)
 		if pins.Has(match.Tool{Name: name, Definition: masked}) {
-			return masked, true
+			return masked
 		}
 	}
-	return nil, false
+	return nil
 }

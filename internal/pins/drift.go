@@ -50,20 +50,16 @@ func summarizeDrift(drifts []match.Drift) driftSummary {
 		case d.Gone:
 			summary.Gone = append(summary.Gone, d.Name)
 		default:
-			summary.Changed = append(summary.Changed, changedTool{Name: d.Name, Fields: changedFields(d)})
+			tool := changedTool{Name: d.Name, Fields: []string{}}
+			for _, change := range d.Changes {
+				if change.Path != "" {
+					tool.Fields = append(tool.Fields, change.Path)
+				}
+			}
+			summary.Changed = append(summary.Changed, tool)
 		}
 	}
 	return summary
-}
-
-func changedFields(d match.Drift) []string {
-	fields := []string{}
-	for _, change := range d.Changes {
-		if change.Path != "" {
-			fields = append(fields, change.Path)
-		}
-	}
-	return fields
 }
 
 // sharedDrift is the changes that just these tools have in common.
@@ -109,10 +105,11 @@ func splitShared(drifts []match.Drift) (shared []*sharedDrift, own []match.Drift
 }
 
 // printDrift prints what differs from the old pins, field by field and uncut.
-func printDrift(s *sheet.Sheet, drifts []match.Drift, old, now *match.Pins, listed []match.Verdict) {
+func (r *review) printDrift(drifts []match.Drift) {
 	if len(drifts) == 0 {
 		return
 	}
+	s := r.report
 	shared, own := splitShared(drifts)
 	for _, group := range shared {
 		s.Line(sheet.Bold, "changed: "+text.Escape(strings.Join(group.names, ", ")))
@@ -122,7 +119,7 @@ func printDrift(s *sheet.Sheet, drifts []match.Drift, old, now *match.Pins, list
 		s.Line(sheet.Plain, "")
 	}
 	rules := map[string]string{}
-	for _, v := range listed {
+	for _, v := range r.found.Verdicts {
 		rules[v.Name] = v.Rule
 	}
 	for _, d := range own {
@@ -130,8 +127,8 @@ func printDrift(s *sheet.Sheet, drifts []match.Drift, old, now *match.Pins, list
 	}
 	summary := summarizeDrift(drifts)
 	s.Line(sheet.Bold, fmt.Sprintf("%d added, %d gone, %d changed", len(summary.Added), len(summary.Gone), len(summary.Changed)))
-	if old.ProtocolVersion() != now.ProtocolVersion() {
-		s.Line(sheet.Yellow, text.Escape("The server spoke MCP "+old.ProtocolVersion()+", and now speaks "+now.ProtocolVersion()+"."))
+	if old, now := r.old.ProtocolVersion(), r.now.ProtocolVersion(); old != now {
+		s.Line(sheet.Yellow, text.Escape("The server spoke MCP "+old+", and now speaks "+now+"."))
 	}
 }
 

@@ -22,125 +22,118 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
-// pinOptions are the flags that only pin has.
-type pinOptions struct {
-	check  bool
-	asJSON bool
-	accept acceptGlobs
-}
-
-// compares reports whether the pins are built on, and not replaced whole.
-func (o pinOptions) compares() bool { return o.check || o.accept != nil }
-
-// review is a server's kept tools beside its pins.
+// review is one run of pin: its flags, and a server's kept tools beside its pins.
 type review struct {
+	*command.App
+	check, asJSON bool
+	globs         []*match.Filter // of --accept, one for each of patterns
+	patterns      []string
+
 	path   string
 	found  *survey.Survey
 	kept   []match.Tool
 	old    *match.Pins // nil if there is no file yet
 	now    *match.Pins
 	drifts []match.Drift
+	report *sheet.Sheet
 }
 
 // Pin records the kept tools, or compares them with their pins.
 func Pin(ctx context.Context, a *command.App, args []string) error {
-	c, opts, err := parsePin(a, args)
+	r := &review{App: a}
+	c, err := r.parse(args)
 	if err != nil {
-		return command.WithCode(command.ExitUsage, err)
+		return command.Usage(err)
 	}
-	r, err := reviewPins(ctx, a, c, opts.compares())
-	switch {
-	case err != nil:
+	if err := r.ask(ctx, c); err != nil {
 		return err
-	case opts.check:
-		return checkPins(a, r, opts.asJSON)
-	case opts.accept != nil:
-		return acceptDrift(a, r, opts.accept)
-	default:
-		return replacePins(a, r)
 	}
-}
-
-func parsePin(a *command.App, args []string) (*config.Config, pinOptions, error) {
-	var opts pinOptions
-	var patterns []string
-	set := command.NewFlagSet("pin")
-	set.BoolVar(&opts.check, "check", false, "")
-	set.BoolVar(&opts.asJSON, "json", false, "")
-	set.Func("accept", "", func(list string) error {
-		patterns = append(patterns, strings.Split(list, ",")...)
-		return nil
-	})
-	c, err := a.Parse(set, args)
-	switch {
-	case err != nil:
-	case c.Pins == "":
-		err = text.Errorf("no pins file is named").WithHint(`pass --pins FILE, or set "pins" in the config`)
-	case opts.check && patterns != nil:
-		err = text.Errorf("--accept contradicts --check").WithHint("review with --check, then run again with --accept")
-	case opts.asJSON && !opts.check:
-		err = text.Errorf("--json needs --check").WithHint("pass both, to get what differs as JSON")
-	default:
-		opts.accept, err = compileAccept(patterns)
-	}
-	return c, opts, err
-}
-
-// reviewPins asks the server. With compare, the file must exist, and a tool that
-// matches its pin keeps that form.
-func reviewPins(ctx context.Context, a *command.App, c *config.Config, compare bool) (*review, error) {
-	old, err := config.LoadPins(c.Pins)
-	if err != nil && (compare || !errors.Is(err, fs.ErrNotExist)) {
-		return nil, command.WithCode(command.ExitUsage, err)
-	}
-	s, err := a.Resolve(ctx, c, nil)
-	if err != nil {
-		return nil, err
-	}
-	found, err := survey.Take(ctx, a, s)
-	if err != nil {
-		return nil, err
-	}
-	var accepted *match.Pins
-	if compare {
-		accepted = old
-	}
-	kept, changed := ToPin(a, found.Kept(), s.Masks, accepted)
-	now := match.NewPins(a.Secrets.RedactKeys(found.Server.ProtocolVersion), kept)
-	r := &review{path: c.Pins, found: found, kept: kept, old: old, now: now}
-	if old != nil {
-		r.drifts = findDrift(old, now, changed)
-	}
-	return r, nil
-}
-
-func checkPins(a *command.App, r *review, asJSON bool) error {
 	refusal := r.found.Err
-	if len(r.drifts) > 0 {
+	if r.check && len(r.drifts) > 0 {
 		refusal = cmp.Or(refusal, text.Errorf("the server's tools differ from %s", r.path).
 			WithHint("review the differences, then accept them with `filter-mcp-tools pin`, or some with --accept GLOB"))
 	}
-	if asJSON {
-		return cmp.Or(a.PrintJSON(summarizeDrift(r.drifts)), command.WithCode(command.ExitPolicy, refusal))
+	if r.asJSON {
+		return cmp.Or(a.PrintJSON(summarizeDrift(r.drifts)), command.Refused(refusal))
 	}
-	report := sheet.For(a.Stdout)
-	printDrift(report, r.drifts, r.old, r.now, r.found.Verdicts)
-	if refusal == nil {
-		report.Line(sheet.Plain, fmt.Sprintf("No drift from %s in %s.", text.Escape(r.path), text.Plural(len(r.kept), "tool")))
+	r.report = sheet.For(a.Stdout)
+	if r.globs == nil {
+		r.printDrift(r.drifts)
 	}
-	return cmp.Or(a.Print(report.String()), command.WithCode(command.ExitPolicy, refusal))
+	switch tools, path := text.Plural(len(r.kept), "tool"), text.Escape(r.path); {
+	case refusal != nil: // nothing is saved
+	case r.check:
+		r.report.Line(sheet.Plain, fmt.Sprintf("No drift from %s in %s.", path, tools))
+	case r.globs != nil:
+		err = r.accept()
+	default:
+		err = config.SavePins(r.path, r.now)
+		r.report.Line(sheet.Plain, fmt.Sprintf("Pinned %s in %s.", tools, path))
+	}
+	if err != nil {
+		return command.Usage(err)
+	}
+	return cmp.Or(a.Print(r.report.String()), command.Refused(refusal))
 }
 
-func replacePins(a *command.App, r *review) error {
-	report := sheet.For(a.Stdout)
-	printDrift(report, r.drifts, r.old, r.now, r.found.Verdicts)
-	if r.found.Err == nil {
-		if err := config.SavePins(r.path, r.now); err != nil {
-			return command.WithCode(command.ExitUsage, err)
-		}
-		report.Line(sheet.Plain, fmt.Sprintf("Pinned %s in %s.", text.Plural(len(r.kept), "tool"), text.Escape(r.path)))
+func (r *review) parse(args []string) (*config.Config, error) {
+	set := command.NewFlagSet("pin")
+	set.BoolVar(&r.check, "check", false, "")
+	set.BoolVar(&r.asJSON, "json", false, "")
+	set.Func("accept", "", func(list string) error {
+		r.patterns = append(r.patterns, strings.Split(list, ",")...)
+		return nil
+	})
+	c, err := r.Parse(set, args)
+	switch {
+	case err != nil:
+		return nil, err
+	case c.Pins == "":
+		return nil, text.Errorf("no pins file is named").WithHint(`pass --pins FILE, or set "pins" in the config`)
+	case r.check && r.patterns != nil:
+		return nil, text.Errorf("--accept contradicts --check").WithHint("review with --check, then run again with --accept")
+	case r.asJSON && !r.check:
+		return nil, text.Errorf("--json needs --check").WithHint("pass both, to get what differs as JSON")
 	}
-	return cmp.Or(a.Print(report.String()), command.WithCode(command.ExitPolicy, r.found.Err))
+	for _, pattern := range r.patterns {
+		if strings.TrimSpace(pattern) == "" {
+			return nil, text.Errorf("--accept has an empty glob").WithHint("look for an unset shell variable or a stray comma")
+		}
+		glob, err := match.Compile(match.Policy{Rules: match.Rules{IncludeGlob: []string{pattern}}})
+		if err != nil {
+			return nil, err
+		}
+		r.globs = append(r.globs, glob)
+	}
+	r.path = c.Pins
+	return c, nil
+}
+
+// ask compares the server's tools with the pins. --check and --accept build on the file,
+// so for them it must exist, and a tool that matches its pin keeps that form.
+func (r *review) ask(ctx context.Context, c *config.Config) (err error) {
+	var accepted *match.Pins
+	if r.old, err = config.LoadPins(r.path); r.check || r.globs != nil {
+		accepted = r.old
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	if err != nil {
+		return command.Usage(err)
+	}
+	s, err := r.Resolve(ctx, c, nil)
+	if err != nil {
+		return err
+	}
+	if r.found, err = survey.Take(ctx, r.App, s); err != nil {
+		return err
+	}
+	kept, changed := ToPin(r.App, r.found.Kept(), s.Masks, accepted)
+	r.kept, r.now = kept, match.NewPins(r.Secrets.RedactKeys(r.found.Server.ProtocolVersion), kept)
+	if r.old != nil {
+		r.drifts = findDrift(r.old, r.now, changed)
+	}
+	return nil
 }
 
 // ToPin returns the kept tools as the file would hold them. If accepted is not
@@ -150,7 +143,7 @@ func ToPin(a *command.App, verdicts []match.Verdict, masks secret.Masks, accepte
 	var redacted, unmatchable []string
 	for _, v := range verdicts {
 		if accepted != nil {
-			if pinned, ok := command.FindPin(accepted, masks, v.Definition); ok {
+			if pinned := command.FindPin(accepted, masks, v.Definition); pinned != nil {
 				kept = append(kept, match.Tool{Name: v.Name, Definition: pinned})
 				continue
 			}
@@ -159,7 +152,7 @@ func ToPin(a *command.App, verdicts []match.Verdict, masks secret.Masks, accepte
 		tool := match.Tool{Name: v.Name, Definition: withoutKeys(a, v.Definition, masks)}
 		kept = append(kept, tool)
 		pin := match.NewPins("", []match.Tool{tool})
-		if _, ok := command.FindPin(pin, masks, v.Definition); !ok {
+		if command.FindPin(pin, masks, v.Definition) == nil {
 			unmatchable = append(unmatchable, v.Name)
 		} else if !pin.Has(v.Tool) {
 			redacted = append(redacted, v.Name)
@@ -191,96 +184,48 @@ func withoutKeys(a *command.App, definition jsonrpc.Value, masks secret.Masks) j
 	})
 }
 
-// acceptGlob is one glob of --accept.
-type acceptGlob struct {
-	pattern string
-	filter  *match.Filter
+// covers reports whether a glob of --accept matches a tool's name.
+func (r *review) covers(name string) bool {
+	return slices.ContainsFunc(r.globs, func(glob *match.Filter) bool { return glob.JudgeName(name).Kept })
 }
 
-func (g acceptGlob) matches(tool match.Tool) bool { return g.filter.JudgeName(tool.Name).Kept }
-
-type acceptGlobs []acceptGlob
-
-func compileAccept(patterns []string) (globs acceptGlobs, err error) {
-	for _, pattern := range patterns {
-		if strings.TrimSpace(pattern) == "" {
-			return nil, text.Errorf("--accept has an empty glob").WithHint("look for an unset shell variable or a stray comma")
-		}
-		filter, err := match.Compile(match.Policy{Rules: match.Rules{IncludeGlob: []string{pattern}}})
-		if err != nil {
-			return nil, err
-		}
-		globs = append(globs, acceptGlob{pattern: pattern, filter: filter})
-	}
-	return globs, nil
-}
-
-func (globs acceptGlobs) cover(name string) bool {
-	return slices.ContainsFunc(globs, func(g acceptGlob) bool { return g.matches(match.Tool{Name: name}) })
-}
-
-// check fails for any glob that misses, so that a typo does not pass for a review.
-func (globs acceptGlobs) check(tools []match.Tool) error {
-	for _, g := range globs {
-		if !slices.ContainsFunc(tools, g.matches) {
-			return text.Errorf("--accept %q matches no tool that is pinned or kept", g.pattern).
+// accept pins today's state of the tools that the globs cover, and of no other.
+func (r *review) accept() error {
+	pinned := r.old.Tools()
+	// Any glob that misses is a failure, so that a typo does not pass for a review.
+	for i, glob := range r.globs {
+		if !slices.ContainsFunc(slices.Concat(pinned, r.kept), func(t match.Tool) bool { return glob.JudgeName(t.Name).Kept }) {
+			return text.Errorf("--accept %q matches no tool that is pinned or kept", r.patterns[i]).
 				WithHint("see what differs with `filter-mcp-tools pin --check`")
 		}
 	}
-	return nil
-}
-
-// acceptDrift pins today's state of the tools that the globs cover, and of no other.
-func acceptDrift(a *command.App, r *review, globs acceptGlobs) error {
-	if r.found.Err != nil {
-		return command.WithCode(command.ExitPolicy, r.found.Err)
-	}
-	pinned := r.old.Tools()
-	if err := globs.check(slices.Concat(pinned, r.kept)); err != nil {
-		return command.WithCode(command.ExitUsage, err)
-	}
 	var accepted []match.Drift
 	var left []string
+	version := r.now.ProtocolVersion()
 	for _, d := range r.drifts {
-		if globs.cover(d.Name) {
+		if r.covers(d.Name) {
 			accepted = append(accepted, d)
 		} else {
 			left = append(left, d.Name)
+			version = r.old.ProtocolVersion() // its pin was taken under that one
 		}
 	}
-	report := sheet.For(a.Stdout)
 	if accepted == nil {
-		report.Line(sheet.Plain, "Nothing to accept: those tools are as pinned.")
+		r.report.Line(sheet.Plain, "Nothing to accept: those tools are as pinned.")
 	} else {
-		version := r.now.ProtocolVersion()
-		if left != nil { // their pins were taken under the old one
-			version = r.old.ProtocolVersion()
+		untouched := slices.DeleteFunc(pinned, func(t match.Tool) bool { return r.covers(t.Name) })
+		renewed := slices.DeleteFunc(r.kept, func(t match.Tool) bool { return !r.covers(t.Name) })
+		if err := config.SavePins(r.path, match.NewPins(version, append(untouched, renewed...))); err != nil {
+			return err
 		}
-		if err := config.SavePins(r.path, match.NewPins(version, globs.merge(pinned, r.kept))); err != nil {
-			return command.WithCode(command.ExitUsage, err)
-		}
-		printDrift(report, accepted, r.old, r.now, r.found.Verdicts)
-		report.Line(sheet.Plain, fmt.Sprintf("Accepted %s in %s.", text.Plural(len(accepted), "tool"), text.Escape(r.path)))
+		r.printDrift(accepted)
+		r.report.Line(sheet.Plain, fmt.Sprintf("Accepted %s in %s.", text.Plural(len(accepted), "tool"), text.Escape(r.path)))
 	}
 	if left == nil {
-		report.Line(sheet.Plain, "Nothing else differs.")
+		r.report.Line(sheet.Plain, "Nothing else differs.")
 	} else {
-		report.Line(sheet.Yellow, fmt.Sprintf("Still different in %s: %s", text.Plural(len(left), "tool"), text.Escape(strings.Join(left, ", "))))
+		names := text.Escape(strings.Join(left, ", "))
+		r.report.Line(sheet.Yellow, fmt.Sprintf("Still different in %s: %s", text.Plural(len(left), "tool"), names))
 	}
-	return a.Print(report.String())
-}
-
-// merge takes the covered tools from today's, and the others from the pinned.
-func (globs acceptGlobs) merge(pinned, today []match.Tool) (merged []match.Tool) {
-	for _, tool := range pinned {
-		if !globs.cover(tool.Name) {
-			merged = append(merged, tool)
-		}
-	}
-	for _, tool := range today {
-		if globs.cover(tool.Name) {
-			merged = append(merged, tool)
-		}
-	}
-	return merged
+	return nil
 }

@@ -43,7 +43,8 @@ func (r *Relay) fromClientBatch(elements jsonrpc.Value) {
 		count++
 	}
 	if count == 0 || count > maxOpenRequests {
-		r.write(r.errorReply(nil, jsonrpc.InvalidRequest, fmt.Sprintf("a batch must hold 1 to %d messages", maxOpenRequests)).Raw)
+		message := fmt.Sprintf("a batch must hold 1 to %d messages", maxOpenRequests)
+		r.write(r.errorReply(nil, jsonrpc.InvalidRequest, message).Raw)
 		return
 	}
 	answers := r.batches.New(r.write)
@@ -67,6 +68,7 @@ func (r *Relay) fromClient(raw []byte, answers *batch.Batch) {
 	case m.IsRequest():
 		r.open(f, answers)
 	case r.Broken != nil, m.Method == mcp.Cancelled && !r.cancel(m), r.door.Tell(f):
+		// There is no server, or it never had the cancelled request, or the frame has gone to it.
 	case m.IsResponse():
 		r.Transport.Log(fmt.Sprintf("dropped the client's response to no open request (id %.40s)", r.Transport.Redact(string(m.ID))))
 	default:

@@ -61,11 +61,8 @@ func List(ctx context.Context, a *command.App, args []string) error {
 	flags := new(listFlags)
 	set := flags.newSet()
 	c, err := a.Parse(set, args)
-	if err == nil {
-		err = command.WithCode(command.ExitUsage, flags.check())
-	}
-	if err != nil {
-		return err
+	if err = cmp.Or(err, flags.check()); err != nil {
+		return command.Usage(err)
 	}
 	if flags.all {
 		return listAll(ctx, a, flags, set, c, args)
@@ -83,7 +80,9 @@ func List(ctx context.Context, a *command.App, args []string) error {
 	}
 	shown := priced(found.Verdicts)
 	total := summarize(shown)
-	shown = slices.DeleteFunc(shown, func(v row) bool { return v.Kept && flags.show == "removed" || !v.Kept && flags.show == "kept" })
+	if flags.show == "kept" || flags.show == "removed" {
+		shown = slices.DeleteFunc(shown, func(v row) bool { return v.Kept != (flags.show == "kept") })
+	}
 	if len(*flags.orders) > 0 {
 		slices.SortStableFunc(shown, func(a, b row) int { return cmp.Compare(b.tokens, a.tokens) })
 	}
@@ -99,10 +98,7 @@ func List(ctx context.Context, a *command.App, args []string) error {
 	default:
 		err = a.Print(table(a, found, shown, total, c.Filter))
 	}
-	if err != nil {
-		return err
-	}
-	return command.WithCode(command.ExitPolicy, found.Err)
+	return cmp.Or(err, command.Refused(found.Err))
 }
 
 type summary struct {

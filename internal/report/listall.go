@@ -23,7 +23,8 @@ type serverRow struct {
 	Error   string   `json:"error,omitempty"`
 }
 
-func listAll(ctx context.Context, a *command.App, flags *listFlags, set *flag.FlagSet, shared *config.Config, args []string) error {
+func listAll(ctx context.Context, a *command.App, flags *listFlags, set *flag.FlagSet, shared *config.Config,
+	args []string) error {
 	p, err := survey.OpenProject(a, set, shared, args, new(listFlags).newSet, func(e *clientfile.Entry) string {
 		if e.Disabled {
 			return "it is disabled, and is not asked"
@@ -52,13 +53,9 @@ func listAll(ctx context.Context, a *command.App, flags *listFlags, set *flag.Fl
 		slices.SortStableFunc(rows, func(a, b serverRow) int { return cmp.Compare(b.tokens(), a.tokens()) })
 	}
 	if flags.asJSON {
-		err = a.PrintJSON(struct {
-			Servers []serverRow `json:"servers"`
-		}{rows})
-	} else {
-		err = a.Print(serverTable(a, rows))
+		return cmp.Or(a.PrintJSON(map[string][]serverRow{"servers": rows}), p.Outcome())
 	}
-	return cmp.Or(err, survey.Outcome(a, p))
+	return cmp.Or(a.Print(serverTable(a, rows)), p.Outcome())
 }
 
 func (r serverRow) isRefused() bool { return r.Error != "" && r.Summary != nil }

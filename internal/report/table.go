@@ -24,8 +24,7 @@ func table(a *command.App, found *survey.Survey, shown []row, total summary, rul
 		s.Line(sheet.Plain, "")
 		printTools(s, shown, a.Secrets.Redact)
 	}
-	printCounts(s, found.Counts)
-	printArgumentCounts(s, found.Arguments)
+	printCounts(s, found)
 	s.Line(sheet.Plain, "")
 	s.Line(sheet.Bold, fmt.Sprintf("%d of %s kept, about %s of %s tokens (an estimate)",
 		total.Kept, text.Plural(total.Total, "tool"), roughTokens(total.KeptTokens), roughTokens(total.Tokens)))
@@ -43,8 +42,9 @@ func printTools(s *sheet.Sheet, shown []row, redact func(string) string) {
 		}
 		return text.Shorten(description, l.description)
 	}
-	s.Line(sheet.Dim, strings.TrimRight(s.Cell(sheet.Plain, "", len("keep"))+s.Cell(sheet.Plain, "RULE", l.rule)+s.Cell(sheet.Plain, "TOKENS", l.tokens)+
-		"MARK"+gap+s.Cell(sheet.Plain, "TOOL", l.name)+describe("", "DESCRIPTION"), " "))
+	heading := s.Cell(sheet.Plain, "", len("keep")) + s.Cell(sheet.Plain, "RULE", l.rule) +
+		s.Cell(sheet.Plain, "TOKENS", l.tokens) + "MARK" + gap + s.Cell(sheet.Plain, "TOOL", l.name)
+	s.Line(sheet.Dim, strings.TrimRight(heading+describe("", "DESCRIPTION"), " "))
 
 	for _, v := range shown {
 		verdict, verdictStyle, rowStyle := "keep", sheet.Green, sheet.Plain
@@ -104,33 +104,24 @@ func shortRule(v row) string {
 	return v.Rule
 }
 
-func printCounts(s *sheet.Sheet, counts []match.Count) {
-	if len(counts) == 0 {
-		return
-	}
-	s.Line(sheet.Plain, "")
-	s.Line(sheet.Dim, "MATCHES"+gap+"RULE")
-	for _, count := range counts {
+// printCounts prints what each rule did, in yellow if that is nothing.
+func printCounts(s *sheet.Sheet, found *survey.Survey) {
+	line := func(index int, heading, figures, rule string, effect int) {
+		if index == 0 {
+			s.Line(sheet.Plain, "")
+			s.Line(sheet.Dim, heading)
+		}
 		st := sheet.Plain
-		if count.Matches == 0 {
+		if effect == 0 {
 			st = sheet.Yellow
 		}
-		s.Hanging(st, fmt.Sprintf("%7d%s", count.Matches, gap), text.Escape(count.Rule))
+		s.Hanging(st, figures+gap, text.Escape(rule))
 	}
-}
-
-func printArgumentCounts(s *sheet.Sheet, counts []match.ArgumentCount) {
-	if len(counts) == 0 {
-		return
+	for i, c := range found.Counts {
+		line(i, "MATCHES"+gap+"RULE", fmt.Sprintf("%7d", c.Matches), c.Rule, c.Matches)
 	}
-	s.Line(sheet.Plain, "")
-	s.Line(sheet.Dim, "NARROWS"+gap+"HIDES"+gap+"ARGUMENT RULE")
-	for _, count := range counts {
-		st := sheet.Plain
-		if count.Narrowed == 0 {
-			st = sheet.Yellow
-		}
-		s.Hanging(st, fmt.Sprintf("%7d%s%5d%s", count.Narrowed, gap, count.Hidden, gap), text.Escape(count.Rule))
+	for i, c := range found.Arguments {
+		line(i, "NARROWS"+gap+"HIDES"+gap+"ARGUMENT RULE", fmt.Sprintf("%7d%s%5d", c.Narrowed, gap, c.Hidden), c.Rule, c.Narrowed)
 	}
 }
 

@@ -46,22 +46,32 @@ func (f *initFlags) newSet() *flag.FlagSet {
 	return set
 }
 
+// check resolves --out, and refuses a --used that would allow more than it seems to, or lose its log.
+func (f *initFlags) check(set *flag.FlagSet) (err error) {
+	hasUsed := false
+	set.Visit(func(given *flag.Flag) { hasUsed = hasUsed || given.Name == "used" })
+	switch f.out, err = worktree.Resolve(f.out, "."); {
+	case err != nil:
+		return err
+	case f.out == "":
+		return text.Errorf("init needs --out").WithHint("name the config file to write, as in --out filter.json")
+	case hasUsed && !f.freeze:
+		return text.Errorf("--used needs --freeze").WithHint("pass both, to allow only the tools that were called")
+	case hasUsed && f.used == "": // taken as absent, it would allow more
+		return text.Errorf("--used is empty").WithHint("look for an unset shell variable")
+	case isSameFile(f.used, f.out):
+		return text.Errorf("--out names the log of --used").WithHint("give the config a file of its own")
+	}
+	return nil
+}
+
 // Init saves the flags as a config, and prints the lines for a client.
 func Init(ctx context.Context, a *command.App, args []string) error {
 	flags := new(initFlags)
 	set := flags.newSet()
 	c, err := a.Parse(set, args)
-	switch {
-	case err != nil:
-		return err
-	case flags.out == "":
-		return command.WithCode(command.ExitUsage, text.Errorf("init needs --out").WithHint("name the config file to write, as in --out filter.json"))
-	}
-	if flags.out, err = worktree.Resolve(flags.out, "."); err != nil {
-		return command.WithCode(command.ExitUsage, err)
-	}
-	if err := checkUsedFlag(set, flags.freeze, flags.out); err != nil {
-		return command.WithCode(command.ExitUsage, err)
+	if err = cmp.Or(err, flags.check(set)); err != nil {
+		return command.Usage(err)
 	}
 	if flags.all {
 		return initAll(ctx, a, flags, set, c, args)
@@ -70,42 +80,34 @@ func Init(ctx context.Context, a *command.App, args []string) error {
 	serverName := command.Given(set, "server")
 	if p.from != "" {
 		if p.Entry, err = clientfile.ReadEntry(p.from, serverName); err != nil {
-			return command.WithCode(command.ExitUsage, err)
+			return command.Usage(err)
 		}
 		serverName = p.Entry.Name
 	}
-	p.name = cmp.Or(flags.name, safeName(cmp.Or(serverName, stem(flags.out))))
+	stem, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(flags.out), "."), ".")
+	p.name = cmp.Or(flags.name, safeName(cmp.Or(serverName, stem)))
 	p.configFile, _ = worktree.Resolve(command.Given(set, "config"), ".")
 	p.usedName = command.AuditName(set, flags.out)
 	if err := p.check(flags.out); err != nil {
-		return command.WithCode(command.ExitUsage, err)
+		return command.Usage(err)
 	}
 	if flags.freeze || flags.pin {
 		if err := p.consult(ctx); err != nil {
 			return err
 		}
 	}
+	err = p.render()
+	if err = cmp.Or(err, flags.checkKept("the new entry", p.newEntry, nil)); err != nil {
+		return command.Usage(err)
+	}
 	files := new(atomicfile.Set)
 	defer files.Undo()
-	if err := p.render(); err != nil {
-		return command.WithCode(command.ExitUsage, err)
-	}
-	entry := clientfile.JSONEntry(p.start, p.Entry)
-	if err := flags.checkKept("the new entry", entry, nil); err != nil {
-		return command.WithCode(command.ExitUsage, err)
-	}
 	if err := p.write(files); err != nil {
-		return command.WithCode(command.ExitUsage, err)
+		return command.Usage(err)
 	}
 	files.Keep()
 	p.warn()
-	return a.Print(p.instructions(entry))
-}
-
-// stem is a file's name up to its first dot.
-func stem(path string) string {
-	name, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(path), "."), ".")
-	return name
+	return a.Print(p.instructions())
 }
 
 // safeName makes a name that every client and file system accepts.

@@ -34,24 +34,25 @@ type adoption struct {
 	jsonPath, tomlPath string
 }
 
-func initAll(ctx context.Context, a *command.App, flags *initFlags, set *flag.FlagSet, shared *config.Config, args []string) error {
+func initAll(ctx context.Context, a *command.App, flags *initFlags, set *flag.FlagSet, shared *config.Config,
+	args []string) error {
 	p, err := survey.OpenProject(a, set, shared, args, new(initFlags).newSet, whyLeftAlone)
 	if err != nil {
 		return err
 	}
-	clients := filepath.Join(flags.out, "clients")
-	d := &adoption{p, flags, map[*survey.Server]*plan{}, filepath.Join(clients, "mcp.json"), filepath.Join(clients, "codex.toml")}
+	d := &adoption{Project: p, flags: flags, plans: map[*survey.Server]*plan{}}
+	d.jsonPath = filepath.Join(flags.out, "clients", "mcp.json")
+	d.tomlPath = filepath.Join(flags.out, "clients", "codex.toml")
 	if err := d.plan(command.Given(set, "from")); err != nil {
-		return command.WithCode(command.ExitUsage, err)
-	}
-	if err := checkAdopted(a, d); err != nil {
-		return command.WithCode(command.ExitUsage, err)
+		return command.Usage(err)
 	}
 	// A mistake in a shared rule shows only against the tools, and would be excused for good.
 	mustAsk := flags.freeze || flags.pin || shared.Filter.Arguments != nil
-	if !d.hasFailure() && (mustAsk || p.Labels != nil) {
+	hasFailure := slices.ContainsFunc(p.Servers, func(s *survey.Server) bool { return s.Failure != nil })
+	if !hasFailure && (mustAsk || p.Labels != nil) {
 		p.SideBySide(func(s *survey.Server) error {
 			err := d.plans[s].consult(ctx)
+			// A server that was asked only to check the rules need not be up.
 			if err != nil && s.Found == nil && !mustAsk && ctx.Err() == nil {
 				s.Log("warning: the rules are saved unchecked: " + err.Error())
 				return nil
@@ -59,16 +60,16 @@ func initAll(ctx context.Context, a *command.App, flags *initFlags, set *flag.Fl
 			return err
 		})
 	}
-	if err := survey.Outcome(a, p); err != nil {
+	if err := p.Outcome(); err != nil {
 		return err
 	}
 	if err := d.write(); err != nil {
-		return command.WithCode(command.ExitUsage, err)
+		return command.Usage(err)
 	}
 	for _, s := range p.Servers {
 		d.plans[s].warn()
 	}
-	warnOfRenames(a, d)
+	d.warnOfRenames()
 	if p.File.HasComments {
 		a.Log("warning: " + d.jsonPath + " lacks the comments of " + p.File.Path)
 	}
@@ -85,13 +86,10 @@ func whyLeftAlone(e *clientfile.Entry) string {
 	return ""
 }
 
-func (d *adoption) hasFailure() bool {
-	return slices.ContainsFunc(d.Servers, func(s *survey.Server) bool { return s.Failure != nil })
-}
-
 func (d *adoption) plan(from string) error {
 	if d.File.IsAccount {
-		return text.Errorf("%s holds an account's keys, which init --all would copy", d.File.Path).WithHint("take its servers one at a time, with --server")
+		return text.Errorf("%s holds an account's keys, which init --all would copy", d.File.Path).
+			WithHint("take its servers one at a time, with --server")
 	}
 	if isSameFile(from, d.jsonPath) {
 		return text.Errorf("%s is the input, which init never edits", d.jsonPath).WithHint("pass the client's own file as --from")
@@ -112,10 +110,10 @@ func (d *adoption) plan(from string) error {
 		p := &plan{Server: s, flags: d.flags, from: from, name: safeName(s.Entry.Name), usedName: safeName(s.Entry.Name)}
 		d.plans[s] = p
 		if s.Failure == nil {
-			s.Failure = command.WithCode(command.ExitUsage, p.check(filepath.Join(d.flags.out, p.name+".json")))
+			s.Failure = command.Usage(p.check(filepath.Join(d.flags.out, p.name+".json")))
 		}
 	}
-	return nil
+	return d.checkAdopted()
 }
 
 // write writes every file, or none.
@@ -129,7 +127,7 @@ func (d *adoption) write() error {
 		if err := p.render(); err != nil {
 			return fmt.Errorf("%s: %w", s.Entry.Name, err)
 		}
-		entries[s.Entry], starts[s.Entry] = clientfile.JSONEntry(p.start, s.Entry), p.start
+		entries[s.Entry], starts[s.Entry] = p.newEntry, p.start
 	}
 	kept := slices.DeleteFunc(slices.Clone(d.File.Entries), func(e *clientfile.Entry) bool { return entries[e] != nil })
 	clientJSON, err := d.File.With(entries)
@@ -160,16 +158,19 @@ func (p *plan) excuseOnlyUnmatched() {
 	if p.Found == nil {
 		return
 	}
+	excused := &p.Config.MayMatchNothing
+	without := func(rule string) []string {
+		return slices.DeleteFunc(slices.Clone(*excused), func(label string) bool { return label == rule })
+	}
 	for _, count := range p.Found.Counts {
 		if count.Matches > 0 {
-			p.Config.MayMatchNothing = slices.DeleteFunc(p.Config.MayMatchNothing, func(label string) bool { return label == count.Rule })
+			*excused = without(count.Rule)
 		}
 	}
 	// An argument rule can cover a tool that lacks its argument, so the filter is asked.
 	for _, count := range p.Found.Arguments {
-		others := slices.DeleteFunc(slices.Clone(p.Config.MayMatchNothing), func(label string) bool { return label == count.Rule })
-		if count.Matches > 0 && p.mistakes(others) == p.mistakes(p.Config.MayMatchNothing) {
-			p.Config.MayMatchNothing = others
+		if count.Matches > 0 && p.mistakes(without(count.Rule)) == p.mistakes(*excused) {
+			*excused = without(count.Rule)
 		}
 	}
 }
@@ -201,7 +202,8 @@ func (d *adoption) instructions() string {
 	jsonPath, tomlPath := text.Escape(d.jsonPath), text.Escape(d.tomlPath)
 	fmt.Fprintf(&b, "Wrote %s and %s.\n", jsonPath, tomlPath)
 	if d.File.Path != "stdin" {
-		fmt.Fprintf(&b, "\nTo put the relay in front of them, run:\n\ncp %s %s\n", sheet.ShellQuote(jsonPath), sheet.ShellQuote(text.Escape(d.File.Path)))
+		fmt.Fprintf(&b, "\nTo put the relay in front of them, run:\n\ncp %s %s\n",
+			sheet.ShellQuote(jsonPath), sheet.ShellQuote(text.Escape(d.File.Path)))
 	}
 	fmt.Fprintf(&b, "\nFor Codex, put the tables of %s in its config.toml.\n%s", tomlPath, codexAdvice)
 	return b.String()
@@ -209,14 +211,11 @@ func (d *adoption) instructions() string {
 
 // checkAdopted says what the flags do not do for the entries that already run the
 // relay. If there is no other entry, a success would pass for a tighter policy.
-func checkAdopted(a *command.App, d *adoption) error {
+func (d *adoption) checkAdopted() error {
 	isUnmet := false
 	for _, e := range d.File.Entries {
-		if !e.RunsRelay() {
-			continue
-		}
-		if unmet := d.unmet(e); len(unmet) > 0 {
-			a.Named(e.Name).Log("warning: it does not get " + strings.Join(unmet, ", "))
+		if unmet := d.unmet(e); e.RunsRelay() && len(unmet) > 0 {
+			d.Named(e.Name).Log("warning: it does not get " + strings.Join(unmet, ", "))
 			isUnmet = true
 		}
 	}
@@ -235,10 +234,11 @@ func (d *adoption) unmet(e *clientfile.Entry) []string {
 	}
 	has, _ := c.Labels()
 	unmet := slices.DeleteFunc(slices.Clone(d.Labels), func(label string) bool { return slices.Contains(has, label) })
-	lacksValues := false
-	for _, rule := range d.Shared.Filter.Arguments { // a label leaves out the values
-		lacksValues = lacksValues || !slices.ContainsFunc(c.Filter.Arguments, func(own match.ArgumentRule) bool { return reflect.DeepEqual(own, rule) })
-	}
+	// A label leaves out an argument rule's values, so those rules are compared whole.
+	lacksValues := slices.ContainsFunc(d.Shared.Filter.Arguments, func(rule match.ArgumentRule) bool {
+		return !slices.ContainsFunc(c.Filter.Arguments, func(own match.ArgumentRule) bool { return reflect.DeepEqual(own, rule) })
+	})
+	limit := d.Shared.MaxMessageBytes
 	for _, asked := range []struct {
 		name    string
 		isUnmet bool
@@ -250,7 +250,7 @@ func (d *adoption) unmet(e *clientfile.Entry) []string {
 		{"--ignore-case", d.Shared.Filter.IgnoreCase && !c.Filter.IgnoreCase},
 		{"--audit-log", d.Shared.AuditLog != "" && !isSameFile(d.Shared.AuditLog, c.AuditLog)},
 		{"--timeout", d.Shared.Timeout != transport.DefaultTimeout && d.Shared.Timeout != c.Timeout},
-		{"--max-message-bytes", d.Shared.MaxMessageBytes != transport.DefaultMaxMessageBytes && d.Shared.MaxMessageBytes != c.MaxMessageBytes},
+		{"--max-message-bytes", limit != transport.DefaultMaxMessageBytes && limit != c.MaxMessageBytes},
 	} {
 		if asked.isUnmet {
 			unmet = append(unmet, asked.name)
@@ -260,12 +260,11 @@ func (d *adoption) unmet(e *clientfile.Entry) []string {
 }
 
 // warnOfRenames names the values that Codex cannot make, as it fills in nothing.
-func warnOfRenames(a *command.App, d *adoption) {
+func (d *adoption) warnOfRenames() {
 	for _, e := range d.File.Entries {
-		runsRelay := e.RunsRelay()
 		for _, name := range slices.Sorted(maps.Keys(e.Env)) {
-			if value := e.Env[name]; runsRelay && strings.Contains(value, "${") && value != "${"+name+"}" {
-				a.Named(e.Name).Log("warning: Codex will pass on its own " + name + ", not the value that the entry makes")
+			if value := e.Env[name]; strings.Contains(value, "${") && value != "${"+name+"}" && e.RunsRelay() {
+				d.Named(e.Name).Log("warning: Codex will pass on its own " + name + ", not the value that the entry makes")
 			}
 		}
 	}
@@ -275,20 +274,20 @@ func warnOfRenames(a *command.App, d *adoption) {
 func (d *adoption) codexTables(starts map[*clientfile.Entry]clientfile.Start) string {
 	var tables []string
 	for _, e := range d.File.Entries {
-		start, isNew := starts[e]
 		if e.RunsRelay() {
-			start = startOf(e)
-		} else if !isNew {
-			continue
+			starts[e] = startOf(e)
 		}
-		tables = append(tables, clientfile.CodexTable(safeName(e.Name), start, e))
+		if start, isBehindRelay := starts[e]; isBehindRelay {
+			tables = append(tables, clientfile.CodexTable(safeName(e.Name), start, e))
+		}
 	}
 	return strings.Join(tables, "\n")
 }
 
 // startOf describes an entry that already runs the relay.
 func startOf(e *clientfile.Entry) clientfile.Start {
-	start := clientfile.Start{Command: e.Command, Args: e.Args, Cwd: e.Cwd, Env: map[string]string{}, Include: e.Include, Exclude: e.Exclude}
+	start := clientfile.Start{Command: e.Command, Args: e.Args, Cwd: e.Cwd, Include: e.Include, Exclude: e.Exclude}
+	start.Env = map[string]string{}
 	if c, err := survey.RelayConfig(e); err == nil {
 		refs, _ := c.References() // the relay reports a bad placeholder when it starts
 		start.Variables = refs.Variables

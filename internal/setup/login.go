@@ -24,7 +24,7 @@ func parseRemote(a *command.App, name string, args []string) (*config.Config, *u
 		return nil, nil, err
 	}
 	server, err := c.ServerURL((*config.Secrets)(&a.Secrets))
-	return c, server, command.WithCode(command.ExitUsage, err)
+	return c, server, command.Usage(err)
 }
 
 // Login signs in, in place of any earlier sign-in.
@@ -74,7 +74,7 @@ func Logout(ctx context.Context, a *command.App, args []string) error {
 	had, err := oauth.Forget(ctx, server)
 	switch shown := a.Safe(web.SafeURL(server)); {
 	case err != nil:
-		return command.WithCode(command.ExitUsage, err)
+		return command.Usage(err)
 	case had:
 		return a.Print("Forgot the sign-in to " + shown + ".\n")
 	default:

@@ -46,7 +46,8 @@ type plan struct {
 	literals []string
 	kept     []match.Verdict // if the server was asked
 	saved    []byte
-	pins     []byte // nil if none are to be written
+	newEntry jsonrpc.Value // for a client's JSON file
+	pins     []byte        // nil if none are to be written
 }
 
 // check finds what is wrong without asking the server.
@@ -76,21 +77,16 @@ func (p *plan) check(out string) (err error) {
 }
 
 func (p *plan) checkOutput(out string) error {
-	if p.Entry != nil {
-		if p.Entry.RunsRelay() && p.flags.force || isSameFile(survey.ConfigOf(p.Entry), out) {
-			return text.Errorf("the entry %q already runs the relay, so a config made from it would start itself", p.Entry.Name).
-				WithHint("to change its rules, edit its config, or pass that as --config")
-		}
+	// With --force, the file that is replaced may be the entry's config under another name.
+	if e := p.Entry; e != nil && (e.RunsRelay() && p.flags.force || isSameFile(survey.ConfigOf(e), out)) {
+		return text.Errorf("the entry %q already runs the relay, so a config made from it would start itself", e.Name).
+			WithHint("to change its rules, edit its config, or pass that as --config")
 	}
-	for _, other := range []string{p.from, p.Config.Pins, p.Config.AuditLog} {
-		if isSameFile(other, out) {
-			return text.Errorf("--out names the client's file, the pins or the audit log").WithHint("give the config a file of its own")
-		}
+	if isSameFile(p.from, out) || isSameFile(p.Config.Pins, out) || isSameFile(p.Config.AuditLog, out) {
+		return text.Errorf("--out names the client's file, the pins or the audit log").
+			WithHint("give the config a file of its own")
 	}
-	if !exists(out) {
-		return nil
-	}
-	if !p.flags.force {
+	if exists(out) && !p.flags.force {
 		return text.Errorf("%s exists", out).WithHint("pass --force to replace it")
 	}
 	// Pins are known by their content too, since no flag need name them.
@@ -113,8 +109,10 @@ func (p *plan) findStart() (err error) {
 	if err != nil {
 		return err
 	}
-	if strings.ContainsFunc(binary+path, func(r rune) bool { return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) {
-		return text.Errorf("a path with a control character, or that is not UTF-8, cannot be printed for pasting").WithHint("choose another path")
+	isUnprintable := func(r rune) bool { return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
+	if strings.ContainsFunc(binary+path, isUnprintable) {
+		return text.Errorf("a path with a control character, or that is not UTF-8, cannot be printed for pasting").
+			WithHint("choose another path")
 	}
 	p.start = clientfile.Start{Command: binary, Args: []string{"proxy", "--config", path}}
 	// These settings have no key in the file.
@@ -131,7 +129,7 @@ func (p *plan) findStart() (err error) {
 func (p *plan) consult(ctx context.Context) error {
 	used, err := readUsage(p.flags.used, p.usedName)
 	if err != nil {
-		return err
+		return command.Usage(err)
 	}
 	old, err := command.LoadPins(p.Config)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -142,34 +140,30 @@ func (p *plan) consult(ctx context.Context) error {
 	}
 	p.kept = p.Found.Kept()
 	if p.flags.freeze {
-		if p.kept, err = freeze(p.App, p.Config, p.Found, used); err != nil {
-			return err
+		if err := p.freeze(used); err != nil {
+			return command.Refused(err)
 		}
 	}
-	switch {
-	case !p.flags.pin:
-	case old != nil:
-		p.Log(p.Config.Pins + " is there already, and stays as it is; review changes with `" + command.Program + " pin --check`")
-	default:
-		p.pins, err = p.newPins()
-		return command.WithCode(command.ExitUsage, err)
+	if p.flags.pin && old != nil {
+		p.Log(p.Config.Pins + " is there already, and stays as it is; review changes with `filter-mcp-tools pin --check`")
+	} else if p.flags.pin {
+		kept, _ := pins.ToPin(p.App, p.kept, p.Setup.Masks, nil)
+		p.pins, err = text.JSON(match.NewPins(p.Secrets.RedactKeys(p.Found.Server.ProtocolVersion), kept), "  ")
+		return command.Usage(err)
 	}
 	return nil
 }
 
-func (p *plan) newPins() ([]byte, error) {
-	kept, _ := pins.ToPin(p.App, p.kept, p.Setup.Masks, nil)
-	return text.JSON(match.NewPins(p.Secrets.RedactKeys(p.Found.Server.ProtocolVersion), kept), "  ")
-}
-
-// render makes the config's text.
+// render makes the config's text, and the entry that starts the relay on it.
 func (p *plan) render() (err error) {
 	p.saved, err = p.Config.Text(p.path)
 	for _, name := range p.start.Variables {
+		// A variable can be left unset only if every reference to it has a default.
 		if bytes.Contains(p.saved, []byte("${"+name+"}")) || !bytes.Contains(p.saved, []byte("${"+name+":-")) {
 			p.start.Needed = append(p.start.Needed, name)
 		}
 	}
+	p.newEntry = clientfile.JSONEntry(p.start, p.Entry)
 	return cmp.Or(err, p.flags.checkPortable(p.path, p.saved, p.literals), p.checkPins())
 }
 
@@ -194,13 +188,10 @@ func (p *plan) warn() {
 	if strings.Contains(p.start.Command, "go-build") {
 		p.Log("warning: this binary is a temporary one of `go run`; run `go install .` and then init again")
 	}
-	if p.Entry == nil {
-		return
-	}
-	if p.Entry.Disabled {
+	if p.Entry != nil && p.Entry.Disabled {
 		p.Log("warning: the entry is disabled, and `claude mcp add` or another file would turn it on")
 	}
-	if p.Entry.RunsRelay() {
+	if p.Entry != nil && p.Entry.RunsRelay() {
 		p.Log("warning: the entry already runs the relay, and this config puts a second one in front of it")
 	}
 }
@@ -227,7 +218,7 @@ func (p *plan) nextSteps() (steps string) {
 	return steps
 }
 
-func (p *plan) instructions(entry jsonrpc.Value) string {
+func (p *plan) instructions() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Wrote %s.\n", p.path)
 	if p.pins != nil {
@@ -247,7 +238,7 @@ func (p *plan) instructions(entry jsonrpc.Value) string {
 		b.WriteString("\n" + codexAdvice)
 	}
 	fmt.Fprintf(&b, "\nFor .mcp.json, Claude Desktop or Cursor, in place of any unfiltered entry:\n\n"+
-		"{\n  \"mcpServers\": {\n    %q: {\n%s\n    }\n  }\n}\n", p.name, memberLines(entry))
+		"{\n  \"mcpServers\": {\n    %q: {\n%s\n    }\n  }\n}\n", p.name, memberLines(p.newEntry))
 	return b.String()
 }
 

@@ -23,6 +23,7 @@ import (
 
 // Project is all the servers of a client's file, under --all.
 type Project struct {
+	*command.App
 	File    *clientfile.File
 	Shared  *config.Config // what the flags say of every server
 	Labels  []string       // of the shared rules
@@ -41,7 +42,8 @@ type Server struct {
 
 // OpenProject takes a command line that has --all, and was parsed as set and shared.
 // newSet makes another set with the command's own flags.
-func OpenProject(a *command.App, set *flag.FlagSet, shared *config.Config, args []string, newSet func() *flag.FlagSet, skip func(*clientfile.Entry) string) (*Project, error) {
+func OpenProject(a *command.App, set *flag.FlagSet, shared *config.Config, args []string,
+	newSet func() *flag.FlagSet, skip func(*clientfile.Entry) string) (*Project, error) {
 	var err error
 	set.Visit(func(f *flag.Flag) {
 		if slices.Contains([]string{"pins", "name", "server", "strict", "names-only", "show"}, f.Name) {
@@ -54,15 +56,15 @@ func OpenProject(a *command.App, set *flag.FlagSet, shared *config.Config, args 
 	if command.Given(set, "from") == "" {
 		err = text.Errorf("--all needs --from").WithHint("name the client's file, as in --from .mcp.json")
 	}
+	p := &Project{App: a, Shared: shared}
+	if err == nil {
+		p.Labels, err = shared.Labels()
+	}
+	if err == nil {
+		p.File, err = clientfile.Read(command.Given(set, "from"))
+	}
 	if err != nil {
-		return nil, command.WithCode(command.ExitUsage, err)
-	}
-	p := &Project{Shared: shared}
-	if p.Labels, err = shared.Labels(); err != nil {
-		return nil, command.WithCode(command.ExitUsage, err)
-	}
-	if p.File, err = clientfile.Read(command.Given(set, "from")); err != nil {
-		return nil, command.WithCode(command.ExitUsage, err)
+		return nil, command.Usage(err)
 	}
 	for _, entry := range p.File.Entries {
 		s := &Server{App: a.Named(entry.Name), Entry: entry}
@@ -98,7 +100,7 @@ func (s *Server) Look(ctx context.Context, pins *match.Pins) (err error) {
 	if s.Found, err = Take(ctx, s.App, s.Setup); err != nil {
 		return err
 	}
-	return command.WithCode(command.ExitPolicy, s.Found.Err)
+	return command.Refused(s.Found.Err)
 }
 
 // Tools returns all that Look found, kept or not.
@@ -110,12 +112,10 @@ func (s *Server) Tools() (tools []match.Tool) {
 }
 
 // Outcome reports each server's failure, and any shared rule that matches on no server.
-func Outcome(a *command.App, p *Project) error {
+func (p *Project) Outcome() error {
 	code := 0
 	var tools []match.Tool
-	allListed := true
 	for _, s := range p.Servers {
-		allListed = allListed && s.Found != nil
 		if s.Found != nil {
 			tools = append(tools, s.Tools()...)
 		}
@@ -125,9 +125,9 @@ func Outcome(a *command.App, p *Project) error {
 		}
 	}
 	// A server that gave no list may have what a rule is for.
-	if allListed && p.Servers != nil {
-		if err := reviewShared(a, p, tools); err != nil {
-			a.Report(err)
+	if p.Servers != nil && !slices.ContainsFunc(p.Servers, func(s *Server) bool { return s.Found == nil }) {
+		if err := p.reviewShared(tools); err != nil {
+			p.Report(err)
 			code = cmp.Or(code, command.CodeOf(err))
 		}
 	}
@@ -138,10 +138,10 @@ func Outcome(a *command.App, p *Project) error {
 }
 
 // reviewShared judges the shared rules by every server's tools at once.
-func reviewShared(a *command.App, p *Project, tools []match.Tool) error {
+func (p *Project) reviewShared(tools []match.Tool) error {
 	rules, err := p.Shared.Rules()
 	if err != nil {
-		return command.WithCode(command.ExitUsage, err)
+		return command.Usage(err)
 	}
 	policy := match.Policy{Rules: rules, AllowEmpty: true, MayMatchNothing: p.Shared.MayMatchNothing}
 	// A server that already runs behind the relay may be what a rule was written for.
@@ -153,14 +153,14 @@ func reviewShared(a *command.App, p *Project, tools []match.Tool) error {
 	}
 	filter, err := match.Compile(policy)
 	if err != nil {
-		return command.WithCode(command.ExitUsage, err)
+		return command.Usage(err)
 	}
 	report := filter.Apply(tools)
 	for _, warning := range report.Warnings {
-		a.Log("warning: on all the servers together, " + warning)
+		p.Log("warning: on all the servers together, " + warning)
 	}
 	if report.Err != nil {
-		return command.WithCode(command.ExitPolicy, fmt.Errorf("on all the servers together, %w", report.Err))
+		return command.Refused(fmt.Errorf("on all the servers together, %w", report.Err))
 	}
 	return nil
 }

@@ -1,4 +1,6 @@
-package portable
+//go:build !minimal
+
+package setup
 
 import (
 	"path/filepath"
@@ -33,7 +35,7 @@ func TestWhichArgumentsAreMachinePaths(t *testing.T) {
 		"@scope/home":              false,
 		":/.mcp/a.json":            false,
 	} {
-		got := MachinePaths(jsonrpc.Value(`{"args":[` + string(jsonrpc.Quote(arg)) + `]}`))
+		got := machinePaths(jsonrpc.Value(`{"args":[` + string(jsonrpc.Quote(arg)) + `]}`))
 		if (got != nil) != want {
 			t.Errorf("%s: got %q, want a path: %t", arg, got, want)
 		}
@@ -44,7 +46,7 @@ func TestPlacesAreNamed(t *testing.T) {
 	file := jsonrpc.Value(`{"upstream":{"command":"/nowhere/x","args":["a","/home/x"]},
 		"filter":{"includeRegex":["/home/"],"descriptions":{"a":"as in /home/x"}},
 		"oauth":{"clientSecret":"abc","token":"${T}","password":""}}`)
-	got := append(MachinePaths(file), NamedSecrets(file)...)
+	got := append(machinePaths(file), namedSecrets(file)...)
 	if diff := cmp.Diff([]string{"upstream.command", "upstream.args[1]", "oauth.clientSecret"}, got); diff != "" {
 		t.Error(diff)
 	}
@@ -53,7 +55,7 @@ func TestPlacesAreNamed(t *testing.T) {
 func TestSecretsBesideTheEntries(t *testing.T) {
 	file := jsonrpc.Value(`{"env":{"API_KEY":"abc"},"a":{"env":{"API_KEY":"abc"},"password":"pa$$word","token":"$TOKEN"},
 		"inputs":[{"default":"eu"},{"password":true,"default":"abc"},{"password":true}]}`)
-	if diff := cmp.Diff([]string{"env.API_KEY", "a.password", "inputs[1].default"}, NamedSecrets(file)); diff != "" {
+	if diff := cmp.Diff([]string{"env.API_KEY", "a.password", "inputs[1].default"}, namedSecrets(file)); diff != "" {
 		t.Error(diff)
 	}
 }
