@@ -51,6 +51,7 @@ func (f *flags) addClientRules(c *Config, e *clientfile.Entry) {
 		f.fail(text.Errorf("the entry lists the tools to show, and another include rule would add to them").
 			WithHint("narrow it with an exclude rule, or edit the entry's list"))
 	}
+	// An empty list shows nothing, which an include rule cannot say.
 	if e.Include != nil && len(e.Include) == 0 {
 		rules.ExcludeGlob, c.AllowEmpty = append(rules.ExcludeGlob, "*"), true
 	}

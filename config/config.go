@@ -81,8 +81,7 @@ type Source struct {
 // sourceObject is a Source without its methods.
 type sourceObject Source
 
-func (s Source) kinds() int {
-	n := 0
+func (s Source) kinds() (n int) {
 	for _, set := range []bool{s.Env != "", len(s.Command) > 0, s.File != ""} {
 		if set {
 			n++

@@ -41,8 +41,8 @@ type flags struct {
 
 var (
 	valueFlags = []string{
-		"config", "from", "server", "pins", "audit-log", "url", "transport", "stdio-command", "stdio-arg", "stdio-cwd", "stdio-env",
-		"header", "header-env", "ca-file", "timeout", "max-message-bytes",
+		"config", "from", "server", "pins", "audit-log", "url", "transport", "timeout", "max-message-bytes",
+		"stdio-command", "stdio-arg", "stdio-cwd", "stdio-env", "header", "header-env", "ca-file",
 		"include", "include-glob", "include-regex", "exclude", "exclude-glob", "exclude-regex", "tools",
 		"read-only-except", "allow-arg", "arg-under", "forbid-arg",
 	}
@@ -70,19 +70,18 @@ func Parse(set *flag.FlagSet, args []string) (*Config, error) {
 		return nil, explainFlagError(set, err)
 	}
 	f.command = set.Args()
+	// The flag package stops at any word that is no flag, but only -- may start a command.
 	if parsed := args[:len(args)-set.NArg()]; set.NArg() > 0 && (len(parsed) == 0 || parsed[len(parsed)-1] != "--") {
 		return nil, strayArgument(parsed, set.Arg(0))
 	}
 
 	configFile, err := worktree.Resolve(f.one("config"), ".")
-	if err != nil {
-		return nil, err
-	}
 	c := new(Config)
 	if configFile != "" {
-		if c, err = Load(configFile); err != nil {
-			return nil, err
-		}
+		c, err = Load(configFile)
+	}
+	if err != nil {
+		return nil, err
 	}
 	all := set.Lookup("all")
 	f.isForAll = all != nil && all.Value.String() == "true" && !f.has("server")
@@ -119,9 +118,10 @@ func checkValues(set *flag.FlagSet, args []string) error {
 		if b, ok := f.Value.(interface{ IsBoolFlag() bool }); ok && b.IsBoolFlag() || strings.Contains(args[i], "=") {
 			continue
 		}
+		// A child's argument is the one value that may well look like a flag.
 		if i++; f.Name != "stdio-arg" && (strings.HasPrefix(args[i], "--") || known(args[i]) != nil) {
 			return text.Errorf("--%s needs a value", f.Name).
-				WithHint(fmt.Sprintf("look for an unset shell variable; a value that looks like a flag is written --%s=VALUE", f.Name))
+				WithHint("look for an unset shell variable; a value that looks like a flag is written --" + f.Name + "=VALUE")
 		}
 	}
 	return nil

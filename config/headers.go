@@ -66,9 +66,7 @@ func (h *headers) Renew(ctx context.Context, sent http.Header, refusal *http.Res
 const maxHeaderBytes = 64 << 10
 
 // read returns the value of the header or setting that is called name.
-func (r resolver) read(ctx context.Context, name string, s Source) (string, error) {
-	var value string
-	var err error
+func (r resolver) read(ctx context.Context, name string, s Source) (value string, err error) {
 	switch {
 	case s.Env != "":
 		value, err = r.variable(s.Env)

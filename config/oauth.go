@@ -102,7 +102,7 @@ func (o *OAuth) check() error {
 }
 
 // oauth puts a sign-in on top of an endpoint's other headers.
-func (r resolver) oauth(ctx context.Context, o *OAuth, endpoint transport.HTTP, prompt oauth.Prompt) (transport.Credentials, error) {
+func (r resolver) oauth(ctx context.Context, o *OAuth, endpoint transport.HTTP, prompt prompt) (transport.Credentials, error) {
 	opts := oauth.Options{
 		Server: endpoint.URL, ClientID: o.ClientID, Scope: o.Scope, Port: o.Port, ClientCredentials: o.UsesClientCredentials(),
 		RedirectURI: o.RedirectURI, Params: o.params(),

@@ -196,12 +196,9 @@ func (c *Config) rulesFor(dir string) (match.Rules, error) {
 		}
 		relative, err := filepath.Rel(dir, folder)
 		onAnotherDrive := err != nil
-		if onAnotherDrive {
-			relative = folder
-		}
 		switch {
-		case strings.Contains(relative, "${"):
-			return "", text.Errorf("the folder %s would be read as a variable", relative).
+		case strings.Contains(cmp.Or(relative, folder), "${"):
+			return "", text.Errorf("the folder %s would be read as a variable", cmp.Or(relative, folder)).
 				WithHint("save the config beside the one that it comes from")
 		case onAnotherDrive:
 			return before + folder + after, nil

@@ -5,6 +5,7 @@ package pins
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
@@ -113,10 +114,7 @@ func (r *review) printDrift(drifts []match.Drift) {
 	shared, own := splitShared(drifts)
 	for _, group := range shared {
 		s.Line(sheet.Bold, "changed: "+text.Escape(strings.Join(group.names, ", ")))
-		for _, change := range group.changes {
-			printChange(s, change)
-		}
-		s.Line(sheet.Plain, "")
+		printChanges(s, group.changes)
 	}
 	rules := map[string]string{}
 	for _, v := range r.found.Verdicts {
@@ -146,20 +144,19 @@ func printToolDrift(s *sheet.Sheet, d match.Drift, rule string) {
 	if !d.Gone && len(d.Changes) == 0 {
 		s.Line(sheet.Plain, "  where its pin has [redacted], it has a secret that is not one of your own values as you gave it")
 	}
-	for _, change := range d.Changes {
-		if !d.Added || change.Path != "name" {
-			printChange(s, change)
+	// The heading has an added tool's name already.
+	printChanges(s, slices.DeleteFunc(d.Changes, func(c match.Change) bool { return d.Added && c.Path == "name" }))
+}
+
+func printChanges(s *sheet.Sheet, changes []match.Change) {
+	for _, change := range changes {
+		s.Line(sheet.Plain, "  "+text.Escape(cmp.Or(change.Path, "(every definition under this name)")))
+		if change.Old != "" {
+			s.Line(sheet.Red, "    - "+text.Escape(change.Old))
+		}
+		if change.New != "" {
+			s.Line(sheet.Green, "    + "+text.Escape(change.New))
 		}
 	}
 	s.Line(sheet.Plain, "")
-}
-
-func printChange(s *sheet.Sheet, change match.Change) {
-	s.Line(sheet.Plain, "  "+text.Escape(cmp.Or(change.Path, "(every definition under this name)")))
-	if change.Old != "" {
-		s.Line(sheet.Red, "    - "+text.Escape(change.Old))
-	}
-	if change.New != "" {
-		s.Line(sheet.Green, "    + "+text.Escape(change.New))
-	}
 }

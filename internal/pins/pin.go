@@ -139,7 +139,8 @@ func (r *review) ask(ctx context.Context, c *config.Config) (err error) {
 // ToPin returns the kept tools as the file would hold them. If accepted is not
 // nil, it also names those that these pins would hide, and gives the others as
 // they are pinned there.
-func ToPin(a *command.App, verdicts []match.Verdict, masks secret.Masks, accepted *match.Pins) (kept []match.Tool, changed []string) {
+func ToPin(a *command.App, verdicts []match.Verdict, masks secret.Masks,
+	accepted *match.Pins) (kept []match.Tool, changed []string) {
 	var redacted, unmatchable []string
 	for _, v := range verdicts {
 		if accepted != nil {

@@ -23,12 +23,9 @@ func (r *Relay) pump(in io.Reader) {
 		signal(r.frameRead)
 		if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
 			r.reject(bad, nil)
-			continue
-		}
-		if err != nil {
+		} else if err != nil {
 			return
-		}
-		if elements, ok := jsonrpc.Batch(frame); ok {
+		} else if elements, ok := jsonrpc.Batch(frame); ok {
 			r.fromClientBatch(elements)
 		} else {
 			r.fromClient(frame, nil)
@@ -70,7 +67,8 @@ func (r *Relay) fromClient(raw []byte, answers *batch.Batch) {
 	case r.Broken != nil, m.Method == mcp.Cancelled && !r.cancel(m), r.door.Tell(f):
 		// There is no server, or it never had the cancelled request, or the frame has gone to it.
 	case m.IsResponse():
-		r.Transport.Log(fmt.Sprintf("dropped the client's response to no open request (id %.40s)", r.Transport.Redact(string(m.ID))))
+		id := r.Transport.Redact(string(m.ID))
+		r.Transport.Log(fmt.Sprintf("dropped the client's response to no open request (id %.40s)", id))
 	default:
 		r.Transport.Log(fmt.Sprintf("dropped a %.40q without an id", r.Transport.Redact(m.Method)))
 		r.recordUndecided(r.newRequest(m, nil), reasonNoID)

@@ -117,18 +117,17 @@ func (r *Relay) finishWalk(c *gate.Catalog, err error) {
 }
 
 func (r *Relay) answerList(req *request, c *gate.Catalog, err error) {
-	if err != nil {
-		r.fail(req, err)
-		return
-	}
-	if r.Audit != nil {
+	if err == nil && r.Audit != nil {
 		_ = r.record(req, ListEntry(c)) // a list runs nothing
 	}
-	if c.Err != nil {
+	switch {
+	case err != nil:
+		r.fail(req, err)
+	case c.Err != nil:
 		r.fail(req, c.Err)
-		return
+	default:
+		r.answer(req, jsonrpc.NewResult(req.id, c.Result()))
 	}
-	r.answer(req, jsonrpc.NewResult(req.id, c.Result()))
 }
 
 // warn logs a catalog's warnings, unless they are those of the one before.

@@ -81,10 +81,7 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 	}()
 	go r.abortIfUnread(ended)
 	if r.Broken != nil {
-		select {
-		case <-ended:
-		case <-r.ctx.Done():
-		}
+		await(r.ctx, ended)
 		return r.Broken
 	}
 	r.finishRequests(ended)

@@ -43,10 +43,8 @@ func (r *Relay) finishRequests(pumpEnded <-chan struct{}) {
 		r.door.AwaitStart(ctx)
 		r.awaitSilence(ctx)
 	}()
-	select {
-	case <-pumpEnded:
-	case <-ctx.Done():
-	}
+	await(ctx, pumpEnded)
+	// A subscription never ends by itself, and nobody waits for a probe once initialize has followed it.
 	r.requests.await(ctx, func(req *request) bool {
 		return req.method != mcp.Listen && (req.method != mcp.Discover || !r.initialized.Load())
 	})
@@ -79,10 +77,7 @@ func (r *Relay) shutDown(pumpEnded <-chan struct{}) error {
 	defer stop()
 	defer context.AfterFunc(r.ctx, func() { time.AfterFunc(lastWrites, stop) })()
 	if r.ctx.Err() == nil {
-		select {
-		case <-pumpEnded: // it has answered what was left to read
-		case <-written.Done():
-		}
+		await(written, pumpEnded) // it answers what was left to read
 	}
 	r.requests.await(written, func(*request) bool { return true })
 	return err
@@ -118,12 +113,7 @@ func (w *watchedOutput) awaitStuck(ctx context.Context) {
 	ticker := time.NewTicker(stuckTime / 10)
 	defer ticker.Stop()
 	last, since := w.steps.Load(), time.Now()
-	for time.Since(since) < stuckTime {
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return
-		}
+	for time.Since(since) < stuckTime && await(ctx, ticker.C) {
 		if steps := w.steps.Load(); steps != last || steps%2 == 0 {
 			last, since = steps, time.Now()
 		}

@@ -95,6 +95,16 @@ func signal(token chan<- struct{}) {
 	}
 }
 
+// await receives from a channel, and reports false if ctx is done first.
+func await[T any](ctx context.Context, from <-chan T) bool {
+	select {
+	case <-from:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
 func (t *requests) all() []*request {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -105,9 +115,7 @@ func (t *requests) all() []*request {
 // written, or ctx is done. One goroutine at a time may call it.
 func (t *requests) await(ctx context.Context, matters func(*request) bool) {
 	for t.busy(matters) {
-		select {
-		case <-t.changed:
-		case <-ctx.Done():
+		if !await(ctx, t.changed) {
 			return
 		}
 	}

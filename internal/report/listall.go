@@ -78,7 +78,8 @@ func serverTable(a *command.App, rows []serverRow) string {
 	counts := func(of summary) string {
 		return fmt.Sprintf(figures, fmt.Sprint(of.Kept), fmt.Sprint(of.Total), roughTokens(of.KeptTokens), roughTokens(of.Tokens))
 	}
-	s.Line(sheet.Dim, s.Cell(sheet.Plain, "SERVER", nameWidth)+fmt.Sprintf(figures, "TOOLS KEPT", "IN ALL", "TOKENS KEPT", "IN ALL"))
+	headings := fmt.Sprintf(figures, "TOOLS KEPT", "IN ALL", "TOKENS KEPT", "IN ALL")
+	s.Line(sheet.Dim, s.Cell(sheet.Plain, "SERVER", nameWidth)+headings)
 	var total summary
 	for _, row := range rows {
 		line := s.Cell(sheet.Plain, text.Shorten(text.Escape(row.Name), nameWidth), nameWidth)

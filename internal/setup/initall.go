@@ -30,7 +30,7 @@ import (
 type adoption struct {
 	*survey.Project
 	flags              *initFlags
-	plans              map[*survey.Server]*plan
+	plans              map[*clientfile.Entry]*plan
 	jsonPath, tomlPath string
 }
 
@@ -40,7 +40,7 @@ func initAll(ctx context.Context, a *command.App, flags *initFlags, set *flag.Fl
 	if err != nil {
 		return err
 	}
-	d := &adoption{Project: p, flags: flags, plans: map[*survey.Server]*plan{}}
+	d := &adoption{Project: p, flags: flags, plans: map[*clientfile.Entry]*plan{}}
 	d.jsonPath = filepath.Join(flags.out, "clients", "mcp.json")
 	d.tomlPath = filepath.Join(flags.out, "clients", "codex.toml")
 	if err := d.plan(command.Given(set, "from")); err != nil {
@@ -51,7 +51,7 @@ func initAll(ctx context.Context, a *command.App, flags *initFlags, set *flag.Fl
 	hasFailure := slices.ContainsFunc(p.Servers, func(s *survey.Server) bool { return s.Failure != nil })
 	if !hasFailure && (mustAsk || p.Labels != nil) {
 		p.SideBySide(func(s *survey.Server) error {
-			err := d.plans[s].consult(ctx)
+			err := d.plans[s.Entry].consult(ctx)
 			// A server that was asked only to check the rules need not be up.
 			if err != nil && s.Found == nil && !mustAsk && ctx.Err() == nil {
 				s.Log("warning: the rules are saved unchecked: " + err.Error())
@@ -67,7 +67,7 @@ func initAll(ctx context.Context, a *command.App, flags *initFlags, set *flag.Fl
 		return command.Usage(err)
 	}
 	for _, s := range p.Servers {
-		d.plans[s].warn()
+		d.plans[s.Entry].warn()
 	}
 	d.warnOfRenames()
 	if p.File.HasComments {
@@ -77,10 +77,10 @@ func initAll(ctx context.Context, a *command.App, flags *initFlags, set *flag.Fl
 }
 
 func whyLeftAlone(e *clientfile.Entry) string {
-	if e.RunsRelay() {
+	switch {
+	case e.RunsRelay():
 		return "it already runs the relay, and is left as it is"
-	}
-	if e.Disabled {
+	case e.Disabled:
 		return "it is disabled, and is left as it is"
 	}
 	return ""
@@ -108,7 +108,7 @@ func (d *adoption) plan(from string) error {
 	}
 	for _, s := range d.Servers {
 		p := &plan{Server: s, flags: d.flags, from: from, name: safeName(s.Entry.Name), usedName: safeName(s.Entry.Name)}
-		d.plans[s] = p
+		d.plans[s.Entry] = p
 		if s.Failure == nil {
 			s.Failure = command.Usage(p.check(filepath.Join(d.flags.out, p.name+".json")))
 		}
@@ -120,14 +120,14 @@ func (d *adoption) plan(from string) error {
 func (d *adoption) write() error {
 	files := new(atomicfile.Set)
 	defer files.Undo()
-	entries, starts := map[*clientfile.Entry]jsonrpc.Value{}, map[*clientfile.Entry]clientfile.Start{}
+	entries := map[*clientfile.Entry]jsonrpc.Value{}
 	for _, s := range d.Servers {
-		p := d.plans[s]
+		p := d.plans[s.Entry]
 		p.excuseOnlyUnmatched()
 		if err := p.render(); err != nil {
 			return fmt.Errorf("%s: %w", s.Entry.Name, err)
 		}
-		entries[s.Entry], starts[s.Entry] = p.newEntry, p.start
+		entries[s.Entry] = p.newEntry
 	}
 	kept := slices.DeleteFunc(slices.Clone(d.File.Entries), func(e *clientfile.Entry) bool { return entries[e] != nil })
 	clientJSON, err := d.File.With(entries)
@@ -135,7 +135,7 @@ func (d *adoption) write() error {
 		return err
 	}
 	for _, s := range d.Servers {
-		if err := d.plans[s].write(files); err != nil {
+		if err := d.plans[s.Entry].write(files); err != nil {
 			return fmt.Errorf("%s: %w", s.Entry.Name, err)
 		}
 	}
@@ -146,7 +146,7 @@ func (d *adoption) write() error {
 	if err := files.Write(d.jsonPath, clientJSON, mode); err != nil {
 		return err
 	}
-	if err := files.Write(d.tomlPath, []byte(d.codexTables(starts)), mode); err != nil {
+	if err := files.Write(d.tomlPath, []byte(d.codexTables()), mode); err != nil {
 		return err
 	}
 	files.Keep()
@@ -189,7 +189,7 @@ func (p *plan) mistakes(excused []string) string {
 func (d *adoption) instructions() string {
 	var b strings.Builder
 	for _, s := range d.Servers {
-		p := d.plans[s]
+		p := d.plans[s.Entry]
 		fmt.Fprintf(&b, "Wrote %s", text.Escape(filepath.Join(d.flags.out, p.name+".json")))
 		if p.pins != nil {
 			b.WriteString(" and its pins")
@@ -271,14 +271,13 @@ func (d *adoption) warnOfRenames() {
 }
 
 // codexTables has a table for each server behind the relay, and none for an unfiltered one.
-func (d *adoption) codexTables(starts map[*clientfile.Entry]clientfile.Start) string {
+func (d *adoption) codexTables() string {
 	var tables []string
 	for _, e := range d.File.Entries {
 		if e.RunsRelay() {
-			starts[e] = startOf(e)
-		}
-		if start, isBehindRelay := starts[e]; isBehindRelay {
-			tables = append(tables, clientfile.CodexTable(safeName(e.Name), start, e))
+			tables = append(tables, clientfile.CodexTable(safeName(e.Name), startOf(e), e))
+		} else if p := d.plans[e]; p != nil {
+			tables = append(tables, clientfile.CodexTable(p.name, p.start, e))
 		}
 	}
 	return strings.Join(tables, "\n")
