@@ -47,11 +47,8 @@ func (f *flags) applyUpstream(u *Upstream) {
 }
 
 func (f *flags) setPath(name string, target *string) {
-	if value := f.one(name); value != "" {
-		var err error
-		if *target, err = filepath.Abs(value); err != nil {
-			f.fail(text.Errorf("--%s: %w", name, err).WithHint("give a full path"))
-		}
+	if err := parseInto(target, f.one(name), filepath.Abs); err != nil {
+		f.fail(text.Errorf("--%s: %w", name, err).WithHint("give a full path"))
 	}
 }
 
@@ -84,16 +81,12 @@ func (f *flags) applyPolicy(c *Config) {
 func (f *flags) applyLimits(c *Config) {
 	f.setBool("verbose", &c.Verbose)
 	c.Timeout, c.MaxMessageBytes = transport.DefaultTimeout, transport.DefaultMaxMessageBytes
-	var err error
-	if value := f.one("timeout"); value != "" {
-		if c.Timeout, err = time.ParseDuration(value); err != nil || c.Timeout <= 0 {
-			f.fail(text.Errorf("--timeout %q is not a length of time", value).WithHint("give a unit, as in 30s or 2m"))
-		}
+	if value := f.one("timeout"); parseInto(&c.Timeout, value, time.ParseDuration) != nil || c.Timeout <= 0 {
+		f.fail(text.Errorf("--timeout %q is not a length of time", value).WithHint("give a unit, as in 30s or 2m"))
 	}
-	if value := f.one("max-message-bytes"); value != "" {
-		if c.MaxMessageBytes, err = strconv.Atoi(value); err != nil || c.MaxMessageBytes <= 0 || c.MaxMessageBytes > 1<<30 {
-			f.fail(text.Errorf("--max-message-bytes %q is not between 1 and 1073741824", value).
-				WithHint("give a number of bytes, as in 16777216"))
-		}
+	value, limit := f.one("max-message-bytes"), &c.MaxMessageBytes
+	if parseInto(limit, value, strconv.Atoi) != nil || *limit <= 0 || *limit > 1<<30 {
+		f.fail(text.Errorf("--max-message-bytes %q is not between 1 and 1073741824", value).
+			WithHint("give a number of bytes, as in 16777216"))
 	}
 }

@@ -183,11 +183,16 @@ func (f *flags) one(name string) string {
 
 func (f *flags) setString(name string, target *string) { *target = cmp.Or(f.one(name), *target) }
 
+// parseInto leaves target as it is for a flag that is absent, whose value is "".
+func parseInto[T any](target *T, value string, parse func(string) (T, error)) (err error) {
+	if value != "" {
+		*target, err = parse(value)
+	}
+	return err
+}
+
 func (f *flags) setBool(name string, target *bool) {
-	if value := f.one(name); value != "" {
-		var err error
-		if *target, err = strconv.ParseBool(value); err != nil {
-			f.fail(text.Errorf("--%s takes only true or false", name).WithHint("give it with no value"))
-		}
+	if parseInto(target, f.one(name), strconv.ParseBool) != nil {
+		f.fail(text.Errorf("--%s takes only true or false", name).WithHint("give it with no value"))
 	}
 }

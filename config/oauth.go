@@ -53,11 +53,8 @@ func (f *flags) applyOAuth(u *Upstream) {
 	if f.has("oauth-scope") {
 		u.OAuth.Scope = strings.Join(f.all("oauth-scope"), " ")
 	}
-	if value := f.one("oauth-port"); value != "" {
-		var err error
-		if u.OAuth.Port, err = strconv.Atoi(value); err != nil {
-			f.fail(text.Errorf("--oauth-port %q is not a port", value).WithHint("give a number, as in 8976"))
-		}
+	if value := f.one("oauth-port"); parseInto(&u.OAuth.Port, value, strconv.Atoi) != nil {
+		f.fail(text.Errorf("--oauth-port %q is not a port", value).WithHint("give a number, as in 8976"))
 	}
 }
 

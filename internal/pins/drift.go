@@ -5,7 +5,6 @@ package pins
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
@@ -63,15 +62,9 @@ func summarizeDrift(drifts []match.Drift) driftSummary {
 	return summary
 }
 
-// sharedDrift is the changes that just these tools have in common.
-type sharedDrift struct {
-	names   []string
-	changes []match.Change
-}
-
-// splitShared takes out the changes that several tools have, and returns what is left
-// of each tool. An added tool stays whole, as it is reviewed whole.
-func splitShared(drifts []match.Drift) (shared []*sharedDrift, own []match.Drift) {
+// groupShared takes the changes that several tools have out of each, and puts them first,
+// under all their names. An added tool stays whole, as it is reviewed whole.
+func groupShared(drifts []match.Drift) []match.Drift {
 	sharers := map[match.Change][]string{}
 	for _, d := range drifts {
 		for _, change := range d.Changes {
@@ -80,7 +73,8 @@ func splitShared(drifts []match.Drift) (shared []*sharedDrift, own []match.Drift
 			}
 		}
 	}
-	groups := map[string]*sharedDrift{}
+	var shared, own []match.Drift
+	groups := map[string]int{} // the index in shared, for each set of tools
 	for _, d := range drifts {
 		rest := d
 		rest.Changes = nil
@@ -91,18 +85,19 @@ func splitShared(drifts []match.Drift) (shared []*sharedDrift, own []match.Drift
 				rest.Changes = append(rest.Changes, change)
 			case d.Name == names[0]:
 				key := fmt.Sprintf("%q", names)
-				if groups[key] == nil {
-					groups[key] = &sharedDrift{names: names}
-					shared = append(shared, groups[key])
+				if _, isKnown := groups[key]; !isKnown {
+					groups[key] = len(shared)
+					shared = append(shared, match.Drift{Name: strings.Join(names, ", ")})
 				}
-				groups[key].changes = append(groups[key].changes, change)
+				group := &shared[groups[key]]
+				group.Changes = append(group.Changes, change)
 			}
 		}
 		if rest.Changes != nil || len(d.Changes) == 0 {
 			own = append(own, rest)
 		}
 	}
-	return shared, own
+	return append(shared, own...)
 }
 
 // printDrift prints what differs from the old pins, field by field and uncut.
@@ -111,16 +106,11 @@ func (r *review) printDrift(drifts []match.Drift) {
 		return
 	}
 	s := r.report
-	shared, own := splitShared(drifts)
-	for _, group := range shared {
-		s.Line(sheet.Bold, "changed: "+text.Escape(strings.Join(group.names, ", ")))
-		printChanges(s, group.changes)
-	}
 	rules := map[string]string{}
 	for _, v := range r.found.Verdicts {
 		rules[v.Name] = v.Rule
 	}
-	for _, d := range own {
+	for _, d := range groupShared(drifts) {
 		printToolDrift(s, d, rules[d.Name])
 	}
 	summary := summarizeDrift(drifts)
@@ -144,12 +134,10 @@ func printToolDrift(s *sheet.Sheet, d match.Drift, rule string) {
 	if !d.Gone && len(d.Changes) == 0 {
 		s.Line(sheet.Plain, "  where its pin has [redacted], it has a secret that is not one of your own values as you gave it")
 	}
-	// The heading has an added tool's name already.
-	printChanges(s, slices.DeleteFunc(d.Changes, func(c match.Change) bool { return d.Added && c.Path == "name" }))
-}
-
-func printChanges(s *sheet.Sheet, changes []match.Change) {
-	for _, change := range changes {
+	for _, change := range d.Changes {
+		if d.Added && change.Path == "name" { // the heading has it
+			continue
+		}
 		s.Line(sheet.Plain, "  "+text.Escape(cmp.Or(change.Path, "(every definition under this name)")))
 		if change.Old != "" {
 			s.Line(sheet.Red, "    - "+text.Escape(change.Old))

@@ -88,8 +88,6 @@ func shortRule(v row) string {
 		return text.Escape(v.Reason)
 	case kind == "readOnlyExcept":
 		return "exempt"
-	case v.Rule == "":
-		return "-"
 	case kind == "include" || kind == "exclude":
 		return "by name"
 	case strings.HasPrefix(kind, "include") || strings.HasPrefix(kind, "exclude"):
@@ -101,7 +99,7 @@ func shortRule(v row) string {
 	case v.Rule == "readOnly":
 		return "read-only"
 	}
-	return v.Rule
+	return cmp.Or(v.Rule, "-")
 }
 
 // printCounts prints what each rule did, in yellow if that is nothing.

@@ -62,18 +62,13 @@ func (p *plan) check(out string) (err error) {
 	if p.flags.pin && c.Pins == "" {
 		c.Pins = strings.TrimSuffix(p.path, ".json") + ".pins.json"
 	}
-	if err := p.checkOutput(out); err != nil {
+	_, badRules := c.Labels()
+	if err := cmp.Or(p.checkOutput(out), badRules, p.findStart()); err != nil {
 		return err
 	}
-	if _, err := c.Labels(); err != nil {
-		return err
-	}
-	if err := p.findStart(); err != nil {
-		return err
-	}
-	refs, err := c.References()
+	refs, _ := c.References() // Labels has tried it
 	p.start.Variables, p.literals = refs.Variables, p.flags.withoutPlain(refs.Literals)
-	return cmp.Or(err, p.makeRelative()) // now, so that consult tries what will be saved
+	return p.makeRelative() // now, so that consult tries what will be saved
 }
 
 func (p *plan) checkOutput(out string) error {
@@ -90,10 +85,9 @@ func (p *plan) checkOutput(out string) error {
 		return text.Errorf("%s exists", out).WithHint("pass --force to replace it")
 	}
 	// Pins are known by their content too, since no flag need name them.
-	if old, err := os.ReadFile(out); err == nil {
-		if _, err := match.ParsePins(old); err == nil {
-			return text.Errorf("%s is a pins file, which init never replaces", out).WithHint("give the config a file of its own")
-		}
+	old, _ := os.ReadFile(out) // a file that cannot be read parses as no pins
+	if _, err := match.ParsePins(old); err == nil {
+		return text.Errorf("%s is a pins file, which init never replaces", out).WithHint("give the config a file of its own")
 	}
 	return nil
 }
