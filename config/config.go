@@ -81,14 +81,8 @@ type Source struct {
 // sourceObject is a Source without its methods.
 type sourceObject Source
 
-func (s Source) kinds() (n int) {
-	for _, set := range []bool{s.Env != "", len(s.Command) > 0, s.File != ""} {
-		if set {
-			n++
-		}
-	}
-	return n
-}
+// kinds counts the places that the value is to come from.
+func (s Source) kinds() int { return min(len(s.Env), 1) + min(len(s.Command), 1) + min(len(s.File), 1) }
 
 // UnmarshalJSON reads a string or an object.
 func (s *Source) UnmarshalJSON(data []byte) error {

@@ -59,9 +59,9 @@ type Filter struct {
 }
 
 // Compile checks a policy. A mistake in it is an error, never a wider filter.
-func Compile(policy Policy) (*Filter, error) {
-	f := &Filter{policy: policy, byName: map[string][]int{}}
-	r, seen := policy.Rules, map[string]bool{}
+func Compile(policy Policy) (f *Filter, err error) {
+	f = &Filter{policy: policy, byName: map[string][]int{}}
+	r, seen := &f.policy.Rules, map[string]bool{}
 	for _, list := range []struct {
 		key      string
 		kind     kind
@@ -85,30 +85,22 @@ func Compile(policy Policy) (*Filter, error) {
 		return nil, text.Errorf("the include rules (include, includeGlob, includeRegex) are present but empty").
 			WithHint("add a pattern, or remove the key to start from every tool")
 	}
-	if err := f.compileNarrowing(); err != nil {
-		return nil, err
-	}
-	return f, nil
-}
-
-func (f *Filter) compileNarrowing() (err error) {
-	r := &f.policy.Rules
 	r.ReadOnly = r.ReadOnly || r.ReadOnlyExcept != nil
 	r.Descriptions = maps.Clone(r.Descriptions)
 	if f.readOnlyExcept, err = newGlobs("readOnlyExcept", r.ReadOnlyExcept, r.IgnoreCase); err != nil {
-		return err
+		return nil, err
 	}
 	if isEmptyList(r.Arguments) {
-		return text.Errorf("arguments is an empty list").WithHint("add a rule, or remove the key")
+		return nil, text.Errorf("arguments is an empty list").WithHint("add a rule, or remove the key")
 	}
 	for _, written := range r.Arguments {
 		compiled, err := compileArguments(written, r.IgnoreCase)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		f.arguments = append(f.arguments, compiled)
 	}
-	return nil
+	return f, nil
 }
 
 func (f *Filter) add(r rule) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -42,7 +43,7 @@ func (p *property) read(schema jsonrpc.Value) (items jsonrpc.Value, err error) {
 	}
 	types, enum, constant, defaultValue, items := fields[0], fields[1], fields[2], fields[3], fields[4]
 	if types != nil {
-		p.types = slices.DeleteFunc(texts(types), func(name string) bool { return name == "null" })
+		p.types = slices.DeleteFunc(mcp.Texts(types), func(name string) bool { return name == "null" })
 	}
 	if enum.IsArray() {
 		p.cutTo(slices.Collect(enum.Elements()))
@@ -73,7 +74,7 @@ func (p *property) read(schema jsonrpc.Value) (items jsonrpc.Value, err error) {
 // besideNull returns the one schema of a list that is "this or null", or else nil.
 func besideNull(choices jsonrpc.Value) jsonrpc.Value {
 	others := slices.DeleteFunc(slices.Collect(choices.Elements()), func(choice jsonrpc.Value) bool {
-		return slices.Equal(texts(choice.Get("type")), []string{"null"}) // an ambiguous one stays, and is read or leaves no type
+		return slices.Equal(mcp.Texts(choice.Get("type")), []string{"null"}) // an ambiguous one stays, and is read or leaves no type
 	})
 	if len(others) != 1 {
 		return nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -40,7 +41,7 @@ func ReadSchema(definition jsonrpc.Value) *Schema {
 		name, _ := key.Text()
 		s.properties = append(s.properties, member{name, key, value})
 	}
-	s.required = texts(inner[1])
+	s.required = mcp.Texts(inner[1])
 	s.isComposed = slices.ContainsFunc(inner[2:], func(v jsonrpc.Value) bool { return v != nil })
 	return s
 }
@@ -114,17 +115,4 @@ func (s *Schema) Admits(name string, value jsonrpc.Value) bool {
 	p, err := readProperty(schema)
 	_, fits := p.element().convert(value)
 	return schema != nil && err == nil && fits
-}
-
-// texts returns a string, or the strings of an array.
-func texts(v jsonrpc.Value) (all []string) {
-	if said, ok := v.Text(); ok {
-		return []string{said}
-	}
-	for element := range v.Elements() {
-		if said, ok := element.Text(); ok {
-			all = append(all, said)
-		}
-	}
-	return all
 }

@@ -39,7 +39,7 @@ func dispatch(ctx context.Context, a *command.App, args []string) error {
 	}
 	if len(args) == 0 {
 		fmt.Fprint(a.Stderr, mainHelp+"\n")
-		return command.WithCode(command.ExitUsage, errors.New("no command is given"))
+		return command.Usage(errors.New("no command is given"))
 	}
 	switch args[0] {
 	case "--help", "-h", "help":
@@ -50,7 +50,7 @@ func dispatch(ctx context.Context, a *command.App, args []string) error {
 	cmd, ok := commands[args[0]]
 	if !ok {
 		name, _, _ := strings.Cut(args[0], "=") // the rest may be a secret
-		return command.WithCode(command.ExitUsage, unknownCommand(name))
+		return command.Usage(unknownCommand(name))
 	}
 	err := cmd.run(ctx, a, args[1:])
 	if errors.Is(err, flag.ErrHelp) {

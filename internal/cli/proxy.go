@@ -27,7 +27,7 @@ func proxy(ctx context.Context, a *command.App, args []string) error {
 	if err != nil {
 		a.Report(err)
 		_ = relay.Run(ctx, a.Stdin, a.Stdout, relay.Options{Broken: err, Options: a.Unconnected(transport.DefaultMaxMessageBytes)})
-		return command.WithCode(command.ExitUsage, command.ErrReported)
+		return command.Usage(command.ErrReported)
 	}
 	if !s.Filter.Restricts() {
 		// With no rule, an empty list is no mistake of the user's: the tools may come later.

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -138,7 +139,7 @@ func (e *Entry) readFilter(w written) error {
 		e.Include[i], _, _ = strings.Cut(name, "(") // Gemini CLI lets arguments follow
 	}
 	tools := e.raw.Get("tools")
-	if !tools.IsArray() || hasText(tools, "*") {
+	if !tools.IsArray() || slices.Contains(mcp.Texts(tools), "*") {
 		return nil
 	}
 	listed := []string{}

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -112,7 +113,7 @@ func (f *File) readAccount() {
 	})
 	for _, off := range valuesAt(f.json, []string{"projects", project, "disabledMcpServers"}) {
 		for _, e := range f.Entries {
-			e.Disabled = e.Disabled || hasText(off, e.Name)
+			e.Disabled = e.Disabled || slices.Contains(mcp.Texts(off), e.Name)
 		}
 	}
 }
@@ -133,17 +134,8 @@ func (f *File) readSections(at place) {
 	// Gemini CLI turns servers off beside them.
 	allowed, excluded := f.json.Get("mcp", "allowed"), f.json.Get("mcp", "excluded")
 	for _, e := range f.Entries {
-		e.Disabled = e.Disabled || hasText(excluded, e.Name) || allowed.IsArray() && !hasText(allowed, e.Name)
+		e.Disabled = e.Disabled || slices.Contains(mcp.Texts(excluded), e.Name) || allowed.IsArray() && !slices.Contains(mcp.Texts(allowed), e.Name)
 	}
-}
-
-func hasText(list jsonrpc.Value, wanted string) bool {
-	for element := range list.Elements() {
-		if said, _ := element.Text(); said == wanted {
-			return true
-		}
-	}
-	return false
 }
 
 // add reads the servers of the section at a path of keys.

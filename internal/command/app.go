@@ -123,17 +123,13 @@ func (a *App) Trace(from string, m jsonrpc.Message) {
 	} else if m.Error != nil {
 		what = "error " + string(m.Error.Get("code"))
 	}
-	switch {
-	case len(m.ID) > maxTracedID:
+	if len(m.ID) > 4<<10 { // redacting a huge one would take several copies
 		what += " id=(too long to show)"
-	case m.ID != nil:
+	} else if m.ID != nil {
 		what += " id=" + string(m.ID)
 	}
 	a.Log(fmt.Sprintf("from %s: %.200s, %d bytes", from, a.Secrets.Redact(what), len(m.Raw)))
 }
-
-// maxTracedID spares the copies that redacting a huge id takes.
-const maxTracedID = 4 << 10
 
 // IsTerminal reports whether f is a terminal, or another such device.
 func IsTerminal(f *os.File) bool {

@@ -131,9 +131,19 @@ func NewPages() *Pages { return &Pages{ttlMs: math.Inf(1), cursors: map[string]b
 // Add takes a result, which it keeps. It returns the next page's cursor, or nil
 // after the last.
 func (p *Pages) Add(result jsonrpc.Value) (next jsonrpc.Value, err error) {
-	listed, next, err := readPage(result)
-	if err != nil {
-		return nil, unreadable(err)
+	const unreadable = "the server's catalog is unreadable: "
+	fields, err := result.Fields("tools", "nextCursor", "resultType")
+	listed, next := fields[0], fields[1]
+	cursor, isCursor := next.Text()
+	switch kind, _ := fields[2].Text(); {
+	case err != nil:
+		return nil, fmt.Errorf(unreadable+"%w", err)
+	case !listed.IsArray() && string(listed) != "null": // Go servers write no tools as null
+		return nil, errors.New(unreadable + "it has no tools array")
+	case !isCursor && !next.IsNull():
+		return nil, errors.New(unreadable + "its nextCursor is not a string")
+	case fields[2] != nil && kind != "complete":
+		return nil, errors.New(unreadable + `its resultType is not "complete"`)
 	}
 	// Some servers write "" for "no more", and read it as "from the start".
 	if len(p.cursors) == 0 {
@@ -146,9 +156,8 @@ func (p *Pages) Add(result jsonrpc.Value) (next jsonrpc.Value, err error) {
 		return nil, fmt.Errorf("the server's catalog is over the limit of %d MiB", maxCatalogBytes>>20)
 	}
 	if err := errors.Join(p.addTools(listed), p.mergeMembers(result)); err != nil {
-		return nil, unreadable(err)
+		return nil, fmt.Errorf(unreadable+"%w", err)
 	}
-	cursor, _ := next.Text()
 	switch {
 	case next.IsNull(), cursor == "" && p.cursors[""]:
 		return nil, nil
@@ -159,27 +168,6 @@ func (p *Pages) Add(result jsonrpc.Value) (next jsonrpc.Value, err error) {
 	}
 	p.cursors[cursor], p.lastCursor = true, cursor
 	return next, nil
-}
-
-func unreadable(err error) error { return fmt.Errorf("the server's catalog is unreadable: %w", err) }
-
-func readPage(result jsonrpc.Value) (tools, next jsonrpc.Value, err error) {
-	fields, err := result.Fields("tools", "nextCursor", "resultType")
-	if err != nil {
-		return nil, nil, err
-	}
-	tools, next = fields[0], fields[1]
-	_, isCursor := next.Text()
-	kind, _ := fields[2].Text()
-	switch {
-	case !tools.IsArray() && string(tools) != "null": // Go servers write no tools as null
-		return nil, nil, errors.New("it has no tools array")
-	case !isCursor && !next.IsNull():
-		return nil, nil, errors.New("its nextCursor is not a string")
-	case fields[2] != nil && kind != "complete":
-		return nil, nil, errors.New(`its resultType is not "complete"`)
-	}
-	return tools, next, nil
 }
 
 func (p *Pages) addTools(listed jsonrpc.Value) error {
@@ -222,5 +210,3 @@ func (p *Pages) mergeMembers(result jsonrpc.Value) error {
 	}
 	return nil
 }
-
-func (p *Pages) hasTTL() bool { return !math.IsInf(p.ttlMs, 1) }

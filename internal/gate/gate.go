@@ -5,6 +5,7 @@ package gate
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
@@ -169,7 +170,7 @@ func (c *Catalog) isFresh(now Stamp) bool {
 	switch {
 	case age <= minLifetime:
 		return true
-	case c.hasTTL():
+	case !math.IsInf(c.ttlMs, 1):
 		return float64(age.Milliseconds()) <= c.ttlMs
 	}
 	// With no ttlMs it lasts until the server says otherwise, if the server can.

@@ -87,21 +87,10 @@ func (f *markFinder) add(mark, types jsonrpc.Value, path []string, reachable boo
 
 // isPrimitive reads a schema's "type", which may list "null" beside another.
 func isPrimitive(types jsonrpc.Value) bool {
-	listed := slices.Collect(types.Elements())
-	if !types.IsArray() {
-		listed = []jsonrpc.Value{types}
-	}
-	found := false
-	for _, t := range listed {
-		switch name, _ := t.Text(); name {
-		case "string", "integer", "boolean":
-			found = true
-		case "null":
-		default:
-			return false
-		}
-	}
-	return found
+	named := slices.DeleteFunc(Texts(types), func(name string) bool { return name == "null" })
+	return len(named) > 0 && !slices.ContainsFunc(named, func(name string) bool {
+		return name != "string" && name != "integer" && name != "boolean"
+	})
 }
 
 // IsHeaderName reports whether s is an HTTP token.

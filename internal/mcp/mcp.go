@@ -4,6 +4,7 @@ package mcp
 import (
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -49,4 +50,14 @@ func NewID() jsonrpc.Value {
 	const least = 10_000_000_000_000
 	// This generator is ChaCha8 with a seed from the system, so earlier ids tell nothing.
 	return strconv.AppendUint(nil, least+rand.Uint64N(9*least), 10)
+}
+
+// Texts returns a string, or the strings of an array, as a schema's "type" may be either.
+func Texts(v jsonrpc.Value) (all []string) {
+	for _, element := range slices.AppendSeq([]jsonrpc.Value{v}, v.Elements()) {
+		if said, ok := element.Text(); ok {
+			all = append(all, said)
+		}
+	}
+	return all
 }

@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -37,7 +38,7 @@ func Check(ctx context.Context, a *command.App, args []string) error {
 	}
 	call, err := callToCheck(*tools, *written)
 	if err != nil {
-		return command.WithCode(command.ExitUsage, err)
+		return command.Usage(err)
 	}
 	s, err := a.ResolveWithPins(ctx, c) // with no audit log: nothing is called
 	if err != nil {
@@ -51,22 +52,17 @@ func Check(ctx context.Context, a *command.App, args []string) error {
 	judge.Fill(found.Catalog, nil)
 	decision := judge.Judge(call, gate.Stamp{})
 	outcome := ruling{Tool: call.Name, Allowed: decision.Outcome == gate.Allow, Rule: decision.Rule}
-	if !outcome.Allowed {
-		outcome.Message = decision.Explain(call.Name)
+	var refusal error
+	if outcome.Note = noteOn(call.Name, found.Verdicts); !outcome.Allowed {
+		outcome.Message, refusal = decision.Explain(call.Name), command.Refused(command.ErrReported)
 	}
-	outcome.Note = noteOn(call.Name, found.Verdicts)
 	if decision.Violation != nil {
 		outcome.Argument = decision.Violation.Argument
 	}
 	if *asJSON {
-		err = a.PrintJSON(outcome)
-	} else {
-		err = a.Print(outcome.lines(decision, call.NameOnly))
+		return cmp.Or(a.PrintJSON(outcome), refusal)
 	}
-	if err == nil && !outcome.Allowed {
-		err = command.WithCode(command.ExitPolicy, command.ErrReported)
-	}
-	return err
+	return cmp.Or(a.Print(outcome.lines(decision, call.NameOnly)), refusal)
 }
 
 // noteOn gives what the catalog adds to a decision on a name.
@@ -86,12 +82,9 @@ func noteOn(name string, verdicts []match.Verdict) string {
 
 // callToCheck makes a call of the values of --tool and --args.
 func callToCheck(tools, written []string) (call gate.Call, err error) {
-	const hint = "check judges one call; run it once for each"
 	switch {
-	case len(tools) > 1:
-		return call, text.Errorf("--tool is given twice").WithHint(hint)
-	case len(written) > 1:
-		return call, text.Errorf("--args is given twice").WithHint(hint)
+	case len(tools) > 1 || len(written) > 1:
+		return call, text.Errorf("--tool or --args is given twice").WithHint("check judges one call; run it once for each")
 	case len(tools) == 0 || tools[0] == "":
 		return call, text.Errorf("check needs --tool").WithHint("give a name that `list` prints")
 	}

@@ -126,10 +126,7 @@ func (s *Survey) open(ctx context.Context, up *door.Door, withApps bool, version
 		case result := <-probe:
 			probe <- result // for a second look
 			s.describe(result.Get("_meta", "io.modelcontextprotocol/serverInfo"), statelessVersion)
-			return slices.ContainsFunc(slices.Collect(result.Get("supportedVersions").Elements()), func(v jsonrpc.Value) bool {
-				offered, _ := v.Text()
-				return offered == statelessVersion
-			})
+			return slices.Contains(mcp.Texts(result.Get("supportedVersions")), statelessVersion)
 		case <-time.After(wait):
 		case <-ctx.Done():
 		}

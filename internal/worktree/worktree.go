@@ -16,14 +16,10 @@ const Prefix = ":/"
 // submodule or a linked work tree, that is a file.
 func Top(dir string) string {
 	dir, err := filepath.Abs(dir)
-	for err == nil {
+	for below := ""; err == nil && dir != below; dir, below = filepath.Dir(dir), dir {
 		if _, missing := os.Lstat(filepath.Join(dir, ".git")); missing == nil {
 			return dir
 		}
-		if filepath.Dir(dir) == dir {
-			break
-		}
-		dir = filepath.Dir(dir)
 	}
 	return ""
 }
