@@ -27,19 +27,45 @@ func main() {
 	}
 }
 
+// A build is the binary of one archive.
+type build struct {
+	system, arch string
+	minimal      bool
+}
+
+// buildsFor adds the minimal build to each Linux target, since it is meant for containers.
+func buildsFor(targets []string) (builds []build) {
+	for _, target := range targets {
+		system, arch, _ := strings.Cut(target, "/")
+		builds = append(builds, build{system: system, arch: arch})
+		if system == "linux" {
+			builds = append(builds, build{system: system, arch: arch, minimal: true})
+		}
+	}
+	return builds
+}
+
+// String is the end of the archive's name. The word "minimal" comes last, so that a
+// pattern such as *_linux_amd64.tar.gz finds the full build alone.
+func (b build) String() string {
+	if b.minimal {
+		return b.system + "_" + b.arch + "_minimal"
+	}
+	return b.system + "_" + b.arch
+}
+
 func release(version, out string, targets []string) error {
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return err
 	}
 	var sums []byte
-	for _, target := range targets {
-		system, arch, _ := strings.Cut(target, "/")
-		name, archive, err := pack(version, system, arch)
+	for _, b := range buildsFor(targets) {
+		name, archive, err := pack(version, b)
 		if err == nil {
 			err = os.WriteFile(filepath.Join(out, name), archive, 0o644)
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", target, err)
+			return fmt.Errorf("%s: %w", b, err)
 		}
 		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(archive), name)
 	}
@@ -47,7 +73,7 @@ func release(version, out string, targets []string) error {
 	return os.WriteFile(filepath.Join(out, "SHA256SUMS"), sums, 0o644)
 }
 
-func pack(version, system, arch string) (name string, archive []byte, err error) {
+func pack(version string, b build) (name string, archive []byte, err error) {
 	scratch, err := os.MkdirTemp("", "release")
 	if err != nil {
 		return "", nil, err
@@ -55,10 +81,14 @@ func pack(version, system, arch string) (name string, archive []byte, err error)
 	defer func() { _ = os.RemoveAll(scratch) }()
 
 	binary, extension, write := filepath.Join(scratch, program), "tar.gz", tarGz
-	if system == "windows" {
+	if b.system == "windows" {
 		binary, extension, write = binary+".exe", "zip", zipped
 	}
-	if err := static.Build(".", binary, version, "GOOS="+system, "GOARCH="+arch); err != nil {
+	env := []string{"GOOS=" + b.system, "GOARCH=" + b.arch}
+	if b.minimal {
+		env = append(env, static.Minimal)
+	}
+	if err := static.Build(".", binary, version, env...); err != nil {
 		return "", nil, err
 	}
 	files := []file{{name: filepath.Base(binary), path: binary, mode: 0o755}}
@@ -73,5 +103,5 @@ func pack(version, system, arch string) (name string, archive []byte, err error)
 	}
 	unlinkAbsent(files)
 	archive, err = write(files)
-	return fmt.Sprintf("%s_%s_%s_%s.%s", program, version, system, arch, extension), archive, err
+	return fmt.Sprintf("%s_%s_%s.%s", program, version, b, extension), archive, err
 }

@@ -6,6 +6,9 @@ import (
 	"os/exec"
 )
 
+// Minimal is the entry of Build's env that chooses the minimal build.
+const Minimal = "GOFLAGS=-tags=minimal"
+
 // Build compiles pkg to out: static, stripped, and free of paths and of the
 // builder's own settings. env may choose the system.
 func Build(pkg, out, version string, env ...string) error {
