@@ -53,7 +53,7 @@ func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "e2e")
 	if err == nil {
 		binary = filepath.Join(dir, "filter-mcp-tools.exe")
-		err = build()
+		err = build(binary, "")
 	}
 	code := 1
 	if err == nil {
@@ -65,10 +65,33 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func build() error {
-	cmd := exec.Command("go", "build", "-buildvcs=false", fmt.Sprintf("-race=%t", underRace()), "-o", binary, ".")
+func build(out, tags string) error {
+	race := fmt.Sprintf("-race=%t", underRace())
+	cmd := exec.Command("go", "build", "-buildvcs=false", race, "-tags="+tags, "-o", out, ".")
 	cmd.Dir, cmd.Stderr = root, os.Stderr
 	return cmd.Run()
+}
+
+// minimalBinary is built by the first test that needs it, since few do.
+var minimalBinary = sync.OnceValues(func() (string, error) {
+	path := filepath.Join(filepath.Dir(binary), "minimal.exe")
+	return path, build(path, "minimal")
+})
+
+// minimalCommand is command for the minimal build.
+func minimalCommand(t *testing.T, args ...string) *exec.Cmd {
+	t.Helper()
+	path, err := minimalBinary()
+	must(t, err)
+	cmd := command(args...)
+	cmd.Path, cmd.Args[0] = path, path
+	return cmd
+}
+
+// minimalProxy is proxy for the minimal build.
+func minimalProxy(t *testing.T, flags ...string) *client {
+	t.Helper()
+	return start(t, minimalCommand(t, append([]string{"proxy"}, flags...)...))
 }
 
 // noteSources tells the test cache, which watches what running tests look at but

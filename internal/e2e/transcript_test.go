@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -11,7 +12,7 @@ import (
 const transcripts = root + "/testdata/transcripts"
 
 // TestTranscripts plays each file in testdata/transcripts, whose README gives
-// the format, over each transport that it names.
+// the format, over each transport that it names. The minimal build plays stdio too.
 func TestTranscripts(t *testing.T) {
 	t.Parallel()
 	paths, _ := filepath.Glob(transcripts + "/*.txt")
@@ -22,21 +23,34 @@ func TestTranscripts(t *testing.T) {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".txt"), func(t *testing.T) {
 			t.Parallel()
 			steps := readSteps(t, path)
-			overEach(t, strings.Fields(steps[0].text), func(t *testing.T, transport string) {
-				p := &player{t: t, transport: transport, server: newServer(t, transport), values: map[string]string{"CR": "\r", "BAD": "\xff"}}
-				defer func() {
-					if t.Failed() {
-						t.Log("at", p.at)
-					}
-				}()
-				for _, s := range steps[1:] {
-					p.play(s)
-				}
-				p.client.end(0)
-				p.server.heardNoMore()
-			})
+			over := strings.Fields(steps[0].text)
+			overEach(t, over, func(t *testing.T, transport string) { playAll(t, proxy, transport, steps[1:]) })
+			if slices.Contains(over, "stdio") {
+				t.Run("minimal", func(t *testing.T) {
+					t.Parallel()
+					playAll(t, minimalProxy, "stdio", steps[1:])
+				})
+			}
 		})
 	}
+}
+
+// A starter starts the proxy of one build.
+type starter func(t *testing.T, flags ...string) *client
+
+func playAll(t *testing.T, proxy starter, transport string, steps []step) {
+	p := &player{t: t, proxy: proxy, transport: transport, server: newServer(t, transport)}
+	p.values = map[string]string{"CR": "\r", "BAD": "\xff"}
+	defer func() {
+		if t.Failed() {
+			t.Log("at", p.at)
+		}
+	}()
+	for _, s := range steps {
+		p.play(s)
+	}
+	p.client.end(0)
+	p.server.heardNoMore()
 }
 
 type step struct{ at, verb, text string }
@@ -57,6 +71,7 @@ func readSteps(t *testing.T, path string) (steps []step) {
 
 type player struct {
 	t         *testing.T
+	proxy     starter
 	transport string
 	server    *server
 	client    *client
@@ -85,7 +100,7 @@ func (p *player) play(s step) {
 	case isFrame:
 		p.pass(from, to, text)
 	case s.verb == "flags":
-		p.client = proxy(p.t, p.server.with(strings.Fields(text)...)...)
+		p.client = p.proxy(p.t, p.server.with(strings.Fields(text)...)...)
 	case s.verb == "let":
 		p.values[name] = value
 	case s.verb == "server crashes":

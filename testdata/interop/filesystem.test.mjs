@@ -1,11 +1,12 @@
 // --read-only and argument rules in front of the real server-filesystem.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { mkdir, mkdtemp, readdir, realpath, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { test } from 'node:test';
 
-import { assertRefused, connect, names, official, textOf } from './helpers.mjs';
+import { assertRefused, connect, names, official, relay, textOf } from './helpers.mjs';
 
 async function start(t, flags) {
   const folder = await realpath(await mkdtemp(join(tmpdir(), 'interop-')));
@@ -94,4 +95,33 @@ test('under a wider prefix the server writes to the same places', async (t) => {
   const { project, write, written } = await startInProject(t, ['${configDir}/../..']);
   for (const path of outside) textOf(await write(join(project, path)));
   assert.deepEqual(await written(), [join('project', 'docs2', 'x'), join('project', 'x'), 'x']);
+});
+
+test('the minimal build enforces the config and pins that the full build wrote', async (t) => {
+  assert.ok(process.env.MINIMAL_RELAY, 'set MINIMAL_RELAY to the path of a binary built with -tags minimal');
+  const command = resolve(process.env.MINIMAL_RELAY);
+  assert.match(execFileSync(command, ['--version'], { encoding: 'utf8' }), /\(minimal\)/);
+
+  const folder = await realpath(await mkdtemp(join(tmpdir(), 'interop-')));
+  t.after(() => rm(folder, { recursive: true }));
+  const [config, docs] = [join(folder, 'files.json'), join(folder, 'docs')];
+  await mkdir(docs);
+  const rules = ['--read-only-except', 'write_file', '--arg-under', `write_file:path=${docs}`];
+  const server = [process.execPath, official('server-filesystem'), folder];
+  execFileSync(relay, ['init', '--pin', '--out', config, ...rules, '--', ...server], { stdio: 'pipe' });
+
+  const full = await connect(t, ['--config', config], { capabilities: {} });
+  const { client } = await connect(t, ['--config', config], { capabilities: {}, command });
+  const { tools } = await client.listTools();
+  assert.deepEqual(tools, (await full.client.listTools()).tools);
+  assert.deepEqual(names(tools.filter((tool) => tool.annotations?.readOnlyHint !== true)), ['write_file']);
+
+  const write = (path) => client.callTool({ name: 'write_file', arguments: { path, content: 'written' } });
+  textOf(await write(join(docs, 'x')));
+  const read = await client.callTool({ name: 'read_text_file', arguments: { path: join(docs, 'x') } });
+  assert.equal(textOf(read), 'written');
+  assert.match((await write(join(folder, 'x'))).content[0].text, /^filter-mcp-tools: .*"path".*docs/);
+  await assertRefused(client, 'create_directory', { path: join(folder, 'new') });
+  await client.close();
+  assert.deepEqual((await readdir(folder)).sort(), ['docs', 'files.json', 'files.pins.json']);
 });

@@ -117,8 +117,8 @@ export async function connect(t, args, options = {}) {
     });
   }
 
-  const { env, cwd } = options;
-  const transport = new StdioClientTransport({ command: relay, args: ['proxy', ...args], env, cwd, stderr: 'pipe' });
+  const { command = relay, env, cwd } = options;
+  const transport = new StdioClientTransport({ command, args: ['proxy', ...args], env, cwd, stderr: 'pipe' });
   stderr.addLines(transport.stderr);
   defer(t, () => client.close());
   await client.connect(transport, { timeout: patienceMs });
