@@ -1,5 +1,5 @@
-// Command bench measures the built relay, with a filter set, beside a direct
-// connection, a byte pump and npm's mcp-remote. Run it from the module's root.
+// Command bench measures the full and the minimal build, with a filter set, beside a
+// direct connection, a byte pump and npm's mcp-remote. Run it from the module's root.
 package main
 
 import (
@@ -33,36 +33,41 @@ const (
 	direct = iota
 	baseline
 	newRelay
+	minimalRelay
 	oldRelay
 	places
 )
 
 // contenders are the programs that are measured, and the HTTP server.
-type contenders struct{ server, pump, relay, remote, url string }
+type contenders struct{ server, pump, relay, minimal, remote, url string }
 
 func main() {
 	flag.Parse()
 	dir, err := os.MkdirTemp("", "bench")
 	check(err)
 	defer func() { _ = os.RemoveAll(dir) }()
-	build := func(pkg, name string) string {
+	build := func(pkg, name string, env ...string) string {
 		out := filepath.Join(dir, name+".exe")
-		check(static.Build(pkg, out, "bench"))
+		check(static.Build(pkg, out, "bench", env...))
 		return out
 	}
 	web := httptest.NewServer(overHTTP(trivial.New(100)))
 	defer web.Close()
-	c := contenders{server: build("./internal/bench/server", "server"), pump: *otherPump, relay: build(".", "relay"), url: web.URL + "/mcp"}
+	c := contenders{
+		server:  build("./internal/bench/server", "server"),
+		pump:    *otherPump,
+		relay:   build(".", "relay"),
+		minimal: build(".", "minimal", static.Minimal),
+		url:     web.URL + "/mcp",
+	}
 	if c.pump == "" {
 		c.pump = build("./internal/bench/pump", "pump")
 	}
 	c.remote, _ = exec.LookPath("mcp-remote")
 	check(os.Setenv("MCP_REMOTE_CONFIG_DIR", dir))
 
-	info, err := os.Stat(c.relay)
-	check(err)
-	fmt.Printf("%s, %s/%s, %d cores; medians of %d rounds; the binary is %.1f MiB\n\n",
-		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds, float64(info.Size())/(1<<20))
+	fmt.Printf("%s, %s/%s, %d cores; medians of %d rounds; the binary is %.2f MiB, and the minimal one %.2f MiB\n\n",
+		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds, mebibytes(c.relay), mebibytes(c.minimal))
 	printHeading()
 	relay := map[string]float64{}
 	for _, f := range figures {
@@ -77,6 +82,12 @@ func main() {
 	if c.remote == "" {
 		fmt.Println("\nmcp-remote is not on the PATH, so it was left out.")
 	}
+}
+
+func mebibytes(path string) float64 {
+	info, err := os.Stat(path)
+	check(err)
+	return float64(info.Size()) / (1 << 20)
 }
 
 func proxyWithRules() []string {
@@ -98,6 +109,7 @@ func (c contenders) runs(f figure) (runs [places]func() float64) {
 	} else {
 		proxy = append(proxy, "--", c.server, tools)
 		runs[baseline] = through(c.pump, c.server, tools)
+		runs[minimalRelay] = through(append([]string{c.minimal}, proxy...)...)
 		if f.unit != "MiB" {
 			runs[direct] = through(c.server, tools)
 		}
@@ -137,14 +149,18 @@ func (c contenders) report(f figure) float64 {
 		return fmt.Sprintf("%.1f %s", median(samples[place]), f.unit)
 	}
 	pump := cell(baseline)
-	overPump := ""
-	if pump != "" && f.unit != "MiB" && f.tools == 100 {
-		overPump = ratio(samples[newRelay], samples[baseline])
-		if f.overHTTP {
-			pump = "mcp-remote: " + pump
-		}
+	if pump != "" && f.overHTTP {
+		pump = "mcp-remote: " + pump
 	}
-	cells := []string{f.name, cell(direct), pump, cell(newRelay), overPump}
+	overPump := func(place int) string {
+		if samples[place] == nil || pump == "" || f.unit == "MiB" || f.tools != 100 {
+			return ""
+		}
+		return ratio(samples[place], samples[baseline])
+	}
+	cells := []string{
+		f.name, cell(direct), pump, cell(newRelay), overPump(newRelay), cell(minimalRelay), overPump(minimalRelay),
+	}
 	if *against != "" {
 		cells = append(cells, cell(oldRelay), ratio(samples[newRelay], samples[oldRelay]))
 	}
@@ -162,7 +178,7 @@ func ratio(over, under []float64) string {
 }
 
 func printHeading() {
-	names := []string{"Figure", "Direct", "Pump", "Relay", "Ratio"}
+	names := []string{"Figure", "Direct", "Pump", "Relay", "Relay/pump", "Minimal", "Minimal/pump"}
 	if *against != "" {
 		names = append(names, "Old relay", "New/old")
 	}
