@@ -127,7 +127,6 @@ func (u Upstream) Name() string {
 
 // check refuses settings that contradict each other or would be ignored.
 func (u Upstream) check() error {
-	const choices = "pass --url URL, or a command after --, or --config FILE, or --from FILE --server NAME, or try --demo"
 	remote := u.URL != "" || len(u.Headers) > 0 || u.CAFile != "" || u.OAuth != nil
 	local := u.Command != "" || len(u.Args) > 0 || u.Cwd != "" || len(u.Env) > 0 || u.Expand || u.InheritCwd
 	switch kind := u.kind(); {
@@ -137,7 +136,7 @@ func (u Upstream) check() error {
 		return text.Errorf("--demo takes no other upstream settings").WithHint("drop --demo to use a real server")
 	case u.Demo:
 	case u.URL == "" && u.Command == "":
-		return text.Errorf("no server is named").WithHint(choices)
+		return text.Errorf("no server is named").WithHint(waysToNameAServer)
 	case u.URL != "" && u.Command != "":
 		return text.Errorf("both a URL and a command are given").WithHint("a relay has one upstream; run one for each server")
 	case (kind == "stdio") != (u.Command != ""):

@@ -21,6 +21,8 @@ import (
 
 type prompt = oauth.Prompt
 
+const waysToNameAServer = "pass --url URL, or a command after --, or --config FILE, or --from FILE --server NAME, or try --demo"
+
 // apply lays the flags of a command, and the client's entry that they name, over the file.
 func (f *flags) apply(c *Config, command string) {
 	entry := f.readEntry(command)

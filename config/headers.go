@@ -203,3 +203,8 @@ func (u Upstream) checkHeaders() error {
 	}
 	return nil
 }
+
+func isVariableName(name string) bool {
+	parts := variable().FindStringSubmatch("${" + name + "}")
+	return parts != nil && parts[1] == name
+}

@@ -18,9 +18,11 @@ type prompt struct {
 	Unseen bool
 }
 
+const waysToNameAServer = "pass a command after --, or a --config that has one"
+
 func notInMinimal(what string) error {
 	return text.Errorf("this is the minimal build, which has no %s", what).
-		WithHint("it relays a command after --, or the command of a --config; for anything else, use the full build")
+		WithHint(waysToNameAServer + "; for anything else, use the full build")
 }
 
 func (f *flags) apply(c *Config, _ string) {

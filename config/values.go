@@ -116,11 +116,6 @@ var variable = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^\$\{([A-Za-z_][A-Za-z0-9_]*)(:-([^}]*))?\}`)
 })
 
-func isVariableName(name string) bool {
-	parts := variable().FindStringSubmatch("${" + name + "}")
-	return parts != nil && parts[1] == name
-}
-
 // substitute replaces each ${VAR} and ${VAR:-default} with what fill returns.
 func substitute(template string, fill func(name string, fallback *string) (string, error)) (string, error) {
 	var b strings.Builder
