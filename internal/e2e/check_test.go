@@ -72,6 +72,6 @@ func TestCheckUsage(t *testing.T) {
 	check(t, demo, "--tool", "docs_read", "--args", "{\r\n}\n").is(t, 0, "allowed…", "")
 
 	// Exit 0 would seem to speak for both.
-	check(t, demo, "--tool", "absent", "--tool", "docs_read").is(t, 2, "", "…--tool…is given twice…")
+	check(t, demo, "--tool", "absent", "--tool", "docs_read").is(t, 2, "", "…--tool is given twice…")
 	check(t, demo, "--tool", "docs_read", "--args", "[]", "--args", "{}").is(t, 2, "", "…--args is given twice…")
 }

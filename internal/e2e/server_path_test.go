@@ -5,12 +5,16 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"sync"
 	"sync/atomic"
+	"testing"
+	"time"
 )
 
 // networkPath is a TCP proxy between the relay and a server.
 type networkPath struct {
 	freezes atomic.Int32
+	busy    sync.RWMutex
 }
 
 // behindPath points the server's flags at a new path to it.
@@ -60,10 +64,34 @@ func (p *networkPath) carry(from, to net.Conn, born int32) {
 		if p.freezes.Load() != born {
 			return
 		}
+		p.busy.RLock()
 		_, _ = to.Write(buffer[:n])
+		p.busy.RUnlock()
 		if err != nil {
 			_ = to.Close()
 			return
 		}
 	}
+}
+
+// stall holds back all that the path carries, on new connections too, as a server does
+// whose one thread is busy with a call.
+func (p *networkPath) stall(d time.Duration) {
+	p.busy.Lock()
+	time.AfterFunc(d, p.busy.Unlock)
+}
+
+func TestAServerTooBusyToAnswerAPingKeepsItsCall(t *testing.T) {
+	t.Parallel()
+	s, _ := newH2Server(t)
+	path := s.behindPath()
+	held := s.serveHolding(repoTools, "tools/call", 1)
+	c := filtered(t, s, "--timeout", shortTimeout.String())
+	c.send(call(1, "get_repo"))
+	running := take(t, held, "the call")
+	path.stall(4 * shortTimeout)
+	c.ask(request(2, "tools/list"), failure(2, -32603, "did not answer"))
+	s.handle(running)
+	c.expect(ran(1, "get_repo"))
+	c.end(0)
 }

@@ -2,9 +2,12 @@
 package httpwire
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"math"
+	"net"
 	"net/http"
 	"net/http/cookiejar"
 	"net/http/httptrace"
@@ -66,6 +69,7 @@ type client struct {
 	ctx           context.Context // It ends when the connection does.
 	session       wire.Session
 	pool          atomic.Pointer[http.Transport]
+	http2         atomic.Pointer[tls.Conn] // The latest such connection of that pool.
 	notifications wire.Workers
 
 	// keepAlive is how long the server last said that it keeps an idle connection.
@@ -117,25 +121,61 @@ const (
 )
 
 // renewPool makes later requests use new connections. Those in use are left to finish.
-//
-// A path can go silent with no reset, as after a laptop has slept, but a call too may be
-// silent for any length of time. HTTP/2 can tell them apart: a connection that has brought
-// nothing for the timeout is pinged, and is closed if the ping gets no answer in as long
-// again. No other is pinged, because some front ends close one that pings too often.
-// A server that is too busy to answer even a ping looks dead, and needs a longer timeout.
 func (c *client) renewPool() {
 	pool := web.Transport(c.RootCAs, c.Timeout)
+	// Only a silent connection is pinged, because some front ends close one that pings too
+	// often. An unanswered ping alone ends nothing: the server may be busy with a call.
 	pool.HTTP2 = &http.HTTP2Config{
 		MaxReceiveBufferPerStream: streamWindow, MaxReceiveBufferPerConnection: connectionWindow,
-		SendPingTimeout: c.Timeout, PingTimeout: c.Timeout,
+		SendPingTimeout: c.Timeout, PingTimeout: math.MaxInt64,
+	}
+	dial := pool.DialContext
+	pool.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		return &heardConn{Conn: conn}, err
 	}
 	if old := c.pool.Swap(pool); old != nil {
 		old.CloseIdleConnections()
 	}
 }
 
+// heardConn notes when a connection last brought anything, be it only the answer to a ping.
+type heardConn struct {
+	net.Conn
+	heardAt atomic.Int64 // in Unix nanoseconds
+}
+
+func (c *heardConn) Read(p []byte) (int, error) {
+	defer func() { c.heardAt.Store(time.Now().UnixNano()) }()
+	return c.Conn.Read(p)
+}
+
 // TimedOut gives up the idle connections, which may be as dead as the one that timed out.
-func (c *client) TimedOut() { c.renewPool() }
+func (c *client) TimedOut() {
+	c.renewPool()
+	// Over HTTP/1.1 a call has a connection of its own, of which a timeout says nothing.
+	if shared := c.http2.Swap(nil); shared != nil {
+		go c.closeIfDead(shared)
+	}
+}
+
+// closeIfDead is for a path that has gone silent with no reset, as after a laptop has slept.
+// It closes an HTTP/2 connection, and so fails the calls on it, if that leaves its ping
+// unanswered while a new one can be made. If none can, the server may only be busy.
+func (c *client) closeIfDead(shared *tls.Conn) {
+	conn, ok := shared.NetConn().(*heardConn)
+	address, grace := net.JoinHostPort(c.URL.Hostname(), cmp.Or(c.URL.Port(), "443")), min(c.Timeout, 5*time.Second)
+	for since := time.Now().UnixNano(); ok && conn.heardAt.Load() < since && c.ctx.Err() == nil; {
+		fresh, err := c.pool.Load().NewClientConn(c.ctx, "https", address)
+		if err == nil {
+			_ = fresh.Close()
+		}
+		if wire.Sleep(c.ctx, grace) && err == nil && time.Since(time.Unix(0, conn.heardAt.Load())) >= c.Timeout+grace {
+			_ = conn.Close()
+			return
+		}
+	}
+}
 
 // usualKeepAlive is how long Node and uvicorn keep an idle connection.
 const usualKeepAlive = 5 * time.Second
@@ -149,12 +189,14 @@ func (c *client) noteKeepAlive(resp *http.Response) {
 	}
 }
 
-// mayBeClosing reports whether the server may be about to close an idle connection. A
+// mayBeClosing takes note of the connection that a request got, and reports whether the
+// server may be about to close it for being idle. A
 // call that met the close could not be told from one that ran. HTTP/2 has GOAWAY for this.
 func (c *client) mayBeClosing(info httptrace.GotConnInfo) bool {
-	if secure, ok := info.Conn.(*tls.Conn); !info.WasIdle || ok && secure.ConnectionState().NegotiatedProtocol == "h2" {
+	if secure, ok := info.Conn.(*tls.Conn); ok && secure.ConnectionState().NegotiatedProtocol == "h2" {
+		c.http2.Store(secure)
 		return false
 	}
 	keepAlive := *c.keepAlive.Load()
-	return info.IdleTime > max(keepAlive-time.Second, keepAlive/2)
+	return info.WasIdle && info.IdleTime > max(keepAlive-time.Second, keepAlive/2)
 }
