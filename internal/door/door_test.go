@@ -155,3 +155,16 @@ func TestAClientCannotUseTheIDOfAPage(t *testing.T) {
 		t.Error("a page was cancelled")
 	}
 }
+
+func TestNobodyOutsideTheGateCanChangeAVerdict(t *testing.T) {
+	b := newBench(t)
+	c := b.walk()
+	verdicts := c.Report().Verdicts
+	verdicts[1].Kept = true
+	if d := b.Judge(frame(t, `"id":7,"method":"tools/call","params":{"name":"drop"}`), false); d.Outcome != gate.Refuse {
+		t.Error("the hidden tool may run")
+	}
+	if strings.Contains(string(c.Result()), "drop") {
+		t.Error("the hidden tool is listed")
+	}
+}

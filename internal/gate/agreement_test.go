@@ -204,7 +204,7 @@ func TestTheListAndTheGateAgree(t *testing.T) {
 		s := g.scene(t, 1+g.IntN(3))
 		gate := s.gate(t)
 		var listed struct{ Tools []definition }
-		if err := json.Unmarshal(gate.catalog.Result(), &listed); err != nil && gate.catalog.Err == nil {
+		if err := json.Unmarshal(gate.catalog.Result(), &listed); err != nil && gate.catalog.report.Err == nil {
 			t.Fatal(err)
 		}
 		for range 20 {

@@ -311,7 +311,7 @@ func TestSeparatorsAtAPrefixsEnd(t *testing.T) {
 
 func TestAValueThatNamesAnotherArgumentIsPointedOut(t *testing.T) {
 	g := narrowed(t, everyTool(`"allow":{"owner":["a","repo=b"]}`), tool("t", `"owner":{},"repo":{}`))
-	if got := fmt.Sprint(g.catalog.Warnings); !strings.Contains(got, `to restrict "repo", repeat the flag`) {
+	if got := fmt.Sprint(g.catalog.report.Warnings); !strings.Contains(got, `to restrict "repo", repeat the flag`) {
 		t.Errorf("got %s", got)
 	}
 }

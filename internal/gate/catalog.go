@@ -14,10 +14,11 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
-// Catalog is a server's whole list of tools, judged. It is immutable.
+// Catalog is a server's whole list of tools, judged. It gives out only copies, so
+// nothing outside the gate can change a verdict.
 type Catalog struct {
-	match.Report
-	*Pages
+	report match.Report
+	pages  *Pages
 
 	byName       map[string]*match.Verdict
 	restrictions map[string][]*arguments.Restriction
@@ -28,17 +29,17 @@ type Catalog struct {
 // NewCatalog judges a finished walk. The stamp's counts are those at the walk's
 // start, so that a change during it leaves the catalog stale.
 func NewCatalog(pages *Pages, filter *match.Filter, needsMarks bool, stamp Stamp) *Catalog {
-	c := &Catalog{Pages: pages, stamp: stamp, byName: make(map[string]*match.Verdict, len(pages.tools))}
+	c := &Catalog{pages: pages, stamp: stamp, byName: make(map[string]*match.Verdict, len(pages.tools))}
 	c.restrictions = map[string][]*arguments.Restriction{}
 	var defects []string
 	if needsMarks {
 		defects = c.readMarks()
 	}
-	c.Report = filter.Apply(c.tools)
-	c.tools = nil // the verdicts have them
-	c.Warnings = append(c.Warnings, defects...)
-	for i := range slices.Backward(c.Verdicts) {
-		v := &c.Verdicts[i]
+	c.report = filter.Apply(c.pages.tools)
+	c.pages.tools = nil // the verdicts have them
+	c.report.Warnings = append(c.report.Warnings, defects...)
+	for i := range slices.Backward(c.report.Verdicts) {
+		v := &c.report.Verdicts[i]
 		c.byName[v.Name] = v
 		if v.Restriction != nil {
 			c.restrictions[v.Name] = append(c.restrictions[v.Name], v.Restriction)
@@ -49,10 +50,10 @@ func NewCatalog(pages *Pages, filter *match.Filter, needsMarks bool, stamp Stamp
 
 func (c *Catalog) readMarks() (defects []string) {
 	c.marks = map[string][]mcp.HeaderMark{}
-	for i, tool := range c.tools {
+	for i, tool := range c.pages.tools {
 		marks, err := mcp.HeaderMarks(tool.Definition)
 		if err != nil {
-			c.tools[i].Defect = InvalidHeaderMark
+			c.pages.tools[i].Defect = InvalidHeaderMark
 			defects = append(defects, fmt.Sprintf("tool %q is removed: %v", tool.Name, err))
 		}
 		c.marks[tool.Name] = marks
@@ -60,19 +61,39 @@ func (c *Catalog) readMarks() (defects []string) {
 	return defects
 }
 
-// Kept returns the verdicts of the tools that the rules keep.
-func (c *Catalog) Kept() []match.Verdict {
-	return slices.DeleteFunc(slices.Clone(c.Verdicts), func(v match.Verdict) bool { return !v.Kept })
+// Report returns the verdicts on all the tools, for the commands that show them.
+func (c *Catalog) Report() match.Report {
+	report := c.report
+	report.Verdicts = slices.Clone(report.Verdicts)
+	return report
+}
+
+// Summary is all that the relay needs to know of a catalog.
+type Summary struct {
+	Kept, Total int
+	Warnings    []string
+	Err         error // why the policy refuses the whole catalog
+}
+
+// Summary counts the tools, and names none.
+func (c *Catalog) Summary() Summary {
+	s := Summary{Total: len(c.report.Verdicts), Warnings: slices.Clone(c.report.Warnings), Err: c.report.Err}
+	for i := range c.report.Verdicts {
+		if c.report.Verdicts[i].Kept {
+			s.Kept++
+		}
+	}
+	return s
 }
 
 // Result splices the kept tools into one page. It is the only source of a list
 // for the client. It is nil if the policy refuses the whole catalog.
 func (c *Catalog) Result() jsonrpc.Value {
-	if c.Err != nil {
+	if c.report.Err != nil {
 		return nil
 	}
-	out := append(make(jsonrpc.Value, 0, c.size), '{')
-	for _, m := range c.members {
+	out := append(make(jsonrpc.Value, 0, c.pages.size), '{')
+	for _, m := range c.pages.members {
 		if m.name == "nextCursor" {
 			continue
 		}
@@ -82,8 +103,8 @@ func (c *Catalog) Result() jsonrpc.Value {
 			continue
 		}
 		out = append(out, '[')
-		for i := range c.Verdicts {
-			if v := &c.Verdicts[i]; v.Kept {
+		for i := range c.report.Verdicts {
+			if v := &c.report.Verdicts[i]; v.Kept {
 				out = append(separate(out), v.Listed()...)
 			}
 		}

@@ -95,8 +95,6 @@ type Decision struct {
 	// Violation is why the arguments are refused, if the tool itself is kept.
 	Violation *arguments.Violation
 
-	Restrictions []*arguments.Restriction // of an allowed call's tool
-
 	// An allowed call goes out with these marks, and on this connection alone.
 	marks []mcp.HeaderMark
 	epoch uint64
@@ -108,7 +106,7 @@ func (g *Gate) Judge(call Call, now Stamp) Decision {
 	if c != nil && !c.serves(call, now) {
 		c = nil
 	}
-	if c != nil && c.Err == nil {
+	if c != nil && c.report.Err == nil {
 		if verdict := c.byName[call.Name]; verdict != nil {
 			return c.judgeListed(call, verdict)
 		}
@@ -128,8 +126,8 @@ func (g *Gate) Judge(call Call, now Stamp) Decision {
 	switch {
 	case byName.Kept && walkMayHelp:
 		return Decision{Outcome: NeedCatalog}
-	case c != nil && c.Err != nil:
-		return Decision{Err: c.Err}
+	case c != nil && c.report.Err != nil:
+		return Decision{Err: c.report.Err}
 	case !byName.Kept:
 		return Decision{Rule: byName.Rule} // in any catalog
 	case c == nil:
@@ -149,7 +147,7 @@ func (c *Catalog) judgeListed(call Call, verdict *match.Verdict) Decision {
 			return Decision{Rule: violation.Rule, Violation: violation}
 		}
 	}
-	return Decision{Outcome: Allow, Rule: verdict.Rule, Restrictions: restrictions, marks: c.marks[call.Name], epoch: c.stamp.Epoch}
+	return Decision{Outcome: Allow, Rule: verdict.Rule, marks: c.marks[call.Name], epoch: c.stamp.Epoch}
 }
 
 // serves reports whether call may be judged by c.
@@ -170,8 +168,8 @@ func (c *Catalog) isFresh(now Stamp) bool {
 	switch {
 	case age <= minLifetime:
 		return true
-	case !math.IsInf(c.ttlMs, 1):
-		return float64(age.Milliseconds()) <= c.ttlMs
+	case !math.IsInf(c.pages.ttlMs, 1):
+		return float64(age.Milliseconds()) <= c.pages.ttlMs
 	}
 	// With no ttlMs it lasts until the server says otherwise, if the server can.
 	return c.stamp.Announcing && now.Announcing

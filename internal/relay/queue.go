@@ -117,17 +117,16 @@ func (r *Relay) finishWalk(c *gate.Catalog, err error) {
 }
 
 func (r *Relay) answerList(req *request, c *gate.Catalog, err error) {
-	if err == nil && r.Audit != nil {
-		_ = r.record(req, ListEntry(c)) // a list runs nothing
+	if err == nil {
+		summary := c.Summary()
+		_ = r.record(req, ListEntry(summary)) // a list runs nothing
+		err = summary.Err
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		r.fail(req, err)
-	case c.Err != nil:
-		r.fail(req, c.Err)
-	default:
-		r.answer(req, jsonrpc.NewResult(req.id, c.Result()))
+		return
 	}
+	r.answer(req, jsonrpc.NewResult(req.id, c.Result()))
 }
 
 // warn logs a catalog's warnings, unless they are those of the one before.
@@ -135,9 +134,10 @@ func (r *Relay) warn(c *gate.Catalog) {
 	if c == nil {
 		return
 	}
-	warnings := slices.Clone(c.Warnings)
-	if c.Err != nil {
-		warnings = append(warnings, text.Sentence(c.Err))
+	summary := c.Summary()
+	warnings := summary.Warnings
+	if summary.Err != nil {
+		warnings = append(warnings, text.Sentence(summary.Err))
 	}
 	if !slices.Equal(warnings, r.queue.warnings) {
 		for _, warning := range warnings {

@@ -188,8 +188,8 @@ const (
 const maxToolName = 128
 
 // ListEntry describes a list of a catalog, for the audit log.
-func ListEntry(c *gate.Catalog) audit.Entry {
-	e := audit.Entry{Event: audit.List, Allowed: c.Err == nil, Kept: new(len(c.Kept())), Total: new(len(c.Verdicts))}
+func ListEntry(c gate.Summary) audit.Entry {
+	e := audit.Entry{Event: audit.List, Allowed: c.Err == nil, Kept: &c.Kept, Total: &c.Total}
 	if !e.Allowed {
 		e.Rule = reasonError
 	}

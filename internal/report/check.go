@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
@@ -62,7 +63,7 @@ func Check(ctx context.Context, a *command.App, args []string) error {
 	if *asJSON {
 		return cmp.Or(a.PrintJSON(outcome), refusal)
 	}
-	return cmp.Or(a.Print(outcome.lines(decision, call.NameOnly)), refusal)
+	return cmp.Or(a.Print(outcome.lines(found.Verdicts, call.NameOnly)), refusal)
 }
 
 // noteOn gives what the catalog adds to a decision on a name.
@@ -82,9 +83,12 @@ func noteOn(name string, verdicts []match.Verdict) string {
 
 // callToCheck makes a call of the values of --tool and --args.
 func callToCheck(tools, written []string) (call gate.Call, err error) {
+	const hint = "check judges one call; run it once for each"
 	switch {
-	case len(tools) > 1 || len(written) > 1:
-		return call, text.Errorf("--tool or --args is given twice").WithHint("check judges one call; run it once for each")
+	case len(tools) > 1:
+		return call, text.Errorf("--tool is given twice").WithHint(hint)
+	case len(written) > 1:
+		return call, text.Errorf("--args is given twice").WithHint(hint)
 	case len(tools) == 0 || tools[0] == "":
 		return call, text.Errorf("check needs --tool").WithHint("give a name that `list` prints")
 	}
@@ -110,7 +114,7 @@ func readArguments(written string) (jsonrpc.Value, error) {
 	return m.Params.Get("arguments"), err
 }
 
-func (r ruling) lines(decision gate.Decision, nameOnly bool) string {
+func (r ruling) lines(verdicts []match.Verdict, nameOnly bool) string {
 	out := "allowed: "
 	if !r.Allowed {
 		out = "refused: "
@@ -131,12 +135,14 @@ func (r ruling) lines(decision gate.Decision, nameOnly bool) string {
 	if nameOnly {
 		met = "a call must also meet"
 	}
-	for _, restriction := range decision.Restrictions {
-		for _, c := range restriction.Conditions() {
+	isNarrowed := false
+	for _, v := range slices.DeleteFunc(verdicts, func(v match.Verdict) bool { return v.Name != r.Tool }) {
+		for _, c := range v.Restriction.Conditions() {
 			line(met, c.Label)
+			isNarrowed = true
 		}
 	}
-	if r.Rule == "" && decision.Restrictions == nil {
+	if r.Rule == "" && !isNarrowed {
 		line("rule", "none applies")
 	}
 	return out

@@ -75,7 +75,7 @@ func List(ctx context.Context, a *command.App, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := s.Audit.Record(relay.ListEntry(found.Catalog)); err != nil {
+	if err := s.Audit.Record(relay.ListEntry(found.Catalog.Summary())); err != nil {
 		a.Log("the audit log cannot be written: " + text.Sentence(err))
 	}
 	shown := priced(found.Verdicts)

@@ -19,6 +19,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
 const (
@@ -40,8 +41,14 @@ type ServerInfo struct {
 
 // Survey is one look at a server, as a client would take it.
 type Survey struct {
-	Server ServerInfo
-	*gate.Catalog
+	Server  ServerInfo
+	Catalog *gate.Catalog
+	match.Report
+}
+
+// Kept returns the verdicts of the tools that the rules keep.
+func (s *Survey) Kept() []match.Verdict {
+	return slices.DeleteFunc(slices.Clone(s.Verdicts), func(v match.Verdict) bool { return !v.Kept })
 }
 
 // Take connects to a server, and judges its catalog. It calls no tool.
@@ -97,6 +104,7 @@ func Take(ctx context.Context, a *command.App, s *command.Setup) (*Survey, error
 	if err != nil {
 		return nil, err
 	}
+	found.Report = found.Catalog.Report()
 	for _, warning := range found.Warnings {
 		a.Log("warning: " + warning)
 	}
