@@ -83,7 +83,7 @@ func (p *networkPath) stall(d time.Duration) {
 
 func TestAServerTooBusyToAnswerAPingKeepsItsCall(t *testing.T) {
 	t.Parallel()
-	s, _ := newH2Server(t)
+	s := newServer(t, "h2")
 	path := s.behindPath()
 	held := s.serveHolding(repoTools, "tools/call", 1)
 	c := filtered(t, s, "--timeout", shortTimeout.String())
