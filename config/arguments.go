@@ -14,7 +14,8 @@ import (
 
 // argumentFlags maps each flag that makes an argument rule to its form.
 var argumentFlags = []struct{ name, form string }{
-	{"allow-arg", "[GLOB:]NAME=A,B"}, {"arg-under", "[GLOB:]NAME=PREFIX"}, {"forbid-arg", "[GLOB:]NAME"},
+	{"allow-arg", "[GLOB:]NAME=A,B"}, {"arg-under", "[GLOB:]NAME=PREFIX"}, {"arg-like", "[GLOB:]NAME=A,B"},
+	{"deny-arg", "[GLOB:]NAME=A,B"}, {"arg-range", "[GLOB:]NAME=MIN..MAX"}, {"forbid-arg", "[GLOB:]NAME"},
 }
 
 // argumentFlag is the flags of one kind that have the same globs and name.
@@ -24,14 +25,15 @@ type argumentFlag struct {
 	name     string
 	optional bool
 	values   []string
+	written  string // the one flag that it comes from, or "" if there are several
 }
 
-// argumentRules makes a rule for each kind, glob and name on the command line.
+// argumentRules makes the rules of the command line.
 func (f *flags) argumentRules() (rules []match.ArgumentRule) {
 	var merged []argumentFlag
 	for _, kind := range argumentFlags {
 		for _, written := range f.all(kind.name) {
-			given, ok := parseArgumentFlag(kind.name, written)
+			each, ok := parseArgumentFlag(kind.name, written)
 			if !ok {
 				f.fail(text.Errorf("--%s takes %s, not %q", kind.name, kind.form, written).
 					WithHint("look for an unset shell variable or a stray comma"))
@@ -40,37 +42,56 @@ func (f *flags) argumentRules() (rules []match.ArgumentRule) {
 				f.fail(text.Errorf("--%s cannot hold ${configDir}", kind.name).
 					WithHint("it is the folder of the file that it stands in; give a full path"))
 			}
-			i := slices.IndexFunc(merged, func(other argumentFlag) bool {
-				return other.kind == given.kind && other.name == given.name && slices.Equal(other.tools, given.tools)
-			})
-			if i < 0 {
-				merged = append(merged, given)
-				continue
+			for _, given := range each {
+				merged = given.mergeInto(merged)
 			}
-			merged[i].values = append(merged[i].values, given.values...)
-			merged[i].optional = merged[i].optional && given.optional // in doubt, the narrower
 		}
 	}
-	for _, given := range merged {
-		rules = append(rules, given.rule())
+	// The names of one flag stay in one rule, unless another flag has added to their values.
+	for len(merged) > 0 {
+		count := 1
+		for count < len(merged) && merged[0].written != "" && merged[count].written == merged[0].written {
+			count++
+		}
+		rules, merged = append(rules, ruleOf(merged[:count])), merged[count:]
 	}
 	return rules
 }
 
-func parseArgumentFlag(kind, written string) (given argumentFlag, ok bool) {
+func (given argumentFlag) mergeInto(merged []argumentFlag) []argumentFlag {
+	for i, other := range merged {
+		if other.kind == given.kind && other.name == given.name && slices.Equal(other.tools, given.tools) {
+			merged[i].values, merged[i].written = slices.Concat(other.values, given.values), ""
+			merged[i].optional = other.optional && given.optional // in doubt, the narrower
+			return merged
+		}
+	}
+	return append(merged, given)
+}
+
+// parseArgumentFlag returns what a flag says of each of its names.
+func parseArgumentFlag(kind, written string) (each []argumentFlag, ok bool) {
 	target, value, hasValue := strings.Cut(written, "=")
-	given = argumentFlag{kind: kind, tools: []string{"*"}, values: []string{value}}
+	given := argumentFlag{kind: kind, tools: []string{"*"}, values: splitAtCommas(value), written: kind + written}
 	if colon := strings.LastIndexByte(target, ':'); colon >= 0 {
 		given.tools, target = splitAtCommas(target[:colon]), target[colon+1:]
 	}
-	given.name, given.optional = strings.CutSuffix(strings.TrimSpace(target), "?")
+	switch kind {
+	case "arg-under":
+		given.values = []string{value}
+	case "arg-range":
+		least, greatest, _ := strings.Cut(value, "..")
+		given.values = []string{strings.TrimSpace(least), strings.TrimSpace(greatest)}
+	}
+	ok = !slices.Contains(given.values, "") && utf8.ValidString(value)
 	if kind == "forbid-arg" {
-		return given, given.name != "" && !hasValue && !given.optional
+		ok = !hasValue && !strings.Contains(target, "?")
 	}
-	if kind == "allow-arg" {
-		given.values = splitAtCommas(value)
+	for _, name := range splitAtCommas(target) {
+		given.name, given.optional = strings.CutSuffix(name, "?")
+		each, ok = append(each, given), ok && given.name != ""
 	}
-	return given, given.name != "" && !slices.Contains(given.values, "") && utf8.ValidString(value)
+	return each, ok
 }
 
 // splitAtCommas leaves whole a ${VAR:-default} that has one.
@@ -81,21 +102,36 @@ func splitAtCommas(list string) (words []string) {
 	return words
 }
 
-func (given argumentFlag) rule() match.ArgumentRule {
-	rule := match.ArgumentRule{Tools: given.tools}
-	if given.optional {
-		rule.Optional = []string{given.name}
-	}
-	switch given.kind {
-	case "allow-arg":
-		rule.Allow = map[string][]json.RawMessage{}
-		for _, value := range given.values {
-			rule.Allow[given.name] = append(rule.Allow[given.name], json.RawMessage(jsonrpc.Quote(value)))
+// ruleOf takes names that have the same kind, globs and values.
+func ruleOf(each []argumentFlag) match.ArgumentRule {
+	first := each[0]
+	rule := match.ArgumentRule{Tools: first.tools}
+	var names []string
+	for _, given := range each {
+		if names = append(names, given.name); given.optional {
+			rule.Optional = append(rule.Optional, given.name)
 		}
+	}
+	var values []json.RawMessage
+	for _, value := range first.values {
+		if first.kind != "arg-range" || !json.Valid([]byte(value)) {
+			value = string(jsonrpc.Quote(value))
+		}
+		values = append(values, json.RawMessage(value))
+	}
+	switch list := strings.Join(names, ","); first.kind {
+	case "allow-arg":
+		rule.Allow = map[string][]json.RawMessage{list: values}
+	case "arg-range":
+		rule.Range = map[string][]json.RawMessage{list: values}
 	case "arg-under":
-		rule.Under = map[string][]string{given.name: given.values}
+		rule.Under = map[string][]string{list: first.values}
+	case "arg-like":
+		rule.Like = map[string][]string{list: first.values}
+	case "deny-arg":
+		rule.Deny = map[string][]string{list: first.values}
 	default:
-		rule.Forbid = []string{given.name}
+		rule.Forbid = []string{list}
 	}
 	return rule
 }

@@ -3,7 +3,9 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -14,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/disk"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
@@ -81,25 +84,33 @@ func (c *Config) References() (References, error) {
 	if looksSecret(words) {
 		refs.Literals = append(refs.Literals, "an argument")
 	}
-	rules, err := c.fillRules(func(name string, _ *string) (string, error) {
-		refs.Variables = append(refs.Variables, name)
-		return "${" + name + "}", nil
-	})
-	if err == nil {
-		_, err = match.Compile(match.Policy{Rules: match.Rules{Arguments: rules.Arguments}})
-	}
+	_, err := (&Config{Filter: match.Rules{Arguments: c.Filter.Arguments}, dir: c.dir}).compileUnfilled(&refs.Variables)
 	refs.Variables = slices.Compact(slices.Sorted(slices.Values(refs.Variables)))
 	return refs, cmp.Or(failure, err)
 }
 
+// compileUnfilled compiles the rules with a stand-in for each variable, whose name it adds to variables.
+func (c *Config) compileUnfilled(variables *[]string) (*match.Filter, error) {
+	rules, err := c.fillRules(func(name string, _ *string) (string, error) {
+		*variables = append(*variables, name)
+		return "${" + name + "}", nil
+	})
+	for _, rule := range rules.Arguments {
+		for name, ends := range rule.Range {
+			if len(ends) == 2 && bytes.Contains(slices.Concat(ends...), []byte("${")) {
+				rule.Range[name] = []json.RawMessage{[]byte("0"), []byte("0")}
+			}
+		}
+	}
+	filter, rulesErr := match.Compile(match.Policy{Rules: rules, Resolve: disk.Resolve})
+	return filter, cmp.Or(err, rulesErr)
+}
+
 // Labels checks the rules, and names them as reports do. It needs none of their variables.
 func (c *Config) Labels() (labels []string, err error) {
-	if _, err := c.References(); err != nil {
-		return nil, err
-	}
-	rules, _ := c.fillRules(func(name string, _ *string) (string, error) { return name, nil }) // References has tried it
-	filter, err := match.Compile(match.Policy{Rules: rules})
-	if err != nil {
+	_, err = c.References()
+	filter, rulesErr := c.compileUnfilled(new([]string))
+	if err = cmp.Or(err, rulesErr); err != nil {
 		return nil, err
 	}
 	report := filter.Apply(nil)
@@ -111,7 +122,7 @@ func (c *Config) Labels() (labels []string, err error) {
 	for _, count := range report.Arguments {
 		labels = append(labels, count.Rule)
 	}
-	for _, name := range slices.Sorted(maps.Keys(rules.Descriptions)) {
+	for _, name := range slices.Sorted(maps.Keys(c.Filter.Descriptions)) {
 		labels = append(labels, "descriptions:"+name)
 	}
 	return labels, nil
@@ -186,27 +197,39 @@ func (c *Config) relocate(dir string) error {
 	return nil
 }
 
-// rulesFor returns the filter as a file in dir must have it, for ${configDir} to name
-// the same folders.
-func (c *Config) rulesFor(dir string) (match.Rules, error) {
-	return mapValues(c.Filter, func(template string) (string, error) {
+// rulesFor returns the filter as a file in dir must have it, for ${configDir} to name the same
+// folders. A value that starts with one of the tops is written from ${configDir} too.
+func (c *Config) rulesFor(dir string, tops ...string) (match.Rules, error) {
+	return mapValues(c.Filter, func(template string) ([]string, error) {
 		before, folder, after, err := c.cutConfigDir(template)
-		if err != nil || folder == "" {
-			return template, err
+		for _, top := range tops {
+			if rest, ok := strings.CutPrefix(template, top); ok && top != "" && (rest == "" || os.IsPathSeparator(rest[0])) {
+				before, folder, after = "", tops[0], rest
+			}
 		}
-		relative, err := filepath.Rel(dir, folder)
-		onAnotherDrive := err != nil
+		relative, onAnotherDrive := filepath.Rel(dir, folder)
 		switch {
+		case err != nil || folder == "":
+			return []string{template}, err
 		case strings.Contains(cmp.Or(relative, folder), "${"):
-			return "", text.Errorf("the folder %s would be read as a variable", cmp.Or(relative, folder)).
+			return []string{template}, text.Errorf("the folder %s would be read as a variable", cmp.Or(relative, folder)).
 				WithHint("save the config beside the one that it comes from")
-		case onAnotherDrive:
-			return before + folder + after, nil
-		case relative == ".":
-			return before + "${configDir}" + after, nil
+		case onAnotherDrive != nil:
+			return []string{before + folder + after}, nil
 		}
-		return before + "${configDir}/" + filepath.ToSlash(relative) + after, nil
+		return []string{before + strings.TrimSuffix("${configDir}/"+filepath.ToSlash(relative), "/.") + after}, nil
 	})
+}
+
+// AnchorRules writes each value of a rule that lies in the git work tree from ${configDir}, as
+// a file at path would have it. That file then means the same in any checkout.
+func (c *Config) AnchorRules(path string) (err error) {
+	dir := filepath.Dir(path)
+	top := worktree.Top(dir)
+	resolved, _ := disk.Resolve(top)
+	c.Filter, err = c.rulesFor(dir, top, resolved)
+	c.dir = dir
+	return err
 }
 
 // SavePins creates or replaces a pins file, atomically.

@@ -1,8 +1,8 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -44,20 +44,25 @@ func (c *Config) Rules() (match.Rules, error) {
 }
 
 func (c *Config) fillRules(fill func(name string, fallback *string) (string, error)) (match.Rules, error) {
-	return mapValues(c.Filter, func(template string) (string, error) {
+	return mapValues(c.Filter, func(template string) (spellings []string, err error) {
 		before, folder, after, err := c.cutConfigDir(template)
-		if err != nil {
-			return "", err
-		}
 		before, beforeErr := substitute(before, fill)
 		after, afterErr := substitute(after, fill)
 		if folder != "" && before == "" {
 			after = filepath.FromSlash(after)
+		}
+		// A server may know the folder by its real path, and the model by the link.
+		resolved, _ := filepath.EvalSymlinks(folder)
+		if folder == "" || resolved == "" {
+			resolved = folder
+		}
+		for _, folder := range slices.Compact([]string{resolved, folder}) {
 			if after != "" {
 				folder = strings.TrimSuffix(folder, string(filepath.Separator)) // the root has one
 			}
+			spellings = append(spellings, before+folder+after)
 		}
-		return before + folder + after, errors.Join(beforeErr, afterErr)
+		return spellings, cmp.Or(err, beforeErr, afterErr)
 	})
 }
 
@@ -76,40 +81,42 @@ func (c *Config) cutConfigDir(template string) (before, folder, after string, er
 	return parts[1], filepath.Join(c.dir, strings.Repeat("../", len(parts[2])/len("/.."))), parts[3], nil
 }
 
-// mapValues returns a copy of rules with change applied to each string that an
-// argument is compared with.
-func mapValues(rules match.Rules, change func(string) (string, error)) (match.Rules, error) {
+// mapValues returns a copy of rules with change applied to each string that an argument is
+// compared with. A prefix or pattern takes all the spellings that it gives, and a value the last.
+func mapValues(rules match.Rules, change func(string) ([]string, error)) (match.Rules, error) {
 	var failure error
-	apply := func(name, value string) string {
-		changed, err := change(value)
+	spell := func(name, value string) []string {
+		spellings, err := change(value)
 		if err != nil && failure == nil {
 			failure = fmt.Errorf("the rule on the argument %s: %w", name, err)
 		}
-		return changed
+		return spellings
+	}
+	spellJSON := func(name string, value json.RawMessage) []json.RawMessage {
+		if said, ok := jsonrpc.Value(value).Text(); ok {
+			spellings := spell(name, said)
+			value = json.RawMessage(jsonrpc.Quote(spellings[len(spellings)-1]))
+		}
+		return []json.RawMessage{value}
 	}
 	rules.Arguments = slices.Clone(rules.Arguments)
 	for i := range rules.Arguments {
-		rule := &rules.Arguments[i]
-		rule.Allow = mapLists(rule.Allow, func(name string, value json.RawMessage) json.RawMessage {
-			if said, ok := jsonrpc.Value(value).Text(); ok {
-				return json.RawMessage(jsonrpc.Quote(apply(name, said)))
-			}
-			return value
-		})
-		rule.Under = mapLists(rule.Under, apply)
+		r := &rules.Arguments[i]
+		r.Allow, r.Range = mapLists(r.Allow, spellJSON), mapLists(r.Range, spellJSON)
+		r.Under, r.Like, r.Deny = mapLists(r.Under, spell), mapLists(r.Like, spell), mapLists(r.Deny, spell)
 	}
 	return rules, failure
 }
 
-func mapLists[T any](lists map[string][]T, change func(name string, value T) T) map[string][]T {
-	lists = maps.Clone(lists)
+func mapLists[T any](lists map[string][]T, change func(name string, value T) []T) map[string][]T {
+	changed := maps.Clone(lists)
 	for _, name := range slices.Sorted(maps.Keys(lists)) {
-		lists[name] = slices.Clone(lists[name])
-		for i, value := range lists[name] {
-			lists[name][i] = change(name, value)
+		changed[name] = []T{}
+		for _, value := range lists[name] {
+			changed[name] = append(changed[name], change(name, value)...)
 		}
 	}
-	return lists
+	return changed
 }
 
 var variable = sync.OnceValue(func() *regexp.Regexp {

@@ -101,6 +101,21 @@ func (v Value) Elements() iter.Seq[Value] {
 	}
 }
 
+// Token cuts the first token off valid JSON: a bracket, or a whole string, number or
+// literal. It skips space, commas and colons, and returns nil at the end. Reading by tokens
+// passes over each byte once, where Members and Elements do so at each depth.
+func (v Value) Token() (token, rest Value) {
+	v = bytes.TrimLeft(v, " \t\r\n,:")
+	end := 1
+	if len(v) == 0 || !strings.Contains("{}[]", string(v[0])) {
+		end = (&scanner{data: v}).value(0, 0)
+	}
+	if end == invalid {
+		return nil, nil
+	}
+	return v[:end:end], v[end:]
+}
+
 // Fields returns one Value for each name, nil where v has no such member. It
 // fails if parsers could disagree on one: if a name is there twice, or in a
 // spelling that only some of them accept.

@@ -20,7 +20,7 @@ type ArgumentCount struct {
 }
 
 // reviewArguments counts what the argument rules did, and looks for their mistakes.
-func (f *Filter) reviewArguments(report *Report, found *mistakes) {
+func (f *Filter) reviewArguments(report *Report, schemas []func() *arguments.Schema, found *mistakes) {
 	exemptions := slices.DeleteFunc(slices.Clone(f.readOnlyExcept), func(r rule) bool { return f.mayMatchNothing(r.label) })
 	for _, missed := range found.unmatchedGlobs(exemptions) {
 		found.warn(missed)
@@ -42,18 +42,13 @@ func (f *Filter) reviewArguments(report *Report, found *mistakes) {
 			narrowed[c]++
 		}
 	}
-	schemas := make([]*arguments.Schema, len(report.Verdicts)) // read once, when first needed
 	for i := range f.arguments {
 		r := &f.arguments[i]
 		var covered []*arguments.Schema
 		for j, v := range report.Verdicts {
-			if !r.covers(v.Name) {
-				continue
+			if r.covers(v.Name) {
+				covered = append(covered, schemas[j]())
 			}
-			if schemas[j] == nil {
-				schemas[j] = arguments.ReadSchema(v.Definition)
-			}
-			covered = append(covered, schemas[j])
 		}
 		if slices.ContainsFunc(r.conditions, func(c *arguments.Condition) bool { return !f.mayMatchNothing(c.Label) }) {
 			found.reviewScope(r, len(covered))
@@ -61,7 +56,7 @@ func (f *Filter) reviewArguments(report *Report, found *mistakes) {
 		for _, c := range r.conditions {
 			report.Arguments = append(report.Arguments, ArgumentCount{c.Label, len(covered), narrowed[c], hidden[c.Label]})
 			delete(hidden, c.Label) // another rule may have the same label
-			if len(covered) > 0 && !f.mayMatchNothing(c.Label) {
+			if found.adviseOnLiterals(c); len(covered) > 0 && !f.mayMatchNothing(c.Label) {
 				found.reviewCondition(c, covered)
 			}
 		}
@@ -91,33 +86,77 @@ func (m *mistakes) unmatchedGlobs(globs []rule) (missed []string) {
 }
 
 func (m *mistakes) reviewCondition(c *arguments.Condition, covered []*arguments.Schema) {
-	if !slices.ContainsFunc(covered, func(s *arguments.Schema) bool { return s.Declares(c.Name) }) {
-		declared := map[string]bool{}
-		for i := 0; m.maySuggest() && i < len(covered); i++ {
-			for _, name := range covered[i].Names() {
-				declared[name] = true
-			}
+	isReached, takesText := false, false
+	var unfit []jsonrpc.Value // the allowed values that no schema so far has room for
+	if c.Kind == arguments.Allow {
+		unfit = slices.Clone(c.Values)
+	}
+	for i := 0; i < len(covered) && (!takesText || len(unfit) > 0); i++ {
+		for _, a := range covered[i].Reached(c) {
+			isReached, takesText = true, takesText || c.Kind != arguments.Deny || a.TakesText()
+			unfit = slices.DeleteFunc(unfit, a.Admits)
 		}
-		missing := fmt.Sprintf("rule %s: no tool that it covers has the argument %q", c.Label, c.Name) +
-			m.suggest(c.Name, slices.Sorted(maps.Keys(declared)))
-		if c.MayBeAbsent() {
-			m.fail(missing) // it would restrict nothing
-		} else {
-			m.warn(missing)
-		}
+	}
+	if !isReached {
+		m.reviewMissing(c, covered)
 		return
 	}
-	for i, value := range c.Values {
+	if !takesText {
+		m.fail(fmt.Sprintf("rule %s reaches only numbers or booleans, which deny does not judge; use allow or range", c.Label))
+	}
+	for i := 1; i < len(c.Values); i++ {
 		// As in --allow-arg owner=a,repo=b, which leaves repo free.
-		said, _ := value.Text()
+		said, _ := c.Values[i].Text()
 		other, _, hasEquals := strings.Cut(said, "=")
-		other = strings.TrimSuffix(other, "?")
-		if i > 0 && hasEquals && slices.ContainsFunc(covered, func(s *arguments.Schema) bool { return s.Declares(other) }) {
-			m.warn(fmt.Sprintf("rule %s has %s as a value; to restrict %q, repeat the flag", c.Label, shown(value), other))
+		if other = strings.TrimSuffix(other, "?"); hasEquals && slices.Contains(argumentNames(covered), other) {
+			m.warn(fmt.Sprintf("rule %s has %s as a value; to restrict %q, repeat the flag", c.Label, shown(c.Values[i]), other))
 		}
-		if !slices.ContainsFunc(covered, func(s *arguments.Schema) bool { return s.Admits(c.Name, value) }) {
-			m.warn(fmt.Sprintf("rule %s: the schema of every tool that it covers rules out %s", c.Label, shown(value)))
+	}
+	for _, value := range unfit {
+		m.warn(fmt.Sprintf("rule %s: the schema of every tool that it covers rules out %s", c.Label, shown(value)))
+	}
+}
+
+func (m *mistakes) reviewMissing(c *arguments.Condition, covered []*arguments.Schema) {
+	missing := fmt.Sprintf("rule %s: no tool that it covers has the argument %q", c.Label, c.Name)
+	if m.maySuggest() {
+		missing += m.suggest(c.Name, argumentNames(covered))
+	}
+	if c.MayBeAbsent() {
+		m.fail(missing) // it would restrict nothing
+	} else {
+		m.warn(missing)
+	}
+}
+
+// argumentNames has each nested argument both by its path and by its last key, which a glob would match.
+func argumentNames(schemas []*arguments.Schema) []string {
+	names := map[string]bool{}
+	for _, s := range schemas {
+		for _, a := range s.Arguments() {
+			names[a.Name], names[a.Name[strings.LastIndexByte(a.Name, '.')+1:]] = true, true
 		}
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
+// adviseOnLiterals points out what looks like a pattern, and is taken as it stands.
+func (m *mistakes) adviseOnLiterals(c *arguments.Condition) {
+	advise := func(isMeant bool, written, instead string) {
+		if isMeant {
+			m.advice = append(m.advice, fmt.Sprintf("rule %s takes %.100q literally; %s", c.Label, written, instead))
+		}
+	}
+	const useLike = `for a pattern, use --arg-like ("like" in a file)`
+	for _, value := range c.Values {
+		said, _ := value.Text()
+		advise(strings.Contains(said, "*"), said, useLike)
+	}
+	for _, prefix := range c.Prefixes {
+		advise(strings.Contains(prefix, "*"), prefix, "a prefix already covers all below it, and "+useLike)
+		advise(strings.HasPrefix(prefix, "~"), prefix, "for the home folder, write ${HOME}")
+		advise(strings.Contains(prefix, ","), prefix, "for several prefixes, repeat the flag, or list each in the file")
+		advise(strings.HasSuffix(prefix, "-"), prefix, "a prefix ends at a /, so write --arg-like with "+prefix+"*")
 	}
 }
 

@@ -7,23 +7,29 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
-// ArgumentRule narrows the tools that match a glob of Tools and none of Except. Its
-// values are taken as they are: config.Config.Rules fills in their variables.
+// ArgumentRule narrows the tools that match a glob of Tools and none of Except. Each key of its
+// maps is a name, or several with commas. Its values are taken as they are: config.Config.Rules
+// fills in their variables.
 type ArgumentRule struct {
 	Tools  []string `json:"tools"`
 	Except []string `json:"except,omitempty"`
 
 	Allow    map[string][]json.RawMessage `json:"allow,omitempty"` // strings, numbers and booleans
 	Under    map[string][]string          `json:"under,omitempty"`
-	Optional []string                     `json:"optional,omitempty"` // names in Allow or Under
+	Like     map[string][]string          `json:"like,omitempty"`
+	Deny     map[string][]string          `json:"deny,omitempty"`
+	Range    map[string][]json.RawMessage `json:"range,omitempty"`    // the least and the greatest number
+	Optional []string                     `json:"optional,omitempty"` // names in those maps
 	Forbid   []string                     `json:"forbid,omitempty"`
+
+	// OnDisk holds Under, Like and Deny to a path's real spelling too. It needs Policy.Resolve.
+	OnDisk bool `json:"onDisk,omitempty"`
 }
 
 // argumentRule is a compiled ArgumentRule.
@@ -32,7 +38,8 @@ type argumentRule struct {
 	conditions    []*arguments.Condition
 }
 
-func compileArguments(written ArgumentRule, ignoreCase bool) (compiled argumentRule, err error) {
+func compileArguments(written ArgumentRule, policy Policy) (compiled argumentRule, err error) {
+	ignoreCase := policy.Rules.IgnoreCase
 	if len(written.Tools) == 0 {
 		return compiled, text.Errorf(`an argument rule has no "tools"`).WithHint(`to cover every tool, write "tools": ["*"]`)
 	}
@@ -46,13 +53,13 @@ func compileArguments(written ArgumentRule, ignoreCase bool) (compiled argumentR
 	if compiled.except != nil {
 		scope += " except " + patterns(compiled.except)
 	}
-	compiled.conditions = written.conditions(scope)
-	if fault := written.fault(compiled.conditions); fault != "" {
+	compiled.conditions = written.conditions(scope, policy.Resolve)
+	if fault := written.fault(compiled.conditions, policy.Resolve != nil); fault != "" {
 		return compiled, text.Errorf("the argument rule for %s %s", scope, fault).WithHint("see docs/arguments.md")
 	}
 	for _, c := range compiled.conditions {
-		if err := checkCondition(c); err != nil {
-			return compiled, err
+		if err := c.Compile(); err != nil {
+			return compiled, fmt.Errorf("rule %s %w", c.Label, err)
 		}
 	}
 	return compiled, nil
@@ -67,76 +74,78 @@ func patterns(globs []rule) string {
 }
 
 // conditions takes a rule apart. Each must hold, so they need not know of each other.
-func (r ArgumentRule) conditions(scope string) (conditions []*arguments.Condition) {
-	add := func(kind arguments.Kind, name string) *arguments.Condition {
-		c := &arguments.Condition{
-			Label: fmt.Sprintf("%s:%s:%s", kind, scope, name), Kind: kind, Name: name,
-			Optional: kind != arguments.Forbid && slices.Contains(r.Optional, name),
-		}
-		conditions = append(conditions, c)
-		return c
+func (r ArgumentRule) conditions(scope string, resolve func(string) (string, error)) (conditions []*arguments.Condition) {
+	if !r.OnDisk {
+		resolve = nil
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.Allow)) {
-		c := add(arguments.Allow, name)
-		for _, value := range r.Allow[name] {
+	add := func(c arguments.Condition, values []json.RawMessage) {
+		for _, value := range values {
 			c.Values = append(c.Values, jsonrpc.Value(slices.Clone(value)))
 		}
+		for name := range strings.SplitSeq(c.List, ",") {
+			if name != c.List {
+				name = strings.TrimSpace(name)
+			}
+			c.Name, c.Label = name, fmt.Sprintf("%s:%s:%s", c.Kind, scope, name)
+			c.Optional = c.Kind != arguments.Forbid && (slices.Contains(r.Optional, name) || slices.Contains(r.Optional, c.List))
+			conditions = append(conditions, new(c))
+		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.Under)) {
-		add(arguments.Under, name).Prefixes = slices.Clone(r.Under[name])
+	for _, list := range slices.Sorted(maps.Keys(r.Allow)) {
+		add(arguments.Condition{Kind: arguments.Allow, List: list}, r.Allow[list])
 	}
-	for _, name := range r.Forbid {
-		add(arguments.Forbid, name)
+	for _, list := range slices.Sorted(maps.Keys(r.Under)) {
+		add(arguments.Condition{Kind: arguments.Under, List: list, Prefixes: r.Under[list], Resolve: resolve}, nil)
+	}
+	for _, list := range slices.Sorted(maps.Keys(r.Like)) {
+		add(arguments.Condition{Kind: arguments.Like, List: list, Patterns: r.Like[list], Resolve: resolve}, nil)
+	}
+	for _, list := range slices.Sorted(maps.Keys(r.Deny)) {
+		add(arguments.Condition{Kind: arguments.Deny, List: list, Patterns: r.Deny[list], Resolve: resolve}, nil)
+	}
+	for _, list := range slices.Sorted(maps.Keys(r.Range)) {
+		add(arguments.Condition{Kind: arguments.Range, List: list}, r.Range[list])
+	}
+	for _, list := range r.Forbid {
+		add(arguments.Condition{Kind: arguments.Forbid, List: list}, nil)
 	}
 	return conditions
 }
 
-func (r ArgumentRule) fault(conditions []*arguments.Condition) string {
+func (r ArgumentRule) fault(conditions []*arguments.Condition, canResolve bool) string {
 	switch {
 	case len(conditions) == 0:
-		return `has no condition in "allow", "under" or "forbid"`
-	case r.Allow != nil && len(r.Allow) == 0, r.Under != nil && len(r.Under) == 0, isEmptyList(r.Optional), isEmptyList(r.Forbid):
+		return `has no condition in "allow", "under", "like", "deny", "range" or "forbid"`
+	case isEmptyMap(r.Allow), isEmptyMap(r.Under), isEmptyMap(r.Like), isEmptyMap(r.Deny), isEmptyMap(r.Range),
+		isEmptyList(r.Optional), isEmptyList(r.Forbid):
 		return "has an empty list"
+	case r.OnDisk && len(r.Under)+len(r.Like)+len(r.Deny) == 0:
+		return `has "onDisk", but no "under", "like" or "deny"`
+	case r.OnDisk && !canResolve:
+		return `has "onDisk", but the policy has no way to resolve a path`
 	}
 	for _, name := range r.Optional {
-		if !slices.ContainsFunc(conditions, func(c *arguments.Condition) bool { return c.Name == name && c.Optional }) {
-			return fmt.Sprintf(`makes %q optional, but has no "allow" or "under" for it`, name)
+		if !slices.ContainsFunc(conditions, func(c *arguments.Condition) bool { return c.Optional && (c.Name == name || c.List == name) }) {
+			return fmt.Sprintf(`makes %q optional, but does not limit its values`, name)
 		}
 	}
 	return ""
 }
 
+func isEmptyMap[T any](m map[string]T) bool { return m != nil && len(m) == 0 }
+
 // isEmptyList tells a list that was written and left empty from one that is absent.
 func isEmptyList[T any](list []T) bool { return list != nil && len(list) == 0 }
-
-func checkCondition(c *arguments.Condition) error {
-	const unset = "look for an unset shell variable or a stray comma"
-	switch {
-	case c.Name == "" || !utf8.ValidString(c.Name):
-		return text.Errorf("rule %s names no argument", c.Label).WithHint(unset)
-	case c.Kind != arguments.Forbid && len(c.Values)+len(c.Prefixes) == 0:
-		return text.Errorf("rule %s has an empty list", c.Label).WithHint(`to rule the argument out, use "forbid"`)
-	}
-	for _, value := range c.Values {
-		if !arguments.IsScalar(value) {
-			return text.Errorf("rule %s has the value %.40s", c.Label, string(value)).WithHint("it takes strings, numbers and booleans")
-		}
-	}
-	for _, prefix := range c.Prefixes {
-		if fault := arguments.PrefixFault(prefix); fault != "" {
-			return text.Errorf("rule %s: the prefix %q %s", c.Label, prefix, fault).
-				WithHint("a prefix is compared as text, so write it as calls do; in a file, it may start with ${configDir}/..")
-		}
-	}
-	return nil
-}
 
 func (r *argumentRule) covers(name string) bool {
 	return firstMatch(r.tools, name) != nil && firstMatch(r.except, name) == nil
 }
 
-// narrow applies the argument rules and the descriptions to a tool that is kept so far.
-func (f *Filter) narrow(v *Verdict) {
+// addedByClients are keys that no schema declares: Gemini CLI's, and that of GitHub's forms.
+var addedByClients = []string{"wait_for_previous", "_ui_submitted"}
+
+// narrow applies the descriptions and the argument rules to a tool that is kept so far.
+func (f *Filter) narrow(v *Verdict, schema func() *arguments.Schema, serverDeclares func(string) bool) {
 	var conditions []*arguments.Condition
 	for i := range f.arguments {
 		if r := &f.arguments[i]; r.covers(v.Name) {
@@ -144,17 +153,6 @@ func (f *Filter) narrow(v *Verdict) {
 		}
 	}
 	advertised := v.Definition
-	if conditions != nil {
-		restriction, unfit := arguments.Restrict(arguments.ReadSchema(v.Definition), conditions)
-		if unfit != nil {
-			v.remove(unfit.Condition.Label)
-			v.Reason = unfit.Reason
-			return
-		}
-		if restriction != nil {
-			v.Restriction, advertised = restriction, restriction.Advertise(advertised)
-		}
-	}
 	if description, ok := f.policy.Rules.Descriptions[v.Name]; ok {
 		if _, err := advertised.Fields("description"); err != nil {
 			v.remove("descriptions")
@@ -162,6 +160,15 @@ func (f *Filter) narrow(v *Verdict) {
 			return
 		}
 		advertised = advertised.Replace("description", jsonrpc.Quote(description))
+	}
+	if conditions != nil {
+		restriction, unfit := arguments.Restrict(schema(), conditions, f.policy.Rules.ExtraArguments, serverDeclares)
+		if unfit != nil {
+			v.remove(unfit.Condition.Label)
+			v.Reason = unfit.Reason
+			return
+		}
+		v.Restriction, advertised = restriction, restriction.Advertise(advertised)
 	}
 	if !equalButForSpace(advertised, v.Definition) {
 		v.Advertised = advertised

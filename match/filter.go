@@ -4,6 +4,7 @@ package match
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -26,6 +27,10 @@ type Rules struct {
 
 	Arguments    []ArgumentRule    `json:"arguments,omitempty"`    // all that cover a tool must hold
 	Descriptions map[string]string `json:"descriptions,omitempty"` // by exact name
+
+	// ExtraArguments are keys that a client adds to calls. They are not refused for being
+	// undeclared, and the rules still apply to them.
+	ExtraArguments []string `json:"extraArguments,omitempty"`
 }
 
 // Policy is everything that a Filter decides by.
@@ -37,6 +42,10 @@ type Policy struct {
 	// MayMatchNothing holds the labels of rules that are meant for other servers too, so
 	// that it is no mistake if they match nothing here.
 	MayMatchNothing []string
+
+	// Resolve follows the symlinks in an absolute path, for a rule with OnDisk. It is
+	// the only way in which a Filter can see a disk.
+	Resolve func(path string) (string, error)
 
 	// Pins, if not nil, remove each tool that is new or differs from its pin.
 	Pins *Pins
@@ -86,7 +95,7 @@ func Compile(policy Policy) (f *Filter, err error) {
 			WithHint("add a pattern, or remove the key to start from every tool")
 	}
 	r.ReadOnly = r.ReadOnly || r.ReadOnlyExcept != nil
-	r.Descriptions = maps.Clone(r.Descriptions)
+	r.Descriptions, r.ExtraArguments = maps.Clone(r.Descriptions), slices.Concat(r.ExtraArguments, addedByClients)
 	if f.readOnlyExcept, err = newGlobs("readOnlyExcept", r.ReadOnlyExcept, r.IgnoreCase); err != nil {
 		return nil, err
 	}
@@ -94,7 +103,7 @@ func Compile(policy Policy) (f *Filter, err error) {
 		return nil, text.Errorf("arguments is an empty list").WithHint("add a rule, or remove the key")
 	}
 	for _, written := range r.Arguments {
-		compiled, err := compileArguments(written, r.IgnoreCase)
+		compiled, err := compileArguments(written, policy)
 		if err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
@@ -16,7 +17,8 @@ const maxSuggestions = 20
 type mistakes struct {
 	names       []string // of the server's tools
 	warnings    []string
-	failure     error // the first mistake that widens access
+	advice      []string // warnings that are no failure even under Strict
+	failure     error    // the first mistake that widens access
 	suggestions int
 }
 
@@ -48,7 +50,7 @@ func (f *Filter) mayMatchNothing(label string) bool {
 }
 
 // review fills in the report's warnings and error.
-func (f *Filter) review(report *Report) {
+func (f *Filter) review(report *Report, schemas []func() *arguments.Schema) {
 	var names, kept, drifted []string
 	for _, v := range report.Verdicts {
 		names = append(names, v.Name)
@@ -71,8 +73,8 @@ func (f *Filter) review(report *Report) {
 			found.failure = r.nearMiss(respelled())
 		}
 	}
-	f.reviewArguments(report, found)
-	report.Warnings = found.warnings
+	f.reviewArguments(report, schemas, found)
+	report.Warnings = slices.Concat(found.warnings, found.advice)
 	const checkPins = "review them with `filter-mcp-tools pin --check`"
 	if drifted != nil {
 		report.Warnings = append(report.Warnings, fmt.Sprintf("pins hide %s, new or changed: %s; %s",

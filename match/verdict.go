@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
@@ -109,6 +110,13 @@ func (f *Filter) Apply(tools []Tool) Report {
 	}
 	readOnly, pins := Count{Rule: "readOnly"}, Count{Rule: "pins"}
 	removed, restricted := map[string]bool{}, map[string]int{}
+	schemas := make([]func() *arguments.Schema, len(tools)) // each is read once, when first needed
+	for i := 0; i < len(tools) && f.arguments != nil; i++ {
+		schemas[i] = sync.OnceValue(func() *arguments.Schema { return arguments.ReadSchema(tools[i].Definition) })
+	}
+	serverDeclares := func(name string) bool {
+		return slices.ContainsFunc(schemas, func(schema func() *arguments.Schema) bool { return schema().Declares(name) })
+	}
 	for i, tool := range tools {
 		v := f.judgeName(tool, report.Counts)
 		if tool.ReadOnly {
@@ -121,7 +129,7 @@ func (f *Filter) Apply(tools []Tool) Report {
 			v.remove(tool.Defect)
 		}
 		if v.Kept && len(f.arguments)+len(f.policy.Rules.Descriptions) > 0 {
-			f.narrow(&v)
+			f.narrow(&v, schemas[i], serverDeclares)
 		}
 		if v.Kept && f.policy.Pins != nil {
 			if reason := f.judgePin(tool); reason != "" {
@@ -154,7 +162,7 @@ func (f *Filter) Apply(tools []Tool) Report {
 	if f.policy.Pins != nil {
 		report.Counts = append(report.Counts, pins)
 	}
-	f.review(&report)
+	f.review(&report, schemas)
 	return report
 }
 

@@ -1,121 +1,186 @@
 package arguments
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
 // Advertise returns the tool's definition with its schema narrowed. Every value that
 // needs no change keeps its bytes and its place.
 func (r *Restriction) Advertise(definition jsonrpc.Value) jsonrpc.Value {
-	properties := jsonrpc.Value("{")
-	var newlyRequired []jsonrpc.Value
-	for _, property := range r.schema.properties {
-		if a := r.argument(property.name); a != nil {
-			if a.forbiddenBy != nil {
-				continue
-			}
-			property.value = a.advertise()
-			if a.requiredBy != nil && !r.schema.Requires(a.name) {
-				newlyRequired = append(newlyRequired, property.key)
-			}
-		}
-		if len(properties) > 1 {
-			properties = append(properties, ',')
-		}
-		properties = append(append(append(properties, property.key...), ':'), property.value...)
+	byTop := map[string][]Argument{}
+	for _, a := range r.reached {
+		byTop[a.top] = append(byTop[a.top], a)
 	}
-	schema := r.schema.object.Replace("properties", append(properties, '}'))
-	if newlyRequired != nil {
-		required := slices.Collect(schema.Get("required").Elements())
-		schema = schema.Replace("required", array(append(required, newlyRequired...)))
+	required := slices.Collect(r.schema.object.Get("required").Elements())
+	properties, targets, isChanged := jsonrpc.Value("{"), r.schema.targets(), false
+	for key, schema := range r.schema.properties.Members() {
+		name, _ := key.Text()
+		f, narrowed := r.schema.root.byName[name], schema
+		if r.requiredBy(f) != nil && !slices.Contains(mcp.Texts(array(required)), name) {
+			required, isChanged = append(required, key), true
+		}
+		// An edit beside a $ref is refused by some models' APIs, and one in its target
+		// would narrow other arguments too. What is left in byTop goes on the tool.
+		if schema.Get("$ref") == nil && !targets[name] && !targets[""] {
+			narrowed = r.narrow(f, schema, byTop[name])
+			delete(byTop, name)
+		}
+		if isChanged = isChanged || !bytes.Equal(narrowed, schema); narrowed != nil {
+			properties = append(append(append(append(properties, key...), ':'), narrowed...), ',')
+		}
 	}
-	return definition.Replace("inputSchema", schema)
+	if isChanged {
+		schema := r.schema.object.Replace("properties", append(bytes.TrimSuffix(properties, []byte(",")), '}'))
+		if required != nil {
+			schema = schema.Replace("required", array(required))
+		}
+		definition = definition.Replace("inputSchema", schema)
+	}
+	for _, a := range r.reached {
+		if byTop[a.top] != nil {
+			definition = r.describe(definition, a, `"`+a.Name+`" must `, false)
+		}
+	}
+	return definition
 }
 
-func (a *argument) advertise() jsonrpc.Value {
-	schema := a.schema
-	if a.refusesDefault() != nil {
-		schema = editChoice(schema.Replace("default", nil), a.property, func(this jsonrpc.Value) jsonrpc.Value {
-			return this.Replace("default", nil)
-		})
-	}
-	if a.values != nil {
-		schema = withEnum(schema, a.property, a.enum())
-	}
-	if a.prefixes != nil {
-		sentence := "Must be " + a.underWords() + "."
-		if a.property.items != nil {
-			sentence = "Each must be " + a.underWords() + "."
+// targets names the top-level properties that a $ref points to or into. The name "" is all.
+func (s *Schema) targets() map[string]bool {
+	targets := map[string]bool{}
+	for token, rest := s.object.Token(); token != nil; token, rest = rest.Token() {
+		if said, _ := token.Text(); said == "$ref" {
+			ref, _ := rest.Token()
+			if steps := pointer(ref); steps != nil && (len(steps) == 0 || steps[0] == "properties") {
+				targets[append(steps, "", "")[1]] = true
+			}
 		}
-		description, _ := schema.Get("description").Text()
-		schema = schema.Replace("description", jsonrpc.Quote(addSentence(description, sentence)))
+	}
+	return targets
+}
+
+// narrow edits one top-level property, for the arguments that it is or holds. It returns
+// nil for one that must be left out.
+func (r *Restriction) narrow(f *field, schema jsonrpc.Value, reached []Argument) jsonrpc.Value {
+	if r.forbiddenBy(f.name) != nil {
+		return nil
+	}
+	dropsDefault := (&walk{Restriction: r}).refusesDefault(f, r.schema.root, r.paths) != nil
+	if dropsDefault {
+		schema = withoutDefault(schema)
+	}
+	for _, a := range reached {
+		if a.Name != f.name {
+			schema = r.describe(schema, a, `"`+a.Name+`" must `, false)
+			continue
+		}
+		values, _ := a.values()
+		isAllowed := slices.ContainsFunc(a.arrived, func(c cursor) bool { return c.Kind == Allow })
+		edited, hasEnum := withEnum(schema, enumOf(values), isAllowed)
+		if hasEnum = hasEnum && values != nil; hasEnum {
+			schema = edited
+		}
+		// Null and "" pass as absent, but the enum rules them out.
+		if hasEnum && f.items == nil && slices.ContainsFunc(f.defaults, func(v jsonrpc.Value) bool {
+			preset, _ := readScalar(v)
+			return !slices.Contains(values, preset)
+		}) {
+			schema = withoutDefault(schema)
+		}
+		lead := "Must "
+		if f.items != nil && !f.takes(tScalar) {
+			lead = "Each must "
+		}
+		schema = r.describe(schema, a, lead, hasEnum)
 	}
 	return schema
 }
 
-func addSentence(description, sentence string) string {
-	switch {
-	case description == "":
-		return sentence
-	case strings.ContainsAny(description[len(description)-1:], ".!?:\n "):
-		return description + " " + sentence
-	}
-	return description + ". " + sentence
-}
-
-// withEnum puts enum on a property, or on its items.
-func withEnum(schema jsonrpc.Value, p *property, enum jsonrpc.Value) jsonrpc.Value {
-	if p.items == nil {
-		return editChoice(schema.Replace("enum", enum), p, func(this jsonrpc.Value) jsonrpc.Value {
-			if this.Get("enum") == nil {
-				return this
-			}
-			return this.Replace("enum", enum) // or the model would still be offered the others
-		})
-	}
-	onItems := func(array jsonrpc.Value) jsonrpc.Value {
-		return array.Replace("items", withEnum(array.Get("items"), p.items, enum))
-	}
-	if p.choice == nil || schema.Get("items") != nil {
-		return onItems(schema)
-	}
-	return editChoice(schema, p, onItems)
-}
-
-// editChoice edits the "this" of a property that is "this or null".
-func editChoice(schema jsonrpc.Value, p *property, edit func(this jsonrpc.Value) jsonrpc.Value) jsonrpc.Value {
-	if p.choice == nil {
-		return schema
-	}
-	choices := schema.Get(p.choiceKey)
-	this := besideNull(choices)
-	edited := edit(this)
-	if slices.Equal(edited, this) {
-		return schema
-	}
-	all := slices.Collect(choices.Elements())
-	all[slices.IndexFunc(all, func(choice jsonrpc.Value) bool { return slices.Equal(choice, this) })] = edited
-	return schema.Replace(p.choiceKey, array(all))
-}
-
-func (a *argument) enum() jsonrpc.Value {
-	var values []jsonrpc.Value
-	for _, value := range a.values {
-		values = append(values, value.json())
-	}
-	return array(values)
-}
-
-func array(elements []jsonrpc.Value) jsonrpc.Value {
-	out := jsonrpc.Value("[")
-	for i, element := range elements {
-		if i > 0 {
-			out = append(out, ',')
+// describe adds to a description a sentence for each condition on a.
+func (r *Restriction) describe(described jsonrpc.Value, a Argument, lead string, hasEnum bool) jsonrpc.Value {
+	values, unfit := a.values()
+	for _, c := range a.arrived {
+		sentence := lead + c.wordsFor(values) + "."
+		switch {
+		case unfit != nil:
+			sentence = lead + "be left out."
+		case c.Kind == Allow && hasEnum:
+			continue
+		case a.Name != a.top && c.isRequired:
+			sentence = strings.TrimSuffix(lead, "must ") + "is required, and must " + c.wordsFor(values) + "."
 		}
-		out = append(out, element...)
+		description, _ := described.Get("description").Text()
+		switch {
+		case strings.Contains(description, sentence):
+			continue
+		case description == "":
+		case strings.ContainsAny(description[len(description)-1:], ".!?:\n "):
+			description += " "
+		default:
+			description += ". "
+		}
+		described = described.Replace("description", jsonrpc.Quote(description+sentence))
 	}
-	return append(out, ']')
+	return described
+}
+
+// withEnum puts enum on a property or on its items, and reports whether there is a place
+// for it. Some models' APIs refuse any enum but one of strings, so a new one goes only on a
+// plain string, and only if mayAdd. One of strings that is already there is always cut down.
+func withEnum(schema, enum jsonrpc.Value, mayAdd bool) (edited jsonrpc.Value, ok bool) {
+	this, replaceThis := thisOrNull(schema)
+	named := ownTypes(schema.Get("type")) & ownTypes(this.Get("type"))
+	switch {
+	case schema.Get("$ref") != nil || this.Get("$ref") != nil || !isAllStrings(enum):
+		return nil, false
+	case named == tArray && schema.Get("items") != nil:
+		edited, ok = withEnum(schema.Get("items"), enum, mayAdd)
+		return schema.Replace("items", edited), ok
+	case named == tArray && this != nil:
+		edited, ok = withEnum(this, enum, mayAdd)
+		return replaceThis(edited), ok
+	case isAllStrings(this.Get("enum")):
+		return replaceThis(this.Replace("enum", enum)).Replace("enum", enum), true
+	}
+	return schema.Replace("enum", enum), isAllStrings(schema.Get("enum")) || mayAdd && named == tString
+}
+
+// isAllStrings reports whether enum is a list of strings, but for null.
+func isAllStrings(enum jsonrpc.Value) bool {
+	return enum.IsArray() && !slices.ContainsFunc(slices.Collect(enum.Elements()), func(v jsonrpc.Value) bool {
+		return v[0] != '"' && !v.IsNull()
+	})
+}
+
+func withoutDefault(schema jsonrpc.Value) jsonrpc.Value {
+	if this, replaceThis := thisOrNull(schema); this.Get("default") != nil {
+		schema = replaceThis(this.Replace("default", nil))
+	}
+	return schema.Replace("default", nil)
+}
+
+// thisOrNull returns the one choice of a union that is not null, and a way to replace it.
+func thisOrNull(schema jsonrpc.Value) (this jsonrpc.Value, replace func(jsonrpc.Value) jsonrpc.Value) {
+	isThis := func(choice jsonrpc.Value) bool { return ownTypes(choice.Get("type")) != 0 }
+	for _, key := range []string{"anyOf", "oneOf"} {
+		choices := slices.Collect(schema.Get(key).Elements())
+		if i := slices.IndexFunc(choices, isThis); i >= 0 && !slices.ContainsFunc(choices[i+1:], isThis) {
+			return choices[i], func(edited jsonrpc.Value) jsonrpc.Value {
+				return schema.Replace(key, array(slices.Replace(choices, i, i+1, edited)))
+			}
+		}
+	}
+	return nil, nil
+}
+
+func enumOf(values []scalar) jsonrpc.Value {
+	var elements []jsonrpc.Value
+	for _, value := range values {
+		elements = append(elements, value.json())
+	}
+	return array(elements)
 }

@@ -4,9 +4,15 @@
 package arguments
 
 import (
+	"bytes"
 	"encoding/json"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/number"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -17,54 +23,262 @@ type Kind string
 const (
 	Allow  Kind = "allow"
 	Under  Kind = "under"
+	Like   Kind = "like"
+	Deny   Kind = "deny"
+	Range  Kind = "range"
 	Forbid Kind = "forbid"
 )
 
-// Condition is one demand on one argument.
+// Condition is one demand on the arguments that one name reaches. It knows nothing of
+// any other, and is immutable after Compile.
 type Condition struct {
 	Label    string // it names no value, since the audit log has it
 	Kind     Kind
-	Name     string
+	Name     string // a top-level argument, a path with dots, or a glob
+	List     string // the list of names that Name was written in
 	Optional bool
-	Values   []jsonrpc.Value // for Allow: strings, numbers and booleans
+	Values   []jsonrpc.Value // for Allow: strings, numbers and booleans; for Range: its two ends
 	Prefixes []string        // for Under
+	Patterns []string        // for Like and Deny
+
+	// Resolve, if not nil, follows the symlinks in a path. A value must then pass both ways.
+	Resolve func(path string) (string, error)
+
+	glob    []string                  // the parts of Name between its stars; nil if it has none
+	scalars []scalar                  // Values, and what their strings would be as other types
+	allowed map[scalar]bool           // true for those that were written so
+	tests   []func(value string) bool // one for each prefix or pattern
+}
+
+// Problem is how an argument fails a condition.
+type Problem string
+
+// The problems.
+const (
+	Missing    Problem = "missing"
+	Outside    Problem = "outside"
+	Denied     Problem = "denied"
+	Forbidden  Problem = "forbidden"
+	DotSegment Problem = "dotSegment"
+	WrongType  Problem = "wrongType"
+)
+
+// Compile checks the condition, and makes it ready for use.
+func (c *Condition) Compile() error {
+	switch {
+	case c.Name == "" || !utf8.ValidString(c.Name):
+		return text.Errorf("names no argument").WithHint("look for an unset shell variable or a stray comma")
+	case strings.Contains(c.Name, "*") && strings.Contains(c.Name, "."):
+		return text.Errorf("has both * and . in a name").WithHint("a glob matches a key at any depth, so it needs no path")
+	case c.Kind != Forbid && len(c.Values)+len(c.Prefixes)+len(c.Patterns) == 0:
+		return text.Errorf("has an empty list").WithHint(`to rule the argument out, use "forbid"`)
+	case strings.Contains(c.Name, "*"):
+		c.glob = strings.Split(loosen(c.Name), "*")
+	}
+	c.Prefixes, c.Patterns = c.withResolved(c.Prefixes), c.withResolved(c.Patterns)
+	for _, written := range slices.Concat(c.Prefixes, c.Patterns) {
+		test, fault := compileText(c.Kind, written)
+		if fault != "" {
+			return text.Errorf("has %q, which %s", written, fault).
+				WithHint("write it as calls do; in a file, it may start with ${configDir}/..; see docs/arguments.md")
+		}
+		c.tests = append(c.tests, test)
+	}
+	return c.compileValues()
+}
+
+// withResolved adds each path's real spelling. Of a pattern, only the folder before its
+// first star is a path.
+func (c *Condition) withResolved(texts []string) (all []string) {
+	for _, written := range texts {
+		end := len(written)
+		if star := strings.IndexByte(written, '*'); star >= 0 && c.Kind != Under {
+			end = max(0, strings.LastIndexAny(written[:star], `/\`))
+		}
+		if c.Resolve != nil && pathFault(written) == "" {
+			// What is no path on this disk has no other spelling.
+			if resolved, err := c.Resolve(written[:end]); err == nil && !slices.Contains(texts, resolved+written[end:]) {
+				all = append(all, resolved+written[end:])
+			}
+		}
+		all = append(all, written)
+	}
+	return all
+}
+
+func (c *Condition) compileValues() error {
+	c.allowed = map[scalar]bool{}
+	for _, written := range c.Values {
+		value, ok := readScalar(written)
+		if !ok || !isBare(written) {
+			return text.Errorf("has the value %.40s", string(written)).WithHint("it takes strings, numbers and booleans")
+		}
+		// A flag or a variable gives only strings, so "7" is also 7 where a schema says so.
+		other, isOther := readScalar(jsonrpc.Value(value.text))
+		if isOther = isOther && other.kind != tString && isBare(jsonrpc.Value(value.text)); isOther && c.Kind == Range {
+			value = other
+		}
+		c.scalars, c.allowed[value] = append(c.scalars, value), true
+		if isOther && other != value {
+			c.scalars, c.allowed[other] = append(c.scalars, other), c.allowed[other]
+		}
+	}
+	if c.Kind == Range && (len(c.scalars) != 2 || !c.isInRange(c.scalars[0])) {
+		return text.Errorf("needs one range of two numbers, the smaller first").WithHint("write 1..5000, or in a file [1, 5000]")
+	}
+	return nil
+}
+
+// isBare reports whether v is valid JSON with no space around it.
+func isBare(v jsonrpc.Value) bool { return json.Valid(v) && v[0] > ' ' && v[len(v)-1] > ' ' }
+
+func (c *Condition) isInRange(value scalar) bool {
+	return number.IsOrdered(string(c.scalars[0].json()), string(value.json()), string(c.scalars[1].json()))
 }
 
 // MayBeAbsent reports whether the condition leaves alone a tool without its argument.
-func (c *Condition) MayBeAbsent() bool { return c.Optional || c.Kind == Forbid }
+func (c *Condition) MayBeAbsent() bool {
+	return c.Optional || c.Kind == Forbid || c.Kind == Deny || c.glob != nil
+}
+
+// judge returns "" if a value passes where the schema is n.
+func (c *Condition) judge(value scalar, n *node) Problem {
+	switch c.Kind {
+	case Allow:
+		isWritten, isListed := c.allowed[value]
+		switch {
+		case !n.takes(value.kind):
+			return WrongType
+		case isListed && (isWritten || n.names(value.kind)) && (n.enum == nil || n.enum[value] > 0):
+			return ""
+		}
+		return Outside
+	case Range:
+		if value.kind&tNumber == 0 || !n.takes(value.kind) {
+			return WrongType
+		}
+		return problemIf(!c.isInRange(value), Outside)
+	}
+	if value.kind != tString {
+		// Numbers and booleans have too many spellings to deny, but a server turns 7 into "7".
+		return problemIf(c.Kind != Deny || value.kind&tNumber != 0 && n.names(tString), WrongType)
+	}
+	problem := c.judgeText(value.text)
+	if problem != "" || c.Resolve == nil {
+		return problem
+	}
+	// A server may take a step up before it follows a link, or after.
+	if pathFault(value.text) != "" {
+		return DotSegment
+	}
+	resolved, err := c.Resolve(value.text)
+	if err != nil {
+		return Outside
+	}
+	return c.judgeText(resolved)
+}
+
+func (c *Condition) judgeText(value string) Problem {
+	matches := slices.ContainsFunc(c.tests, func(test func(string) bool) bool { return test(value) })
+	switch {
+	case c.Kind == Deny:
+		return problemIf(matches, Denied)
+	case !matches && hasDotSegment(percentDecode(value)):
+		return DotSegment
+	}
+	return problemIf(!matches, Outside)
+}
+
+func problemIf(fails bool, problem Problem) Problem {
+	if fails {
+		return problem
+	}
+	return ""
+}
+
+// Words completes "must", for the model and for a reviewer.
+func (c *Condition) Words() string {
+	var quoted []string
+	for _, written := range slices.Concat(c.Prefixes, c.Patterns) {
+		quoted = append(quoted, `"`+written+`"`)
+	}
+	choices := strings.Join(quoted, " or ")
+	if c.Resolve != nil {
+		choices += ", as an absolute path and with its symlinks followed"
+	}
+	switch c.Kind {
+	case Allow:
+		return "be one of " + string(array(c.Values))
+	case Under:
+		return "be at or under " + choices
+	case Like:
+		return "match " + choices
+	case Deny:
+		return "not mention " + choices
+	case Range:
+		return "be a number from " + c.scalars[0].text + " to " + c.scalars[1].text
+	}
+	return "be left out"
+}
+
+// loosen gives one spelling to the keys that some server reads alike: Go's parser folds
+// case, others drop _ and -, and those in C stop at a NUL.
+func loosen(key string) string {
+	key, _, _ = strings.Cut(key, "\x00")
+	return strings.Map(func(r rune) rune {
+		if r == '_' || r == '-' {
+			return -1
+		}
+		return foldRune(r)
+	}, key)
+}
+
+func foldRune(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }
+
+// matchesKey is for a glob and a loosened key.
+func (c *Condition) matchesKey(key string) bool {
+	last := len(c.glob) - 1
+	rest, ok := strings.CutPrefix(key, c.glob[0])
+	for i := 1; ok && i < last; i++ {
+		_, rest, ok = strings.Cut(rest, c.glob[i])
+	}
+	return ok && strings.HasSuffix(rest, c.glob[last])
+}
 
 // scalar is a string, number or boolean, in a form that equal values share.
 type scalar struct {
-	kind string // as a schema's "type" has it, but for "integer"
+	kind types
 	text string
 }
 
 // readScalar gives false for null, an array and an object.
 func readScalar(v jsonrpc.Value) (scalar, bool) {
-	if said, ok := v.Text(); ok {
-		return scalar{"string", said}, true
-	}
-	switch {
-	case v.IsNull() || v.IsArray() || v.IsObject():
+	switch said, isString := v.Text(); {
+	case isString:
+		return scalar{tString, said}, true
+	case len(v) == 0 || v.IsNull() || v.IsArray() || v.IsObject():
 		return scalar{}, false
 	case v[0] == 't' || v[0] == 'f':
-		return scalar{"boolean", string(v)}, true
+		return scalar{tBoolean, string(v)}, true
 	}
-	return scalar{"number", number.Canonical(string(v))}, true
-}
-
-// IsScalar reports whether v is a valid string, number or boolean, with no space around it.
-func IsScalar(v jsonrpc.Value) bool {
-	if !json.Valid(v) || v[0] <= ' ' || v[len(v)-1] <= ' ' {
-		return false
+	canonical := number.Canonical(string(v))
+	if strings.Contains(canonical, ".") || strings.Contains(canonical, "e-") {
+		return scalar{tFraction, canonical}, true
 	}
-	_, ok := readScalar(v)
-	return ok
+	return scalar{tInteger, canonical}, true
 }
 
 func (s scalar) json() jsonrpc.Value {
-	if s.kind == "string" {
+	if s.kind == tString {
 		return jsonrpc.Quote(s.text)
 	}
 	return jsonrpc.Value(s.text)
+}
+
+func array(elements []jsonrpc.Value) jsonrpc.Value {
+	out := jsonrpc.Value("[")
+	for _, element := range elements {
+		out = append(append(out, element...), ',')
+	}
+	return append(bytes.TrimSuffix(out, []byte(",")), ']')
 }

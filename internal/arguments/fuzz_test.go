@@ -22,7 +22,7 @@ func FuzzUnder(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, prefix, rest string) {
-		if PrefixFault(prefix) != "" {
+		if pathFault(prefix) != "" {
 			return
 		}
 		// Few random values would begin with the prefix.

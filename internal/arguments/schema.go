@@ -2,117 +2,298 @@ package arguments
 
 import (
 	"bytes"
-	"errors"
+	"cmp"
 	"iter"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
-// Keys are read with Value.Fields, never with Get, which would take a key that stands
-// twice or in another case for one that is absent.
-var errAmbiguous = errors.New("ambiguous schema")
+// types is a set of JSON's types.
+type types uint8
 
-// Schema is the top level of a tool's input schema.
-type Schema struct {
-	object     jsonrpc.Value
-	properties []member
-	required   []string
-	isComposed bool
-	err        error
+const (
+	tString types = 1 << iota
+	tInteger
+	tFraction
+	tBoolean
+	tArray
+	tObject
+	tUnnamed // the schema names no type, and takes all
+
+	tNumber = tInteger | tFraction
+	tScalar = tString | tNumber | tBoolean
+	tAny    = tScalar | tArray | tObject | tUnnamed
+)
+
+var typeNames = map[string]types{
+	"string": tString, "integer": tInteger, "number": tNumber, "boolean": tBoolean, "array": tArray, "object": tObject,
 }
 
-type member struct {
-	name       string
-	key, value jsonrpc.Value
+// ownTypes reads a "type", which may be absent. Null counts for nothing.
+func ownTypes(written jsonrpc.Value) (named types) {
+	if written == nil {
+		return tAny
+	}
+	for _, name := range mcp.Texts(written) {
+		named |= typeNames[name]
+	}
+	return named
+}
+
+// shape is the values that a schema takes.
+type shape struct {
+	types types
+	enum  map[scalar]int // each scalar's place, from 1; nil if any will do
+}
+
+func (s shape) takes(kind types) bool { return s.types&kind != 0 }
+func (s shape) names(kind types) bool { return s.takes(kind) && !s.takes(tUnnamed) }
+
+func (s shape) choices() []scalar {
+	return slices.SortedFunc(maps.Keys(s.enum), func(a, b scalar) int { return s.enum[a] - s.enum[b] })
+}
+
+func (s shape) and(other shape) shape {
+	if s.types &= other.types; s.enum == nil {
+		s.enum = other.enum
+	} else if other.enum != nil {
+		maps.DeleteFunc(s.enum, func(value scalar, _ int) bool { return other.enum[value] == 0 })
+	}
+	return s
+}
+
+func oneOf(values iter.Seq[jsonrpc.Value]) shape {
+	s := shape{tAny, map[scalar]int{}}
+	for v := range values {
+		if value, ok := readScalar(v); ok && s.enum[value] == 0 {
+			s.enum[value] = len(s.enum) + 1
+		}
+	}
+	return s
+}
+
+// node is all that a schema says of one place in a call, with its $ref, anyOf, oneOf and
+// allOf flattened. A recursive schema gives a cycle of nodes.
+type node struct {
+	shape
+	defaults  []jsonrpc.Value // each choice of a union may have one, and a server may use any
+	fields    []*field
+	byName    map[string]*field
+	required  map[string]bool
+	items     *node // nil unless the schema speaks of an array
+	others    *node // for a key that is not among the fields
+	isOpen    bool  // it takes such keys
+	isUnclear bool  // it has a keyword twice or in another case, or is over the bound
+
+	schemas, itemSchemas, otherSchemas []jsonrpc.Value
+}
+
+type field struct {
+	name    string
+	schemas []jsonrpc.Value
+	*node
+}
+
+// element is the schema of each element, if an array is given.
+func (n *node) element() *node { return cmp.Or(n.items, n) }
+
+// member is the schema under a key. One that is not declared may be read as one that is.
+func (n *node) member(key, loose string) *field {
+	return cmp.Or(n.byName[key], n.byName["\x00"+loose], &field{name: key, node: n.others})
+}
+
+func (n *node) isFreeForm() bool {
+	return n.isOpen || n.takes(tObject) && len(n.fields)+len(n.enum) == 0
+}
+
+// Schema is a tool's input schema.
+type Schema struct {
+	object     jsonrpc.Value
+	properties jsonrpc.Value  // its own, which alone are narrowed
+	declared   map[string]int // how often each of those stands
+	isComposed bool
+	root       *node
 }
 
 // ReadSchema reads a tool's definition. A fault shows when a condition needs the schema.
 func ReadSchema(definition jsonrpc.Value) *Schema {
+	// Keys are read with Fields, never with Get, which would take a key that stands twice
+	// or in another case for one that is absent.
 	outer, outerErr := definition.Fields("inputSchema")
-	inner, innerErr := outer[0].Fields("properties", "required", "$ref", "allOf", "anyOf", "oneOf", "if", "dependentSchemas")
-	s := &Schema{object: outer[0]}
-	if outerErr != nil || innerErr != nil {
-		s.err = errAmbiguous
-	}
-	for key, value := range inner[0].Members() {
+	inner, innerErr := outer[0].Fields("properties", "$ref", "allOf", "anyOf", "oneOf", "if", "dependentSchemas")
+	s := &Schema{object: outer[0], properties: inner[0], declared: map[string]int{}}
+	s.isComposed = slices.ContainsFunc(inner[1:], func(v jsonrpc.Value) bool { return v != nil })
+	for key := range s.properties.Members() {
 		name, _ := key.Text()
-		s.properties = append(s.properties, member{name, key, value})
+		s.declared[name]++
 	}
-	s.required = mcp.Texts(inner[1])
-	s.isComposed = slices.ContainsFunc(inner[2:], func(v jsonrpc.Value) bool { return v != nil })
+	// The nodes are read level by level, so that only the deepest can be over the bound.
+	r := &reader{root: s.object, room: 256*len(s.object) + 1<<10, nodes: map[string]*node{}}
+	s.root = r.nodeOf([]jsonrpc.Value{s.object})
+	for i := 0; i < len(r.queue); i++ {
+		r.fill(r.queue[i])
+	}
+	s.root.isUnclear = s.root.isUnclear || outerErr != nil || innerErr != nil
 	return s
 }
 
-// Names lists the arguments that the schema declares.
-func (s *Schema) Names() (names []string) {
-	for _, property := range s.properties {
-		names = append(names, property.name)
+// reader flattens one schema.
+type reader struct {
+	root  jsonrpc.Value
+	room  int              // how many more bytes it may read, as references can multiply
+	nodes map[string]*node // by their text, which is what ends a recursion
+	queue []*node
+}
+
+// nodeOf returns the node for a place that any of these schemas may describe.
+func (r *reader) nodeOf(schemas []jsonrpc.Value) *node {
+	key := string(array(schemas))
+	if r.nodes[key] == nil {
+		r.nodes[key] = &node{schemas: schemas}
+		r.queue = append(r.queue, r.nodes[key])
 	}
-	return names
+	return r.nodes[key]
 }
 
-// Declares reports whether the schema has an argument of exactly this name.
-func (s *Schema) Declares(name string) bool {
-	return slices.ContainsFunc(s.properties, func(property member) bool { return property.name == name })
+func (r *reader) fill(n *node) {
+	n.byName, n.required = map[string]*field{}, map[string]bool{}
+	n.shape = r.union(n, n.schemas, 0)
+	for _, f := range n.fields {
+		f.node, n.byName["\x00"+loosen(f.name)] = r.nodeOf(f.schemas), f
+	}
+	if n.others = r.nodeOf(n.otherSchemas); n.names(tArray) || n.itemSchemas != nil {
+		n.items = r.nodeOf(n.itemSchemas)
+	}
 }
 
-// Requires reports whether the schema lists name as required.
-func (s *Schema) Requires(name string) bool { return slices.Contains(s.required, name) }
-
-// Choices yields each argument with the strings that its enum offers.
-func (s *Schema) Choices() iter.Seq2[string, []string] {
-	return func(yield func(string, []string) bool) {
-		for _, declared := range s.properties {
-			p, _ := readProperty(declared.value)
-			var choices []string
-			for _, value := range p.element().enum {
-				if value.kind == "string" {
-					choices = append(choices, value.text)
-				}
+// union is read for a list of choices. No choices at all say nothing.
+func (r *reader) union(n *node, choices []jsonrpc.Value, depth int) shape {
+	if len(choices) == 0 {
+		return shape{types: tAny}
+	}
+	all := shape{enum: map[scalar]int{}}
+	for _, choice := range choices {
+		s := r.read(n, choice, depth)
+		if all.types |= s.types; s.enum == nil && s.takes(tScalar) {
+			all.enum = nil
+		}
+		for _, value := range s.choices() {
+			if all.enum != nil && all.enum[value] == 0 {
+				all.enum[value] = len(all.enum) + 1
 			}
-			if !yield(declared.name, choices) {
-				return
+		}
+	}
+	return all
+}
+
+// read adds to n what one schema says of defaults, members and elements, and returns its shape.
+func (r *reader) read(n *node, schema jsonrpc.Value, depth int) shape {
+	if r.room -= len(schema); r.room < 0 || depth > 32 {
+		n.isUnclear = true
+		return shape{types: tAny}
+	}
+	if string(schema) == "false" || schema.IsArray() { // a tuple has no one type
+		r.union(n, slices.Collect(schema.Elements()), depth+1)
+		return shape{}
+	}
+	f, err := schema.Fields("type", "enum", "const", "default", "items", "properties", "required", "additionalProperties",
+		"$ref", "allOf", "anyOf", "oneOf", "description")
+	typeName, enum, constant, preset, items, properties, required, others := f[0], f[1], f[2], f[3], f[4], f[5], f[6], f[7]
+	ref, allOf, unions := f[8], f[9], f[10:12]
+	n.isUnclear = n.isUnclear || err != nil
+	n.defaults, n.itemSchemas = appendGiven(n.defaults, preset), appendGiven(n.itemSchemas, items)
+	if others.IsObject() || string(others) == "true" {
+		n.isOpen, n.otherSchemas = true, append(n.otherSchemas, others)
+	}
+	for key, value := range properties.Members() {
+		name, _ := key.Text()
+		if n.byName[name] == nil {
+			n.byName[name] = &field{name: name}
+			n.fields = append(n.fields, n.byName[name])
+		}
+		n.byName[name].schemas = append(n.byName[name].schemas, value)
+	}
+	for _, name := range mcp.Texts(required) {
+		n.required[name] = true
+	}
+	s := shape{types: ownTypes(typeName)}
+	if enum.IsArray() {
+		s = s.and(oneOf(enum.Elements()))
+	}
+	if constant != nil {
+		s = s.and(oneOf(slices.Values([]jsonrpc.Value{constant})))
+	}
+	for _, part := range appendGiven(slices.Collect(allOf.Elements()), r.target(ref)) {
+		s = s.and(r.read(n, part, depth+1))
+	}
+	for _, choices := range unions {
+		s = s.and(r.union(n, slices.Collect(choices.Elements()), depth+1))
+	}
+	return s
+}
+
+func appendGiven(list []jsonrpc.Value, v jsonrpc.Value) []jsonrpc.Value {
+	if v == nil {
+		return list
+	}
+	return append(list, v)
+}
+
+// pointer returns the steps of a $ref within its own schema, or nil for any other.
+func pointer(ref jsonrpc.Value) []string {
+	said, _ := ref.Text()
+	steps := strings.Split(percentDecode(said), "/")
+	if steps[0] != "#" {
+		return nil
+	}
+	for i := range steps {
+		steps[i] = strings.ReplaceAll(strings.ReplaceAll(steps[i], "~1", "/"), "~0", "~")
+	}
+	return steps[1:]
+}
+
+// target returns what a $ref points to, or nil.
+func (r *reader) target(ref jsonrpc.Value) jsonrpc.Value {
+	steps, found := pointer(ref), r.root
+	if steps == nil {
+		return nil
+	}
+	for _, step := range steps {
+		parent := found
+		r.room, found = r.room-len(parent), nil
+		for key, value := range parent.Members() {
+			if name, _ := key.Text(); name == step {
+				found = value
 			}
 		}
+		elements := slices.Collect(parent.Elements())
+		if i, err := strconv.Atoi(step); err == nil && uint(i) < uint(len(elements)) {
+			found = elements[i]
+		}
 	}
+	return found
 }
 
-// find returns an argument's schema, or nil if it is not declared.
-func (s *Schema) find(name string) (found jsonrpc.Value, err error) {
-	for _, property := range s.properties {
-		// As in jsonrpc, Go's parser folds case, and those in C stop at a NUL.
-		spelling, _, _ := strings.Cut(property.name, "\x00")
-		if property.name != name && !strings.EqualFold(spelling, name) {
-			continue
-		}
-		if property.name != name || found != nil {
-			return nil, errAmbiguous
-		}
-		found = property.value
-	}
-	if found == nil && s.mayDeclareElsewhere(name) {
-		return nil, errAmbiguous
-	}
-	return found, s.err
-}
+// Declares reports whether the schema's own properties have exactly this name.
+func (s *Schema) Declares(name string) bool { return s.declared[name] > 0 }
 
-// mayDeclareElsewhere reports whether the schema is put together from others, and
-// one of them could have name. Left alone, such a tool would take it unrestricted.
-func (s *Schema) mayDeclareElsewhere(name string) bool {
-	if !s.isComposed {
-		return false
+// isAmbiguous reports whether a server could have a top-level name that is not simply one of
+// the schema's own properties: twice, by way of allOf or the like, or in two cases.
+func (s *Schema) isAmbiguous(name string, serverDeclares func(name string) bool) bool {
+	for _, f := range s.root.fields {
+		spelling, _, _ := strings.Cut(f.name, "\x00")
+		if f.name != name && strings.EqualFold(spelling, name) && serverDeclares(name) {
+			return true
+		}
+	}
+	if s.Declares(name) || !s.isComposed {
+		return s.declared[name] > 1
 	}
 	all := bytes.ToLower(s.object)
 	return bytes.Contains(all, bytes.ToLower(jsonrpc.Quote(name))) || bytes.Contains(all, []byte(`\u00`))
-}
-
-// Admits reports whether the schema has room for a rule's value under name.
-func (s *Schema) Admits(name string, value jsonrpc.Value) bool {
-	schema, _ := s.find(name)
-	p, err := readProperty(schema)
-	_, fits := p.element().convert(value)
-	return schema != nil && err == nil && fits
 }

@@ -71,7 +71,11 @@ Rules (they repeat, and add to the file's; an exclude beats an include):
 Rules on arguments (they repeat; each narrows the schema and refuses the rest):
   --allow-arg [GLOB:]NAME=A,B     The argument is one of these values
   --arg-under [GLOB:]NAME=PREFIX  It is this path, URL or branch, or lies below
+  --arg-like [GLOB:]NAME=A,B      It matches one of these, as in *@acme.example
+  --deny-arg [GLOB:]NAME=A,B      It mentions none of these, as in .env*
+  --arg-range [GLOB:]NAME=1..5    It is a number in this range
   --forbid-arg [GLOB:]NAME        It is absent
-  GLOB picks the tools; without it, all. A tool that lacks NAME is hidden, but
-  with NAME?= a tool need not have it, and a call may leave it out.
+  GLOB picks the tools; without it, all. NAME is an argument, a path such as
+  files.path, a glob such as *path* for keys at any depth, or a list of those.
+  A tool that lacks NAME is hidden, unless it is NAME?, a glob, denied or forbidden.
 `

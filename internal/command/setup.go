@@ -10,6 +10,7 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/disk"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -87,7 +88,7 @@ func (a *App) Resolve(ctx context.Context, c *config.Config, pins *match.Pins) (
 	c.Prompt.Say, c.Prompt.Pasted, c.Prompt.Unseen = a.Say, a.Pasted, a.Unseen
 	s = &Setup{Config: c, Options: a.Unconnected(c.MaxMessageBytes)}
 	s.Transport.Timeout = c.Timeout
-	policy := match.Policy{AllowEmpty: c.AllowEmpty, Strict: c.Strict, MayMatchNothing: c.MayMatchNothing, Pins: pins}
+	policy := match.Policy{AllowEmpty: c.AllowEmpty, Strict: c.Strict, MayMatchNothing: c.MayMatchNothing, Pins: pins, Resolve: disk.Resolve}
 	policy.Redact = func(definition jsonrpc.Value) jsonrpc.Value { return FindPin(pins, s.Masks, definition) }
 	if policy.Rules, err = c.Rules(); err != nil {
 		return nil, Usage(err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
@@ -136,7 +137,11 @@ func (r *Relay) refuseTool(req *request, d gate.Decision) {
 func (r *Relay) refuseArguments(req *request, params jsonrpc.Value, d gate.Decision) {
 	argument := r.Transport.Redact(d.Violation.Argument)
 	_ = r.record(req, audit.Entry{Rule: d.Rule, Argument: argument}) // it is refused either way
-	r.Transport.Log(fmt.Sprintf("refused a call to %s for the argument %q (%s)", d.Tool, text.Shorten(argument, 100), d.Rule))
+	line := fmt.Sprintf("refused a call to %s for the argument %q (%s)", d.Tool, text.Shorten(argument, 100), d.Rule)
+	if d.Rule == arguments.Undeclared {
+		line += "; if the client adds this key itself, list it in filter.extraArguments"
+	}
+	r.Transport.Log(line)
 
 	message := "filter-mcp-tools: " + text.Escape(d.Explain(d.Tool))
 	result := jsonrpc.Value(fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}],"isError":true}`, jsonrpc.Quote(message)))

@@ -22,7 +22,7 @@ func notes(s *sheet.Sheet, kept []match.Verdict, rules []match.ArgumentRule) {
 	if len(rules) > 0 {
 		note(s, kept, "%s not read-only, with no allow or under rule:", func(v match.Verdict) bool {
 			return !v.ReadOnly && !slices.ContainsFunc(v.Restriction.Conditions(), func(c *arguments.Condition) bool {
-				return c.Kind != arguments.Forbid
+				return c.Kind != arguments.Forbid && c.Kind != arguments.Deny
 			})
 		})
 	}
@@ -64,10 +64,9 @@ func unrestricted(s *sheet.Sheet, kept []match.Verdict, rules []match.ArgumentRu
 	slices.Sort(restricted)
 	free := map[string][]match.Verdict{}
 	for _, v := range kept {
-		conditions := v.Restriction.Conditions()
-		for _, name := range arguments.ReadSchema(v.Definition).Names() {
-			if !slices.ContainsFunc(conditions, func(c *arguments.Condition) bool { return c.Name == name }) {
-				free[name] = append(free[name], v)
+		for _, a := range arguments.ReadSchema(v.Definition).Arguments(v.Restriction.Conditions()...) {
+			if a.Conditions == nil {
+				free[a.Name] = append(free[a.Name], v)
 			}
 		}
 	}
@@ -87,14 +86,15 @@ func deletingActions(s *sheet.Sheet, kept []match.Verdict) {
 		if v.ReadOnly {
 			return false
 		}
-		schema, offers := arguments.ReadSchema(v.Listed()), false
-		for name, choices := range schema.Choices() {
+		offers := false
+		for _, a := range arguments.ReadSchema(v.Listed()).Arguments() {
+			name, choices := a.Name, a.Choices()
 			others := slices.DeleteFunc(slices.Clone(choices), deletes.MatchString)
 			if len(others) == len(choices) {
 				continue
 			}
 			offers = true
-			if flag := narrowingFlag(v.Name, name, others, schema.Requires(name)); flag != "" && (example == "" || len(flag) < len(example)) {
+			if flag := narrowingFlag(v.Name, name, others, a.IsNeeded()); flag != "" && (example == "" || len(flag) < len(example)) {
 				example = flag
 			}
 		}

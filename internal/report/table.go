@@ -60,7 +60,7 @@ func printTools(s *sheet.Sheet, shown []row, redact func(string) string) {
 		if v.ReadOnly {
 			mark = "ro" + mark
 		}
-		if v.Restriction != nil {
+		if v.Restriction.Conditions() != nil {
 			mark += "~"
 		}
 		name := text.Escape(v.Name)
@@ -72,7 +72,7 @@ func printTools(s *sheet.Sheet, shown []row, redact func(string) string) {
 			s.Paint(sheet.Dim, describe(name, text.Escape(text.OneLine(redact(description))))), " "))
 	}
 	s.Line(sheet.Dim, "MARK: ro is read-only and ! is destructive, by the server's own word.")
-	if slices.ContainsFunc(shown, func(v row) bool { return v.Restriction != nil }) {
+	if slices.ContainsFunc(shown, func(v row) bool { return v.Restriction.Conditions() != nil }) {
 		s.Line(sheet.Dim, "      ~ is narrowed by an argument rule.")
 	}
 	if l.description == 0 {

@@ -35,6 +35,11 @@ func fromTop(path string) (string, error) {
 // makeRelative writes the child's paths in the work tree as relative ones. Save does
 // that for the paths that it knows to be such.
 func (p *plan) makeRelative() error {
+	if p.flags.portable {
+		if err := p.Config.AnchorRules(p.path); err != nil {
+			return err
+		}
+	}
 	u := &p.Config.Upstream
 	if u.Command == "" || u.InheritCwd || strings.Contains(u.Cwd, "${") {
 		return nil

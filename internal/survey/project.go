@@ -16,6 +16,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/disk"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
@@ -143,7 +144,7 @@ func (p *Project) reviewShared(tools []match.Tool) error {
 	if err != nil {
 		return command.Usage(err)
 	}
-	policy := match.Policy{Rules: rules, AllowEmpty: true, MayMatchNothing: p.Shared.MayMatchNothing}
+	policy := match.Policy{Rules: rules, Resolve: disk.Resolve, AllowEmpty: true, MayMatchNothing: p.Shared.MayMatchNothing}
 	// A server that already runs behind the relay may be what a rule was written for.
 	for _, entry := range p.File.Entries {
 		if c, err := RelayConfig(entry); err == nil {

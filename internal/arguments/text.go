@@ -1,0 +1,254 @@
+package arguments
+
+import (
+	"encoding/hex"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// This file compares text with a prefix or a pattern. It never reads a disk.
+
+// compileText returns the test for one prefix or pattern, or says what makes it unusable.
+func compileText(kind Kind, written string) (test func(value string) bool, fault string) {
+	isPattern := kind != Under
+	switch fault = pathFault(written); {
+	case fault != "" && (kind != Deny || strings.TrimSpace(written) == ""):
+		return nil, fault
+	case isPattern && slices.ContainsFunc(strings.FieldsFunc(written, isSeparator), func(segment string) bool {
+		return segment != "**" && strings.Contains(segment, "**")
+	}):
+		return nil, "has a ** that is not a whole segment"
+	case kind == Deny:
+		return compileDeny(written)
+	}
+	spell := spellingFor(written)
+	if written = spell(written); !isPattern {
+		return func(value string) bool { return isUnder(spell(value), written) }, ""
+	}
+	matches, fault := compileLike(written)
+	return func(value string) bool { return matches(spell(value)) }, fault
+}
+
+// pathFault says what keeps a text from being compared as a path, or returns "".
+func pathFault(path string) string {
+	switch {
+	case strings.TrimSpace(path) == "":
+		return "is empty"
+	case hasUnsafeRune(path):
+		return "has a control character or broken Unicode"
+	case hasDotSegment(percentDecode(path)):
+		return "has a . or .. segment"
+	}
+	return ""
+}
+
+// spellingFor returns how a prefix or pattern and its values are spelled to be compared.
+// After a drive letter, Windows ignores case and takes either slash.
+func spellingFor(written string) func(string) string {
+	if len(written) < 2 || written[1] != ':' || !unicode.IsLetter(rune(written[0])) || len(written) > 2 && !isSeparator(rune(written[2])) {
+		return func(value string) string { return value }
+	}
+	// Windows does not take the Kelvin sign for a K, as ToLower does.
+	return func(value string) string {
+		return strings.ToLower(strings.NewReplacer(`\`, "/", "\u212a", "?", "\u0130", "?").Replace(value))
+	}
+}
+
+// isUnder reports whether value is prefix or lies below it, by whole segments.
+func isUnder(value, prefix string) bool {
+	separators := "/"
+	if strings.Contains(prefix, `\`) {
+		separators = `/\`
+	}
+	prefix = withoutLastSeparator(prefix, separators)
+	rest, ok := strings.CutPrefix(value, prefix)
+	if isWebPath(prefix) {
+		rest = beforeQuery(rest)
+	}
+	return ok && value != "" && !hasUnsafeRune(value) && (rest == "" || strings.ContainsAny(rest[:1], separators)) && !mayLeadUp(rest)
+}
+
+// mayLeadUp finds whatever some reader could take for a way up.
+func mayLeadUp(path string) bool {
+	decoded := percentDecode(path)
+	// Whoever reads the value as a URL, such as file:///docs/..?x, stops at the ?.
+	asURL := "/" + strings.ReplaceAll(percentDecode(beforeQuery(path)), `\`, "/")
+	return strings.ContainsFunc(decoded, unicode.IsControl) || hasDotSegment(path) || hasDotSegment(decoded) || strings.HasSuffix(asURL, "/..")
+}
+
+func beforeQuery(url string) string {
+	if i := strings.IndexAny(url, "?#"); i >= 0 {
+		return url[:i]
+	}
+	return url
+}
+
+// commonPrefixes returns the prefixes of the values that lie under both lists. The first may be nil, for any value.
+func commonPrefixes(a, b []string) (common []string) {
+	isUnderAny := func(value string, prefixes []string) bool {
+		return prefixes == nil || slices.ContainsFunc(prefixes, func(p string) bool { return isUnder(spellingFor(p)(value), spellingFor(p)(p)) })
+	}
+	for _, prefix := range slices.Concat(a, b) {
+		if a == nil || isUnderAny(prefix, a) && isUnderAny(prefix, b) && !slices.Contains(common, prefix) {
+			common = append(common, prefix)
+		}
+	}
+	return common
+}
+
+// inWord is what a * of like stands for. It cannot hide a second address or another host.
+const inWord = `[\pL\pM\p{Nd}_.-]*`
+
+func isInWord(r rune) bool {
+	return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '.' || r == '-' || r > unicode.MaxASCII && unicode.IsMark(r)
+}
+
+// compileLike turns a pattern into a regex, whose matching time is linear.
+func compileLike(pattern string) (test func(value string) bool, fault string) {
+	isWeb := isWebPath(beforeQuery(pattern))
+	if isWeb && !isWebPath(pattern) {
+		return nil, "has a ? or #, where an http or https value ends"
+	}
+	source, star, separator := "", inWord, ""
+	segments := slices.CompactFunc(strings.Split(pattern, "/"), func(a, b string) bool { return a == "**" && b == "**" })
+	for i, segment := range segments {
+		quoted := regexp.QuoteMeta(segment)
+		if isHost := i == 2 && segments[1] == "" && strings.HasSuffix(segments[0], ":"); isHost {
+			if host := strings.TrimPrefix(strings.TrimSuffix(segment, ":*")+".", "*."); strings.Contains(host, "*") {
+				return nil, "has a * in its host that is neither the first label nor the port"
+			}
+			quoted = strings.Replace(quoted, `:\*`, `:[0-9]*`, 1)
+		}
+		switch {
+		case segment != "**":
+			source, separator = source+separator+strings.ReplaceAll(quoted, `\*`, star), "/"
+		case len(segments) == 1:
+			source = `.*`
+		case i == 0:
+			source, star = `(.*/)?`, `[^/\\]*`
+		default:
+			source, star = source+`(/.*)?`, `[^/\\]*`
+		}
+	}
+	re, err := regexp.Compile(`(?s)^` + source + `$`)
+	if err != nil {
+		return nil, "is too long"
+	}
+	return func(value string) bool {
+		path := value
+		if isWeb {
+			path = beforeQuery(value)
+		}
+		return path != "" && re.MatchString(path) && !hasUnsafeRune(value) && !mayLeadUp(path)
+	}, ""
+}
+
+// compileDeny looks for a pattern's words, side by side, in each way that a server might read a value.
+func compileDeny(pattern string) (test func(value string) bool, fault string) {
+	var words []string
+	for word := range strings.FieldsFuncSeq(strings.Map(foldRune, pattern), func(r rune) bool { return r != '*' && !isInWord(r) }) {
+		if word = strings.TrimRight(word, "."); word != "" {
+			words = append(words, word)
+		}
+	}
+	// A ** at either end says nothing, as the words may stand anywhere.
+	joined := strings.TrimPrefix(strings.TrimSuffix(" "+strings.Join(words, " "), " **"), " **")
+	if strings.Trim(joined, " *") == "" {
+		return nil, "has no word"
+	}
+	source := strings.NewReplacer(` \*\*`, `( [^ ]+)*`, `\*`, `[^ ]*`).Replace(regexp.QuoteMeta(joined))
+	re, err := regexp.Compile(source + " ")
+	if err != nil {
+		return nil, "is too long"
+	}
+	isSeveral := strings.Count(joined, " ") > 1
+	mentions := func(value string) bool {
+		// A step up could part the words, as in .github/x/../workflows.
+		words, leadsUp := wordsOf(value)
+		return re.MatchString(words) || isSeveral && leadsUp
+	}
+	return func(value string) bool {
+		for _, read := range slices.Compact([]string{value, percentDecode(value)}) {
+			if joined := strings.Map(dropUnseen, read); mentions(read) || joined != read && mentions(joined) {
+				return true
+			}
+		}
+		return false
+	}, ""
+}
+
+// dropUnseen drops what a URL parser, a decoder or a file system might.
+func dropUnseen(r rune) rune {
+	if unicode.IsControl(r) || r == utf8.RuneError || r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) {
+		return -1
+	}
+	return r
+}
+
+// wordsOf returns a value's words in one case, without trailing dots, each between spaces.
+func wordsOf(value string) (words string, hasStepUp bool) {
+	out := []byte(" ")
+	for word := range strings.FieldsFuncSeq(strings.Map(foldRune, value), func(r rune) bool { return !isInWord(r) }) {
+		hasStepUp = hasStepUp || word == ".."
+		if word = strings.TrimRight(word, "."); word != "" {
+			out = append(append(out, word...), ' ')
+		}
+	}
+	return string(out), hasStepUp
+}
+
+// withoutLastSeparator takes the separators off a prefix's end. Of a root, such as /
+// or file:///, it takes only one: there each of them means something.
+func withoutLastSeparator(prefix, separators string) string {
+	trimmed := strings.TrimRight(prefix, separators)
+	if trimmed != prefix && (trimmed == "" || strings.HasSuffix(trimmed, ":")) {
+		return prefix[:len(prefix)-1]
+	}
+	return trimmed
+}
+
+// hasUnsafeRune finds a control character, which URL parsers drop, or broken Unicode,
+// which some decoders do. Either could join two dots.
+func hasUnsafeRune(value string) bool {
+	return strings.ContainsFunc(value, func(r rune) bool { return unicode.IsControl(r) || r == utf8.RuneError })
+}
+
+// isWebPath reports whether prefix is an http or https URL that ends in its host or path.
+func isWebPath(prefix string) bool {
+	scheme, _, isURL := strings.Cut(prefix, ":/")
+	return isURL && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https")) && !strings.ContainsAny(prefix, "?#")
+}
+
+func isSeparator(r rune) bool { return r == '/' || r == '\\' }
+
+// hasDotSegment finds a segment of only dots and spaces: Windows reads ".. " as "..".
+func hasDotSegment(path string) bool {
+	for segment := range strings.FieldsFuncSeq(path, isSeparator) {
+		if strings.Trim(segment, ". ") == "" {
+			return true
+		}
+	}
+	return false
+}
+
+// percentDecode leaves a stray % as it is. net/url would give up on the whole text,
+// where a lenient server goes on.
+func percentDecode(text string) string {
+	if !strings.Contains(text, "%") {
+		return text
+	}
+	decoded := make([]byte, 0, len(text))
+	for i := 0; i < len(text); i++ {
+		if text[i] == '%' && i+2 < len(text) {
+			if escaped, err := hex.AppendDecode(decoded, []byte(text[i+1:i+3])); err == nil {
+				decoded, i = escaped, i+2
+				continue
+			}
+		}
+		decoded = append(decoded, text[i])
+	}
+	return string(decoded)
+}
