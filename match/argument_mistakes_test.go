@@ -46,15 +46,15 @@ func reviewed(t *testing.T, filter string, strict bool) Report {
 
 func TestAMistakeThatWidensAccessRefusesTheCatalog(t *testing.T) {
 	for filter, nearest := range map[string]string{
-		`{"arguments":[{"tools":["wrte"],"allow":{"mode":["a"]}}]}`:           "write",
-		`{"arguments":[{"tools":["WRITE"],"allow":{"mode":["a"]}}]}`:          "write",
-		`{"arguments":[{"tools":["read","writ?s"],"forbid":["mode"]}]}`:       "write",
-		`{"arguments":[{"tools":["read"],"forbid":["path"]}]}`:                "",
-		`{"ignoreCase":true,"arguments":[{"tools":["*"],"forbid":["Path"]}]}`: "path",
-		everyTool(`"forbid":["mode","paths"]`):                                "path",
-		everyTool(`"except":["write"],"forbid":["path"]`):                     "",
-		everyTool(`"allow":{"mod":["a"]},"optional":["mod"]`):                 "mode",
-		everyTool(`"under":{"pth":["a"]},"optional":["pth"]`):                 "path",
+		`{"arguments":[{"tools":["wrte"],"allow":{"mode":["a"]}}]}`:            "write",
+		`{"arguments":[{"tools":["WRITE"],"allow":{"mode":["a"]}}]}`:           "write",
+		`{"arguments":[{"tools":["read","writ?s"],"forbid":["mode"]}]}`:        "write",
+		`{"arguments":[{"tools":["read"],"forbid":["path"]}]}`:                 "",
+		`{"ignoreCase":true,"arguments":[{"tools":["*"],"forbid":["Paths"]}]}`: "path",
+		everyTool(`"forbid":["mode","paths"]`):                                 "path",
+		everyTool(`"except":["write"],"forbid":["path"]`):                      "",
+		everyTool(`"allow":{"mod":["a"]},"optional":["mod"]`):                  "mode",
+		everyTool(`"under":{"pth":["a"]},"optional":["pth"]`):                  "path",
 	} {
 		err := reviewed(t, filter, false).Err
 		if err == nil {

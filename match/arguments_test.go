@@ -46,30 +46,32 @@ func TestAPropertyIsNarrowed(t *testing.T) {
 		allow = `"allow":{"x":["a","b"]}`
 		under = `"under":{"x":["d"]}`
 		null  = `{"type":"null"}`
+		words = `"description":"Must be one of [\"a\",\"b\"]."`
+		each  = `"description":"Each must be one of [\"a\",\"b\"]."`
 	)
 	for name, test := range map[string]struct{ rule, property, want string }{
 		"an enum is added": {allow, `{"type":"string"}`, `{"type":"string","enum":["a","b"]}`},
 		"an enum is cut":   {allow, `{"enum":["b","c"],"title":"T"}`, `{"enum":["b"],"title":"T"}`},
-		"const":            {allow, `{"const":"b"}`, `{"const":"b","enum":["b"]}`},
-		"any value":        {allow, `true`, `{"enum":["a","b"]}`},
-		"typed values":     {`"allow":{"x":["7",7.0,"1.5","a"]}`, `{"type":"integer"}`, `{"type":"integer","enum":[7]}`},
+		"const":            {allow, `{"const":"b"}`, `{"const":"b","description":"Must be one of [\"b\"]."}`},
+		"any value":        {allow, `true`, `{` + words + `}`},
+		"typed values":     {`"allow":{"x":["7",7.0,"1.5","a"]}`, `{"type":"integer"}`, `{"type":"integer","description":"Must be one of [7]."}`},
 		"a type list":      {allow, `{"type":["string","null"],"enum":["a","c",null]}`, `{"type":["string","null"],"enum":["a"]}`},
 		"this or null":     {allow, `{"anyOf":[{"enum":["a","c"]},` + null + `]}`, `{"anyOf":[{"enum":["a"]},` + null + `],"enum":["a"]}`},
 		"items":            {allow, `{"type":"array","items":{"enum":["a","c"]}}`, `{"type":"array","items":{"enum":["a"]}}`},
-		"no items":         {allow, `{"type":"array"}`, `{"type":"array","items":{"enum":["a","b"]}}`},
-		"items or null":    {allow, `{"anyOf":[` + null + `,{"type":"array"}]}`, `{"anyOf":[` + null + `,{"type":"array","items":{"enum":["a","b"]}}]}`},
-		"allow and under":  {`"allow":{"x":["d/1","e"]},` + under, `{}`, `{"enum":["d/1"],"description":"Must be at or under \"d\"."}`},
+		"no items":         {allow, `{"type":"array"}`, `{"type":"array",` + each + `}`},
+		"items or null":    {allow, `{"anyOf":[` + null + `,{"type":"array"}]}`, `{"anyOf":[` + null + `,{"type":"array"}],` + each + `}`},
+		"allow and under":  {`"allow":{"x":["d/1","e"]},` + under, `{"type":"string"}`, `{"type":"string","enum":["d/1"],"description":"Must be at or under \"d\"."}`},
 
 		"a description is added":    {`"under":{"x":["d","e"]}`, `{}`, `{"description":"Must be at or under \"d\" or \"e\"."}`},
 		"a description is extended": {under, `{"description":"A path","title":"T"}`, `{"description":"A path. Must be at or under \"d\".","title":"T"}`},
 		"a list of paths":           {under, `{"type":"array"}`, `{"type":"array","description":"Each must be at or under \"d\"."}`},
 
-		"an allowed default stays":   {allow, `{"default":"a"}`, `{"default":"a","enum":["a","b"]}`},
-		"a refused default goes":     {allow, `{"default":"c"}`, `{"enum":["a","b"]}`},
-		"a null default goes":        {allow, `{"default":null}`, `{"enum":["a","b"]}`},
+		"an allowed default stays":   {allow, `{"type":"string","default":"a"}`, `{"type":"string","default":"a","enum":["a","b"]}`},
+		"a refused default goes":     {allow, `{"default":"c"}`, `{` + words + `}`},
+		"a null default goes":        {allow, `{"default":null}`, `{` + words + `}`},
 		"a default outside a prefix": {under, `{"default":"."}`, `{"description":"Must be at or under \"d\"."}`},
-		"a default beside null":      {allow, `{"anyOf":[{"default":"c"},` + null + `]}`, `{"anyOf":[{},` + null + `],"enum":["a","b"]}`},
-		"optional but for a default": {allow + `,"optional":["x"]`, `{"default":"c"}`, `{"enum":["a","b"]}`},
+		"a default beside null":      {allow, `{"anyOf":[{"default":"c"},` + null + `]}`, `{"anyOf":[{},` + null + `],` + words + `}`},
+		"optional but for a default": {allow + `,"optional":["x"]`, `{"default":"c"}`, `{` + words + `}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := verdictOn(t, everyTool(test.rule), withX("t", test.property))
@@ -80,9 +82,9 @@ func TestAPropertyIsNarrowed(t *testing.T) {
 
 func TestRequiredAndRemovedProperties(t *testing.T) {
 	for name, test := range map[string]struct{ rule, schema, want string }{
-		"added to required": {`"allow":{"x":[1]}`, `"required":["y"],"properties":{"x":{}}`, `"required":["y","x"],"properties":{"x":{"enum":[1]}}`},
-		"required already":  {`"allow":{"x":[1]}`, `"required":["x"],"properties":{"x":{}}`, `"required":["x"],"properties":{"x":{"enum":[1]}}`},
-		"optional":          {`"allow":{"x":[1]},"optional":["x"]`, `"properties":{"x":{"default":null}}`, `"properties":{"x":{"default":null,"enum":[1]}}`},
+		"added to required": {`"allow":{"x":[1]}`, `"required":["y"],"properties":{"x":{}}`, `"required":["y","x"],"properties":{"x":{"description":"Must be one of [1]."}}`},
+		"required already":  {`"allow":{"x":[1]}`, `"required":["x"],"properties":{"x":{}}`, `"required":["x"],"properties":{"x":{"description":"Must be one of [1]."}}`},
+		"optional":          {`"allow":{"x":[1]},"optional":["x"]`, `"properties":{"x":{"default":null}}`, `"properties":{"x":{"default":null,"description":"Must be one of [1]."}}`},
 		"forbidden":         {`"forbid":["x","z"]`, `"properties":{"x":{},"y":{},"z":{"type":"object"}}`, `"properties":{"y":{}}`},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -159,7 +161,6 @@ func TestAnUnfitToolIsHidden(t *testing.T) {
 		{list{forbid}, withSchema("t", `"properties":{"x":{}},"Required":["x"]`), ambiguous},
 		{list{allow}, withSchema("t", `"properties":{"x":{},"x":{}}`), ambiguous},
 		{list{allow}, withSchema("t", `"properties":{"x":{},"X":{}}`), ambiguous},
-		{list{forbid}, withSchema("t", `"properties":{"X":{}}`), ambiguous},
 		{list{allow}, withX("t", `{"type":"string","type":"array"}`), ambiguous},
 		{list{optional}, withX("t", `{"Default":"b"}`), ambiguous},
 		{list{allow}, withX("t", `{"type":"array","items":{"ENUM":["b"]}}`), ambiguous},
@@ -169,6 +170,14 @@ func TestAnUnfitToolIsHidden(t *testing.T) {
 		if v.Kept || v.Reason != test.reason || !strings.HasSuffix(v.Rule, ":*:x") {
 			t.Errorf("%v on %s: kept: %t, by %q for %q; want it hidden for %q", test.rules, test.definition, v.Kept, v.Rule, v.Reason, test.reason)
 		}
+	}
+}
+
+func TestANameInAnotherCaseIsAmbiguousOnlyBesideItsOwn(t *testing.T) {
+	policy, other := Policy{Rules: rulesOf(t, everyTool(`"forbid":["x"]`))}, withSchema("t", `"properties":{"X":{}}`)
+	checkListed(t, &apply(t, policy, other).Verdicts[0], withSchema("t", `"properties":{}`))
+	if v := apply(t, policy, other, withX("u", `{}`)).Verdicts[0]; v.Kept || v.Reason != "ambiguous schema" {
+		t.Errorf("kept: %t, for %q", v.Kept, v.Reason)
 	}
 }
 
