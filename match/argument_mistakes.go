@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -104,11 +105,12 @@ func (m *mistakes) reviewCondition(c *arguments.Condition, covered []*arguments.
 	if !takesText {
 		m.fail(fmt.Sprintf("rule %s reaches only numbers or booleans, which deny does not judge; use allow or range", c.Label))
 	}
+	names := sync.OnceValue(func() []string { return argumentNames(covered) })
 	for i := 1; i < len(c.Values); i++ {
 		// As in --allow-arg owner=a,repo=b, which leaves repo free.
 		said, _ := c.Values[i].Text()
 		other, _, hasEquals := strings.Cut(said, "=")
-		if other = strings.TrimSuffix(other, "?"); hasEquals && slices.Contains(argumentNames(covered), other) {
+		if other = strings.TrimSuffix(other, "?"); hasEquals && slices.Contains(names(), other) {
 			m.warn(fmt.Sprintf("rule %s has %s as a value; to restrict %q, repeat the flag", c.Label, shown(c.Values[i]), other))
 		}
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // rulesOf reads a config file's "filter".
-func rulesOf(t *testing.T, filter string) (rules Rules) {
+func rulesOf(t testing.TB, filter string) (rules Rules) {
 	t.Helper()
 	if err := json.Unmarshal([]byte(filter), &rules); err != nil {
 		t.Fatal(err)

@@ -114,8 +114,12 @@ func (f *Filter) Apply(tools []Tool) Report {
 	for i := 0; i < len(tools) && f.arguments != nil; i++ {
 		schemas[i] = sync.OnceValue(func() *arguments.Schema { return arguments.ReadSchema(tools[i].Definition) })
 	}
+	declared := map[string]bool{} // every tool may ask about the same name
 	serverDeclares := func(name string) bool {
-		return slices.ContainsFunc(schemas, func(schema func() *arguments.Schema) bool { return schema().Declares(name) })
+		if _, isKnown := declared[name]; !isKnown {
+			declared[name] = slices.ContainsFunc(schemas, func(s func() *arguments.Schema) bool { return s().Declares(name) })
+		}
+		return declared[name]
 	}
 	for i, tool := range tools {
 		v := f.judgeName(tool, report.Counts)

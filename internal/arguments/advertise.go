@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -16,12 +15,13 @@ func (r *Restriction) Advertise(definition jsonrpc.Value) jsonrpc.Value {
 	for _, a := range r.reached {
 		byTop[a.top] = append(byTop[a.top], a)
 	}
-	required := slices.Collect(r.schema.object.Get("required").Elements())
+	listed := r.schema.object.Get("required")
+	required, isListed := slices.Collect(listed.Elements()), among(listed).enum
 	properties, targets, isChanged := jsonrpc.Value("{"), r.schema.targets(), false
 	for key, schema := range r.schema.properties.Members() {
 		name, _ := key.Text()
 		f, narrowed := r.schema.root.byName[name], schema
-		if r.requiredBy(f) != nil && !slices.Contains(mcp.Texts(array(required)), name) {
+		if isListed[scalar{tString, name}] == 0 && r.requires(f) {
 			required, isChanged = append(required, key), true
 		}
 		// An edit beside a $ref is refused by some models' APIs, and one in its target
@@ -41,12 +41,13 @@ func (r *Restriction) Advertise(definition jsonrpc.Value) jsonrpc.Value {
 		}
 		definition = definition.Replace("inputSchema", schema)
 	}
+	var sentences []string
 	for _, a := range r.reached {
 		if byTop[a.top] != nil {
-			definition = r.describe(definition, a, `"`+a.Name+`" must `, false)
+			sentences = append(sentences, a.sentences(`"`+a.Name+`" must `, false)...)
 		}
 	}
-	return definition
+	return describe(definition, sentences)
 }
 
 // targets names the top-level properties that a $ref points to or into. The name "" is all.
@@ -56,7 +57,7 @@ func (s *Schema) targets() map[string]bool {
 		if said, _ := token.Text(); said == "$ref" {
 			ref, _ := rest.Token()
 			if steps := pointer(ref); steps != nil && (len(steps) == 0 || steps[0] == "properties") {
-				targets[append(steps, "", "")[1]] = true
+				targets[unescape(append(steps, "", "")[1])] = true
 			}
 		}
 	}
@@ -69,13 +70,11 @@ func (r *Restriction) narrow(f *field, schema jsonrpc.Value, reached []Argument)
 	if r.forbiddenBy(f.name) != nil {
 		return nil
 	}
-	dropsDefault := (&walk{Restriction: r}).refusesDefault(f, r.schema.root, r.paths) != nil
-	if dropsDefault {
-		schema = withoutDefault(schema)
-	}
+	dropsDefault := r.checkDefaults(f, r.schema.root, r.paths, nil) != nil
+	var sentences []string
 	for _, a := range reached {
 		if a.Name != f.name {
-			schema = r.describe(schema, a, `"`+a.Name+`" must `, false)
+			sentences = append(sentences, a.sentences(`"`+a.Name+`" must `, false)...)
 			continue
 		}
 		values, _ := a.values()
@@ -85,47 +84,62 @@ func (r *Restriction) narrow(f *field, schema jsonrpc.Value, reached []Argument)
 			schema = edited
 		}
 		// Null and "" pass as absent, but the enum rules them out.
-		if hasEnum && f.items == nil && slices.ContainsFunc(f.defaults, func(v jsonrpc.Value) bool {
+		dropsDefault = dropsDefault || hasEnum && f.items == nil && slices.ContainsFunc(f.defaults, func(v jsonrpc.Value) bool {
 			preset, _ := readScalar(v)
 			return !slices.Contains(values, preset)
-		}) {
-			schema = withoutDefault(schema)
-		}
+		})
 		lead := "Must "
 		if f.items != nil && !f.takes(tScalar) {
 			lead = "Each must "
 		}
-		schema = r.describe(schema, a, lead, hasEnum)
+		sentences = append(sentences, a.sentences(lead, hasEnum)...)
 	}
-	return schema
+	if dropsDefault {
+		if this, replaceThis := thisOrNull(schema); this.Get("default") != nil {
+			schema = replaceThis(this.Replace("default", nil))
+		}
+		schema = schema.Replace("default", nil)
+	}
+	return describe(schema, sentences)
 }
 
-// describe adds to a description a sentence for each condition on a.
-func (r *Restriction) describe(described jsonrpc.Value, a Argument, lead string, hasEnum bool) jsonrpc.Value {
+// sentences has one for each condition on a, unless an enum says it already.
+func (a Argument) sentences(lead string, hasEnum bool) (all []string) {
 	values, unfit := a.values()
 	for _, c := range a.arrived {
-		sentence := lead + c.wordsFor(values) + "."
 		switch {
 		case unfit != nil:
-			sentence = lead + "be left out."
-		case c.Kind == Allow && hasEnum:
-			continue
+			return []string{lead + "be left out."}
+		case c.Kind == Allow && hasEnum, c.Kind == Deny && !a.TakesText():
 		case a.Name != a.top && c.isRequired:
-			sentence = strings.TrimSuffix(lead, "must ") + "is required, and must " + c.wordsFor(values) + "."
-		}
-		description, _ := described.Get("description").Text()
-		switch {
-		case strings.Contains(description, sentence):
-			continue
-		case description == "":
-		case strings.ContainsAny(description[len(description)-1:], ".!?:\n "):
-			description += " "
+			all = append(all, `"`+a.Name+`" is required, and must `+c.wordsFor(values)+".")
 		default:
-			description += ". "
+			all = append(all, lead+c.wordsFor(values)+".")
 		}
-		described = described.Replace("description", jsonrpc.Quote(description+sentence))
 	}
-	return described
+	return all
+}
+
+// describe adds sentences to a description, each once.
+func describe(described jsonrpc.Value, sentences []string) jsonrpc.Value {
+	description, _ := described.Get("description").Text()
+	sentences = slices.DeleteFunc(distinct(sentences), func(s string) bool { return strings.Contains(description, s) })
+	switch {
+	case len(sentences) == 0:
+		return described
+	case description == "":
+	case strings.ContainsAny(description[len(description)-1:], ".!?:\n "):
+		description += " "
+	default:
+		description += ". "
+	}
+	return described.Replace("description", jsonrpc.Quote(description+strings.Join(sentences, " ")))
+}
+
+// distinct drops repeats in place, and keeps the order.
+func distinct[T comparable](list []T) []T {
+	seen := map[T]int{}
+	return slices.DeleteFunc(list, func(item T) bool { seen[item]++; return seen[item] > 1 })
 }
 
 // withEnum puts enum on a property or on its items, and reports whether there is a place
@@ -154,13 +168,6 @@ func isAllStrings(enum jsonrpc.Value) bool {
 	return enum.IsArray() && !slices.ContainsFunc(slices.Collect(enum.Elements()), func(v jsonrpc.Value) bool {
 		return v[0] != '"' && !v.IsNull()
 	})
-}
-
-func withoutDefault(schema jsonrpc.Value) jsonrpc.Value {
-	if this, replaceThis := thisOrNull(schema); this.Get("default") != nil {
-		schema = replaceThis(this.Replace("default", nil))
-	}
-	return schema.Replace("default", nil)
 }
 
 // thisOrNull returns the one choice of a union that is not null, and a way to replace it.

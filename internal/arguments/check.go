@@ -2,6 +2,7 @@ package arguments
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,8 +17,6 @@ type Violation struct {
 	Argument string // the place, as in events[1].calendarId; "" if the fault is in none
 	Message  string // tells the model what would pass
 	Problem  Problem
-
-	condition *Condition
 }
 
 // Undeclared is the Rule for a key that the schema does not have.
@@ -54,8 +53,9 @@ type walk struct {
 
 // step is a key, or else an index.
 type step struct {
-	key   string
-	index int
+	key      string
+	index    int
+	isNeeded bool // the server requires the key; an element is always needed
 }
 
 const isKey = -1
@@ -68,188 +68,185 @@ func (w *walk) next() (token jsonrpc.Value) {
 	return token
 }
 
-func isEnd(token jsonrpc.Value) bool { return token == nil || token[0] == '}' || token[0] == ']' }
+// isAtEnd reports whether the open array or object has nothing more to read.
+func (w *walk) isAtEnd() bool {
+	rest := bytes.TrimLeft(w.rest, " \t\r\n")
+	return w.violation != nil || len(rest) == 0 || rest[0] == ']' || rest[0] == '}'
+}
+
+func (w *walk) push(s step) { w.place = append(w.place, s) }
+func (w *walk) pop()        { w.place = w.place[:len(w.place)-1] }
+func (w *walk) last() step  { return w.place[len(w.place)-1] }
 
 // object reads the members of an object whose brace has been read.
 func (w *walk) object(n *node, at []cursor) {
-	isTop := len(w.place) == 0
 	// A name is there if it stands in its exact spelling, and no spelling of it is null.
 	given, void := map[string]bool{}, map[string]bool{}
-	for token := w.next(); !isEnd(token); token = w.next() {
-		key, _ := token.Text()
-		loose := loosen(key)
-		f, next := n.member(key, loose), w.enter(at, n, key, loose)
-		w.place = append(w.place, step{key, isKey})
-		if isTop {
-			w.topLevelKey(key, f, given[key])
+	for ; !w.isAtEnd(); w.pop() {
+		key, _ := w.next().Text()
+		name, member := n.member(key)
+		if w.push(step{key, isKey, n.required[name]}); len(w.place) == 1 {
+			w.topLevelKey(key, name, given[key])
 		}
 		for _, c := range at {
-			if len(c.rest) == 0 && c.Kind == Deny && c.judgeText(key) != "" {
-				w.refuse(c, Denied, next, f.node)
+			if c.Kind == Deny && c.hasArrived() && c.matches(key) {
+				w.refuse(c, Denied, nil, member)
 			}
 		}
-		if !w.value(f.node, next, n.required[f.name]) {
-			void[f.name] = true
+		if given[key] = true; !w.value(member, w.enter(at, n, key)) {
+			void[name] = true
 		}
-		given[key], w.place = true, w.place[:len(w.place)-1]
 	}
+	w.next()
 	for _, c := range at {
-		if c.isRequired && len(c.rest) > 0 && !given[c.rest[0]] {
-			w.missing(c, n.member(c.rest[0], ""), n, at)
+		if w.violation == nil && c.isRequired && !c.hasArrived() && !given[c.rest[0]] {
+			_, member := n.member(c.rest[0])
+			w.push(step{c.rest[0], isKey, true})
+			w.refuse(cursor{c.Condition, c.rest[1:], true}, Missing, w.enter(at, n, c.rest[0]), member)
+			w.pop()
 		}
 	}
-	for i := 0; i < len(n.fields) && !w.isDefault; i++ {
-		if f := n.fields[i]; f.defaults != nil && (!given[f.name] || void[f.name]) {
-			if c := w.refusesDefault(f, n, at); c != nil {
-				w.missing(cursor{c, []string{f.name}, true}, f, n, at)
-			}
+	for _, f := range n.fields {
+		if f.defaults != nil && w.violation == nil && !w.isDefault && (!given[f.name] || void[f.name]) {
+			w.violation = w.checkDefaults(f, n, at, w.place)
 		}
 	}
 }
 
 // topLevelKey refuses what a server could read as another argument: it may take the last
 // of two keys, or have a name for a limited argument that its schema does not show.
-func (w *walk) topLevelKey(key string, f *field, isRepeated bool) {
-	switch isDeclared := w.schema.declared[key] > 0; {
-	case w.leftOut[f.name] != nil:
-		w.fail(w.leftOut[f.name].Label, Forbidden, "must be left out", w.leftOut[f.name])
-	case !w.isStrict:
-	case !isDeclared && !slices.Contains(w.extra, key):
-		w.fail(Undeclared, Forbidden, "is not one of this tool's, which are "+w.offered(), nil)
-	case isRepeated:
-		w.fail("arguments:repeated", Forbidden, "must be given only once", nil)
+func (w *walk) topLevelKey(key, name string, isRepeated bool) {
+	switch {
+	case w.leftOut[name] != nil:
+		w.fail(w.leftOut[name].Label, Forbidden, "must be left out")
+	case w.isStrict && !w.schema.Declares(key) && !slices.Contains(w.extra, key):
+		w.fail(Undeclared, Forbidden, "is not one of this tool's, which are "+w.offered())
+	case w.isStrict && isRepeated:
+		w.fail("arguments:repeated", Forbidden, "must be given only once")
 	}
 }
 
 // value reads one value, and reports whether it counts as being there.
-func (w *walk) value(n *node, at []cursor, isNeeded bool) (isThere bool) {
+func (w *walk) value(n *node, at []cursor) (isThere bool) {
 	token := w.next()
 	if token == nil {
 		return false
 	}
-	isEmpty := token[0] == '[' && bytes.HasPrefix(bytes.TrimSpace(w.rest), []byte("]"))
-	isBlank := string(token) == `""` && slices.ContainsFunc(n.defaults, func(v jsonrpc.Value) bool { return string(v) == `""` })
-	isAbsent := token.IsNull() || (isEmpty || isBlank) && !isNeeded
+	// Clients fill in [] or the default "" for an argument that they mean to leave out.
+	isBlank := isEmptyString(token) && slices.ContainsFunc(n.defaults, isEmptyString)
+	isAbsent := token.IsNull() || (isBlank || token.IsArray() && w.isAtEnd()) && !w.last().isNeeded
 	for _, c := range at {
-		if problem := w.judge(c, token, n, isEmpty, isAbsent); problem != "" {
+		if problem := w.judge(c, token, n, isAbsent); problem != "" {
 			w.refuse(c, problem, at, n)
 		}
 	}
-	if len(w.place) == 1 && !w.isDefault && n.takes(tArray|tObject) {
-		w.refuseJSONText(token, at)
+	// Python's servers parse a string where they expect a list or an object, and would
+	// get values that no rule has seen.
+	if len(w.place) == 1 && !w.isDefault && n.takes(tArray|tObject) && len(at)+len(w.globs) > 0 && looksLikeJSON(token) {
+		w.fail(slices.Concat(at, w.globs)[0].Label, WrongType, "must be given as a list or an object, not as JSON in a string")
 	}
 	switch {
-	case token[0] != '{' && token[0] != '[':
+	case !token.IsObject() && !token.IsArray():
 	case w.isDeep && len(w.place) >= maxDepth:
-		w.fail("arguments:tooDeep", WrongType, fmt.Sprintf("is nested more than %d deep", maxDepth), nil)
-	case token[0] == '{':
+		w.fail("arguments:tooDeep", WrongType, fmt.Sprintf("is nested more than %d deep", maxDepth))
+	case token.IsObject():
 		w.object(n, at)
-	default:
-		// Each element stands for the array itself. The last token read is its closing bracket.
-		for i := 0; !bytes.HasPrefix(bytes.TrimSpace(w.rest), []byte("]")) && w.violation == nil && len(w.rest) > 0; i++ {
-			w.place = append(w.place, step{index: i})
-			w.value(n.element(), at, true)
-			w.place = w.place[:len(w.place)-1]
+	default: // each element stands for the array itself
+		for i := 0; !w.isAtEnd(); i++ {
+			w.push(step{index: i, isNeeded: true})
+			w.value(n.element(), at)
+			w.pop()
 		}
 		w.next()
 	}
 	return !isAbsent
 }
 
+func isEmptyString(v jsonrpc.Value) bool { return string(v) == `""` }
+
+// looksLikeJSON reports whether a token is a string with brackets at its ends, space aside.
+func looksLikeJSON(token jsonrpc.Value) bool {
+	// The first byte tells of most strings, which are then not copied.
+	if token[0] != '"' || token[1] > ' ' && token[1] < '\x7f' && !bytes.ContainsAny(token[1:2], `[{\`) {
+		return false
+	}
+	said, _ := token.Text()
+	said = strings.TrimSpace(said)
+	return said != "" && strings.ContainsAny(said[:1], "[{") && strings.ContainsAny(said[len(said)-1:], "]}")
+}
+
 // judge holds a value's first token to one condition. It returns "" if that passes.
-func (w *walk) judge(c cursor, token jsonrpc.Value, n *node, isEmpty, isAbsent bool) Problem {
-	isOnTheWay, isTop := len(c.rest) > 0, len(w.place) == 1
-	isElement := w.place[len(w.place)-1].index != isKey
+func (w *walk) judge(c cursor, token jsonrpc.Value, n *node, isAbsent bool) Problem {
 	isScalar := !token.IsNull() && !token.IsArray() && !token.IsObject()
+	isMisshapen := token.IsArray() && !n.takes(tArray) || isScalar && !n.takes(tScalar)
 	switch {
-	case c.Kind == Forbid && (w.isDefault || !isOnTheWay):
+	case c.Kind == Forbid && (w.isDefault || c.hasArrived()): // a default is the server's own choice
 		return problemIf(!w.isDefault, Forbidden)
-	case c.Kind == Deny && !isOnTheWay && (!isScalar || isAbsent):
-		return ""
-	case c.Kind == Deny && !isOnTheWay:
-	case isElement && (token.IsNull() || token.IsArray()):
+	case c.Kind == Deny && c.hasArrived():
+		if !isScalar || isAbsent {
+			return "" // the walk goes on to what lies inside
+		}
+	case w.last().index != isKey && (token.IsNull() || token.IsArray()): // no null or list in a list
 		return WrongType
-	case isTop && !isOnTheWay && (token.IsArray() && !n.takes(tArray) || isScalar && !n.takes(tScalar)):
+	case len(w.place) == 1 && c.hasArrived() && isMisshapen:
 		return WrongType
 	case isAbsent && !c.isRequired:
 		return ""
-	case token.IsNull() || isEmpty && (c.isRequired || !isOnTheWay): // to a server, none may mean all
-		return Missing
+	case token.IsNull(), token.IsArray() && w.isAtEnd() && (c.isRequired || c.hasArrived()):
+		return Missing // to a server, none may mean all
+	case !c.hasArrived():
+		return problemIf(isScalar, WrongType)
 	case !isScalar:
-		return problemIf(token.IsObject() && !isOnTheWay, WrongType)
-	case isOnTheWay:
-		return WrongType
+		return problemIf(token.IsObject(), WrongType)
 	}
 	value, _ := readScalar(token)
 	return c.judge(value, n)
 }
 
-// refuseJSONText is for a top-level argument that may be a list or an object. Python's
-// servers parse a string there, and would get values that no rule has seen.
-func (w *walk) refuseJSONText(token jsonrpc.Value, at []cursor) {
-	if len(at)+len(w.globs) == 0 || token[0] != '"' || token[1] > ' ' && token[1] < 0x7f && !strings.Contains(`[{\`, string(token[1])) {
-		return
-	}
-	said, _ := token.Text()
-	if said = strings.TrimSpace(said); said != "" && strings.Contains("[{", said[:1]) && strings.Contains("]}", said[len(said)-1:]) {
-		c := slices.Concat(Argument{arrived: at}.conditions(), w.globs)[0]
-		w.fail(c.Label, WrongType, "must be given as a list or an object, not as JSON in a string", c)
-	}
-}
-
-func (a Argument) conditions() (all []*Condition) {
-	for _, c := range a.arrived {
-		all = append(all, c.Condition)
-	}
-	return all
-}
-
-// refusesDefault returns the condition that a default of f would fail, or nil. The server
-// would use that default for a call that leaves f out.
-func (w *walk) refusesDefault(f *field, n *node, at []cursor) *Condition {
-	if len(w.place) == 0 && w.leftOut[f.name] != nil {
-		return nil
+// checkDefaults judges what the server would use for f, if the object at place left it out.
+func (r *Restriction) checkDefaults(f *field, n *node, at []cursor, place []step) *Violation {
+	if len(place) == 0 && r.leftOut[f.name] != nil {
+		r = &Restriction{} // the globs let this default be, but a rule that names it does not
 	}
 	for _, preset := range f.defaults {
-		sent := walk{Restriction: w.Restriction, rest: preset, place: append(w.place, step{f.name, isKey}), isDefault: true}
-		if sent.value(f.node, w.enter(at, n, f.name, loosen(f.name)), false); sent.violation != nil {
-			return sent.violation.condition
+		sent := walk{Restriction: r, rest: preset, place: append(place, step{key: f.name, index: isKey}), isDefault: true}
+		if sent.value(f.node, r.enter(at, n, f.name)); sent.violation != nil {
+			sent.violation.Problem = Missing
+			return sent.violation
 		}
 	}
 	return nil
 }
 
-// missing refuses an object that lacks f, which is the next step of c.
-func (w *walk) missing(c cursor, f *field, n *node, at []cursor) {
-	w.place = append(w.place, step{f.name, isKey})
-	w.refuse(cursor{c.Condition, c.rest[1:], true}, Missing, w.enter(at, n, f.name, loosen(f.name)), f.node)
-	w.place = w.place[:len(w.place)-1]
-}
-
 // refuse says what would pass at the present place, which has the schema n.
 func (w *walk) refuse(c cursor, problem Problem, at []cursor, n *node) {
-	here := Argument{node: n, arrived: slices.DeleteFunc(slices.Clone(at), func(c cursor) bool { return len(c.rest) > 0 })}
-	values, _ := here.values()
-	demand := c.wordsFor(values)
+	values, _ := Argument{node: n, arrived: at}.values()
+	demand, isList := c.wordsFor(values), n.names(tArray) && !n.takes(tScalar)
 	switch {
-	case len(c.rest) > 0:
+	case !c.hasArrived():
 		demand = fmt.Sprintf("be an object, or a list of objects, whose %q must %s", strings.Join(c.rest, "."), c.Words())
-	case c.Kind == Forbid:
-	case c.Kind != Deny && n.names(tArray) && !n.takes(tScalar):
+	case c.Kind == Forbid, c.Kind == Deny && problem != WrongType:
+	case isList && c.Kind == Like:
 		demand = "be a list that is not empty, and each element must " + demand
+	case isList && c.Kind != Deny:
+		demand = "be a list that is not empty, with each element " + strings.TrimPrefix(demand, "be ")
 	case problem == WrongType && c.Kind != Range && c.Kind != Allow:
 		demand = "be a string, and " + demand
-	case problem == WrongType && len(values) > 0:
+	case problem == WrongType && c.Kind == Allow && len(values) > 0:
 		demand += ", as a " + typeWords[values[0].kind]
 	}
 	if c.Kind == Under || problem == DotSegment {
 		demand += ", with no . or .. segment"
 	}
 	lead := "must "
-	if c.isRequired {
+	switch {
+	case c.Kind == Forbid && c.hasArrived(), w.last().index != isKey && !w.isDefault:
+	case w.isDefault, c.isRequired, w.last().isNeeded && c.Kind != Deny:
 		lead = "is required, and must "
+	case c.Optional && c.Kind != Deny && n.defaults == nil:
+		lead = "must be left out, or "
 	}
-	w.fail(c.Label, problem, lead+demand, c.Condition)
+	w.fail(c.Label, problem, lead+demand)
 }
 
 var typeWords = map[types]string{tString: "string", tInteger: "number", tFraction: "number", tBoolean: "boolean"}
@@ -262,24 +259,22 @@ func (c *Condition) wordsFor(values []scalar) string {
 	return c.Words()
 }
 
-func (w *walk) fail(rule string, problem Problem, demand string, c *Condition) {
-	if w.violation != nil {
-		return
-	}
-	var place strings.Builder
+// fail keeps the first violation, which ends the walk.
+func (w *walk) fail(rule string, problem Problem, demand string) {
+	var place []byte
 	argument := 0 // the argument is the array, and not one of its elements
 	for i, s := range w.place {
-		if s.index != isKey {
-			fmt.Fprintf(&place, "[%d]", s.index)
-			continue
+		if s.index == isKey {
+			place = append(place, "."[:min(i, 1)]+s.key...)
+			argument = len(place)
+		} else if !w.isDefault { // the call has no such element
+			place = fmt.Appendf(place, "[%d]", s.index)
 		}
-		place.WriteString("."[:min(i, 1)] + s.key)
-		argument = place.Len()
 	}
 	// The keys may be anything that a client wrote. They stay whole in Argument, so that
 	// a secret in them can be redacted before they are cut.
-	message := fmt.Sprintf("the argument %q %s", text.Shorten(place.String(), 100), demand)
-	w.violation = &Violation{rule, place.String()[:argument], message, problem, c}
+	message := fmt.Sprintf("the argument %q %s", text.Shorten(string(place), 100), demand)
+	w.violation = cmp.Or(w.violation, &Violation{rule, string(place[:argument]), message, problem})
 }
 
 // offered lists the arguments that the advertised schema has.

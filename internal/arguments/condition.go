@@ -5,6 +5,7 @@ package arguments
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -143,23 +144,17 @@ func (c *Condition) MayBeAbsent() bool {
 
 // judge returns "" if a value passes where the schema is n.
 func (c *Condition) judge(value scalar, n *node) Problem {
-	switch c.Kind {
-	case Allow:
+	switch {
+	case c.Kind == Allow && n.takes(value.kind):
+		// A string stands for a number or a boolean only where the schema names that type.
 		isWritten, isListed := c.allowed[value]
-		switch {
-		case !n.takes(value.kind):
-			return WrongType
-		case isListed && (isWritten || n.names(value.kind)) && (n.enum == nil || n.enum[value] > 0):
-			return ""
-		}
-		return Outside
-	case Range:
-		if value.kind&tNumber == 0 || !n.takes(value.kind) {
-			return WrongType
-		}
+		isOffered := n.enum == nil || n.enum[value] > 0
+		return problemIf(!isListed || !isOffered || !isWritten && !n.names(value.kind), Outside)
+	case c.Kind == Range && n.takes(value.kind&tNumber):
 		return problemIf(!c.isInRange(value), Outside)
-	}
-	if value.kind != tString {
+	case c.Kind == Allow, c.Kind == Range:
+		return WrongType
+	case value.kind != tString:
 		// Numbers and booleans have too many spellings to deny, but a server turns 7 into "7".
 		return problemIf(c.Kind != Deny || value.kind&tNumber != 0 && n.names(tString), WrongType)
 	}
@@ -178,15 +173,18 @@ func (c *Condition) judge(value scalar, n *node) Problem {
 	return c.judgeText(resolved)
 }
 
+func (c *Condition) matches(value string) bool {
+	return slices.ContainsFunc(c.tests, func(test func(string) bool) bool { return test(value) })
+}
+
 func (c *Condition) judgeText(value string) Problem {
-	matches := slices.ContainsFunc(c.tests, func(test func(string) bool) bool { return test(value) })
 	switch {
 	case c.Kind == Deny:
-		return problemIf(matches, Denied)
-	case !matches && hasDotSegment(percentDecode(value)):
-		return DotSegment
+		return problemIf(c.matches(value), Denied)
+	case c.matches(value):
+		return ""
 	}
-	return problemIf(!matches, Outside)
+	return cmp.Or(problemIf(hasDotSegment(percentDecode(value)), DotSegment), Outside)
 }
 
 func problemIf(fails bool, problem Problem) Problem {

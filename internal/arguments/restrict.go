@@ -11,9 +11,9 @@ import (
 // Restriction is all that the conditions demand of one tool. It is immutable.
 type Restriction struct {
 	schema *Schema
-	paths  []cursor     // the names that start at the top
-	globs  []*Condition // the names that may match anywhere
-	extra  []string     // keys that clients add
+	paths  []cursor // the names that start at the top
+	globs  []cursor // the names that may match anywhere
+	extra  []string // keys that clients add
 
 	reached  []Argument            // what the conditions reach in the schema
 	leftOut  map[string]*Condition // top-level arguments that a glob leaves no value for
@@ -28,25 +28,34 @@ type cursor struct {
 	isRequired bool
 }
 
+func (c cursor) hasArrived() bool { return len(c.rest) == 0 }
+func (c cursor) isOnTheWay() bool { return len(c.rest) > 0 }
+
 // enter takes one step, into the member of an object that has the schema n. It serves
 // both the search of the schema and the walk of a call.
-func (r *Restriction) enter(at []cursor, n *node, key, loose string) (next []cursor) {
+func (r *Restriction) enter(at []cursor, n *node, key string) (next []cursor) {
+	loose := loosen(key)
 	for _, c := range at {
 		switch {
-		case len(c.rest) == 0 && c.Kind == Deny: // it looks at all that lies below
+		case c.hasArrived() && c.Kind == Deny: // it looks at all that lies below
 			next = append(next, c)
-		case len(c.rest) == 0:
+		case c.hasArrived():
 		// Two spellings that are both declared, such as id and _id, are two arguments.
 		case key == c.rest[0], (n.byName[key] == nil || n.byName[c.rest[0]] == nil) && loose == loosen(c.rest[0]):
 			next = append(next, cursor{c.Condition, c.rest[1:], c.isRequired})
 		}
 	}
 	for _, c := range r.globs {
-		if c.matchesKey(loose) {
-			next = append(next, cursor{Condition: c})
+		if c.matchesKey(loose) && !c.isAmong(next) {
+			next = append(next, c)
 		}
 	}
 	return next
+}
+
+// isAmong reports whether the same condition has arrived in one of these.
+func (c cursor) isAmong(at []cursor) bool {
+	return slices.ContainsFunc(at, func(other cursor) bool { return other.Condition == c.Condition && other.hasArrived() })
 }
 
 // Argument is a place that a schema has for a value.
@@ -75,23 +84,23 @@ type search struct {
 func (s *search) members(n *node, at []cursor, path []string) {
 	s.above = append(s.above, n)
 	for _, f := range n.fields {
-		next, below := s.enter(at, n, f.name, loosen(f.name)), append(path, f.name)
+		next, below := s.enter(at, n, f.name), append(path, f.name)
 		s.note(below, f.node, next, at, n.required[f.name])
-		isOnPath := slices.ContainsFunc(next, func(c cursor) bool { return len(c.rest) > 0 })
 		for _, inner := range slices.Compact([]*node{f.node, f.element(), f.element().element()}) {
 			// A recursive schema is listed once, but a path is followed to its end.
-			if isOnPath || (s.wantsAll || s.globs != nil) && s.nested < maxNested && !slices.Contains(s.above, inner) {
+			isWanted := (s.wantsAll || s.globs != nil) && s.nested < maxNested && !slices.Contains(s.above, inner)
+			if isWanted || slices.ContainsFunc(next, cursor.isOnTheWay) {
 				s.nested += len(inner.fields)
 				s.members(inner, next, below)
 			}
 		}
 	}
 	s.above = s.above[:len(s.above)-1]
-	if path == nil || !n.isFreeForm() {
+	if path == nil || !n.isFreeForm() && !n.isUnclear {
 		return
 	}
 	for _, c := range at {
-		if len(c.rest) > 0 && n.byName[c.rest[0]] == nil {
+		if c.isOnTheWay() && n.byName[c.rest[0]] == nil {
 			s.note(append(path, c.rest...), n.others, []cursor{{c.Condition, nil, c.isRequired}}, nil, false)
 		}
 	}
@@ -103,11 +112,10 @@ func (s *search) members(n *node, at []cursor, path []string) {
 func (s *search) note(path []string, n *node, at, outside []cursor, isNeeded bool) {
 	a := Argument{top: path[0], node: n, isNeeded: isNeeded}
 	for _, c := range at {
-		if len(c.rest) > 0 {
-			continue
+		if c.hasArrived() {
+			a.Conditions = append(a.Conditions, c.Condition)
 		}
-		a.Conditions = append(a.Conditions, c.Condition)
-		if !slices.ContainsFunc(outside, func(o cursor) bool { return o.Condition == c.Condition && len(o.rest) == 0 }) {
+		if c.hasArrived() && (c.Kind != Deny || !c.isAmong(outside)) {
 			a.arrived = append(a.arrived, c)
 		}
 	}
@@ -128,18 +136,19 @@ func (s *Schema) Reached(c *Condition) []Argument { return s.locate([]*Condition
 func (s *Schema) locate(conditions []*Condition, wantsAll bool) *Restriction {
 	r := &Restriction{schema: s, leftOut: map[string]*Condition{}}
 	for _, c := range conditions {
+		steps := strings.Split(c.Name, ".")
 		// A name that the tool declares just as it is written means that argument.
 		switch {
-		case s.declared[c.List] > 0:
-			r.paths = append(r.paths, cursor{c, []string{c.List}, !c.MayBeAbsent()})
-		case s.declared[c.Name] > 0:
-			r.paths = append(r.paths, cursor{c, []string{c.Name}, !c.Optional && c.Kind != Forbid && c.Kind != Deny})
+		case s.Declares(c.List):
+			steps = []string{c.List}
+		case s.Declares(c.Name):
+			steps = []string{c.Name}
 		case c.glob != nil:
-			r.globs, r.isDeep = append(r.globs, c), true
-		default:
-			r.paths = append(r.paths, cursor{c, strings.Split(c.Name, "."), !c.MayBeAbsent()})
-			r.isDeep = r.isDeep || strings.Contains(c.Name, ".")
+			r.globs, r.isDeep = append(r.globs, cursor{Condition: c}), true
+			continue
 		}
+		r.paths = append(r.paths, cursor{c, steps, !c.Optional && c.Kind != Forbid && c.Kind != Deny})
+		r.isDeep = r.isDeep || len(steps) > 1
 	}
 	listing := search{Restriction: r, wantsAll: wantsAll}
 	listing.members(s.root, r.paths, nil)
@@ -157,12 +166,16 @@ const ambiguous = "ambiguous schema"
 
 // Restrict applies the conditions that cover a tool. Even where they reach nothing in the
 // schema, they judge its calls. The extra keys are never refused for being undeclared.
-// serverDeclares reports whether any tool of the server has a name just as it is written.
+// The function serverDeclares reports whether any tool of the server has a name just as it is written.
 func Restrict(s *Schema, conditions []*Condition, extra []string, serverDeclares func(name string) bool) (*Restriction, *Unfit) {
 	r := s.locate(conditions, false)
 	r.extra = extra
 	if s.root.isUnclear {
 		return nil, &Unfit{conditions[0], ambiguous}
+	}
+	isReached := map[string]bool{}
+	for _, a := range r.reached {
+		isReached[a.Name] = true
 	}
 	for _, c := range r.paths {
 		name := strings.Join(c.rest, ".")
@@ -171,7 +184,7 @@ func Restrict(s *Schema, conditions []*Condition, extra []string, serverDeclares
 			return nil, &Unfit{c.Condition, ambiguous}
 		case len(c.rest) == 1 && c.Kind == Forbid && s.root.required[name]:
 			return nil, &Unfit{c.Condition, "requires " + name}
-		case c.isRequired && !slices.ContainsFunc(r.reached, func(a Argument) bool { return a.Name == name }):
+		case c.isRequired && !isReached[name]:
 			return nil, &Unfit{c.Condition, "no " + name}
 		}
 	}
@@ -181,7 +194,7 @@ func Restrict(s *Schema, conditions []*Condition, extra []string, serverDeclares
 		}
 	}
 	for _, f := range s.root.fields {
-		if c := r.forbiddenBy(f.name); c != nil && (s.root.required[f.name] || r.requiredBy(f) != nil) {
+		if c := r.forbiddenBy(f.name); c != nil && (s.root.required[f.name] || r.requires(f)) {
 			return nil, &Unfit{c, "requires " + f.name}
 		}
 	}
@@ -190,42 +203,48 @@ func Restrict(s *Schema, conditions []*Condition, extra []string, serverDeclares
 
 // admit takes note of an argument that is reached, unless it makes every call fail.
 func (r *Restriction) admit(a Argument) *Unfit {
-	isTop := a.Name == a.top
-	r.isStrict = r.isStrict || r.schema.declared[a.top] > 0 && (isTop || slices.ContainsFunc(a.arrived, r.isNamed))
+	isTop, named := a.Name == a.top, a
+	named.arrived = slices.DeleteFunc(slices.Clone(a.arrived), func(c cursor) bool { return c.isAmong(r.globs) })
+	// A glob that matches only deep down finds its keys under any top-level name, so it needs no such guard.
+	r.isStrict = r.isStrict || r.schema.Declares(a.top) && (isTop || len(named.arrived) > 0)
 	_, unfit := a.values()
-	switch {
-	case unfit == nil:
-	case unfit.Reason == ambiguous, slices.ContainsFunc(a.arrived, func(c cursor) bool { return c.isRequired }):
+	isRequired := isTop && a.isNeeded || slices.ContainsFunc(a.arrived, func(c cursor) bool { return c.isRequired })
+	if unfit == nil || unfit.Reason == ambiguous || isRequired {
 		return unfit
-	case isTop && (a.isNeeded || r.isNamed(cursor{Condition: unfit.Condition})):
-		return unfit
-	case isTop:
-		r.leftOut[a.top] = unfit.Condition
 	}
-	return nil
+	// A call can do without a nested argument, or one for which only a glob leaves no value.
+	if !isTop {
+		return nil
+	}
+	r.leftOut[a.top] = unfit.Condition
+	_, unfit = named.values()
+	return unfit
 }
 
-func (r *Restriction) isNamed(c cursor) bool { return !slices.Contains(r.globs, c.Condition) }
+var typesFor = map[Kind]types{Under: tString, Like: tString, Range: tNumber}
 
 // values returns all that pass here, or nil if they cannot be listed. It fails if none can.
 func (a Argument) values() (values []scalar, unfit *Unfit) {
 	one, each := a.node, a.node.element()
-	limits := slices.DeleteFunc(slices.Clone(a.arrived), func(c cursor) bool { return c.Kind == Forbid })
+	limits := slices.DeleteFunc(slices.Clone(a.arrived), func(c cursor) bool { return c.Kind == Forbid || c.isOnTheWay() })
+	// The candidates are the first Allow's values, or else those of the schema's own enum.
 	if i := slices.IndexFunc(limits, func(c cursor) bool { return c.Kind == Allow }); i >= 0 {
-		seen := map[scalar]int{}
-		values = slices.DeleteFunc(slices.Clone(limits[i].scalars), func(v scalar) bool { seen[v]++; return seen[v] > 1 })
-	} else if one.enum != nil && each.enum != nil && !each.takes(tObject&^tUnnamed) || len(one.enum) > 0 && one == each {
-		values = slices.Compact(slices.Concat(one.choices(), each.choices()))
+		values = distinct(slices.Clone(limits[i].scalars))
+	} else if one.enum != nil && each.enum != nil && len(one.enum)+len(each.enum) > 0 {
+		values = distinct(slices.Concat(one.choices(), each.choices()))
 	}
 	var prefixes []string
-	for _, c := range limits {
+	for i, c := range limits {
 		isListed := len(values) > 0
-		values = slices.DeleteFunc(values, func(v scalar) bool { return c.judge(v, one) != "" && c.judge(v, each) != "" })
-		needed := cmp.Or(map[Kind]types{Under: tString, Like: tString, Range: tNumber}[c.Kind], tScalar)
+		values = slices.DeleteFunc(values, func(v scalar) bool { return !a.passes(c.Condition, v) })
+		needed := cmp.Or(typesFor[c.Kind], tScalar)
 		hasValue := len(values) > 0 || !isListed && (c.Kind == Deny || one.takes(needed) || each.takes(needed))
 		if c.Kind == Under {
-			prefixes = commonPrefixes(prefixes, c.Prefixes)
-			hasValue = hasValue && prefixes != nil
+			// If any value lies under all the lists so far, one of their prefixes does.
+			prefixes = slices.DeleteFunc(append(prefixes, c.Prefixes...), func(prefix string) bool {
+				return slices.ContainsFunc(limits[:i+1], func(o cursor) bool { return o.Kind == Under && !o.matches(prefix) })
+			})
+			hasValue = hasValue && len(prefixes) > 0
 		}
 		switch {
 		case one.isUnclear || each.isUnclear:
@@ -241,22 +260,18 @@ func (a Argument) values() (values []scalar, unfit *Unfit) {
 
 // forbiddenBy returns the condition under which a top-level argument must be left out, or nil.
 func (r *Restriction) forbiddenBy(name string) *Condition {
-	for _, c := range r.enter(r.paths, r.schema.root, name, loosen(name)) {
-		if c.Kind == Forbid && len(c.rest) == 0 {
+	for _, c := range r.enter(r.paths, r.schema.root, name) {
+		if c.Kind == Forbid && c.hasArrived() {
 			return c.Condition
 		}
 	}
 	return r.leftOut[name]
 }
 
-// requiredBy returns the condition under which a top-level argument must be there, or nil.
-func (r *Restriction) requiredBy(f *field) *Condition {
-	for _, c := range r.paths {
-		if c.isRequired && c.rest[0] == f.name {
-			return c.Condition
-		}
-	}
-	return (&walk{Restriction: r}).refusesDefault(f, r.schema.root, r.paths)
+// requires reports whether a condition needs a top-level argument to be there.
+func (r *Restriction) requires(f *field) bool {
+	return slices.ContainsFunc(r.paths, func(c cursor) bool { return c.isRequired && c.rest[0] == f.name }) ||
+		r.checkDefaults(f, r.schema.root, r.paths, nil) != nil
 }
 
 // Conditions lists those that narrow the tool, which are those that reach into its schema.
@@ -266,20 +281,22 @@ func (r *Restriction) Conditions() (conditions []*Condition) {
 	}
 	for _, a := range r.reached {
 		for _, c := range a.arrived {
-			if !slices.Contains(conditions, c.Condition) {
-				conditions = append(conditions, c.Condition)
-			}
+			conditions = append(conditions, c.Condition)
 		}
 	}
-	return conditions
+	return distinct(conditions)
 }
 
 // Admits reports whether the schema has room here for one of an Allow's values.
 func (a Argument) Admits(value jsonrpc.Value) bool {
 	alone := &Condition{Kind: Allow, Values: []jsonrpc.Value{value}}
 	_ = alone.compileValues() // its own condition has compiled
-	_, unfit := Argument{node: a.node, arrived: []cursor{{Condition: alone}}}.values()
-	return unfit == nil
+	return slices.ContainsFunc(alone.scalars, func(v scalar) bool { return a.passes(alone, v) })
+}
+
+// passes reports whether a value meets a condition here, alone or in a list.
+func (a Argument) passes(c *Condition, value scalar) bool {
+	return c.judge(value, a.node) == "" || c.judge(value, a.node.element()) == ""
 }
 
 // TakesText reports whether a string or a key can stand here, for a Deny to look at.

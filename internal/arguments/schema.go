@@ -3,7 +3,6 @@ package arguments
 import (
 	"bytes"
 	"cmp"
-	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -67,11 +66,21 @@ func (s shape) and(other shape) shape {
 	return s
 }
 
-func oneOf(values iter.Seq[jsonrpc.Value]) shape {
-	s := shape{tAny, map[scalar]int{}}
-	for v := range values {
-		if value, ok := readScalar(v); ok && s.enum[value] == 0 {
-			s.enum[value] = len(s.enum) + 1
+func (s shape) add(value scalar) {
+	if s.enum != nil && s.enum[value] == 0 {
+		s.enum[value] = len(s.enum) + 1
+	}
+}
+
+// among is the shape of an enum, which may be absent.
+func among(enum jsonrpc.Value) shape {
+	s := shape{types: tAny}
+	if enum.IsArray() {
+		s.enum = map[scalar]int{}
+	}
+	for v := range enum.Elements() {
+		if value, ok := readScalar(v); ok {
+			s.add(value)
 		}
 	}
 	return s
@@ -84,6 +93,7 @@ type node struct {
 	defaults  []jsonrpc.Value // each choice of a union may have one, and a server may use any
 	fields    []*field
 	byName    map[string]*field
+	byLoose   map[string]*field
 	required  map[string]bool
 	items     *node // nil unless the schema speaks of an array
 	others    *node // for a key that is not among the fields
@@ -103,8 +113,14 @@ type field struct {
 func (n *node) element() *node { return cmp.Or(n.items, n) }
 
 // member is the schema under a key. One that is not declared may be read as one that is.
-func (n *node) member(key, loose string) *field {
-	return cmp.Or(n.byName[key], n.byName["\x00"+loose], &field{name: key, node: n.others})
+func (n *node) member(key string) (name string, schema *node) {
+	if f := n.byName[key]; f != nil {
+		return key, f.node
+	}
+	if f := n.byLoose[loosen(key)]; f != nil {
+		return f.name, f.node
+	}
+	return key, n.others
 }
 
 func (n *node) isFreeForm() bool {
@@ -133,7 +149,8 @@ func ReadSchema(definition jsonrpc.Value) *Schema {
 		s.declared[name]++
 	}
 	// The nodes are read level by level, so that only the deepest can be over the bound.
-	r := &reader{root: s.object, room: 256*len(s.object) + 1<<10, nodes: map[string]*node{}}
+	r := &reader{root: s.object, room: 256*len(s.object) + 1<<10}
+	r.nodes, r.inside = map[string]*node{}, map[*byte]map[string]jsonrpc.Value{}
 	s.root = r.nodeOf([]jsonrpc.Value{s.object})
 	for i := 0; i < len(r.queue); i++ {
 		r.fill(r.queue[i])
@@ -148,6 +165,8 @@ type reader struct {
 	room  int              // how many more bytes it may read, as references can multiply
 	nodes map[string]*node // by their text, which is what ends a recursion
 	queue []*node
+
+	inside map[*byte]map[string]jsonrpc.Value // each value's children, so that many references read it once
 }
 
 // nodeOf returns the node for a place that any of these schemas may describe.
@@ -161,12 +180,15 @@ func (r *reader) nodeOf(schemas []jsonrpc.Value) *node {
 }
 
 func (r *reader) fill(n *node) {
-	n.byName, n.required = map[string]*field{}, map[string]bool{}
+	n.byName, n.byLoose, n.required = map[string]*field{}, map[string]*field{}, map[string]bool{}
 	n.shape = r.union(n, n.schemas, 0)
 	for _, f := range n.fields {
-		f.node, n.byName["\x00"+loosen(f.name)] = r.nodeOf(f.schemas), f
+		f.node, n.byLoose[loosen(f.name)] = r.nodeOf(f.schemas), f
 	}
-	if n.others = r.nodeOf(n.otherSchemas); n.names(tArray) || n.itemSchemas != nil {
+	if n.others = r.nodeOf(n.otherSchemas); n.isUnclear {
+		n.others = n // what was not read may declare any key, with any default
+	}
+	if n.names(tArray) || n.itemSchemas != nil {
 		n.items = r.nodeOf(n.itemSchemas)
 	}
 }
@@ -183,9 +205,7 @@ func (r *reader) union(n *node, choices []jsonrpc.Value, depth int) shape {
 			all.enum = nil
 		}
 		for _, value := range s.choices() {
-			if all.enum != nil && all.enum[value] == 0 {
-				all.enum[value] = len(all.enum) + 1
-			}
+			all.add(value)
 		}
 	}
 	return all
@@ -221,12 +241,9 @@ func (r *reader) read(n *node, schema jsonrpc.Value, depth int) shape {
 	for _, name := range mcp.Texts(required) {
 		n.required[name] = true
 	}
-	s := shape{types: ownTypes(typeName)}
-	if enum.IsArray() {
-		s = s.and(oneOf(enum.Elements()))
-	}
+	s := shape{types: ownTypes(typeName)}.and(among(enum))
 	if constant != nil {
-		s = s.and(oneOf(slices.Values([]jsonrpc.Value{constant})))
+		s = s.and(among(array([]jsonrpc.Value{constant})))
 	}
 	for _, part := range appendGiven(slices.Collect(allOf.Elements()), r.target(ref)) {
 		s = s.and(r.read(n, part, depth+1))
@@ -244,17 +261,15 @@ func appendGiven(list []jsonrpc.Value, v jsonrpc.Value) []jsonrpc.Value {
 	return append(list, v)
 }
 
+var unescape = strings.NewReplacer("~1", "/", "~0", "~").Replace
+
 // pointer returns the steps of a $ref within its own schema, or nil for any other.
 func pointer(ref jsonrpc.Value) []string {
 	said, _ := ref.Text()
-	steps := strings.Split(percentDecode(said), "/")
-	if steps[0] != "#" {
-		return nil
+	if steps := strings.Split(percentDecode(said), "/"); steps[0] == "#" {
+		return steps[1:]
 	}
-	for i := range steps {
-		steps[i] = strings.ReplaceAll(strings.ReplaceAll(steps[i], "~1", "/"), "~0", "~")
-	}
-	return steps[1:]
+	return nil
 }
 
 // target returns what a $ref points to, or nil.
@@ -263,18 +278,19 @@ func (r *reader) target(ref jsonrpc.Value) jsonrpc.Value {
 	if steps == nil {
 		return nil
 	}
-	for _, step := range steps {
-		parent := found
-		r.room, found = r.room-len(parent), nil
-		for key, value := range parent.Members() {
-			if name, _ := key.Text(); name == step {
-				found = value
+	for i := 0; i < len(steps) && found != nil; i++ {
+		parent := &found[0]
+		if r.inside[parent] == nil {
+			r.room, r.inside[parent] = r.room-len(found), map[string]jsonrpc.Value{}
+			for key, value := range found.Members() {
+				name, _ := key.Text()
+				r.inside[parent][name] = value
+			}
+			for index, element := range slices.Collect(found.Elements()) {
+				r.inside[parent][strconv.Itoa(index)] = element
 			}
 		}
-		elements := slices.Collect(parent.Elements())
-		if i, err := strconv.Atoi(step); err == nil && uint(i) < uint(len(elements)) {
-			found = elements[i]
-		}
+		found = r.inside[parent][unescape(steps[i])]
 	}
 	return found
 }
@@ -285,6 +301,7 @@ func (s *Schema) Declares(name string) bool { return s.declared[name] > 0 }
 // isAmbiguous reports whether a server could have a top-level name that is not simply one of
 // the schema's own properties: twice, by way of allOf or the like, or in two cases.
 func (s *Schema) isAmbiguous(name string, serverDeclares func(name string) bool) bool {
+	// Where another tool has the name as written, this tool's spelling is not what the rule meant.
 	for _, f := range s.root.fields {
 		spelling, _, _ := strings.Cut(f.name, "\x00")
 		if f.name != name && strings.EqualFold(spelling, name) && serverDeclares(name) {
@@ -294,6 +311,7 @@ func (s *Schema) isAmbiguous(name string, serverDeclares func(name string) bool)
 	if s.Declares(name) || !s.isComposed {
 		return s.declared[name] > 1
 	}
+	// A branch such as "if" is not read, so the name anywhere counts, and so does an escape that may hide it.
 	all := bytes.ToLower(s.object)
 	return bytes.Contains(all, bytes.ToLower(jsonrpc.Quote(name))) || bytes.Contains(all, []byte(`\u00`))
 }

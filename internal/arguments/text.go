@@ -13,19 +13,14 @@ import (
 
 // compileText returns the test for one prefix or pattern, or says what makes it unusable.
 func compileText(kind Kind, written string) (test func(value string) bool, fault string) {
-	isPattern := kind != Under
-	switch fault = pathFault(written); {
-	case fault != "" && (kind != Deny || strings.TrimSpace(written) == ""):
-		return nil, fault
-	case isPattern && slices.ContainsFunc(strings.FieldsFunc(written, isSeparator), func(segment string) bool {
-		return segment != "**" && strings.Contains(segment, "**")
-	}):
-		return nil, "has a ** that is not a whole segment"
-	case kind == Deny:
+	if kind == Deny {
 		return compileDeny(written)
 	}
+	if fault = pathFault(written); fault != "" {
+		return nil, fault
+	}
 	spell := spellingFor(written)
-	if written = spell(written); !isPattern {
+	if written = spell(written); kind == Under {
 		return func(value string) bool { return isUnder(spell(value), written) }, ""
 	}
 	matches, fault := compileLike(written)
@@ -45,16 +40,21 @@ func pathFault(path string) string {
 	return ""
 }
 
+var (
+	driveLetter = regexp.MustCompile(`^[A-Za-z]:([/\\]|$)`)
+	escape      = regexp.MustCompile(`%[[:xdigit:]]{2}`)
+
+	// Windows does not take the Kelvin sign for a K, or a dotted I for an i, as ToLower does.
+	onWindows = strings.NewReplacer(`\`, "/", "\u212a", "?", "\u0130", "?")
+)
+
 // spellingFor returns how a prefix or pattern and its values are spelled to be compared.
 // After a drive letter, Windows ignores case and takes either slash.
 func spellingFor(written string) func(string) string {
-	if len(written) < 2 || written[1] != ':' || !unicode.IsLetter(rune(written[0])) || len(written) > 2 && !isSeparator(rune(written[2])) {
-		return func(value string) string { return value }
+	if driveLetter.MatchString(written) {
+		return func(value string) string { return strings.ToLower(onWindows.Replace(value)) }
 	}
-	// Windows does not take the Kelvin sign for a K, as ToLower does.
-	return func(value string) string {
-		return strings.ToLower(strings.NewReplacer(`\`, "/", "\u212a", "?", "\u0130", "?").Replace(value))
-	}
+	return func(value string) string { return value }
 }
 
 // isUnder reports whether value is prefix or lies below it, by whole segments.
@@ -68,7 +68,8 @@ func isUnder(value, prefix string) bool {
 	if isWebPath(prefix) {
 		rest = beforeQuery(rest)
 	}
-	return ok && value != "" && !hasUnsafeRune(value) && (rest == "" || strings.ContainsAny(rest[:1], separators)) && !mayLeadUp(rest)
+	isWhole := rest == "" || strings.ContainsAny(rest[:1], separators)
+	return ok && isWhole && value != "" && !hasUnsafeRune(value) && !mayLeadUp(rest)
 }
 
 // mayLeadUp finds whatever some reader could take for a way up.
@@ -76,7 +77,8 @@ func mayLeadUp(path string) bool {
 	decoded := percentDecode(path)
 	// Whoever reads the value as a URL, such as file:///docs/..?x, stops at the ?.
 	asURL := "/" + strings.ReplaceAll(percentDecode(beforeQuery(path)), `\`, "/")
-	return strings.ContainsFunc(decoded, unicode.IsControl) || hasDotSegment(path) || hasDotSegment(decoded) || strings.HasSuffix(asURL, "/..")
+	return strings.ContainsFunc(decoded, unicode.IsControl) ||
+		hasDotSegment(path) || hasDotSegment(decoded) || strings.HasSuffix(asURL, "/..")
 }
 
 func beforeQuery(url string) string {
@@ -86,24 +88,11 @@ func beforeQuery(url string) string {
 	return url
 }
 
-// commonPrefixes returns the prefixes of the values that lie under both lists. The first may be nil, for any value.
-func commonPrefixes(a, b []string) (common []string) {
-	isUnderAny := func(value string, prefixes []string) bool {
-		return prefixes == nil || slices.ContainsFunc(prefixes, func(p string) bool { return isUnder(spellingFor(p)(value), spellingFor(p)(p)) })
-	}
-	for _, prefix := range slices.Concat(a, b) {
-		if a == nil || isUnderAny(prefix, a) && isUnderAny(prefix, b) && !slices.Contains(common, prefix) {
-			common = append(common, prefix)
-		}
-	}
-	return common
-}
-
 // inWord is what a * of like stands for. It cannot hide a second address or another host.
 const inWord = `[\pL\pM\p{Nd}_.-]*`
 
 func isInWord(r rune) bool {
-	return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '.' || r == '-' || r > unicode.MaxASCII && unicode.IsMark(r)
+	return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_.-", r) || unicode.IsMark(r)
 }
 
 // compileLike turns a pattern into a regex, whose matching time is linear.
@@ -114,6 +103,9 @@ func compileLike(pattern string) (test func(value string) bool, fault string) {
 	}
 	source, star, separator := "", inWord, ""
 	segments := slices.CompactFunc(strings.Split(pattern, "/"), func(a, b string) bool { return a == "**" && b == "**" })
+	if hasBrokenStars(segments) {
+		return nil, brokenStars
+	}
 	for i, segment := range segments {
 		quoted := regexp.QuoteMeta(segment)
 		if isHost := i == 2 && segments[1] == "" && strings.HasSuffix(segments[0], ":"); isHost {
@@ -148,36 +140,36 @@ func compileLike(pattern string) (test func(value string) bool, fault string) {
 
 // compileDeny looks for a pattern's words, side by side, in each way that a server might read a value.
 func compileDeny(pattern string) (test func(value string) bool, fault string) {
-	var words []string
-	for word := range strings.FieldsFuncSeq(strings.Map(foldRune, pattern), func(r rune) bool { return r != '*' && !isInWord(r) }) {
-		if word = strings.TrimRight(word, "."); word != "" {
-			words = append(words, word)
-		}
+	words, _ := wordsOf(pattern, func(r rune) bool { return r != '*' && !isInWord(r) })
+	if hasBrokenStars(strings.FieldsFunc(pattern, isSeparator)) {
+		return nil, brokenStars
 	}
 	// A ** at either end says nothing, as the words may stand anywhere.
-	joined := strings.TrimPrefix(strings.TrimSuffix(" "+strings.Join(words, " "), " **"), " **")
-	if strings.Trim(joined, " *") == "" {
+	if words = strings.TrimPrefix(strings.TrimSuffix(words, "** "), " **"); strings.Trim(words, " *") == "" {
 		return nil, "has no word"
 	}
-	source := strings.NewReplacer(` \*\*`, `( [^ ]+)*`, `\*`, `[^ ]*`).Replace(regexp.QuoteMeta(joined))
-	re, err := regexp.Compile(source + " ")
+	re, err := regexp.Compile(strings.NewReplacer(` \*\*`, `( [^ ]+)*`, `\*`, `[^ ]*`).Replace(regexp.QuoteMeta(words)))
 	if err != nil {
 		return nil, "is too long"
 	}
-	isSeveral := strings.Count(joined, " ") > 1
+	isSeveral := len(strings.Fields(words)) > 1
 	mentions := func(value string) bool {
 		// A step up could part the words, as in .github/x/../workflows.
-		words, leadsUp := wordsOf(value)
+		words, leadsUp := wordsOf(value, func(r rune) bool { return !isInWord(r) })
 		return re.MatchString(words) || isSeveral && leadsUp
 	}
 	return func(value string) bool {
-		for _, read := range slices.Compact([]string{value, percentDecode(value)}) {
-			if joined := strings.Map(dropUnseen, read); mentions(read) || joined != read && mentions(joined) {
-				return true
-			}
-		}
-		return false
+		// A URL parser drops a tab before it decodes, so the tab may stand within an escape.
+		decoded, joined := percentDecode(value), strings.Map(dropUnseen, value)
+		readings := []string{value, joined, decoded, strings.Map(dropUnseen, decoded), percentDecode(joined)}
+		return slices.ContainsFunc(slices.Compact(append(readings, strings.Map(dropUnseen, readings[4]))), mentions)
 	}, ""
+}
+
+const brokenStars = "has a ** that is not a whole segment"
+
+func hasBrokenStars(segments []string) bool {
+	return slices.ContainsFunc(segments, func(s string) bool { return s != "**" && strings.Contains(s, "**") })
 }
 
 // dropUnseen drops what a URL parser, a decoder or a file system might.
@@ -189,9 +181,9 @@ func dropUnseen(r rune) rune {
 }
 
 // wordsOf returns a value's words in one case, without trailing dots, each between spaces.
-func wordsOf(value string) (words string, hasStepUp bool) {
+func wordsOf(value string, isBreak func(rune) bool) (words string, hasStepUp bool) {
 	out := []byte(" ")
-	for word := range strings.FieldsFuncSeq(strings.Map(foldRune, value), func(r rune) bool { return !isInWord(r) }) {
+	for word := range strings.FieldsFuncSeq(strings.Map(foldRune, value), isBreak) {
 		hasStepUp = hasStepUp || word == ".."
 		if word = strings.TrimRight(word, "."); word != "" {
 			out = append(append(out, word...), ' ')
@@ -240,15 +232,8 @@ func percentDecode(text string) string {
 	if !strings.Contains(text, "%") {
 		return text
 	}
-	decoded := make([]byte, 0, len(text))
-	for i := 0; i < len(text); i++ {
-		if text[i] == '%' && i+2 < len(text) {
-			if escaped, err := hex.AppendDecode(decoded, []byte(text[i+1:i+3])); err == nil {
-				decoded, i = escaped, i+2
-				continue
-			}
-		}
-		decoded = append(decoded, text[i])
-	}
-	return string(decoded)
+	return escape.ReplaceAllStringFunc(text, func(escaped string) string {
+		decoded, _ := hex.DecodeString(escaped[1:])
+		return string(decoded)
+	})
 }

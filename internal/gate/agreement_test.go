@@ -2,76 +2,27 @@ package gate
 
 import (
 	"encoding/json"
+	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
-
-	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
-// schema is as much of JSON Schema as these tests write and validate. It is read by
-// encoding/json, so it shares no code with the gate.
-type schema struct {
-	Type       any               `json:"type,omitempty"` // a name, or a list of them
-	Enum       []any             `json:"enum,omitempty"`
-	Const      any               `json:"const,omitempty"`
-	Default    any               `json:"default,omitempty"`
-	Items      *schema           `json:"items,omitempty"`
-	AnyOf      []schema          `json:"anyOf,omitempty"`
-	Properties map[string]schema `json:"properties,omitempty"`
-	Required   []string          `json:"required,omitempty"`
-}
-
+// definition is read and written by encoding/json, so it shares no code with the gate.
 type definition struct {
 	Name        string `json:"name"`
 	InputSchema schema `json:"inputSchema"`
 }
 
-// values are a call's arguments.
-type values map[string]any
-
-func typeOf(value any) string {
-	switch value.(type) {
-	case string:
-		return "string"
-	case float64:
-		return "integer"
-	case bool:
-		return "boolean"
-	}
-	return "array"
-}
-
-func (s schema) fits(value any) bool {
-	types, isList := s.Type.([]any)
-	if !isList && s.Type != nil {
-		types = []any{s.Type}
-	}
-	switch {
-	case types != nil && !slices.Contains(types, any(typeOf(value))),
-		s.Enum != nil && !slices.Contains(s.Enum, value),
-		s.Const != nil && s.Const != value,
-		s.AnyOf != nil && !slices.ContainsFunc(s.AnyOf, func(choice schema) bool { return choice.fits(value) }):
-		return false
-	}
-	elements, _ := value.([]any)
-	return s.Items == nil || !slices.ContainsFunc(elements, func(element any) bool { return !s.Items.fits(element) })
-}
-
-// admits counts a null as absent. It judges the values of the checked names only.
-func (s schema) admits(call values, checked list) bool {
-	for name, value := range call {
-		property, isDeclared := s.Properties[name]
-		if !isDeclared || value != nil && slices.Contains(checked, name) && !property.fits(value) {
-			return false
-		}
-	}
-	return !slices.ContainsFunc(s.Required, func(name string) bool { return call[name] == nil })
-}
-
 var (
-	argumentNames = list{"x", "y", "z"}
-	scalars       = []any{"a", "b", "7", "true", 7.0, 8.0, true, false}
+	declaredKeys = list{"path", "file_path", "id", "opts"}
+	otherKeys    = list{"Path", "filePath", "_id", "other", "secret"}
+	ruleNames    = list{"path", "id", "file_path", "opts", "opts.path", "opts.id", "id.opts.path", "*path*", "*id", "op*"}
+	texts        = []any{"d", "d/a", "d/a", "d/b.md", "d/secret", "d/../e", "e", "", `["d"]`}
+	numbers      = []any{1.0, 5.0, 9.0}
+	scalars      = slices.Concat(texts, numbers, []any{true})
 )
 
 type generator struct{ *rand.Rand }
@@ -80,89 +31,85 @@ func (g generator) oneIn(n int) bool { return g.IntN(n) == 0 }
 
 func pick[T any](g generator, from []T) T { return from[g.IntN(len(from))] }
 
-func (g generator) someScalars(most int) (some []any) {
-	for range 1 + g.IntN(most) {
-		some = append(some, pick(g, scalars))
+func some[T any](g generator, most int, next func() T) []T {
+	all := []T{}
+	for range g.IntN(most + 1) {
+		all = append(all, next())
 	}
-	return some
+	return all
 }
 
-// value is never an empty array, which the gate refuses and the schema does not.
-func (g generator) value() any {
-	if g.oneIn(4) {
-		return g.someScalars(2)
+func (g generator) object(depth int) schema {
+	s := schema{Type: "object", Properties: map[string]schema{}}
+	for _, key := range declaredKeys {
+		if g.oneIn(5) {
+			continue
+		}
+		if s.Properties[key] = g.property(key, depth); g.oneIn(8) {
+			s.Required = append(s.Required, key)
+		}
 	}
-	return pick(g, scalars)
+	return s
 }
 
-func (g generator) property() schema {
-	s := schema{Type: pick(g, []any{nil, "string", "string", "integer", "boolean"})}
-	if g.oneIn(4) {
-		s.Enum = g.someScalars(8)
+func (g generator) property(key string, depth int) schema {
+	s := schema{Type: pick(g, list{"", "string", "string", "string", "integer"})}
+	if depth < 2 && (key == "opts" && !g.oneIn(4) || g.oneIn(12)) {
+		s = g.object(depth + 1)
+	} else if s.Type == "string" && g.oneIn(4) {
+		s.Enum = append(some(g, 5, func() any { return pick(g, texts) }), "d/a")
 	}
-	if g.oneIn(10) {
-		s.Const = pick(g, scalars)
-	}
 	if g.oneIn(4) {
-		items := s
-		s = schema{Type: "array", Items: &items}
+		s = schema{Type: "array", Items: new(s)}
+	}
+	if g.oneIn(5) {
+		s = schema{AnyOf: []schema{s, {Type: "null"}}}
+	}
+	if g.oneIn(6) {
+		s.Default = g.value(s, depth+1)
+	}
+	return s
+}
+
+// value mostly has the schema's type, or few calls would pass.
+func (g generator) value(s schema, depth int) any {
+	kind := s.plain().Type
+	if kind == "" || g.oneIn(12) {
+		kind = pick(g, list{"string", "string", "integer", "boolean", "null", "array", "object"})
 	}
 	switch {
-	case g.oneIn(4):
-		s = schema{AnyOf: []schema{s, {Type: "null"}}}
-	case g.oneIn(4) && s.Type != nil:
-		s.Type = []any{s.Type, "null"}
+	case kind == "null", depth > 4:
+		return nil
+	case kind == "string":
+		return pick(g, texts)
+	case kind == "integer":
+		return pick(g, numbers)
+	case kind == "array":
+		return some(g, 2, func() any { return g.value(s.element(), depth+1) })
+	case kind == "object":
+		return g.members(s, depth+1)
 	}
-	if g.oneIn(3) {
-		s.Default = g.value()
-	}
-	return s
+	return true
 }
 
-func (g generator) inputSchema() schema {
-	s := schema{Type: "object", Properties: map[string]schema{}}
-	for _, name := range argumentNames {
-		s.Properties[name] = g.property()
-		if g.oneIn(5) {
-			s.Required = append(s.Required, name)
+func (g generator) members(s schema, depth int) map[string]any {
+	members := map[string]any{}
+	for _, key := range slices.Concat(declaredKeys, otherKeys) {
+		if _, isDeclared := s.plain().Properties[key]; isDeclared && !g.oneIn(3) || g.oneIn(30) {
+			member, _ := s.member(key)
+			members[key] = g.value(member, depth)
 		}
 	}
-	return s
+	return members
 }
 
-func (g generator) rule(t *testing.T) (rule match.ArgumentRule, name string) {
-	t.Helper()
-	name = pick(g, argumentNames)
-	rule.Tools = list{"t"}
-	if g.oneIn(3) {
-		rule.Forbid = list{name}
-		return rule, name
+func (g generator) demand() demand {
+	d := demand{kind: pick(g, list{"allow", "under", "like", "deny", "range", "forbid"}), name: pick(g, ruleNames)}
+	d.isOptional = d.kind != "forbid" && !g.oneIn(3)
+	if d.kind == "allow" {
+		d.allowed = append(some(g, 10, func() any { return pick(g, scalars) }), "d/a")
 	}
-	rule.Allow = map[string][]json.RawMessage{}
-	for _, value := range g.someScalars(10) {
-		rule.Allow[name] = append(rule.Allow[name], json.RawMessage(encode(t, value)))
-	}
-	if g.oneIn(2) {
-		rule.Optional = list{name}
-	}
-	return rule, name
-}
-
-// call meets the server's own "required", which is the server's to enforce.
-func (g generator) call(server schema) values {
-	call := values{}
-	for _, name := range argumentNames {
-		switch {
-		case slices.Contains(server.Required, name) || g.oneIn(2):
-			call[name] = g.value()
-		case g.oneIn(5):
-			call[name] = nil
-		}
-	}
-	if g.oneIn(20) {
-		call["X"] = g.value()
-	}
-	return call
+	return d
 }
 
 func encode(t *testing.T, value any) string {
@@ -176,50 +123,113 @@ func encode(t *testing.T, value any) string {
 
 // scene is one tool under some rules.
 type scene struct {
-	server     schema
-	rules      []match.ArgumentRule
-	restricted list
+	server, listed schema
+	demands        []demand
+	filter         string
+	gate           *Gate
+	isKept         bool
 }
 
-func (g generator) scene(t *testing.T, rules int) scene {
+func newScene(t *testing.T, server schema, demands []demand) scene {
 	t.Helper()
-	s := scene{server: g.inputSchema()}
-	for range rules {
-		rule, name := g.rule(t)
-		s.rules = append(s.rules, rule)
-		s.restricted = append(s.restricted, name)
+	var rules list
+	for _, d := range demands {
+		values := map[string]string{
+			"allow": encode(t, d.allowed), "under": `["d"]`, "like": `["d/*"]`, "deny": `["secret"]`, "range": `[1,5]`,
+		}
+		rule := fmt.Sprintf(`%q:{%q:%s}`, d.kind, d.name, values[d.kind])
+		if d.kind == "forbid" {
+			rule = fmt.Sprintf(`"forbid":[%q]`, d.name)
+		} else if d.isOptional {
+			rule += fmt.Sprintf(`,"optional":[%q]`, d.name)
+		}
+		rules = append(rules, rule)
+	}
+	s := scene{server: server, demands: demands, filter: everyTool(rules...)}
+	s.gate = narrowed(t, s.filter, encode(t, definition{"t", server}))
+	var listed struct{ Tools []definition }
+	if s.isKept = json.Unmarshal(s.gate.catalog.Result(), &listed) == nil && len(listed.Tools) == 1; s.isKept {
+		s.listed = listed.Tools[0].InputSchema
 	}
 	return s
 }
 
-func (s scene) gate(t *testing.T) *Gate {
+func (g generator) scene(t *testing.T, least int) scene {
 	t.Helper()
-	return filled(t, match.Rules{Arguments: s.rules}, `{"tools":[`+encode(t, definition{"t", s.server})+`]}`, walked)
+	demands := some(g, 2, g.demand)
+	for len(demands) < least {
+		demands = append(demands, g.demand())
+	}
+	return newScene(t, g.object(0), demands)
 }
 
-func TestTheListAndTheGateAgree(t *testing.T) {
-	g := generator{rand.New(rand.NewPCG(1, 2))}
-	outcomes := map[bool]int{}
-	for range 1500 {
-		s := g.scene(t, 1+g.IntN(3))
-		gate := s.gate(t)
-		var listed struct{ Tools []definition }
-		if err := json.Unmarshal(gate.catalog.Result(), &listed); err != nil && gate.catalog.report.Err == nil {
-			t.Fatal(err)
-		}
-		for range 20 {
-			call := g.call(s.server)
-			passes := judge(gate, "t", encode(t, call)).Outcome == Allow
-			fits := len(listed.Tools) == 1 && listed.Tools[0].InputSchema.admits(call, s.restricted)
-			// A limit may be a sentence, so the schema can take more than the gate, but never less.
-			if passes && !fits && len(listed.Tools) != 1 {
-				t.Fatalf("%s passes: %t, and fits: %t\nrules  %s\nserver %s\nlisted %s",
-					encode(t, call), passes, fits, encode(t, s.rules), encode(t, s.server), gate.catalog.Result())
-			}
-			outcomes[passes]++
+func (s scene) fatal(t *testing.T, call any, fault string) {
+	t.Helper()
+	t.Fatalf("%s %s\nrules  %s\nserver %s\nlisted %s", encode(t, call), fault, s.filter, encode(t, s.server), s.gate.catalog.Result())
+}
+
+// removed lists the top-level arguments that the listed tool lacks.
+func (s scene) removed() (keys list) {
+	for key := range s.server.Properties {
+		if _, isListed := s.listed.Properties[key]; !isListed {
+			keys = append(keys, key)
 		}
 	}
-	if outcomes[true] < 2000 || outcomes[false] < 2000 {
+	return keys
+}
+
+// listRefuses reports whether a call breaks an enum or a "required" that the rules wrote.
+func (s scene) listRefuses(call map[string]any) bool {
+	for key, listed := range s.listed.Properties {
+		if call[key] == nil && slices.Contains(s.listed.Required, key) && !slices.Contains(s.server.Required, key) {
+			return true
+		}
+		enum := listed.element().plain().Enum
+		if len(listed.Enum) > 0 {
+			enum = listed.Enum
+		}
+		elements, isArray := call[key].([]any)
+		if !isArray && !isAbsent(call[key], s.server.Properties[key], false) {
+			elements = []any{call[key]}
+		}
+		// What the server's own schema refuses is the server's to refuse.
+		own := s.server.Properties[key].element()
+		isOutside := func(element any) bool {
+			return own.takes(element) && own.offers(element) && !slices.Contains(enum, element)
+		}
+		if enum != nil && slices.ContainsFunc(elements, isOutside) {
+			return true
+		}
+	}
+	return false
+}
+
+func TestTheGateAgreesWithAReferenceAndWithItsList(t *testing.T) {
+	g := generator{rand.New(rand.NewPCG(1, 2))}
+	outcomes := map[string]int{}
+	for range 2000 {
+		s := g.scene(t, 1)
+		for i := 0; i < 15 && s.isKept; i++ {
+			sent := encode(t, g.members(s.server, 0))
+			var call map[string]any
+			if err := json.Unmarshal([]byte(sent), &call); err != nil {
+				t.Fatal(err)
+			}
+			d := judge(s.gate, "t", sent)
+			passes := d.Outcome == Allow
+			if passes != referencePasses(s.demands, s.server, s.removed(), call) {
+				s.fatal(t, call, fmt.Sprintf("differs from the reference: %+v", d.Violation))
+			}
+			if passes && s.listRefuses(call) {
+				s.fatal(t, call, "passes, and the listed schema refuses it")
+			}
+			for _, demand := range s.demands {
+				outcomes[fmt.Sprint(demand.kind, demand.isGlob(), strings.Contains(demand.name, "."), passes)]++
+			}
+		}
+	}
+	// Each of six kinds, on a name, a path and a glob, both passes and refuses.
+	if len(outcomes) != 6*3*2 || slices.Min(slices.Collect(maps.Values(outcomes))) < 30 {
 		t.Errorf("too few calls of one kind to show anything: %v", outcomes)
 	}
 }
@@ -227,13 +237,16 @@ func TestTheListAndTheGateAgree(t *testing.T) {
 func TestOneMoreRuleCanOnlyNarrow(t *testing.T) {
 	g := generator{rand.New(rand.NewPCG(3, 4))}
 	for range 1500 {
-		s := g.scene(t, 2+g.IntN(2))
-		more := s.gate(t)
-		fewer := scene{server: s.server, rules: s.rules[1:]}.gate(t)
+		more := g.scene(t, 2)
+		// A glob that leaves an argument no value also lets its default be, which another glob may not.
+		if !more.isKept || more.removed() != nil && slices.ContainsFunc(more.demands[1:], demand.isGlob) {
+			continue
+		}
+		fewer := newScene(t, more.server, more.demands[1:])
 		for range 10 {
-			call := encode(t, g.call(s.server))
-			if judge(more, "t", call).Outcome == Allow && judge(fewer, "t", call).Outcome != Allow {
-				t.Fatalf("%s passes only with the first rule\nrules  %s\nserver %s", call, encode(t, s.rules), encode(t, s.server))
+			call := g.members(more.server, 0)
+			if sent := encode(t, call); judge(more.gate, "t", sent).Outcome == Allow && judge(fewer.gate, "t", sent).Outcome != Allow {
+				more.fatal(t, call, "passes only with the first rule")
 			}
 		}
 	}
