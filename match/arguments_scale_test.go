@@ -91,3 +91,18 @@ func TestAStringThatNoRuleNamesIsNotCopied(t *testing.T) {
 		t.Errorf("it takes %d bytes", used)
 	}
 }
+
+func BenchmarkASmallCall(b *testing.B) {
+	rule := `"under":{"*path*":["d"]},"deny":{"*path*":[".env*"]},"like":{"*url":["a*"]},"allow":{"*owner":["a"]},"forbid":["*force"]`
+	filter, err := Compile(Policy{Rules: rulesOf(b, everyTool(rule))})
+	if err != nil {
+		b.Fatal(err)
+	}
+	tool := Tool{Name: "t", Definition: []byte(withSchema("t", `"properties":{"path":{},"owner":{},"body":{}}`))}
+	restriction, call := filter.Apply([]Tool{tool}).Verdicts[0].Restriction, []byte(`{"path":"d/a.md","owner":"a","body":"Some text"}`)
+	for b.Loop() {
+		if violation := restriction.Check(call); violation != nil {
+			b.Fatal(violation)
+		}
+	}
+}

@@ -142,7 +142,8 @@ func (w *walk) value(n *node, at []cursor) (isThere bool) {
 	}
 	// Python's servers parse a string where they expect a list or an object, and would
 	// get values that no rule has seen.
-	if len(w.place) == 1 && !w.isDefault && n.takes(tArray|tObject) && len(at)+len(w.globs) > 0 && looksLikeJSON(token) {
+	mayBeParsed := len(w.place) == 1 && !w.isDefault && n.takes(tArray|tObject)
+	if mayBeParsed && len(at)+len(w.globs) > 0 && looksLikeJSON(token) {
 		w.fail(slices.Concat(at, w.globs)[0].Label, WrongType, "must be given as a list or an object, not as JSON in a string")
 	}
 	switch {

@@ -115,14 +115,14 @@ func (c *Condition) compileValues() error {
 			return text.Errorf("has the value %.40s", string(written)).WithHint("it takes strings, numbers and booleans")
 		}
 		// A flag or a variable gives only strings, so "7" is also 7 where a schema says so.
-		other, isOther := readScalar(jsonrpc.Value(value.text))
-		if isOther = isOther && other.kind != tString && isBare(jsonrpc.Value(value.text)); isOther && c.Kind == Range {
+		other, ok := readScalar(jsonrpc.Value(value.text))
+		if !ok || other.kind == tString || !isBare(jsonrpc.Value(value.text)) {
+			other = value
+		} else if c.Kind == Range {
 			value = other
 		}
-		c.scalars, c.allowed[value] = append(c.scalars, value), true
-		if isOther && other != value {
-			c.scalars, c.allowed[other] = append(c.scalars, other), c.allowed[other]
-		}
+		c.scalars, c.allowed[value] = append(c.scalars, slices.Compact([]scalar{value, other})...), true
+		c.allowed[other] = c.allowed[other] || other == value
 	}
 	if c.Kind == Range && (len(c.scalars) != 2 || !c.isInRange(c.scalars[0])) {
 		return text.Errorf("needs one range of two numbers, the smaller first").WithHint("write 1..5000, or in a file [1, 5000]")

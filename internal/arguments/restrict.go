@@ -96,6 +96,7 @@ func (s *search) members(n *node, at []cursor, path []string) {
 		}
 	}
 	s.above = s.above[:len(s.above)-1]
+	// The top level is never free-form.
 	if path == nil || !n.isFreeForm() && !n.isUnclear {
 		return
 	}
@@ -109,13 +110,14 @@ func (s *search) members(n *node, at []cursor, path []string) {
 	}
 }
 
+// note keeps an argument. A Deny that came from outside it judges it, but does not name it.
 func (s *search) note(path []string, n *node, at, outside []cursor, isNeeded bool) {
 	a := Argument{top: path[0], node: n, isNeeded: isNeeded}
 	for _, c := range at {
 		if c.hasArrived() {
 			a.Conditions = append(a.Conditions, c.Condition)
 		}
-		if c.hasArrived() && (c.Kind != Deny || !c.isAmong(outside)) {
+		if c.hasArrived() && (len(path) == 1 || !c.isAmong(outside)) {
 			a.arrived = append(a.arrived, c)
 		}
 	}
@@ -167,7 +169,7 @@ const ambiguous = "ambiguous schema"
 // Restrict applies the conditions that cover a tool. Even where they reach nothing in the
 // schema, they judge its calls. The extra keys are never refused for being undeclared.
 // The function serverDeclares reports whether any tool of the server has a name just as it is written.
-func Restrict(s *Schema, conditions []*Condition, extra []string, serverDeclares func(name string) bool) (*Restriction, *Unfit) {
+func Restrict(s *Schema, conditions []*Condition, extra []string, serverDeclares func(string) bool) (*Restriction, *Unfit) {
 	r := s.locate(conditions, false)
 	r.extra = extra
 	if s.root.isUnclear {
@@ -241,7 +243,7 @@ func (a Argument) values() (values []scalar, unfit *Unfit) {
 		hasValue := len(values) > 0 || !isListed && (c.Kind == Deny || one.takes(needed) || each.takes(needed))
 		if c.Kind == Under {
 			// If any value lies under all the lists so far, one of their prefixes does.
-			prefixes = slices.DeleteFunc(append(prefixes, c.Prefixes...), func(prefix string) bool {
+			prefixes = slices.DeleteFunc(distinct(append(prefixes, c.Prefixes...)), func(prefix string) bool {
 				return slices.ContainsFunc(limits[:i+1], func(o cursor) bool { return o.Kind == Under && !o.matches(prefix) })
 			})
 			hasValue = hasValue && len(prefixes) > 0

@@ -152,8 +152,8 @@ func ReadSchema(definition jsonrpc.Value) *Schema {
 	r := &reader{root: s.object, room: 256*len(s.object) + 1<<10}
 	r.nodes, r.inside = map[string]*node{}, map[*byte]map[string]jsonrpc.Value{}
 	s.root = r.nodeOf([]jsonrpc.Value{s.object})
-	for i := 0; i < len(r.queue); i++ {
-		r.fill(r.queue[i])
+	for ; len(r.queue) > 0; r.queue = r.queue[1:] {
+		r.fill(r.queue[0])
 	}
 	s.root.isUnclear = s.root.isUnclear || outerErr != nil || innerErr != nil
 	return s

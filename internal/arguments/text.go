@@ -155,8 +155,8 @@ func compileDeny(pattern string) (test func(value string) bool, fault string) {
 	isSeveral := len(strings.Fields(words)) > 1
 	mentions := func(value string) bool {
 		// A step up could part the words, as in .github/x/../workflows.
-		words, leadsUp := wordsOf(value, func(r rune) bool { return !isInWord(r) })
-		return re.MatchString(words) || isSeveral && leadsUp
+		said, leadsUp := wordsOf(value, func(r rune) bool { return !isInWord(r) })
+		return re.MatchString(said) || isSeveral && leadsUp
 	}
 	return func(value string) bool {
 		// A URL parser drops a tab before it decodes, so the tab may stand within an escape.
