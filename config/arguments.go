@@ -85,11 +85,11 @@ func parseArgumentFlag(kind, written string) (each []argumentFlag, ok bool) {
 	}
 	ok = !slices.Contains(given.values, "") && utf8.ValidString(value)
 	if kind == "forbid-arg" {
-		ok = !hasValue && !strings.Contains(target, "?")
+		ok = !hasValue
 	}
 	for _, name := range splitAtCommas(target) {
 		given.name, given.optional = strings.CutSuffix(name, "?")
-		each, ok = append(each, given), ok && given.name != ""
+		each, ok = append(each, given), ok && given.name != "" && (kind != "forbid-arg" || !given.optional)
 	}
 	return each, ok
 }

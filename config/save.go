@@ -5,12 +5,12 @@ package config
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -96,9 +96,11 @@ func (c *Config) compileUnfilled(variables *[]string) (*match.Filter, error) {
 		return "${" + name + "}", nil
 	})
 	for _, rule := range rules.Arguments {
-		for name, ends := range rule.Range {
-			if len(ends) == 2 && bytes.Contains(slices.Concat(ends...), []byte("${")) {
-				rule.Range[name] = []json.RawMessage{[]byte("0"), []byte("0")}
+		for _, ends := range rule.Range {
+			for i, widest := range []string{"-1e308", "1e308"} {
+				if i < len(ends) && bytes.Contains(ends[i], []byte("${")) {
+					ends[i] = []byte(widest)
+				}
 			}
 		}
 	}
@@ -224,12 +226,24 @@ func (c *Config) rulesFor(dir string, tops ...string) (match.Rules, error) {
 // AnchorRules writes each value of a rule that lies in the git work tree from ${configDir}, as
 // a file at path would have it. That file then means the same in any checkout.
 func (c *Config) AnchorRules(path string) (err error) {
-	dir := filepath.Dir(path)
+	c.Filter, err = c.anchoredRules(filepath.Dir(path))
+	c.dir = filepath.Dir(path)
+	return err
+}
+
+func (c *Config) anchoredRules(dir string) (match.Rules, error) {
 	top := worktree.Top(dir)
 	resolved, _ := disk.Resolve(top)
-	c.Filter, err = c.rulesFor(dir, top, resolved)
-	c.dir = dir
-	return err
+	return c.rulesFor(dir, top, resolved)
+}
+
+// LacksArgumentRules reports whether other has one that c has not, however each writes its folders.
+func (c *Config) LacksArgumentRules(other *Config) bool {
+	has, _ := c.anchoredRules(c.dir) // a value that cannot be anchored is compared as it is
+	wanted, _ := other.anchoredRules(c.dir)
+	return slices.ContainsFunc(wanted.Arguments, func(rule match.ArgumentRule) bool {
+		return !slices.ContainsFunc(has.Arguments, func(own match.ArgumentRule) bool { return reflect.DeepEqual(own, rule) })
+	})
 }
 
 // SavePins creates or replaces a pins file, atomically.

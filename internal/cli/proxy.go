@@ -77,5 +77,6 @@ Rules on arguments (they repeat; each narrows the schema and refuses the rest):
   --forbid-arg [GLOB:]NAME        It is absent
   GLOB picks the tools; without it, all. NAME is an argument, a path such as
   files.path, a glob such as *path* for keys at any depth, or a list of those.
-  A tool that lacks NAME is hidden, unless it is NAME?, a glob, denied or forbidden.
+  With NAME? a call may leave it out. A tool that lacks NAME is hidden, unless
+  NAME is optional, a glob, denied or forbidden.
 `

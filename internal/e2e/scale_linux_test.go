@@ -22,7 +22,7 @@ func sendHuge(t *testing.T, size int, after func(*testing.T, *client)) {
 		for place, frame := range map[string]string{
 			"name":         call(1, huge),
 			"allowed name": call(1, huge),
-			"argument":     `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a","arguments":{"k":1,"` + huge + `":1}}}`,
+			"argument":     `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a","arguments":{"k":"1","` + huge + `":1}}}`,
 			"id":           `{"jsonrpc":"2.0","id":"` + huge + `","method":"ping"}`,
 			"method":       request(1, huge),
 			"server error": request(1, "tools/list"),

@@ -18,8 +18,8 @@ import (
 // notes point out, among the kept tools, what the rules are most likely to have missed.
 func notes(s *sheet.Sheet, kept []match.Verdict, rules []match.ArgumentRule) {
 	note(s, kept, "%s marked destructive:", func(v match.Verdict) bool { return v.Destructive })
-	unrestricted(s, kept, rules)
 	if len(rules) > 0 {
+		unrestricted(s, kept, rules)
 		note(s, kept, "%s not read-only, with no allow or under rule:", func(v match.Verdict) bool {
 			return !v.ReadOnly && !slices.ContainsFunc(v.Restriction.Conditions(), func(c *arguments.Condition) bool {
 				return c.Kind != arguments.Forbid && c.Kind != arguments.Deny
@@ -55,21 +55,20 @@ func note(s *sheet.Sheet, kept []match.Verdict, format string, picks func(match.
 // unrestricted names the tools that have an argument which is restricted only on others.
 func unrestricted(s *sheet.Sheet, kept []match.Verdict, rules []match.ArgumentRule) {
 	var restricted []string
-	for _, rule := range rules {
+	for _, rule := range rules { // the tools that it narrows may all be hidden
 		restricted = slices.Concat(restricted, slices.Collect(maps.Keys(rule.Allow)), slices.Collect(maps.Keys(rule.Under)), rule.Forbid)
 	}
-	if restricted == nil {
-		return
-	}
-	slices.Sort(restricted)
 	free := map[string][]match.Verdict{}
 	for _, v := range kept {
 		for _, a := range arguments.ReadSchema(v.Definition).Arguments(v.Restriction.Conditions()...) {
 			if a.Conditions == nil {
 				free[a.Name] = append(free[a.Name], v)
+			} else {
+				restricted = append(restricted, a.Name)
 			}
 		}
 	}
+	slices.Sort(restricted)
 	for _, name := range slices.Compact(restricted) {
 		heading := "%s with " + strings.ReplaceAll(text.Escape(name), "%", "%%") + " unrestricted:"
 		note(s, free[name], heading, func(match.Verdict) bool { return true })

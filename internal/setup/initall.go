@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"maps"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -235,16 +234,12 @@ func (d *adoption) unmet(e *clientfile.Entry) []string {
 	}
 	has, _ := c.Labels()
 	unmet := slices.DeleteFunc(slices.Clone(d.Labels), func(label string) bool { return slices.Contains(has, label) })
-	// A label leaves out an argument rule's values, so those rules are compared whole.
-	lacksValues := slices.ContainsFunc(d.Shared.Filter.Arguments, func(rule match.ArgumentRule) bool {
-		return !slices.ContainsFunc(c.Filter.Arguments, func(own match.ArgumentRule) bool { return reflect.DeepEqual(own, rule) })
-	})
 	limit := d.Shared.MaxMessageBytes
 	for _, asked := range []struct {
 		name    string
 		isUnmet bool
 	}{
-		{"these argument rules", lacksValues && len(unmet) == 0},
+		{"these argument rules", len(unmet) == 0 && c.LacksArgumentRules(d.Shared)}, // a label has no values
 		{"--read-only", d.Shared.Filter.ReadOnly && !c.Filter.ReadOnly},
 		{"--pin", d.flags.pin && c.Pins == ""},
 		{"--freeze", d.flags.freeze},
