@@ -57,8 +57,9 @@ func (c *client) send(method, params string) {
 func (c *client) receive() {
 	line, err := lineBuffer.ReadSlice('\n')
 	check(err)
-	if !bytes.Contains(line[:min(len(line), 80)], []byte(`"result"`)) {
-		log.Panicf("not a result: %.200s", line)
+	// The relay's refusal of an argument is a result too, and would be timed as a fast call.
+	if start := line[:min(len(line), 100)]; !bytes.Contains(start, []byte(`"result"`)) || bytes.Contains(start, []byte("filter-mcp-tools:")) {
+		log.Panicf("not the server's result: %.200s", line)
 	}
 }
 

@@ -12,34 +12,69 @@ import (
 
 // ruleFigure compares two runs of the relay, to show what argument rules cost.
 type ruleFigure struct {
-	name, unit  string
-	measure     func(argv []string) float64
-	base, ruled relayRun
+	name, unit    string
+	first, second relayRun
 }
 
 type relayRun struct {
-	tools int
-	flags []string
+	flags   []string
+	server  []string // its arguments
+	measure func(argv []string) float64
+}
+
+var (
+	threeRules = []string{"--allow-arg=key=k-1234,k-5678", "--arg-under=" + trivial.WideTool + ":path=docs", "--forbid-arg=force"}
+	fiveGlobs  = []string{
+		"--allow-arg=*key=k-1234,k-5678", "--arg-under=*path*=docs", "--arg-like=*path*=docs/**/*.md",
+		"--deny-arg=*path*=.env*,.git,*.pem", "--forbid-arg=*force*",
+	}
+)
+
+// calling is a run that calls the wide tool n times, with a key and these other arguments.
+func calling(flags []string, n int, scale float64, others string) relayRun {
+	params := `{"name":"` + trivial.WideTool + `","arguments":{"key":"k-1234",` + others + `}}`
+	return relayRun{flags, []string{"100"}, repeated(n, "tools/call", params, scale)}
+}
+
+func listing(flags []string, server ...string) relayRun {
+	return relayRun{flags, server, repeated(3, "tools/list", "{}", 1e3)}
+}
+
+func numbered(format string, count int) (all []string) {
+	for i := range count {
+		all = append(all, fmt.Sprintf(format, i))
+	}
+	return all
 }
 
 func ruleFigures() []ruleFigure {
-	none := relayRun{tools: 100}
-	three := relayRun{100, []string{
-		"--allow-arg", "key=k-1234,k-5678", "--arg-under", trivial.WideTool + ":path=docs", "--forbid-arg", "force",
-	}}
-	var hundred []string
-	for i := range 100 {
-		hundred = append(hundred, "--allow-arg", fmt.Sprintf("*%02d:key=k-%d", i, i))
+	small := func(flags []string) relayRun { return calling(flags, 3000, 1e6, `"path":"docs/a/b.md","data":"x"`) }
+	large := func(flags []string, unit string) relayRun {
+		return calling(flags, 9, 1e3, `"path":"docs/a/b.md","data":"`+strings.Repeat(unit, 8<<20/len(unit))+`"`)
 	}
-	call := func(data string) string {
-		return `{"name":"` + trivial.WideTool + `","arguments":{"key":"k-1234","path":"docs/a/b.md","data":"` + data + `"}}`
+	keys := func(n int) relayRun {
+		return calling(fiveGlobs, 5, 1e3, `"fields":{`+strings.Join(numbered(`"path_%05d":"docs/a.md"`, n), ",")+"}")
 	}
-	plain, escaped := strings.Repeat("QUJD", 2<<20), strings.Repeat(`a \"line\" of c\n`, 8<<20/17)
+	words := func(n int) relayRun {
+		return calling(fiveGlobs, 5, 1e3, `"path":"docs/`+strings.Repeat("word/", n)+`b.md"`)
+	}
+	values := func(n int) relayRun {
+		return listing([]string{"--allow-arg=get_0:key=" + strings.Join(numbered("k-%d", n), ",")}, "1", strconv.Itoa(n))
+	}
+	hundred := numbered("--allow-arg=*%02[1]d:key=k-%[1]d", 100)
+	const plain, escaped = "QUJD", `a \"line\" of c\n`
 	return []ruleFigure{
-		{"Small call: no argument rule; three", "µs", repeated(3000, "tools/call", call("x"), 1e6), none, three},
-		{"8 MiB argument of base64: no argument rule; three", "ms", repeated(9, "tools/call", call(plain), 1e3), none, three},
-		{"8 MiB argument with escapes: no argument rule; three", "ms", repeated(9, "tools/call", call(escaped), 1e3), none, three},
-		{"Listing under 100 argument rules: 1,000 tools; 10,000", "ms", repeated(3, "tools/list", "{}", 1e3), relayRun{1_000, hundred}, relayRun{10_000, hundred}},
+		{"Small call: no argument rule; three", "µs", small(nil), small(threeRules)},
+		{"Small call: no argument rule; five with globs", "µs", small(nil), small(fiveGlobs)},
+		{"8 MiB argument of base64: no argument rule; three", "ms", large(nil, plain), large(threeRules, plain)},
+		{"8 MiB argument of base64: no argument rule; five with globs", "ms", large(nil, plain), large(fiveGlobs, plain)},
+		{"8 MiB argument with escapes: no argument rule; three", "ms", large(nil, escaped), large(threeRules, escaped)},
+		{"8 MiB argument with escapes: no argument rule; five with globs", "ms", large(nil, escaped), large(fiveGlobs, escaped)},
+		{"A call under five rules with globs: 10,000 keys; 100,000", "ms", keys(10_000), keys(100_000)},
+		{"A call under five rules with globs: 10,000 words; 100,000", "ms", words(10_000), words(100_000)},
+		{"Listing under five rules with globs: 1,000 tools; 10,000", "ms", listing(fiveGlobs, "1000"), listing(fiveGlobs, "10000")},
+		{"Listing under 100 argument rules: 1,000 tools; 10,000", "ms", listing(hundred, "1000"), listing(hundred, "10000")},
+		{"Listing an enum under as many allowed values: 1,000; 10,000", "ms", values(1_000), values(10_000)},
 	}
 }
 
@@ -53,9 +88,9 @@ func (c contenders) reportRules() {
 		for round := range *rounds {
 			for turn := range 2 {
 				side := (round + turn) % 2
-				run := []relayRun{f.base, f.ruled}[side]
-				argv := slices.Concat([]string{c.relay}, proxyWithRules(), run.flags, []string{"--", c.server, strconv.Itoa(run.tools)})
-				samples[side] = append(samples[side], f.measure(argv))
+				run := []relayRun{f.first, f.second}[side]
+				argv := slices.Concat([]string{c.relay}, proxyWithRules(), run.flags, []string{"--", c.server}, run.server)
+				samples[side] = append(samples[side], run.measure(argv))
 			}
 		}
 		cell := func(side int) string { return fmt.Sprintf("%.1f %s", median(samples[side]), f.unit) }

@@ -19,7 +19,7 @@ const (
 	EscapedTool = "get_2"
 )
 
-// WideTool has three more arguments than the others: path, data and force.
+// WideTool has four more arguments than the others: path, data, force and fields.
 const WideTool = "get_3"
 
 // Catalog returns a tools/list result. Every tenth tool is a delete_.
@@ -32,7 +32,7 @@ func Catalog(tools int) []byte {
 		}
 		more := ""
 		if fmt.Sprint(verb, "_", i) == WideTool {
-			more = `,"path":{"type":"string"},"data":{"type":"string"},"force":{"type":"boolean"}`
+			more = `,"path":{"type":"string"},"data":{"type":"string"},"force":{"type":"boolean"},"fields":{"type":"object"}`
 		}
 		out = fmt.Appendf(out, `{"name":"%s_%d","description":"Does one small thing to the record with the given key.",`+
 			`"inputSchema":{"type":"object","properties":{"key":{"type":"string","description":"The record's key"}%s}},`+
@@ -65,6 +65,15 @@ type Server struct{ catalog []byte }
 
 // New returns a Server with so many tools.
 func New(tools int) Server { return Server{Catalog(tools)} }
+
+// WithEnum gives the first tool's key an enum of so many values: k-0, k-1 and so on.
+func (s Server) WithEnum(values int) Server {
+	enum := []byte(`"key":{"enum":["k-0"`)
+	for i := 1; i < values; i++ {
+		enum = fmt.Appendf(enum, `,"k-%d"`, i)
+	}
+	return Server{bytes.Replace(s.catalog, []byte(`"key":{`), append(enum, "],"...), 1)}
+}
 
 // Answer writes the line that answers a compact request, if it is one.
 func (s Server) Answer(out io.Writer, request []byte) {
