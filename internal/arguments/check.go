@@ -70,7 +70,7 @@ func (w *walk) next() (token jsonrpc.Value) {
 
 // isAtEnd reports whether the open array or object has nothing more to read.
 func (w *walk) isAtEnd() bool {
-	rest := bytes.TrimLeft(w.rest, " \t\r\n")
+	rest := bytes.TrimSpace(w.rest)
 	return w.violation != nil || len(rest) == 0 || rest[0] == ']' || rest[0] == '}'
 }
 
@@ -93,7 +93,11 @@ func (w *walk) object(n *node, at []cursor) {
 				w.refuse(c, Denied, nil, member)
 			}
 		}
-		if given[key] = true; !w.value(member, w.enter(at, n, key)) {
+		next, isKnown := w.entered[key]
+		if !isKnown || len(w.place) > 1 {
+			next = w.enter(at, n, key)
+		}
+		if given[key] = true; !w.value(member, next) {
 			void[name] = true
 		}
 	}
@@ -225,7 +229,8 @@ func (w *walk) refuse(c cursor, problem Problem, at []cursor, n *node) {
 	demand, isList := c.wordsFor(values), n.names(tArray) && !n.takes(tScalar)
 	switch {
 	case !c.hasArrived():
-		demand = fmt.Sprintf("be an object, or a list of objects, whose %q must %s", strings.Join(c.rest, "."), c.Words())
+		holder := map[bool]string{false: "an object", true: "a list of objects that is not empty,"}[isList]
+		demand = fmt.Sprintf("be %s whose %q must %s", holder, strings.Join(c.rest, "."), c.Words())
 	case c.Kind == Forbid, c.Kind == Deny && problem != WrongType:
 	case isList && c.Kind == Like:
 		demand = "be a list that is not empty, and each element must " + demand
@@ -238,6 +243,8 @@ func (w *walk) refuse(c cursor, problem Problem, at []cursor, n *node) {
 	}
 	if c.Kind == Under || problem == DotSegment {
 		demand += ", with no . or .. segment"
+	} else if c.Kind == Like && !strings.Contains(demand, "**") {
+		demand += ", where * stands only for letters, digits, _, - and ."
 	}
 	lead := "must "
 	switch {

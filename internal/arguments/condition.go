@@ -174,7 +174,11 @@ func (c *Condition) judge(value scalar, n *node) Problem {
 }
 
 func (c *Condition) matches(value string) bool {
-	return slices.ContainsFunc(c.tests, func(test func(string) bool) bool { return test(value) })
+	readings := []string{value}
+	if c.Kind == Deny {
+		readings = readingsOf(value)
+	}
+	return slices.ContainsFunc(c.tests, func(test func(string) bool) bool { return slices.ContainsFunc(readings, test) })
 }
 
 func (c *Condition) judgeText(value string) Problem {
@@ -202,7 +206,7 @@ func (c *Condition) Words() string {
 	}
 	choices := strings.Join(quoted, " or ")
 	if c.Resolve != nil {
-		choices += ", as an absolute path and with its symlinks followed"
+		choices += " (give an absolute path; its symlinks are followed)"
 	}
 	switch c.Kind {
 	case Allow:

@@ -148,7 +148,7 @@ func FuzzDeny(f *testing.F) {
 		if fault != "" || !isSmall(pattern, value) {
 			return
 		}
-		if test(value) {
+		if slices.ContainsFunc(readingsOf(value), test) {
 			isPlain := !strings.Contains(value, "..") &&
 				!strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' || r == '%' })
 			if isPlain && !naivelyMentions(pattern, value) {
@@ -162,6 +162,8 @@ func FuzzDeny(f *testing.F) {
 			for _, read := range []string{sent, decoded, path.Clean(sent), path.Clean(withSlashes(decoded))} {
 				// Bytes that are no text, and unseen marks, are dropped along with the controls.
 				isText := sent == value || !strings.ContainsFunc(sent+read, func(r rune) bool { return !unicode.IsPrint(r) || r == utf8.RuneError })
+				// Full-width forms are read as a host's would be, which the naive matcher does not do.
+				isText = isText && !strings.ContainsFunc(pattern+read, func(r rune) bool { return asHostName(r) != foldRune(r) })
 				if isText && naivelyMentions(pattern, read) {
 					t.Fatalf("%q passes %q, and may be read as %q", value, pattern, read)
 				}

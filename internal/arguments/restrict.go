@@ -16,6 +16,7 @@ type Restriction struct {
 	extra  []string // keys that clients add
 
 	reached  []Argument            // what the conditions reach in the schema
+	entered  map[string][]cursor   // each top-level argument's first step, which every call would take anew
 	leftOut  map[string]*Condition // top-level arguments that a glob leaves no value for
 	isStrict bool                  // a top-level argument is limited, so undeclared keys are refused
 	isDeep   bool                  // there is a glob or a path
@@ -43,6 +44,9 @@ func (r *Restriction) enter(at []cursor, n *node, key string) (next []cursor) {
 		// Two spellings that are both declared, such as id and _id, are two arguments.
 		case key == c.rest[0], (n.byName[key] == nil || n.byName[c.rest[0]] == nil) && loose == loosen(c.rest[0]):
 			next = append(next, cursor{c.Condition, c.rest[1:], c.isRequired})
+		// MongoDB and its like take several steps in one key, as in {"user.ssn": 1}.
+		case strings.Contains(key, ".") && strings.HasPrefix(loosen(strings.Join(c.rest, "."))+".", loose+"."):
+			next = append(next, cursor{c.Condition, c.rest[min(strings.Count(loose, ".")+1, len(c.rest)):], c.isRequired})
 		}
 	}
 	for _, c := range r.globs {
@@ -195,7 +199,9 @@ func Restrict(s *Schema, conditions []*Condition, extra []string, serverDeclares
 			return nil, unfit
 		}
 	}
+	r.entered = make(map[string][]cursor, len(s.root.fields))
 	for _, f := range s.root.fields {
+		r.entered[f.name] = r.enter(r.paths, s.root, f.name)
 		if c := r.forbiddenBy(f.name); c != nil && (s.root.required[f.name] || r.requires(f)) {
 			return nil, &Unfit{c, "requires " + f.name}
 		}
@@ -262,7 +268,7 @@ func (a Argument) values() (values []scalar, unfit *Unfit) {
 
 // forbiddenBy returns the condition under which a top-level argument must be left out, or nil.
 func (r *Restriction) forbiddenBy(name string) *Condition {
-	for _, c := range r.enter(r.paths, r.schema.root, name) {
+	for _, c := range r.entered[name] {
 		if c.Kind == Forbid && c.hasArrived() {
 			return c.Condition
 		}

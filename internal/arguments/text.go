@@ -72,8 +72,11 @@ func isUnder(value, prefix string) bool {
 	return ok && isWhole && value != "" && !hasUnsafeRune(value) && !mayLeadUp(rest)
 }
 
-// mayLeadUp finds whatever some reader could take for a way up.
+// mayLeadUp finds whatever some reader could take for a way up, in a text with no unsafe rune.
 func mayLeadUp(path string) bool {
+	if !strings.ContainsAny(path, "%?#") {
+		return hasDotSegment(path)
+	}
 	decoded := percentDecode(path)
 	// Whoever reads the value as a URL, such as file:///docs/..?x, stops at the ?.
 	asURL := "/" + strings.ReplaceAll(percentDecode(beforeQuery(path)), `\`, "/")
@@ -110,7 +113,7 @@ func compileLike(pattern string) (test func(value string) bool, fault string) {
 		quoted := regexp.QuoteMeta(segment)
 		if isHost := i == 2 && segments[1] == "" && strings.HasSuffix(segments[0], ":"); isHost {
 			if host := strings.TrimPrefix(strings.TrimSuffix(segment, ":*")+".", "*."); strings.Contains(host, "*") {
-				return nil, "has a * in its host that is neither the first label nor the port"
+				return nil, "has a * in its host that is neither the first label nor the port; any host is https://*/**"
 			}
 			quoted = strings.Replace(quoted, `:\*`, `:[0-9]*`, 1)
 		}
@@ -138,9 +141,9 @@ func compileLike(pattern string) (test func(value string) bool, fault string) {
 	}, ""
 }
 
-// compileDeny looks for a pattern's words, side by side, in each way that a server might read a value.
+// compileDeny looks for a pattern's words, side by side. Its test takes one of the readingsOf a value.
 func compileDeny(pattern string) (test func(value string) bool, fault string) {
-	words, _ := wordsOf(pattern, func(r rune) bool { return r != '*' && !isInWord(r) })
+	words := strings.TrimSuffix(wordsOf(pattern, func(r rune) bool { return r != '*' && !isInWord(r) }), stepUp)
 	if hasBrokenStars(strings.FieldsFunc(pattern, isSeparator)) {
 		return nil, brokenStars
 	}
@@ -152,18 +155,25 @@ func compileDeny(pattern string) (test func(value string) bool, fault string) {
 	if err != nil {
 		return nil, "is too long"
 	}
+	// A step up could part several words, as in .github/x/../workflows.
 	isSeveral := len(strings.Fields(words)) > 1
-	mentions := func(value string) bool {
-		// A step up could part the words, as in .github/x/../workflows.
-		said, leadsUp := wordsOf(value, func(r rune) bool { return !isInWord(r) })
-		return re.MatchString(said) || isSeveral && leadsUp
-	}
-	return func(value string) bool {
+	return func(said string) bool { return re.MatchString(said) || isSeveral && strings.HasSuffix(said, stepUp) }, ""
+}
+
+// readingsOf returns a value's words in each way that a server might read it, for the tests of a Deny.
+func readingsOf(value string) []string {
+	readings := []string{value}
+	if strings.ContainsFunc(value, func(r rune) bool { return r == '%' || dropUnseen(r) != r }) {
 		// A URL parser drops a tab before it decodes, so the tab may stand within an escape.
-		decoded, joined := percentDecode(value), strings.Map(dropUnseen, value)
-		readings := []string{value, joined, decoded, strings.Map(dropUnseen, decoded), percentDecode(joined)}
-		return slices.ContainsFunc(slices.Compact(append(readings, strings.Map(dropUnseen, readings[4]))), mentions)
-	}, ""
+		readings = append(readings, percentDecode(value), percentDecode(strings.Map(dropUnseen, value)))
+		for _, reading := range readings {
+			readings = append(readings, strings.Map(dropUnseen, reading))
+		}
+	}
+	for i := range readings {
+		readings[i] = wordsOf(readings[i], func(r rune) bool { return !isInWord(r) })
+	}
+	return readings
 }
 
 const brokenStars = "has a ** that is not a whole segment"
@@ -180,16 +190,31 @@ func dropUnseen(r rune) rune {
 	return r
 }
 
+// stepUp follows the words of a value that has a .. among them.
+const stepUp = ".."
+
 // wordsOf returns a value's words in one case, without trailing dots, each between spaces.
-func wordsOf(value string, isBreak func(rune) bool) (words string, hasStepUp bool) {
-	out := []byte(" ")
-	for word := range strings.FieldsFuncSeq(strings.Map(foldRune, value), isBreak) {
-		hasStepUp = hasStepUp || word == ".."
-		if word = strings.TrimRight(word, "."); word != "" {
+func wordsOf(value string, isBreak func(rune) bool) string {
+	out, last := append(make([]byte, 0, 128), ' '), ""
+	for word := range strings.FieldsFuncSeq(strings.Map(asHostName, value), isBreak) {
+		if word == stepUp {
+			last = stepUp
+		} else if word = strings.TrimRight(word, "."); word != "" {
 			out = append(append(out, word...), ' ')
 		}
 	}
-	return string(out), hasStepUp
+	return string(out) + last
+}
+
+// asHostName folds case, and reads full-width letters and dots as a URL parser does in a host.
+func asHostName(r rune) rune {
+	switch {
+	case r == '\u3002' || r == '\uff61':
+		return '.'
+	case '\uff01' <= r && r <= '\uff5e':
+		r += '!' - '\uff01'
+	}
+	return foldRune(r)
 }
 
 // withoutLastSeparator takes the separators off a prefix's end. Of a root, such as /

@@ -316,3 +316,16 @@ func TestAValueThatNamesAnotherArgumentIsPointedOut(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAPathSeesSeveralStepsInOneKey(t *testing.T) {
+	g := narrowed(t, everyTool(`"forbid":["filter.user.ssn"]`), tool("t", `"filter":{"type":"object"}`))
+	checkCalls(t, g, "t",
+		list{`{"filter":{"user.name":"a"}}`, `{"filter":{"user.ssn2":"a"}}`, `{"filter":{"x.user.ssn":"a"}}`},
+		list{`{"filter":{"user.ssn":"1"}}`, `{"filter":{"User.SSN":"1"}}`, `{"filter":{"user":{"ssn":"1"}}}`})
+}
+
+func TestDenyReadsAHostAsAURLParserDoes(t *testing.T) {
+	g := narrowed(t, everyTool(`"deny":{"x":["corp.example","*.corp.example"]}`), tool("t", `"x":{"type":"string"}`))
+	checkCalls(t, g, "t", asX(quoted(list{"https://other.example/"})),
+		asX(quoted(list{"https://wiki.corp\u3002example/", "https://\uff43orp.example/", "https://corp\uff0eexample/"})))
+}

@@ -204,13 +204,13 @@ func TestARefusalNamesThePlace(t *testing.T) {
 	const events, x = `"allow":{"events.id":["a"]}`, `"allow":{"x":["a"]}`
 	for _, test := range []struct{ rule, call, argument, says string }{
 		{events, `{"events":[{"id":"a"},{"id":"b"}]}`, "events[1].id", `"events[1].id" is required, and must be one of ["a"]`},
-		{events, `{"events":[7]}`, "events", `"events[0]" must be an object, or a list of objects, whose "id" must be one of ["a"]`},
+		{events, `{"events":[7]}`, "events", `"events[0]" must be an object whose "id" must be one of ["a"]`},
 		{x, `{"x":["a","b"]}`, "x", `"x[1]" must be one of ["a"]`},
 		{x, `{"x":[]}`, "x", `"x" is required, and must be a list that is not empty, with each element one of ["a"]`},
 		{x, `{"x":"[]"}`, "x", `"x" is required, and must be a list that is not empty, with each element one of ["a"]`},
 		{`"allow":{"n":["7"]}`, `{"n":"7"}`, "n", `"n" is required, and must be one of [7], as a number`},
 		{`"range":{"n":[1,5]},"optional":["n"]`, `{"n":6}`, "n", `"n" must be left out, or be a number from 1 to 5`},
-		{`"like":{"s*":["a*"]}`, `{"s":7}`, "s", `"s" must be a string, and match "a*"`},
+		{`"like":{"s*":["a*"]}`, `{"s":7}`, "s", `"s" must be a string, and match "a*", where * stands only for letters, digits, _, - and .`},
 		{`"deny":{"s":["a"]}`, `{"s":"a"}`, "s", `"s" must not mention "a"`},
 		{`"allow":{"*id":["a"]}`, `{}`, "o.id", `"o.id" is required, and must be one of ["a"]`},
 	} {
