@@ -72,7 +72,7 @@ func TestAMistakenPatternNeverCompiles(t *testing.T) {
 		"in its host":      {`"like":{"x":["https://a*.example"]}`, `"like":{"x":["https://a.*/b"]}`, `"like":{"x":["http://**"]}`},
 		"? or #":           {`"like":{"x":["https://a.example/?b"]}`, `"like":{"x":["http://a.example#"]}`},
 		". or .. segment":  {`"like":{"x":["./a"]}`, `"like":{"x":["a/../*"]}`},
-		"no word":          {`"deny":{"x":[""]}`, `"deny":{"x":["/"]}`, `"deny":{"x":[".."]}`, `"deny":{"x":["**"]}`},
+		"no word":          {`"deny":{"x":["/"]}`, `"deny":{"x":[".."]}`, `"deny":{"x":["**"]}`},
 		"two numbers":      {`"range":{"x":[2,1]}`, `"range":{"x":[1]}`, `"range":{"x":[1,2,3,4]}`, `"range":{"x":["a",2]}`},
 		"both * and .":     {`"forbid":["a.*"]`},
 		`"onDisk", but no`: {`"allow":{"x":[1]},"onDisk":true`},

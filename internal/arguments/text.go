@@ -13,7 +13,7 @@ import (
 
 // compileText returns the test for one prefix or pattern, or says what makes it unusable.
 func compileText(kind Kind, written string) (test func(value string) bool, fault string) {
-	if kind == Deny {
+	if kind == Deny && written != "" {
 		return compileDeny(written)
 	}
 	if fault = pathFault(written); fault != "" {
