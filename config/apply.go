@@ -47,7 +47,7 @@ func (f *flags) applyUpstream(u *Upstream) {
 }
 
 func (f *flags) setPath(name string, target *string) {
-	if err := parseInto(target, f.one(name), filepath.Abs); err != nil {
+	if err := parseInto(target, under(f.dir, f.one(name)), filepath.Abs); err != nil {
 		f.fail(text.Errorf("--%s: %w", name, err).WithHint("give a full path"))
 	}
 }
@@ -74,6 +74,7 @@ func (f *flags) applyPolicy(c *Config) {
 	f.setBool("allow-empty", &c.AllowEmpty)
 	f.setBool("strict", &c.Strict)
 	f.setBool("mcp-apps", &c.MCPApps)
+	f.setBool("audit-values", &c.AuditValues)
 	f.setPath("pins", &c.Pins)
 	f.setPath("audit-log", &c.AuditLog)
 }

@@ -22,7 +22,7 @@ func (f *flags) readEntry(command string) (entry *clientfile.Entry) {
 	case from != "" && (len(f.command) > 0 || f.has("stdio-command", "url", "demo")):
 		err = text.Errorf("--from contradicts --url, --demo and a command").WithHint("use one or the other")
 	case from != "" && !f.isForAll:
-		entry, err = clientfile.ReadEntry(from, f.one("server"))
+		entry, err = clientfile.ReadEntry(under(f.dir, from), f.one("server"))
 	}
 	f.fail(err)
 	return entry

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"os"
 	"path/filepath"
 	"regexp"
 	"time"
@@ -27,8 +28,14 @@ type Config struct {
 	Pins       string      `json:"pins,omitempty"`
 	AuditLog   string      `json:"auditLog,omitempty"`
 
+	// AuditValues has the audit log keep the value that an argument rule refuses.
+	AuditValues bool `json:"auditValues,omitempty"`
+
 	// MayMatchNothing is match.Policy's.
 	MayMatchNothing []string `json:"mayMatchNothing,omitempty"`
+
+	// Tests are for check to run.
+	Tests []Test `json:"tests,omitempty"`
 
 	// These come from flags only.
 	Timeout         time.Duration `json:"-"`
@@ -38,7 +45,45 @@ type Config struct {
 	// Prompt is an oauth.Prompt, for the program to set, before it calls Endpoint.
 	Prompt prompt `json:"-"`
 
-	dir string // of the file that it came from
+	dir    string // of the file that it came from
+	launch launch
+}
+
+// Test is a call, and what the rules must make of it.
+type Test struct {
+	Tool      string           `json:"tool"`
+	Arguments *json.RawMessage `json:"arguments,omitempty"` // an object; see Config.ArgumentsOf
+	Expect    string           `json:"expect"`              // "allowed", "refused" or "hidden"
+	Argument  string           `json:"argument,omitempty"`  // that a rule must refuse
+}
+
+func (t Test) fault() string {
+	switch {
+	case t.Tool == "":
+		return `has no "tool"`
+	case t.Expect != "allowed" && t.Expect != "refused" && t.Expect != "hidden":
+		return `must expect "allowed", "refused" or "hidden"`
+	case (t.Expect == "refused") != (t.Argument != ""):
+		return `must name an "argument" if it expects "refused", and only then`
+	case t.Expect == "hidden" && t.Arguments != nil:
+		return `has "arguments", but a tool is hidden by its name`
+	}
+	return ""
+}
+
+// launch is where, and with which further variables, a client starts the relay. The zero
+// value is this process's own.
+type launch struct {
+	dir string
+	env map[string]string
+	err error // why one of those variables, or an argument, could not be filled
+}
+
+func (l launch) lookup(name string) (string, bool) {
+	if value, isSet := l.env[name]; isSet {
+		return value, true
+	}
+	return os.LookupEnv(name)
 }
 
 // Upstream says where the server is.

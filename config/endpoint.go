@@ -22,10 +22,10 @@ import (
 // value to secrets.
 func (c *Config) Endpoint(ctx context.Context, secrets *Secrets) (transport.Endpoint, error) {
 	u := c.Upstream
-	if err := u.check(); err != nil {
+	if err := cmp.Or(u.check(), c.launch.err); err != nil {
 		return nil, err
 	}
-	r := resolver{secrets.set(), u.dir, cmp.Or(c.Timeout, transport.DefaultTimeout)}
+	r := resolver{secrets.set(), u.dir, cmp.Or(c.Timeout, transport.DefaultTimeout), c.launch}
 	if u.kind() == "stdio" {
 		return r.command(u)
 	}
@@ -59,6 +59,12 @@ func (r resolver) command(u Upstream) (transport.Endpoint, error) {
 	}
 	if u.InheritCwd {
 		command.Dir = words[1]
+	}
+	command.Dir = cmp.Or(under(r.launch.dir, command.Dir), r.launch.dir)
+	for name, value := range r.launch.env {
+		if command.Env = append(command.Env, name+"="+value); looksSecret(name + "=" + value) {
+			r.secrets.Add(value)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(u.Env)) {
 		if name == "" || strings.Contains(name, "=") {
@@ -103,6 +109,7 @@ type resolver struct {
 	secrets *secret.Set
 	dir     string // where commands run
 	timeout time.Duration
+	launch  launch
 }
 
 // expand fills a template. The labels are the names that it goes under.
@@ -117,7 +124,7 @@ func (r resolver) expand(template string, labels ...string) (string, error) {
 }
 
 func (r resolver) variable(name string, labels ...string) (string, error) {
-	value, set := os.LookupEnv(name)
+	value, set := r.launch.lookup(name)
 	if !set {
 		return "", text.Errorf("the variable %s is not set", name).WithHint(exportHint(name))
 	}

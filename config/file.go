@@ -48,7 +48,13 @@ func decode(data []byte) (*Config, error) {
 			return nil, text.Errorf("%q is empty", key).WithHint("give a path, or remove the key to turn it off")
 		}
 	}
-	return c, json.Unmarshal(data, c)
+	err := json.Unmarshal(data, c)
+	for i, test := range c.Tests {
+		if fault := test.fault(); fault != "" {
+			return nil, text.Errorf("test %d %s", i+1, fault).WithHint("see docs/policy.md")
+		}
+	}
+	return c, err
 }
 
 // anchor makes the file's relative paths absolute. A child's arguments cannot be
@@ -71,7 +77,7 @@ func (u *Upstream) anchor(dir string) {
 }
 
 func under(dir, path string) string {
-	if path == "" || filepath.IsAbs(path) {
+	if path == "" || dir == "" || filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(dir, path)
@@ -101,6 +107,13 @@ func (s shapeChecker) errorf(format string, args ...any) text.Cause {
 
 // check reads one value, which must fit t.
 func (s shapeChecker) check(t reflect.Type, name string) error {
+	if t == reflect.TypeFor[*json.RawMessage]() { // a call's arguments, which may hold anything
+		var whole json.RawMessage
+		if _ = s.tokens.Decode(&whole); jsonrpc.Value(whole).IsObject() {
+			return nil
+		}
+		return s.errorf("%s must be an object", name).WithHint("write them as a call has them")
+	}
 	token, _ := s.tokens.Token()
 	_, isString := token.(string)
 	_, isBool := token.(bool)

@@ -34,6 +34,7 @@ func (g *given) Set(value string) error {
 type flags struct {
 	byName  map[string]*given
 	command []string // after --
+	dir     string   // where its relative paths start; "" for here
 	err     error
 
 	isForAll bool // the command has --all, and will parse again with each --server
@@ -50,14 +51,16 @@ var (
 		"oauth-client-id", "oauth-client-secret-env", "oauth-scope", "oauth-port", "oauth-grant",
 		"oauth-redirect-uri", "oauth-param",
 	}
-	boolFlags = []string{"demo", "oauth", "verbose", "ignore-case", "read-only", "allow-empty", "strict", "mcp-apps"}
+	boolFlags = []string{"demo", "oauth", "verbose", "ignore-case", "read-only", "allow-empty", "strict", "mcp-apps", "audit-values"}
 )
 
 // Parse reads a command's arguments and the files that they name. It adds the
 // shared flags to set, which holds the command's own. For --help it returns
 // flag.ErrHelp.
-func Parse(set *flag.FlagSet, args []string) (*Config, error) {
-	f := &flags{byName: map[string]*given{}}
+func Parse(set *flag.FlagSet, args []string) (*Config, error) { return launch{}.parse(set, args) }
+
+func (l launch) parse(set *flag.FlagSet, args []string) (*Config, error) {
+	f := &flags{byName: map[string]*given{}, dir: l.dir}
 	for _, name := range slices.Concat(valueFlags, oauthFlags, boolFlags) {
 		f.byName[name] = &given{isBool: slices.Contains(boolFlags, name)}
 		set.Var(f.byName[name], name, "")
@@ -75,14 +78,15 @@ func Parse(set *flag.FlagSet, args []string) (*Config, error) {
 		return nil, strayArgument(parsed, set.Arg(0))
 	}
 
-	configFile, err := worktree.Resolve(f.one("config"), ".")
+	configFile, err := worktree.Resolve(f.one("config"), l.dir)
 	c := new(Config)
 	if configFile != "" {
-		c, err = Load(configFile)
+		c, err = Load(under(l.dir, configFile))
 	}
 	if err != nil {
 		return nil, err
 	}
+	c.launch = l
 	all := set.Lookup("all")
 	f.isForAll = all != nil && all.Value.String() == "true" && !f.has("server")
 	f.apply(c, set.Name())

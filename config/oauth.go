@@ -119,5 +119,5 @@ func (c *Config) ServerURL(secrets *Secrets) (*url.URL, error) {
 	if c.Upstream.URL == "" {
 		return nil, text.Errorf("OAuth needs a server with a URL").WithHint("pass --url, or a config that has one")
 	}
-	return resolver{secrets: secrets.set()}.url(c.Upstream.URL)
+	return resolver{secrets: secrets.set(), launch: c.launch}.url(c.Upstream.URL)
 }

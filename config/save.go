@@ -5,6 +5,7 @@ package config
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -171,8 +172,7 @@ func (c *Config) relocate(dir string) error {
 		}
 		return local(path)
 	}
-	var err error
-	if c.Filter, err = c.rulesFor(dir); err != nil {
+	if err := c.moveTo(dir); err != nil {
 		return err
 	}
 	u := &c.Upstream
@@ -199,50 +199,62 @@ func (c *Config) relocate(dir string) error {
 	return nil
 }
 
-// rulesFor returns the filter as a file in dir must have it, for ${configDir} to name the same
-// folders. A value that starts with one of the tops is written from ${configDir} too.
-func (c *Config) rulesFor(dir string, tops ...string) (match.Rules, error) {
-	return mapValues(c.Filter, func(template string) ([]string, error) {
-		before, folder, after, err := c.cutConfigDir(template)
-		for _, top := range tops {
-			if rest, ok := strings.CutPrefix(template, top); ok && top != "" && (rest == "" || os.IsPathSeparator(rest[0])) {
-				before, folder, after = "", tops[0], rest
-			}
+// respell returns a value as a file in dir must have it, for ${configDir} to name the same
+// folder. One that starts with one of the tops is written from ${configDir} too.
+func (c *Config) respell(template, dir string, tops ...string) (string, error) {
+	before, folder, after, err := c.cutConfigDir(template)
+	for _, top := range tops {
+		if rest, ok := strings.CutPrefix(template, top); ok && top != "" && (rest == "" || os.IsPathSeparator(rest[0])) {
+			before, folder, after = "", tops[0], rest
 		}
-		relative, onAnotherDrive := filepath.Rel(dir, folder)
-		switch {
-		case err != nil || folder == "":
-			return []string{template}, err
-		case strings.Contains(cmp.Or(relative, folder), "${"):
-			return []string{template}, text.Errorf("the folder %s would be read as a variable", cmp.Or(relative, folder)).
-				WithHint("save the config beside the one that it comes from")
-		case onAnotherDrive != nil:
-			return []string{before + folder + after}, nil
-		}
-		return []string{before + strings.TrimSuffix("${configDir}/"+filepath.ToSlash(relative), "/.") + after}, nil
+	}
+	relative, onAnotherDrive := filepath.Rel(dir, folder)
+	switch {
+	case err != nil || folder == "":
+		return template, err
+	case strings.Contains(cmp.Or(relative, folder), "${"):
+		return template, text.Errorf("the folder %s would be read as a variable", cmp.Or(relative, folder)).
+			WithHint("save the config beside the one that it comes from")
+	case onAnotherDrive != nil:
+		return before + folder + after, nil
+	}
+	return before + strings.TrimSuffix("${configDir}/"+filepath.ToSlash(relative), "/.") + after, nil
+}
+
+// moveTo respells the rules and the tests for a file in dir.
+func (c *Config) moveTo(dir string, tops ...string) (failure error) {
+	c.Filter, failure = mapValues(c.Filter, func(template string) ([]string, error) {
+		value, err := c.respell(template, dir, tops...)
+		return []string{value}, err
 	})
+	c.Tests = slices.Clone(c.Tests)
+	for i, test := range c.Tests {
+		if test.Arguments != nil {
+			c.Tests[i].Arguments = new(json.RawMessage(text.RedactJSON(*test.Arguments, func(said string) string {
+				value, err := c.respell(said, dir, tops...)
+				failure = cmp.Or(failure, err)
+				return value
+			})))
+		}
+	}
+	c.dir = dir
+	return failure
 }
 
-// AnchorRules writes each value of a rule that lies in the git work tree from ${configDir}, as
-// a file at path would have it. That file then means the same in any checkout.
-func (c *Config) AnchorRules(path string) (err error) {
-	c.Filter, err = c.anchoredRules(filepath.Dir(path))
-	c.dir = filepath.Dir(path)
-	return err
-}
-
-func (c *Config) anchoredRules(dir string) (match.Rules, error) {
+// AnchorRules writes each value of a rule or test that lies in the git work tree from
+// ${configDir}, as a file in dir would have it. That file then means the same in any checkout.
+func (c *Config) AnchorRules(dir string) error {
 	top := worktree.Top(dir)
 	resolved, _ := disk.Resolve(top)
-	return c.rulesFor(dir, top, resolved)
+	return c.moveTo(dir, top, resolved)
 }
 
 // LacksArgumentRules reports whether other has one that c has not, however each writes its folders.
 func (c *Config) LacksArgumentRules(other *Config) bool {
-	has, _ := c.anchoredRules(c.dir) // a value that cannot be anchored is compared as it is
-	wanted, _ := other.anchoredRules(c.dir)
-	return slices.ContainsFunc(wanted.Arguments, func(rule match.ArgumentRule) bool {
-		return !slices.ContainsFunc(has.Arguments, func(own match.ArgumentRule) bool { return reflect.DeepEqual(own, rule) })
+	has, wanted := *c, *other
+	_, _ = has.AnchorRules(c.dir), wanted.AnchorRules(c.dir) // a value that cannot be anchored is compared as it is
+	return slices.ContainsFunc(wanted.Filter.Arguments, func(rule match.ArgumentRule) bool {
+		return !slices.ContainsFunc(has.Filter.Arguments, func(own match.ArgumentRule) bool { return reflect.DeepEqual(own, rule) })
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -26,21 +25,21 @@ func countConfigDirs(template string) int {
 
 // Rules returns the filter with the variables in its argument rules filled in. Their
 // values are not secrets: the model is shown them.
-func (c *Config) Rules() (match.Rules, error) {
-	return c.fillRules(func(name string, fallback *string) (string, error) {
-		value := os.Getenv(name)
-		if value == "" && fallback != nil {
-			value = *fallback
-		}
-		if value == "" {
-			// An empty part would make a prefix shorter, and so wider.
-			return "", text.Errorf("the variable %s is not set, or is empty", name).WithHint(exportHint(name))
-		}
-		if !utf8.ValidString(value) {
-			return "", fmt.Errorf("the variable %s is not UTF-8", name)
-		}
-		return value, nil
-	})
+func (c *Config) Rules() (match.Rules, error) { return c.fillRules(c.ruleVariable) }
+
+func (c *Config) ruleVariable(name string, fallback *string) (string, error) {
+	value, _ := c.launch.lookup(name)
+	if value == "" && fallback != nil {
+		value = *fallback
+	}
+	if value == "" {
+		// An empty part would make a prefix shorter, and so wider.
+		return "", text.Errorf("the variable %s is not set, or is empty", name).WithHint(exportHint(name))
+	}
+	if !utf8.ValidString(value) {
+		return "", fmt.Errorf("the variable %s is not UTF-8", name)
+	}
+	return value, nil
 }
 
 func (c *Config) fillRules(fill func(name string, fallback *string) (string, error)) (match.Rules, error) {

@@ -54,6 +54,7 @@ func (f *Filter) reviewArguments(report *Report, schemas []func() *arguments.Sch
 		if slices.ContainsFunc(r.conditions, func(c *arguments.Condition) bool { return !f.mayMatchNothing(c.Label) }) {
 			found.reviewScope(r, len(covered))
 		}
+		report.Conditions = append(report.Conditions, r.conditions...)
 		for _, c := range r.conditions {
 			report.Arguments = append(report.Arguments, ArgumentCount{c.Label, len(covered), narrowed[c], hidden[c.Label]})
 			delete(hidden, c.Label) // another rule may have the same label

@@ -141,9 +141,6 @@ func (r *argumentRule) covers(name string) bool {
 	return firstMatch(r.tools, name) != nil && firstMatch(r.except, name) == nil
 }
 
-// addedByClients are keys that no schema declares: Gemini CLI's, and that of GitHub's forms.
-var addedByClients = []string{"wait_for_previous", "_ui_submitted"}
-
 // narrow applies the descriptions and the argument rules to a tool that is kept so far.
 func (f *Filter) narrow(v *Verdict, schema func() *arguments.Schema, serverDeclares func(string) bool) {
 	var conditions []*arguments.Condition

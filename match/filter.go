@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
@@ -95,7 +96,7 @@ func Compile(policy Policy) (f *Filter, err error) {
 			WithHint("add a pattern, or remove the key to start from every tool")
 	}
 	r.ReadOnly = r.ReadOnly || r.ReadOnlyExcept != nil
-	r.Descriptions, r.ExtraArguments = maps.Clone(r.Descriptions), slices.Concat(r.ExtraArguments, addedByClients)
+	r.Descriptions, r.ExtraArguments = maps.Clone(r.Descriptions), slices.Concat(r.ExtraArguments, arguments.AddedByClients)
 	if f.readOnlyExcept, err = newGlobs("readOnlyExcept", r.ReadOnlyExcept, r.IgnoreCase); err != nil {
 		return nil, err
 	}

@@ -74,7 +74,7 @@ func (f *Filter) review(report *Report, schemas []func() *arguments.Schema) {
 		}
 	}
 	f.reviewArguments(report, schemas, found)
-	report.Warnings = slices.Concat(found.warnings, found.advice)
+	report.Mistakes, report.Warnings = found.warnings, slices.Concat(found.warnings, found.advice)
 	const checkPins = "review them with `filter-mcp-tools pin --check`"
 	if drifted != nil {
 		report.Warnings = append(report.Warnings, fmt.Sprintf("pins hide %s, new or changed: %s; %s",

@@ -52,7 +52,11 @@ type Report struct {
 	Counts   []Count
 	Warnings []string
 
-	Arguments []ArgumentCount
+	// Mistakes are those of the Warnings that Strict would refuse.
+	Mistakes []string
+
+	Arguments  []ArgumentCount
+	Conditions []*arguments.Condition // the one that each of Arguments counts
 
 	// Err, if set, says why the policy refuses the catalog as a whole.
 	Err error

@@ -3,6 +3,7 @@ package arguments
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,20 @@ type Violation struct {
 	Argument string // the place, as in events[1].calendarId; "" if the fault is in none
 	Message  string // tells the model what would pass
 	Problem  Problem
+
+	from jsonrpc.Value // the call, from the refused value on
+}
+
+// Value returns the one value that was refused, as text, or nil if the fault is that there is none.
+func (v *Violation) Value() *string {
+	var raw json.RawMessage
+	if v.Problem == Missing || json.NewDecoder(bytes.NewReader(bytes.TrimLeft(v.from, " \t\r\n,:"))).Decode(&raw) != nil {
+		return nil
+	}
+	if said, isString := jsonrpc.Value(raw).Text(); isString {
+		return &said
+	}
+	return new(string(raw))
 }
 
 // Undeclared is the Rule for a key that the schema does not have.
@@ -26,8 +41,18 @@ const Undeclared = "arguments:undeclared"
 const maxDepth = 64
 
 // Check returns nil if a call with these arguments may pass.
-func (r *Restriction) Check(arguments jsonrpc.Value) *Violation {
-	w := walk{Restriction: r, rest: arguments}
+func (r *Restriction) Check(arguments jsonrpc.Value) *Violation { return r.check(arguments, nil) }
+
+// Violations is Check for a config's tests, which must know of every rule that refuses a call.
+func (r *Restriction) Violations(arguments jsonrpc.Value) (all []*Violation) {
+	if r != nil {
+		r.check(arguments, &all)
+	}
+	return all
+}
+
+func (r *Restriction) check(arguments jsonrpc.Value, all *[]*Violation) *Violation {
+	w := walk{Restriction: r, rest: arguments, all: all}
 	switch {
 	case arguments.IsNull():
 		w.rest = jsonrpc.Value("{}")
@@ -47,8 +72,10 @@ type walk struct {
 	*Restriction
 	rest      jsonrpc.Value
 	place     []step
-	isDefault bool // it reads a default of the schema's, as if that had been sent
+	isDefault bool          // it reads a default of the schema's, as if that had been sent
+	from      jsonrpc.Value // rest, as it was before the present value
 	violation *Violation
+	all       *[]*Violation // if not nil, it takes the violations, and the walk goes on
 }
 
 // step is a key, or else an index.
@@ -85,6 +112,7 @@ func (w *walk) object(n *node, at []cursor) {
 	for ; !w.isAtEnd(); w.pop() {
 		key, _ := w.next().Text()
 		name, member := n.member(key)
+		w.from = w.rest
 		if w.push(step{key, isKey, n.required[name]}); len(w.place) == 1 {
 			w.topLevelKey(key, name, given[key])
 		}
@@ -112,7 +140,7 @@ func (w *walk) object(n *node, at []cursor) {
 	}
 	for _, f := range n.fields {
 		if f.defaults != nil && w.violation == nil && !w.isDefault && (!given[f.name] || void[f.name]) {
-			w.violation = w.checkDefaults(f, n, at, w.place)
+			w.keep(w.checkDefaults(f, n, at, w.place))
 		}
 	}
 }
@@ -132,6 +160,7 @@ func (w *walk) topLevelKey(key, name string, isRepeated bool) {
 
 // value reads one value, and reports whether it counts as being there.
 func (w *walk) value(n *node, at []cursor) (isThere bool) {
+	w.from = w.rest
 	token := w.next()
 	if token == nil {
 		return false
@@ -267,7 +296,6 @@ func (c *Condition) wordsFor(values []scalar) string {
 	return c.Words()
 }
 
-// fail keeps the first violation, which ends the walk.
 func (w *walk) fail(rule string, problem Problem, demand string) {
 	var place []byte
 	argument := 0 // the argument is the array, and not one of its elements
@@ -282,7 +310,16 @@ func (w *walk) fail(rule string, problem Problem, demand string) {
 	// The keys may be anything that a client wrote. They stay whole in Argument, so that
 	// a secret in them can be redacted before they are cut.
 	message := fmt.Sprintf("the argument %q %s", text.Shorten(string(place), 100), demand)
-	w.violation = cmp.Or(w.violation, &Violation{rule, string(place[:argument]), message, problem})
+	w.keep(&Violation{rule, string(place[:argument]), message, problem, w.from})
+}
+
+// keep takes a violation, which may be nil. The first one ends the walk of a real call.
+func (w *walk) keep(v *Violation) {
+	if w.all == nil {
+		w.violation = cmp.Or(w.violation, v)
+	} else if v != nil {
+		*w.all = append(*w.all, v)
+	}
 }
 
 // offered lists the arguments that the advertised schema has.

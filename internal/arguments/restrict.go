@@ -65,6 +65,7 @@ func (c cursor) isAmong(at []cursor) bool {
 // Argument is a place that a schema has for a value.
 type Argument struct {
 	Name       string       // the keys that lead to it, with dots; * stands for any key
+	Holder     string       // the Name of the argument that it lies in; "" at the top
 	Conditions []*Condition // those that judge it
 
 	top      string // the first of those keys
@@ -126,7 +127,7 @@ func (s *search) note(path []string, n *node, at, outside []cursor, isNeeded boo
 		}
 	}
 	if s.wantsAll || a.arrived != nil {
-		a.Name = strings.Join(path, ".")
+		a.Name, a.Holder = strings.Join(path, "."), strings.Join(path[:len(path)-1], ".")
 		s.found = append(s.found, a)
 	}
 }
@@ -312,10 +313,11 @@ func (a Argument) TakesText() bool {
 	return a.node.takes(tString|tObject) || a.node.element().takes(tString|tObject|tArray)
 }
 
-// Choices returns the strings that the schema's enum offers here.
+// Choices returns the strings that the schema's enum offers here, and that the conditions leave.
 func (a Argument) Choices() (choices []string) {
 	for _, value := range a.node.element().choices() {
-		if value.kind == tString {
+		refuses := func(c *Condition) bool { return c.Kind == Forbid || !a.passes(c, value) }
+		if value.kind == tString && !slices.ContainsFunc(a.Conditions, refuses) {
 			choices = append(choices, value.text)
 		}
 	}
@@ -324,3 +326,6 @@ func (a Argument) Choices() (choices []string) {
 
 // IsNeeded reports whether the server requires the argument.
 func (a Argument) IsNeeded() bool { return a.isNeeded }
+
+// AddedByClients are keys that no schema declares: Gemini CLI's, and that of GitHub's forms.
+var AddedByClients = []string{"wait_for_previous", "_ui_submitted"}

@@ -4,6 +4,7 @@ package audit
 import (
 	"errors"
 	"os"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -14,19 +15,24 @@ import (
 // maxNameWidth bounds what a client's made-up name can add to the log.
 const maxNameWidth = 256
 
+// maxValueBytes does so for a refused value.
+const maxValueBytes = 256
+
 // Entry is one line. It is a stored format: fields may be added, never changed.
 type Entry struct {
-	Time     string `json:"time"`
-	Event    string `json:"event"`
-	Tool     string `json:"tool,omitempty"`
-	Allowed  bool   `json:"allowed"`
-	Rule     string `json:"rule,omitempty"`
-	Argument string `json:"argument,omitempty"`
-	Kept     *int   `json:"kept,omitempty"`
-	Total    *int   `json:"total,omitempty"`
-	Server   string `json:"server"`
-	PID      int    `json:"pid"`
-	Name     string `json:"name,omitempty"`
+	Time     string  `json:"time"`
+	Event    string  `json:"event"`
+	Tool     string  `json:"tool,omitempty"`
+	Allowed  bool    `json:"allowed"`
+	Rule     string  `json:"rule,omitempty"`
+	Argument string  `json:"argument,omitempty"`
+	Problem  string  `json:"problem,omitempty"`
+	Value    *string `json:"value,omitempty"`
+	Kept     *int    `json:"kept,omitempty"`
+	Total    *int    `json:"total,omitempty"`
+	Server   string  `json:"server"`
+	PID      int     `json:"pid"`
+	Name     string  `json:"name,omitempty"`
 }
 
 // The events.
@@ -69,6 +75,9 @@ func (l *Log) Record(e Entry) error {
 	e.Time = time.Now().UTC().Format("2006-01-02T15:04:05.000Z")
 	e.Server, e.Name, e.PID = l.server, l.name, os.Getpid()
 	e.Tool, e.Argument = ShortName(e.Tool), ShortName(e.Argument)
+	if e.Value != nil { // a character that the cut splits is dropped
+		e.Value = new(strings.ToValidUTF8((*e.Value)[:min(len(*e.Value), maxValueBytes)], ""))
+	}
 	line, err := text.JSONLine(e)
 	if err != nil {
 		return err

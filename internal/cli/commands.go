@@ -45,7 +45,7 @@ Usage: filter-mcp-tools COMMAND [flags] [-- SERVER ARGS...]
 
 Commands:
   list     Show what the rules keep of a server's tools, and why
-  check    Say whether one call would pass, and which rule decides
+  check    Run a config's tests and check its pins, or judge one call
   proxy    Serve the filtered server on stdin and stdout
   init     Save the flags as a config, and print the lines for a client
   pin      Record the kept tools' definitions, or check them for drift
@@ -73,24 +73,30 @@ Examples:
 Output:
   --show all|kept|removed   Which tools (all; kept with --names-only)
   --sort tokens             The dearest first, not in the server's order
+  --args                    Each kept tool's limited and free arguments
   --names-only              One name a line
   --json                    The whole report, with definitions
   --all                     A row for each enabled server of the --from file
 ` + sharedHelp
 
-const checkHelp = `Say whether a call would pass, and which rule decides. It exits 0 or 3, decides
-as proxy does, and never calls the tool.
+const checkHelp = `Check a config: mistakes in its rules, drift from its pins, and its own tests.
+With --tool, judge one call as proxy would. It exits 0 or 3, and calls no tool.
 
-Usage: filter-mcp-tools check --tool NAME [--args JSON] [flags] [-- SERVER...]
+Usage: filter-mcp-tools check [flags] [-- SERVER ARGS...]
 
 Examples:
+  filter-mcp-tools check --from .mcp.json --all --strict
+  filter-mcp-tools check --config gh.json --offline
   filter-mcp-tools check --demo --read-only --tool docs_delete
   filter-mcp-tools check --config gh.json --tool get_tag --args '{"owner":"a"}'
 
-The call:
-  --tool NAME               The tool
+What to check:
+  --all                     Every entry of the --from file, but --skip NAME,...
+  --offline                 Take the tools from the pins, and start nothing
+  --strict                  Also fail if no test guards a rule on an argument
+  --tool NAME               One call to this tool instead
   --args JSON               Its arguments. Without them, only the name is judged
-  --json                    Print the decision as JSON
+  --json                    Print the outcome as JSON
 ` + sharedHelp
 
 const proxyHelp = `Serve the filtered server on stdin and stdout. This is what a client runs.
@@ -158,7 +164,7 @@ Examples:
   filter-mcp-tools logout --config filter.json
 `
 
-const sharedHelp = serverHelp + rulesHelp + oauthHelp
+const sharedHelp = rulesHelp + serverHelp + oauthHelp
 
 const oauthHelp = `
 OAuth (each of these turns it on):

@@ -13,14 +13,36 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
+// prepare enforces all that a command line asks for. Any failure is the user's to mend.
+func prepare(ctx context.Context, a *command.App, args []string) (opts relay.Options, err error) {
+	set := command.NewFlagSet("proxy")
+	c, err := a.Parse(set, args)
+	if err != nil {
+		return opts, err
+	}
+	pins, err := command.LoadPins(c)
+	if err != nil {
+		return opts, err
+	}
+	s, err := a.Resolve(ctx, c, pins)
+	if err != nil {
+		return opts, err
+	}
+	if !s.Filter.Restricts() {
+		// With no rule, an empty list is no mistake of the user's: the tools may come later.
+		s.Filter, _ = match.Compile(match.Policy{AllowEmpty: true})
+	}
+	opts = relay.Options{Options: s.Options, AuditValues: c.AuditValues}
+	if opts.Transport.Lost = a.Report; c.Verbose {
+		opts.Trace = a.Trace
+	}
+	opts.Audit, err = a.OpenAudit(set, c)
+	return opts, command.Usage(err)
+}
+
 func proxy(ctx context.Context, a *command.App, args []string) error {
 	a.Unseen = true
-	set := command.NewFlagSet("proxy")
-	var s *command.Setup
-	c, err := a.Parse(set, args)
-	if err == nil {
-		s, err = a.Prepare(ctx, set, c)
-	}
+	opts, err := prepare(ctx, a, args)
 	if errors.Is(err, flag.ErrHelp) || err != nil && command.IsTerminal(a.Stdin) {
 		return err
 	}
@@ -28,15 +50,6 @@ func proxy(ctx context.Context, a *command.App, args []string) error {
 		a.Report(err)
 		_ = relay.Run(ctx, a.Stdin, a.Stdout, relay.Options{Broken: err, Options: a.Unconnected(transport.DefaultMaxMessageBytes)})
 		return command.Usage(command.ErrReported)
-	}
-	if !s.Filter.Restricts() {
-		// With no rule, an empty list is no mistake of the user's: the tools may come later.
-		s.Filter, _ = match.Compile(match.Policy{AllowEmpty: true})
-	}
-	opts := relay.Options{Options: s.Options, Audit: s.Audit}
-	opts.Transport.Lost = a.Report
-	if c.Verbose {
-		opts.Trace = a.Trace
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -67,6 +80,7 @@ Rules (they repeat, and add to the file's; an exclude beats an include):
   --pins FILE               Hide tools that are new or differ from this file
   --mcp-apps                List and pin as a client that shows MCP Apps
   --audit-log FILE          Append a JSON line for each list and call
+  --audit-values            With it, also log the value that a rule refuses
 
 Rules on arguments (they repeat; each narrows the schema and refuses the rest):
   --allow-arg [GLOB:]NAME=A,B     The argument is one of these values

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -178,11 +179,13 @@ func (e *Entry) RunsRelay() bool {
 	return ok
 }
 
-// ConfigPath returns what the entry gives as --config, or "".
+// ConfigPath returns the file that the entry gives as --config, or "".
 func (e *Entry) ConfigPath() string {
 	for name, value := range Flags(e.Args) {
-		if name == "config" {
-			return value
+		if path, _ := worktree.Resolve(value, e.Dir); name == "config" && filepath.IsAbs(path) {
+			return path
+		} else if name == "config" && path != "" {
+			return filepath.Join(e.Dir, path)
 		}
 	}
 	return ""

@@ -52,26 +52,6 @@ type Setup struct {
 	Config *config.Config
 	door.Options
 	Masks secret.Masks
-	Audit *audit.Log
-}
-
-// Prepare enforces all that a parsed command line asks for. Any failure is the user's
-// to mend.
-func (a *App) Prepare(ctx context.Context, set *flag.FlagSet, c *config.Config) (*Setup, error) {
-	s, err := a.ResolveWithPins(ctx, c)
-	if err == nil && c.AuditLog != "" {
-		s.Audit, err = a.openAudit(c, AuditName(set, ""))
-	}
-	return s, Usage(err)
-}
-
-// ResolveWithPins is Resolve with the config's own pins.
-func (a *App) ResolveWithPins(ctx context.Context, c *config.Config) (*Setup, error) {
-	pins, err := LoadPins(c)
-	if err != nil {
-		return nil, err
-	}
-	return a.Resolve(ctx, c, pins)
 }
 
 // LoadPins returns nil for a config that names none.
@@ -88,13 +68,9 @@ func (a *App) Resolve(ctx context.Context, c *config.Config, pins *match.Pins) (
 	c.Prompt.Say, c.Prompt.Pasted, c.Prompt.Unseen = a.Say, a.Pasted, a.Unseen
 	s = &Setup{Config: c, Options: a.Unconnected(c.MaxMessageBytes)}
 	s.Transport.Timeout = c.Timeout
-	policy := match.Policy{AllowEmpty: c.AllowEmpty, Strict: c.Strict, MayMatchNothing: c.MayMatchNothing, Pins: pins, Resolve: disk.Resolve}
-	policy.Redact = func(definition jsonrpc.Value) jsonrpc.Value { return FindPin(pins, s.Masks, definition) }
-	if policy.Rules, err = c.Rules(); err != nil {
-		return nil, Usage(err)
-	}
-	if s.Filter, err = match.Compile(policy); err != nil {
-		return nil, Usage(err)
+	redact := func(definition jsonrpc.Value) jsonrpc.Value { return FindPin(pins, s.Masks, definition) }
+	if s.Filter, err = Compile(c, match.Policy{Pins: pins, Redact: redact}); err != nil {
+		return nil, err
 	}
 	if s.Endpoint, err = c.Endpoint(ctx, (*config.Secrets)(&a.Secrets)); err != nil {
 		return nil, Usage(err)
@@ -105,6 +81,15 @@ func (a *App) Resolve(ctx context.Context, c *config.Config, pins *match.Pins) (
 	return s, nil
 }
 
+// Compile completes a policy with all that a config says of it. It reads no secret.
+func Compile(c *config.Config, policy match.Policy) (filter *match.Filter, err error) {
+	policy.AllowEmpty, policy.Strict, policy.MayMatchNothing, policy.Resolve = c.AllowEmpty, c.Strict, c.MayMatchNothing, disk.Resolve
+	if policy.Rules, err = c.Rules(); err == nil {
+		filter, err = match.Compile(policy)
+	}
+	return filter, Usage(err)
+}
+
 // AuditName is a server's name in the audit log: --server, or else the name of the
 // config file, for which otherConfig stands in if there is no --config.
 func AuditName(set *flag.FlagSet, otherConfig string) string {
@@ -112,12 +97,16 @@ func AuditName(set *flag.FlagSet, otherConfig string) string {
 	return cmp.Or(Given(set, "server"), strings.TrimSuffix(file, ".json"))
 }
 
-func (a *App) openAudit(c *config.Config, name string) (*audit.Log, error) {
+// OpenAudit returns nil for a config that names no audit log.
+func (a *App) OpenAudit(set *flag.FlagSet, c *config.Config) (*audit.Log, error) {
+	if c.AuditLog == "" {
+		return nil, nil
+	}
 	target, _ := os.Stat(c.AuditLog)
 	if stdout, _ := a.Stdout.Stat(); os.SameFile(target, stdout) && !IsTerminal(a.Stdout) {
 		return nil, text.Errorf("the audit log cannot share stdout").WithHint("name a file, or /dev/stderr")
 	}
-	log, err := audit.Open(c.AuditLog, c.Upstream.Name(), name)
+	log, err := audit.Open(c.AuditLog, c.Upstream.Name(), AuditName(set, ""))
 	if err != nil {
 		return nil, text.Errorf("the audit log cannot be written: %w", err).WithHint(text.WriteHint(err))
 	}

@@ -136,6 +136,28 @@ func (r *review) ask(ctx context.Context, c *config.Config) (err error) {
 	return nil
 }
 
+// Differences says of each tool that has drifted how, in a few words. A pinned tool that the
+// rules now hide has not, if it still matches its pin.
+func Differences(s *survey.Server, old *match.Pins) map[string]string {
+	isPinned, said := map[string]bool{}, map[string]string{}
+	for _, tool := range old.Tools() {
+		isPinned[tool.Name] = true
+	}
+	compared := slices.DeleteFunc(slices.Clone(s.Found.Catalog.Report().Verdicts), func(v match.Verdict) bool { return !v.Kept && !isPinned[v.Name] })
+	now, changed := ToPin(s.App, compared, s.Setup.Masks, old)
+	summary := summarizeDrift(findDrift(old, match.NewPins("", now), changed))
+	for _, name := range summary.Added {
+		said[name] = "it is new, and has no pin"
+	}
+	for _, name := range summary.Gone {
+		said[name] = "it is pinned, but the server no longer lists it"
+	}
+	for _, tool := range summary.Changed {
+		said[tool.Name] = "it differs from its pin in " + cmp.Or(sheet.NameList(tool.Fields), "its definition")
+	}
+	return said
+}
+
 // ToPin returns the kept tools as the file would hold them. If accepted is not
 // nil, it also names those that these pins would hide, and gives the others as
 // they are pinned there.

@@ -22,7 +22,8 @@ type Options struct {
 	door.Options
 
 	// Audit, if not nil, records each list and call. No call goes out unrecorded.
-	Audit *audit.Log
+	Audit       *audit.Log
+	AuditValues bool // its line of a refused call has the refused value
 
 	// Trace, if not nil, is told of each frame.
 	Trace func(from string, m jsonrpc.Message)

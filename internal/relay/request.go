@@ -136,7 +136,13 @@ func (r *Relay) refuseTool(req *request, d gate.Decision) {
 // not redacted: it holds only what the client wrote, and what the list shows it.
 func (r *Relay) refuseArguments(req *request, params jsonrpc.Value, d gate.Decision) {
 	argument := r.Transport.Redact(d.Violation.Argument)
-	_ = r.record(req, audit.Entry{Rule: d.Rule, Argument: argument}) // it is refused either way
+	entry := audit.Entry{Rule: d.Rule, Argument: argument, Problem: string(d.Violation.Problem)}
+	if r.AuditValues {
+		if entry.Value = d.Violation.Value(); entry.Value != nil {
+			*entry.Value = r.Transport.Redact(*entry.Value) // before the log cuts it
+		}
+	}
+	_ = r.record(req, entry) // it is refused either way
 	line := fmt.Sprintf("refused a call to %s for the argument %q (%s)", d.Tool, text.Shorten(argument, 100), d.Rule)
 	if d.Rule == arguments.Undeclared {
 		line += "; if the client adds this key itself, list it in filter.extraArguments"

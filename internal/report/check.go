@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"slices"
 	"unicode/utf8"
@@ -29,29 +30,83 @@ type ruling struct {
 	Note     string `json:"note,omitempty"`
 }
 
-// Check says whether a call would pass.
-func Check(ctx context.Context, a *command.App, args []string) error {
+// checkFlags are the flags that only check has.
+type checkFlags struct {
+	tools, args, skip    *[]string
+	asJSON, all, offline bool
+}
+
+func (f *checkFlags) newSet() *flag.FlagSet {
 	set := command.NewFlagSet("check")
-	tools, written, asJSON := command.EveryValue(set, "tool"), command.EveryValue(set, "args"), set.Bool("json", false, "")
-	c, err := a.Parse(set, args)
-	if err != nil {
-		return err
+	f.tools, f.args, f.skip = command.EveryValue(set, "tool"), command.EveryValue(set, "args"), command.EveryValue(set, "skip")
+	set.BoolVar(&f.asJSON, "json", false, "")
+	set.BoolVar(&f.all, "all", false, "")
+	set.BoolVar(&f.offline, "offline", false, "")
+	return set
+}
+
+func (f *checkFlags) check() error {
+	const hint = "check judges one call; run it once for each"
+	switch tools := *f.tools; {
+	case len(tools) > 1:
+		return text.Errorf("--tool is given twice").WithHint(hint)
+	case len(*f.args) > 1:
+		return text.Errorf("--args is given twice").WithHint(hint)
+	case tools == nil && *f.args != nil, tools != nil && tools[0] == "":
+		return text.Errorf("check needs --tool to judge a call").WithHint("give a name that `list` prints")
+	case tools != nil && (f.all || f.offline):
+		return text.Errorf("--tool contradicts --all and --offline").WithHint(`for those, put the call among the config's "tests"`)
+	case *f.skip != nil && !f.all:
+		return text.Errorf("--skip needs --all").WithHint("it leaves entries of the --from file out")
 	}
-	call, err := callToCheck(*tools, *written)
-	if err != nil {
+	return nil
+}
+
+// Check checks a config or a whole project, or says whether one call would pass.
+func Check(ctx context.Context, a *command.App, args []string) error {
+	flags := new(checkFlags)
+	set := flags.newSet()
+	c, err := a.Parse(set, args)
+	if err = cmp.Or(err, flags.check()); err != nil {
 		return command.Usage(err)
 	}
-	s, err := a.ResolveWithPins(ctx, c) // with no audit log: nothing is called
-	if err != nil {
+	if flags.all {
+		return verifyAll(ctx, a, flags, set, c, args)
+	}
+	s, err := survey.OpenServer(a, set, c)
+	switch {
+	case err != nil:
+		return err
+	case *flags.tools != nil:
+		return checkCall(ctx, s, flags, set)
+	}
+	v := &verification{server: s, offline: flags.offline}
+	if err := v.run(ctx, set); err != nil {
 		return err
 	}
-	found, err := survey.Take(ctx, a, s)
-	if err != nil {
+	return conclude(a, []*verification{v}, v, flags.asJSON)
+}
+
+// checkCall opens no audit log, since nothing is called.
+func checkCall(ctx context.Context, s *survey.Server, flags *checkFlags, set *flag.FlagSet) (err error) {
+	call := gate.Call{Name: (*flags.tools)[0], NameOnly: *flags.args == nil, Wait: gate.LastWalk}
+	if !call.NameOnly {
+		call.Arguments, err = readArguments((*flags.args)[0])
+	}
+	if err = cmp.Or(command.Usage(err), s.SeeThrough(set)); err != nil || s.Unseen != nil {
+		return cmp.Or(err, command.Refused(s.Unseen))
+	}
+	if err := s.LookPinned(ctx); s.Found == nil {
 		return err
 	}
-	judge := gate.New(s.Filter)
+	found, judge := s.Found, gate.New(s.Setup.Filter)
 	judge.Fill(found.Catalog, nil)
 	decision := judge.Judge(call, gate.Stamp{})
+	for _, v := range found.Verdicts {
+		if v.Name == call.Name && !v.Kept && decision.Outcome == gate.Allow { // by the rules beside a relay's entry
+			decision = gate.Decision{Rule: v.Rule}
+		}
+	}
 	outcome := ruling{Tool: call.Name, Allowed: decision.Outcome == gate.Allow, Rule: decision.Rule}
 	var refusal error
 	if outcome.Note = noteOn(call.Name, found.Verdicts); !outcome.Allowed {
@@ -60,10 +115,10 @@ func Check(ctx context.Context, a *command.App, args []string) error {
 	if decision.Violation != nil {
 		outcome.Argument = decision.Violation.Argument
 	}
-	if *asJSON {
-		return cmp.Or(a.PrintJSON(outcome), refusal)
+	if flags.asJSON {
+		return cmp.Or(s.PrintJSON(outcome), refusal)
 	}
-	return cmp.Or(a.Print(outcome.lines(found.Verdicts, call.NameOnly)), refusal)
+	return cmp.Or(s.Print(outcome.lines(found.Verdicts, call.NameOnly)), refusal)
 }
 
 // noteOn gives what the catalog adds to a decision on a name.
@@ -79,24 +134,6 @@ func noteOn(name string, verdicts []match.Verdict) string {
 		return fmt.Sprintf("the server lists no such tool; the nearest name is %q", nearest)
 	}
 	return "the server lists no such tool"
-}
-
-// callToCheck makes a call of the values of --tool and --args.
-func callToCheck(tools, written []string) (call gate.Call, err error) {
-	const hint = "check judges one call; run it once for each"
-	switch {
-	case len(tools) > 1:
-		return call, text.Errorf("--tool is given twice").WithHint(hint)
-	case len(written) > 1:
-		return call, text.Errorf("--args is given twice").WithHint(hint)
-	case len(tools) == 0 || tools[0] == "":
-		return call, text.Errorf("check needs --tool").WithHint("give a name that `list` prints")
-	}
-	call = gate.Call{Name: tools[0], NameOnly: len(written) == 0, Wait: gate.LastWalk}
-	if !call.NameOnly {
-		call.Arguments, err = readArguments(written[0])
-	}
-	return call, err
 }
 
 // readArguments takes the arguments through a frame, as the proxy would get them.

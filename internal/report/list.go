@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/survey"
@@ -24,9 +25,9 @@ import (
 
 // listFlags are the flags that only list has.
 type listFlags struct {
-	show                   string
-	namesOnly, asJSON, all bool
-	orders                 *[]string
+	show                         string
+	namesOnly, asJSON, all, args bool
+	orders                       *[]string
 }
 
 func (f *listFlags) newSet() *flag.FlagSet {
@@ -35,14 +36,15 @@ func (f *listFlags) newSet() *flag.FlagSet {
 	set.BoolVar(&f.namesOnly, "names-only", false, "")
 	set.BoolVar(&f.asJSON, "json", false, "")
 	set.BoolVar(&f.all, "all", false, "")
+	set.BoolVar(&f.args, "args", false, "")
 	f.orders = command.EveryValue(set, "sort")
 	return set
 }
 
 func (f *listFlags) check() error {
 	switch {
-	case f.namesOnly && f.asJSON:
-		return text.Errorf("--names-only contradicts --json").WithHint("choose one form of output")
+	case f.namesOnly && (f.asJSON || f.args):
+		return text.Errorf("--names-only contradicts --json and --args").WithHint("choose one form of output")
 	case f.show == "" && f.namesOnly:
 		f.show = "kept"
 	case f.show != "" && f.show != "all" && f.show != "kept" && f.show != "removed":
@@ -67,15 +69,19 @@ func List(ctx context.Context, a *command.App, args []string) error {
 	if flags.all {
 		return listAll(ctx, a, flags, set, c, args)
 	}
-	s, err := a.Prepare(ctx, set, c)
-	if err != nil {
+	s, err := survey.OpenServer(a, set, c)
+	if err = cmp.Or(err, s.SeeThrough(set)); err != nil {
 		return err
 	}
-	found, err := survey.Take(ctx, a, s)
+	log, err := a.OpenAudit(set, s.Config)
 	if err != nil {
+		return command.Usage(err)
+	}
+	if err := s.LookPinned(ctx); s.Found == nil {
 		return err
 	}
-	if err := s.Audit.Record(relay.ListEntry(found.Catalog.Summary())); err != nil {
+	found := s.Found
+	if err := log.Record(relay.ListEntry(found.Catalog.Summary())); err != nil {
 		a.Log("the audit log cannot be written: " + text.Sentence(err))
 	}
 	shown := priced(found.Verdicts)
@@ -96,7 +102,7 @@ func List(ctx context.Context, a *command.App, args []string) error {
 		}
 		err = a.Print(names.String())
 	default:
-		err = a.Print(table(a, found, shown, total, c.Filter))
+		err = a.Print(table(a, found, shown, total, flags.args))
 	}
 	return cmp.Or(err, command.Refused(found.Err))
 }
@@ -141,10 +147,24 @@ type jsonTool struct {
 	ExcludedBy []string        `json:"excludedBy"`
 	Reason     string          `json:"reason,omitempty"`
 	NarrowedBy []string        `json:"narrowedBy,omitempty"`
+	Arguments  []jsonArgument  `json:"arguments,omitzero"`
 	Bytes      int             `json:"bytes"`
 	Tokens     int             `json:"tokens"`
 	Tool       json.RawMessage `json:"tool"`
 	Advertised json.RawMessage `json:"advertised,omitempty"`
+}
+
+type jsonArgument struct {
+	Name  string   `json:"name"`
+	Rules []string `json:"rules"`
+}
+
+func labels(conditions []*arguments.Condition) []string {
+	all := []string{}
+	for _, c := range conditions {
+		all = append(all, c.Label)
+	}
+	return all
 }
 
 func reportOf(a *command.App, found *survey.Survey, shown []row, total summary) jsonReport {
@@ -159,8 +179,11 @@ func reportOf(a *command.App, found *survey.Survey, shown []row, total summary) 
 			Tool:       json.RawMessage(command.RedactDefinition(v.Definition, redact)),
 			IncludedBy: append([]string{}, v.IncludedBy...), ExcludedBy: append([]string{}, v.ExcludedBy...),
 		}
-		for _, c := range v.Restriction.Conditions() {
-			tool.NarrowedBy = append(tool.NarrowedBy, c.Label)
+		if tool.NarrowedBy = labels(v.Restriction.Conditions()); v.Kept {
+			tool.Arguments = []jsonArgument{}
+			for _, argument := range argumentsOf(v.Verdict) {
+				tool.Arguments = append(tool.Arguments, jsonArgument{redact(argument.Name), labels(argument.Conditions)})
+			}
 		}
 		if v.Advertised != nil {
 			tool.Advertised = json.RawMessage(command.RedactDefinition(v.Advertised, redact))

@@ -34,10 +34,15 @@ func listAll(ctx context.Context, a *command.App, flags *listFlags, set *flag.Fl
 	if err != nil {
 		return err
 	}
-	p.SideBySide(func(s *survey.Server) error { return s.Look(ctx, nil) })
+	p.SideBySide(func(s *survey.Server) error {
+		if err := s.SeeThrough(set); err != nil {
+			return err
+		}
+		return s.LookPinned(ctx)
+	})
 	rows := []serverRow{}
 	for _, s := range p.Servers {
-		if s.Entry.RunsRelay() {
+		if s.Unseen != nil {
 			s.Log("it runs the relay, so the tools that it hides are not counted")
 		}
 		row := serverRow{Name: s.Entry.Name}

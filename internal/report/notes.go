@@ -4,7 +4,6 @@ package report
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,10 +15,10 @@ import (
 )
 
 // notes point out, among the kept tools, what the rules are most likely to have missed.
-func notes(s *sheet.Sheet, kept []match.Verdict, rules []match.ArgumentRule) {
+func notes(s *sheet.Sheet, kept []match.Verdict, rules []*arguments.Condition) {
 	note(s, kept, "%s marked destructive:", func(v match.Verdict) bool { return v.Destructive })
 	if len(rules) > 0 {
-		unrestricted(s, kept, rules)
+		nearLimits(s, kept, rules)
 		note(s, kept, "%s not read-only, with no allow or under rule:", func(v match.Verdict) bool {
 			return !v.ReadOnly && !slices.ContainsFunc(v.Restriction.Conditions(), func(c *arguments.Condition) bool {
 				return c.Kind != arguments.Forbid && c.Kind != arguments.Deny
@@ -41,38 +40,7 @@ func note(s *sheet.Sheet, kept []match.Verdict, format string, picks func(match.
 		return
 	}
 	s.Line(sheet.Yellow, fmt.Sprintf(format, text.Plural(len(names), "kept tool")))
-	row := ""
-	for _, name := range names {
-		if row != "" && text.Width(row+gap+name) > s.Width {
-			s.Line(sheet.Plain, row)
-			row = ""
-		}
-		row += gap + name
-	}
-	s.Line(sheet.Plain, row)
-}
-
-// unrestricted names the tools that have an argument which is restricted only on others.
-func unrestricted(s *sheet.Sheet, kept []match.Verdict, rules []match.ArgumentRule) {
-	var restricted []string
-	for _, rule := range rules { // the tools that it narrows may all be hidden
-		restricted = slices.Concat(restricted, slices.Collect(maps.Keys(rule.Allow)), slices.Collect(maps.Keys(rule.Under)), rule.Forbid)
-	}
-	free := map[string][]match.Verdict{}
-	for _, v := range kept {
-		for _, a := range arguments.ReadSchema(v.Definition).Arguments(v.Restriction.Conditions()...) {
-			if a.Conditions == nil {
-				free[a.Name] = append(free[a.Name], v)
-			} else {
-				restricted = append(restricted, a.Name)
-			}
-		}
-	}
-	slices.Sort(restricted)
-	for _, name := range slices.Compact(restricted) {
-		heading := "%s with " + strings.ReplaceAll(text.Escape(name), "%", "%%") + " unrestricted:"
-		note(s, free[name], heading, func(match.Verdict) bool { return true })
-	}
+	s.Flow(gap, gap, gap, names)
 }
 
 // deletingActions names the tools whose enum still offers to delete, and shows the
@@ -86,7 +54,7 @@ func deletingActions(s *sheet.Sheet, kept []match.Verdict) {
 			return false
 		}
 		offers := false
-		for _, a := range arguments.ReadSchema(v.Listed()).Arguments() {
+		for _, a := range argumentsOf(v) {
 			name, choices := a.Name, a.Choices()
 			others := slices.DeleteFunc(slices.Clone(choices), deletes.MatchString)
 			if len(others) == len(choices) {

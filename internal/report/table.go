@@ -13,22 +13,29 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/survey"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
-func table(a *command.App, found *survey.Survey, shown []row, total summary, rules match.Rules) string {
+// maxNarrowed is how many narrowed tools have their arguments shown without --args.
+const maxNarrowed = 12
+
+func table(a *command.App, found *survey.Survey, shown []row, total summary, withArguments bool) string {
 	s := sheet.For(a.Stdout)
 	server := strings.TrimSpace(cmp.Or(found.Server.Name, "unnamed server") + " " + found.Server.Version)
 	s.Line(sheet.Bold, text.Shorten(a.Safe(server+" (MCP "+found.Server.ProtocolVersion+")"), s.Width))
-	if len(shown) > 0 {
+	kept := slices.DeleteFunc(slices.Clone(shown), func(v row) bool { return !v.Kept })
+	if len(shown) > 0 && !withArguments {
 		s.Line(sheet.Plain, "")
 		printTools(s, shown, a.Secrets.Redact)
+		if kept = slices.DeleteFunc(kept, func(v row) bool { return v.Restriction.Conditions() == nil }); len(kept) > maxNarrowed {
+			kept = nil
+		}
 	}
+	printArguments(s, kept, a.Safe)
 	printCounts(s, found)
 	s.Line(sheet.Plain, "")
 	s.Line(sheet.Bold, fmt.Sprintf("%d of %s kept, about %s of %s tokens (an estimate)",
 		total.Kept, text.Plural(total.Total, "tool"), roughTokens(total.KeptTokens), roughTokens(total.Tokens)))
-	notes(s, found.Kept(), rules.Arguments)
+	notes(s, found.Kept(), found.Conditions)
 	return s.String()
 }
 
@@ -119,7 +126,7 @@ func printCounts(s *sheet.Sheet, found *survey.Survey) {
 		line(i, "MATCHES"+gap+"RULE", fmt.Sprintf("%7d", c.Matches), c.Rule, c.Matches)
 	}
 	for i, c := range found.Arguments {
-		line(i, "NARROWS"+gap+"HIDES"+gap+"ARGUMENT RULE", fmt.Sprintf("%7d%s%5d", c.Narrowed, gap, c.Hidden), c.Rule, c.Narrowed)
+		line(i, "NARROWS"+gap+"HIDES"+gap+"ARGUMENT RULE", fmt.Sprintf("%7d%s%5d", c.Narrowed, gap, c.Hidden), c.Rule+" "+brief(found.Conditions[i]), c.Narrowed)
 	}
 }
 

@@ -228,7 +228,7 @@ func (d *adoption) checkAdopted() error {
 
 // unmet names what the flags ask for and an adopted entry's config lacks.
 func (d *adoption) unmet(e *clientfile.Entry) []string {
-	c, err := survey.RelayConfig(e)
+	c, err := config.OfRelay(e)
 	if err != nil {
 		c = new(config.Config)
 	}
@@ -283,7 +283,7 @@ func (d *adoption) codexTables() string {
 func startOf(e *clientfile.Entry) clientfile.Start {
 	start := clientfile.Start{Command: e.Command, Args: e.Args, Cwd: e.Cwd, Include: e.Include, Exclude: e.Exclude}
 	start.Env = map[string]string{}
-	if c, err := survey.RelayConfig(e); err == nil {
+	if c, err := config.OfRelay(e); err == nil {
 		refs, _ := c.References() // the relay reports a bad placeholder when it starts
 		start.Variables = refs.Variables
 	}

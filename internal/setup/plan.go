@@ -73,7 +73,7 @@ func (p *plan) check(out string) (err error) {
 
 func (p *plan) checkOutput(out string) error {
 	// With --force, the file that is replaced may be the entry's config under another name.
-	if e := p.Entry; e != nil && (e.RunsRelay() && p.flags.force || isSameFile(survey.ConfigOf(e), out)) {
+	if e := p.Entry; e != nil && (e.RunsRelay() && p.flags.force || isSameFile(e.ConfigPath(), out)) {
 		return text.Errorf("the entry %q already runs the relay, so a config made from it would start itself", e.Name).
 			WithHint("to change its rules, edit its config, or pass that as --config")
 	}

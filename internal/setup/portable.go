@@ -36,7 +36,7 @@ func fromTop(path string) (string, error) {
 // that for the paths that it knows to be such.
 func (p *plan) makeRelative() error {
 	if p.flags.portable {
-		if err := p.Config.AnchorRules(p.path); err != nil {
+		if err := p.Config.AnchorRules(filepath.Dir(p.path)); err != nil {
 			return err
 		}
 	}
@@ -195,7 +195,8 @@ func machinePaths(file jsonrpc.Value, ownFolders ...string) []string {
 	const before = `(?:^|[\s=,;"'(]|:-|[^\w:]:|(?:^|\s)-[A-Za-z]|\w:///?)`
 	absolute := regexp.MustCompile(before + `(?:(/[^/\s:,;"'}]+)|[A-Za-z]:(?:\\|/(?:[^/]|$))|\\\\\w)`)
 	return find(file, place{}, func(at place, said string) bool {
-		if slices.Contains(textKeys, at.key) || strings.HasPrefix(at.path, ".filter.descriptions.") {
+		if slices.Contains(textKeys, at.key) || strings.HasPrefix(at.path, ".filter.descriptions.") ||
+			strings.HasPrefix(at.path, ".tests[") {
 			return false
 		}
 		for _, folder := range ownFolders {

@@ -53,6 +53,23 @@ func (s *Sheet) Cell(st Style, words string, width int) string {
 	return s.Paint(st, words) + strings.Repeat(" ", max(0, width-text.Width(words))) + Gap
 }
 
+// Flow prints items after lead, with a separator between them, and breaks the line only
+// there. Further lines start with indent.
+func (s *Sheet) Flow(lead, indent, separator string, items []string) {
+	for i, item := range items {
+		switch {
+		case i == 0:
+			lead += item
+		case text.Width(lead+separator+item+strings.TrimSpace(separator)) > s.Width:
+			s.Line(Plain, lead+strings.TrimSpace(separator))
+			lead = indent + item
+		default:
+			lead += separator + item
+		}
+	}
+	s.Line(Plain, strings.TrimRight(lead, " "))
+}
+
 // Hanging prints words after lead, and continues them under their start.
 func (s *Sheet) Hanging(st Style, lead, words string) {
 	for _, piece := range text.Wrap(words, max(s.Width-len(lead), 10)) {

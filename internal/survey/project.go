@@ -4,13 +4,9 @@ package survey
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"flag"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
@@ -18,7 +14,6 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/disk"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
@@ -31,27 +26,18 @@ type Project struct {
 	Servers []*Server
 }
 
-// Server is one that a command works on.
-type Server struct {
-	*command.App                   // with the server's name on its messages
-	Entry        *clientfile.Entry // nil without --from
-	Config       *config.Config
-	Found        *Survey
-	Setup        *command.Setup
-	Failure      error
-}
-
 // OpenProject takes a command line that has --all, and was parsed as set and shared.
 // newSet makes another set with the command's own flags.
 func OpenProject(a *command.App, set *flag.FlagSet, shared *config.Config, args []string,
 	newSet func() *flag.FlagSet, skip func(*clientfile.Entry) string) (*Project, error) {
 	var err error
 	set.Visit(func(f *flag.Flag) {
-		if slices.Contains([]string{"pins", "name", "server", "strict", "names-only", "show"}, f.Name) {
+		if slices.Contains([]string{"pins", "name", "server", "names-only", "show", "args", "tool"}, f.Name) ||
+			f.Name == "strict" && set.Name() != "check" {
 			err = text.Errorf("--all contradicts --%s", f.Name).WithHint("that is for one server; drop one of the two")
 		}
 	})
-	if shared.Pins != "" || shared.Strict {
+	if shared.Pins != "" || shared.Strict && set.Name() != "check" {
 		err = cmp.Or(err, text.Errorf("--all contradicts the config's pins or strict").WithHint("they are for one server"))
 	}
 	if command.Given(set, "from") == "" {
@@ -93,25 +79,6 @@ func (p *Project) SideBySide(work func(*Server) error) {
 	all.Wait()
 }
 
-// Look surveys the server, with pins in place of its config's.
-func (s *Server) Look(ctx context.Context, pins *match.Pins) (err error) {
-	if s.Setup, err = s.Resolve(ctx, s.Config, pins); err != nil {
-		return err
-	}
-	if s.Found, err = Take(ctx, s.App, s.Setup); err != nil {
-		return err
-	}
-	return command.Refused(s.Found.Err)
-}
-
-// Tools returns all that Look found, kept or not.
-func (s *Server) Tools() (tools []match.Tool) {
-	for _, v := range s.Found.Verdicts {
-		tools = append(tools, v.Tool)
-	}
-	return tools
-}
-
 // Outcome reports each server's failure, and any shared rule that matches on no server.
 func (p *Project) Outcome() error {
 	code := 0
@@ -147,7 +114,7 @@ func (p *Project) reviewShared(tools []match.Tool) error {
 	policy := match.Policy{Rules: rules, Resolve: disk.Resolve, AllowEmpty: true, MayMatchNothing: p.Shared.MayMatchNothing}
 	// A server that already runs behind the relay may be what a rule was written for.
 	for _, entry := range p.File.Entries {
-		if c, err := RelayConfig(entry); err == nil {
+		if c, err := config.OfRelay(entry); err == nil {
 			labels, _ := c.Labels()
 			policy.MayMatchNothing = slices.Concat(policy.MayMatchNothing, labels)
 		}
@@ -164,29 +131,4 @@ func (p *Project) reviewShared(tools []match.Tool) error {
 		return command.Refused(fmt.Errorf("on all the servers together, %w", report.Err))
 	}
 	return nil
-}
-
-// RelayConfig reads what an entry that already runs the relay gives it.
-func RelayConfig(e *clientfile.Entry) (*config.Config, error) {
-	args, ok := e.RelayArgs()
-	if !ok {
-		return nil, errors.New("it does not run the relay")
-	}
-	args, path := slices.Clone(args), e.ConfigPath()
-	for i, arg := range args {
-		if path != "" && (arg == path || strings.HasSuffix(arg, "-config="+path)) {
-			args[i] = strings.TrimSuffix(arg, path) + ConfigOf(e)
-			break
-		}
-	}
-	return config.Parse(command.NewFlagSet("proxy"), args)
-}
-
-// ConfigOf returns the file that an entry gives as --config, or "".
-func ConfigOf(e *clientfile.Entry) string {
-	path, _ := worktree.Resolve(e.ConfigPath(), e.Dir)
-	if path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(e.Dir, path)
 }

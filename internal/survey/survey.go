@@ -46,6 +46,12 @@ type Survey struct {
 	match.Report
 }
 
+// Matches reports whether the rule with this label has any effect on the tools.
+func (s *Survey) Matches(label string) bool {
+	return slices.ContainsFunc(s.Counts, func(c match.Count) bool { return c.Rule == label && c.Matches > 0 }) ||
+		slices.ContainsFunc(s.Arguments, func(c match.ArgumentCount) bool { return c.Rule == label && c.Narrowed+c.Hidden > 0 })
+}
+
 // Kept returns the verdicts of the tools that the rules keep.
 func (s *Survey) Kept() []match.Verdict {
 	return slices.DeleteFunc(slices.Clone(s.Verdicts), func(v match.Verdict) bool { return !v.Kept })

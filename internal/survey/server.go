@@ -1,0 +1,128 @@
+//go:build !minimal
+
+package survey
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+)
+
+// Server is one that a command works on.
+type Server struct {
+	*command.App                   // with the server's name on its messages
+	Entry        *clientfile.Entry // nil without --from
+	Config       *config.Config
+	Found        *Survey
+	Setup        *command.Setup
+	Failure      error
+
+	// Unseen is why it cannot be known what the entry enforces, though it runs the relay.
+	Unseen error
+
+	second *match.Filter // the rules on names that stand beside an entry which is seen through
+}
+
+// Look surveys the server, with pins in place of its config's.
+func (s *Server) Look(ctx context.Context, pins *match.Pins) (err error) {
+	if s.Setup, err = s.Resolve(ctx, s.Config, pins); err != nil {
+		return err
+	}
+	if s.Found, err = Take(ctx, s.App, s.Setup); err != nil {
+		return err
+	}
+	s.Refilter()
+	return command.Refused(s.Found.Err)
+}
+
+// Tools returns all that Look found, kept or not.
+func (s *Server) Tools() (tools []match.Tool) {
+	for _, v := range s.Found.Verdicts {
+		tools = append(tools, v.Tool)
+	}
+	return tools
+}
+
+// OpenServer returns the one server of a command line that was parsed as set and c.
+func OpenServer(a *command.App, set *flag.FlagSet, c *config.Config) (s *Server, err error) {
+	s = &Server{App: a, Config: c}
+	if from := command.Given(set, "from"); from != "" {
+		s.Entry, err = clientfile.ReadEntry(from, command.Given(set, "server"))
+	}
+	return s, command.Usage(err)
+}
+
+// SeeThrough makes the config of an entry that runs the relay that relay's own. Started as a
+// server, the entry would hide its hidden tools and its rules from list and check alike.
+func (s *Server) SeeThrough(set *flag.FlagSet) error {
+	if s.Entry == nil || !s.Entry.RunsRelay() {
+		return nil
+	}
+	const unknown = "it is not known what the entry enforces, as "
+	if s.Entry.Args[0] != "proxy" {
+		s.Unseen = text.Errorf(unknown+"it runs the relay through %s", s.Entry.Command).
+			WithHint("make filter-mcp-tools the entry's command, or check its file with --config")
+	}
+	set.Visit(func(f *flag.Flag) {
+		if regexp.MustCompile(`^(pins|config|transport|ca-file|(stdio|header|oauth).*)$`).MatchString(f.Name) {
+			s.Unseen = text.Errorf(unknown+"--%s stands beside it", f.Name).WithHint("drop that flag, or --from")
+		}
+	})
+	if s.Unseen != nil {
+		return nil
+	}
+	beside := s.Config
+	own, err := config.OfRelay(s.Entry)
+	if err != nil {
+		return command.Usage(fmt.Errorf("the entry's relay: %w", err))
+	}
+	// More rules on arguments can only narrow, so they join the relay's. Another include
+	// rule would widen its own, so the rules on names are a filter of their own.
+	second := match.Policy{Rules: beside.Filter, Strict: beside.Strict && set.Name() != "check"}
+	own.Filter.Arguments, second.Rules.Arguments = slices.Concat(own.Filter.Arguments, beside.Filter.Arguments), nil
+	own.MayMatchNothing = slices.Concat(own.MayMatchNothing, beside.MayMatchNothing)
+	second.AllowEmpty, second.MayMatchNothing = own.AllowEmpty || beside.AllowEmpty, beside.MayMatchNothing
+	own.AuditLog, own.Verbose, own.MCPApps = beside.AuditLog, beside.Verbose, own.MCPApps || beside.MCPApps
+	if command.Given(set, "timeout") != "" {
+		own.Timeout = beside.Timeout
+	}
+	s.Config = own
+	s.second, err = match.Compile(second)
+	return command.Usage(err)
+}
+
+// Refilter hides what the rules beside a relay's entry hide of the tools that were found.
+func (s *Server) Refilter() {
+	if s.second == nil || !s.second.Restricts() {
+		return
+	}
+	found, more := s.Found, s.second.Apply(s.Tools())
+	for i, v := range more.Verdicts {
+		if found.Verdicts[i].Kept && !v.Kept {
+			found.Verdicts[i] = v
+		}
+	}
+	for _, warning := range more.Warnings {
+		s.Log("warning: " + warning)
+	}
+	found.Counts, found.Mistakes = slices.Concat(found.Counts, more.Counts), slices.Concat(found.Mistakes, more.Mistakes)
+	found.Err = cmp.Or(found.Err, more.Err)
+}
+
+// LookPinned is Look with the config's own pins.
+func (s *Server) LookPinned(ctx context.Context) error {
+	pins, err := command.LoadPins(s.Config)
+	if err != nil {
+		return err
+	}
+	return s.Look(ctx, pins)
+}
