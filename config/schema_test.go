@@ -34,6 +34,9 @@ func TestSchemaMatchesTheCode(t *testing.T) {
 	}
 	var check func(path string, s schema, want reflect.Type)
 	check = func(path string, s schema, want reflect.Type) {
+		if want == reflect.TypeFor[*json.RawMessage]() && string(s.Type) == `"object"` {
+			return // a call's arguments may hold anything
+		}
 		if want.Kind() == reflect.Pointer {
 			want = want.Elem()
 		}

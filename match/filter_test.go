@@ -92,6 +92,7 @@ func TestEveryMatchIsCountedAndExplained(t *testing.T) {
 		Counts:   []Count{{"includeGlob:docs_*", 2}, {"includeGlob:*_delete", 1}, {"exclude:docs_delete", 1}, {"exclude:user_remov", 0}},
 		Warnings: list{`rule exclude:user_remov matches no tool; the nearest name is "user_remove"`},
 	}
+	want.Mistakes = want.Warnings
 	if diff := cmp.Diff(want, report, cmp.Comparer(func(Tool, Tool) bool { return true })); diff != "" {
 		t.Error(diff)
 	}

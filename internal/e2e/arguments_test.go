@@ -37,7 +37,7 @@ func TestTheAuditLogNamesRuleAndArgumentButNoValue(t *testing.T) {
 	c.ask(callLabel(3, `{"owner":"acme"}`), ran(3, "label"))
 	c.end(0)
 	s.served("tools/call label", 1)
-	sample := decisions(t, root+"/testdata/formats/audit-v1-arguments.jsonl")
+	sample := decisions(t, root+"/testdata/formats/audit-v1-problems.jsonl")
 	like(t, decisions(t, path), sample+`{"event":"call","tool":"label","allowed":true…}`+"\n")
 	mustNotShow(t, "private-value", readFile(t, path), c.stderr.String())
 	mustNotShow(t, "acme", readFile(t, path))
@@ -45,7 +45,8 @@ func TestTheAuditLogNamesRuleAndArgumentButNoValue(t *testing.T) {
 
 func TestStoredAuditLinesWithArgumentsOpenWhole(t *testing.T) {
 	t.Parallel()
-	for line := range strings.Lines(readFile(t, root+"/testdata/formats/audit-v1-arguments.jsonl")) {
+	sample := func(name string) string { return readFile(t, root+"/testdata/formats/audit-v1-"+name+".jsonl") }
+	for line := range strings.Lines(sample("arguments") + sample("problems") + sample("values")) {
 		var entry audit.Entry
 		must(t, json.Unmarshal([]byte(line), &entry))
 		again, _ := json.Marshal(entry)
@@ -158,7 +159,7 @@ func TestListPointsOutWhatTheRulesMiss(t *testing.T) {
 	t.Parallel()
 	s := newServer(t, "http").serve(toolsWithArguments)
 	list(t, s.with("--allow-arg", "label:owner=acme", "--arg-under", "write:path=docs")...).is(t, 0,
-		"…owner…unrestricted…\n  read\n…not read-only…\n  move\n…delete…\n  label\n…--allow-arg…label:method=create…", "")
+		"…near a limited one:\n  owner: read\n  path: read\n…not read-only…\n  move\n…delete…\n  label\n…--allow-arg…label:method=create…", "")
 
 	bare := list(t, s.flags...)
 	bare.is(t, 0, "…delete…\n  label\n…--allow-arg…label:method=create…", "")

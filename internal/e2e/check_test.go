@@ -65,7 +65,7 @@ func TestCheckAgreesWithTheProxy(t *testing.T) {
 func TestCheckUsage(t *testing.T) {
 	t.Parallel()
 	demo := []string{"--demo"}
-	check(t, demo).is(t, 2, "", "…--tool…")
+	check(t, demo, "--args", "{}").is(t, 2, "", "…--tool…")
 	for _, written := range []string{"", "{path:docs}", `{} {}`, `{},"name":"other"`, "\"\xff\""} {
 		check(t, demo, "--tool", "docs_read", "--args", written).is(t, 2, "", "…--args is not…\nhint: …")
 	}

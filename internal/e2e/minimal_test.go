@@ -64,9 +64,9 @@ func TestMinimalEnforcesWhatTheFullBuildWrote(t *testing.T) {
 {"event":"call","tool":"move","allowed":false,"rule":"exclude:move","name":"filter"}
 {"event":"call","tool":"read","allowed":false,"rule":"pins:changed","name":"filter"}
 {"event":"call","tool":"added","allowed":false,"rule":"pins:new","name":"filter"}
-{"event":"call","tool":"label","allowed":false,"rule":"allow:label:owner","argument":"owner","name":"filter"}
+{"event":"call","tool":"label","allowed":false,"rule":"allow:label:owner","argument":"owner","problem":"outside","name":"filter"}
 {"event":"call","tool":"label","allowed":true,"rule":"pins","name":"filter"}
-{"event":"call","tool":"write","allowed":false,"rule":"under:write:path","argument":"path","name":"filter"}
+{"event":"call","tool":"write","allowed":false,"rule":"under:write:path","argument":"path","problem":"outside","name":"filter"}
 {"event":"call","tool":"write","allowed":true,"rule":"pins","name":"filter"}
 {"event":"call","tool":"whoami","allowed":true,"rule":"pins","name":"filter"}
 `)

@@ -75,10 +75,10 @@ func TestCheckAndTheAuditLogNameThePlace(t *testing.T) {
 		"--arg-like", "send:to,cc?=*@acme.example", "--deny-arg", "*path=.env*", "--arg-range", "copies?=1..3")
 	check(t, flags, "--tool", "send").is(t, 0, "allowed…like:send:to\n…like:send:cc\n…range:*:copies\n…deny:*:*path\n", "")
 	c, logged := proxy(t, flags...).handshake(), ""
-	for _, test := range []struct{ member, rule, argument string }{
-		{`"cc":["private@other.example"]`, "like:send:cc", "cc"},
-		{`"files":[{},{"path":"private/.env"}]`, "deny:*:*path", "files[1].path"},
-		{`"copies":4`, "range:*:copies", "copies"},
+	for _, test := range []struct{ member, rule, argument, problem string }{
+		{`"cc":["private@other.example"]`, "like:send:cc", "cc", "outside"},
+		{`"files":[{},{"path":"private/.env"}]`, "deny:*:*path", "files[1].path", "denied"},
+		{`"copies":4`, "range:*:copies", "copies", "outside"},
 	} {
 		arguments := `{"to":"a@acme.example",` + test.member + `}`
 		ruling := fmt.Sprintf(`"tool":"send","allowed":false,"rule":%q,"argument":%q`, test.rule, test.argument)
@@ -86,7 +86,7 @@ func TestCheckAndTheAuditLogNameThePlace(t *testing.T) {
 		got.is(t, 3, "…", "")
 		like(t, withoutSpace(got.stdout), "{"+ruling+",…")
 		c.ask(callWith(1, "send", arguments), refusal(1, test.argument))
-		logged += `{"event":"call",` + ruling + "}\n"
+		logged += `{"event":"call",` + ruling + `,"problem":"` + test.problem + "\"}\n"
 	}
 	c.end(0)
 	like(t, decisions(t, log), logged)
@@ -117,7 +117,7 @@ func TestListPointsOutWhatAnyKindOfRuleMisses(t *testing.T) {
 		"--arg-like=write:path=docs/**", "--deny-arg=write:path=.env", "--arg-under=write:*path*=docs",
 		"--arg-under=write,label:path?,owner?=docs",
 	} {
-		list(t, s.with(flag)...).is(t, 0, "…with path unrestricted:\n  read\n…", "")
+		list(t, s.with(flag)...).is(t, 0, "…near a limited one:\n…  path: read\n…", "")
 	}
 }
 

@@ -80,10 +80,11 @@ func TestListAllFitsALongName(t *testing.T) {
 	}
 }
 
-func TestListAllSaysThatARelayShowsOnlyItsKeptTools(t *testing.T) {
+func TestListAllSeesThroughARelayOrSaysThatItCannot(t *testing.T) {
 	t.Parallel()
 	c := newCheckout(t, fmt.Sprintf(`"a":{"command":%s,"args":["proxy","--demo","--read-only"]}`, jsonrpc.Quote(binary)))
-	c.listAll().is(t, 0, "…", "…a: it runs the relay, so the tools that it hides are not counted\n…")
+	c.listAll("--json").is(t, 0, `…"total": 7,…"removed": 4,…`, "")
+	c.listAll("--stdio-env=A=b").is(t, 0, "…", "…a: it runs the relay, so the tools that it hides are not counted\n…")
 }
 
 func TestListAll(t *testing.T) {
