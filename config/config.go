@@ -76,7 +76,6 @@ func (t Test) fault() string {
 type launch struct {
 	dir string
 	env map[string]string
-	err error // why one of those variables, or an argument, could not be filled
 }
 
 func (l launch) lookup(name string) (string, bool) {

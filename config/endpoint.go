@@ -22,7 +22,7 @@ import (
 // value to secrets.
 func (c *Config) Endpoint(ctx context.Context, secrets *Secrets) (transport.Endpoint, error) {
 	u := c.Upstream
-	if err := cmp.Or(u.check(), c.launch.err); err != nil {
+	if err := u.check(); err != nil {
 		return nil, err
 	}
 	r := resolver{secrets.set(), u.dir, cmp.Or(c.Timeout, transport.DefaultTimeout), c.launch}
@@ -60,27 +60,26 @@ func (r resolver) command(u Upstream) (transport.Endpoint, error) {
 	if u.InheritCwd {
 		command.Dir = words[1]
 	}
-	command.Dir = cmp.Or(under(r.launch.dir, command.Dir), r.launch.dir)
-	for name, value := range r.launch.env {
-		if command.Env = append(command.Env, name+"="+value); looksSecret(name + "=" + value) {
-			r.secrets.Add(value)
-		}
-	}
 	for _, name := range slices.Sorted(maps.Keys(u.Env)) {
 		if name == "" || strings.Contains(name, "=") {
 			return nil, text.Errorf("env has an invalid name").WithHint("a variable's name cannot be empty or hold =")
 		}
-		value, err := r.expand(u.Env[name], name)
+		value, err := r.childVariable(name, u.Env[name])
 		if err != nil {
 			return nil, fmt.Errorf("env %s: %w", name, err)
 		}
-		if looksSecret(name + "=" + value) {
-			r.secrets.AddKey(value)
-		}
-		r.secrets.Scan(name, value)
 		command.Env = append(command.Env, name+"="+value)
 	}
 	return command, nil
+}
+
+func (r resolver) childVariable(name, template string) (string, error) {
+	value, err := r.expand(template, name)
+	if looksSecret(name + "=" + value) {
+		r.secrets.AddKey(value)
+	}
+	r.secrets.Scan(name, value)
+	return value, err
 }
 
 // Secrets are the values that must not be printed. The zero value is ready, and

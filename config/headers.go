@@ -126,7 +126,7 @@ func (r resolver) run(ctx context.Context, argv []string) (string, error) {
 	}
 	defer func() { _ = output.Close() }()
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Stdout = r.dir, theirs
+	cmd.Dir, cmd.Stdout, cmd.Env = r.dir, theirs, append(os.Environ(), r.launch.environ()...)
 	process, err := proc.Start(cmd)
 	_ = theirs.Close()
 	if err != nil {

@@ -204,7 +204,7 @@ func (c *Config) relocate(dir string) error {
 func (c *Config) respell(template, dir string, tops ...string) (string, error) {
 	before, folder, after, err := c.cutConfigDir(template)
 	for _, top := range tops {
-		if rest, ok := strings.CutPrefix(template, top); ok && top != "" && (rest == "" || os.IsPathSeparator(rest[0])) {
+		if rest, ok := strings.CutPrefix(template, top); ok && top != "" && isBelow(rest) {
 			before, folder, after = "", tops[0], rest
 		}
 	}
@@ -219,6 +219,11 @@ func (c *Config) respell(template, dir string, tops ...string) (string, error) {
 		return before + folder + after, nil
 	}
 	return before + strings.TrimSuffix("${configDir}/"+filepath.ToSlash(relative), "/.") + after, nil
+}
+
+// isBelow reports whether rest may follow ${configDir} and mean the same. A .. there would be resolved.
+func isBelow(rest string) bool {
+	return rest == "" || os.IsPathSeparator(rest[0]) && !strings.HasPrefix(filepath.ToSlash(rest)+"/", "/../")
 }
 
 // moveTo respells the rules and the tests for a file in dir.

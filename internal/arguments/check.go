@@ -19,6 +19,9 @@ type Violation struct {
 	Message  string // tells the model what would pass
 	Problem  Problem
 
+	// Condition is the one that refuses, or nil if the fault is in the call's form. Labels can repeat.
+	Condition *Condition
+
 	from jsonrpc.Value // the call, from the refused value on
 }
 
@@ -150,7 +153,7 @@ func (w *walk) object(n *node, at []cursor) {
 func (w *walk) topLevelKey(key, name string, isRepeated bool) {
 	switch {
 	case w.leftOut[name] != nil:
-		w.fail(w.leftOut[name].Label, Forbidden, "must be left out")
+		w.fail(w.leftOut[name].Label, Forbidden, "must be left out").Condition = w.leftOut[name]
 	case w.isStrict && !w.schema.Declares(key) && !slices.Contains(w.extra, key):
 		w.fail(Undeclared, Forbidden, "is not one of this tool's, which are "+w.offered())
 	case w.isStrict && isRepeated:
@@ -283,7 +286,7 @@ func (w *walk) refuse(c cursor, problem Problem, at []cursor, n *node) {
 	case c.Optional && c.Kind != Deny && n.defaults == nil:
 		lead = "must be left out, or "
 	}
-	w.fail(c.Label, problem, lead+demand)
+	w.fail(c.Label, problem, lead+demand).Condition = c.Condition
 }
 
 var typeWords = map[types]string{tString: "string", tInteger: "number", tFraction: "number", tBoolean: "boolean"}
@@ -296,7 +299,7 @@ func (c *Condition) wordsFor(values []scalar) string {
 	return c.Words()
 }
 
-func (w *walk) fail(rule string, problem Problem, demand string) {
+func (w *walk) fail(rule string, problem Problem, demand string) *Violation {
 	var place []byte
 	argument := 0 // the argument is the array, and not one of its elements
 	for i, s := range w.place {
@@ -310,16 +313,17 @@ func (w *walk) fail(rule string, problem Problem, demand string) {
 	// The keys may be anything that a client wrote. They stay whole in Argument, so that
 	// a secret in them can be redacted before they are cut.
 	message := fmt.Sprintf("the argument %q %s", text.Shorten(string(place), 100), demand)
-	w.keep(&Violation{rule, string(place[:argument]), message, problem, w.from})
+	return w.keep(&Violation{rule, string(place[:argument]), message, problem, nil, w.from})
 }
 
 // keep takes a violation, which may be nil. The first one ends the walk of a real call.
-func (w *walk) keep(v *Violation) {
+func (w *walk) keep(v *Violation) *Violation {
 	if w.all == nil {
 		w.violation = cmp.Or(w.violation, v)
 	} else if v != nil {
 		*w.all = append(*w.all, v)
 	}
+	return v
 }
 
 // offered lists the arguments that the advertised schema has.

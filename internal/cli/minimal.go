@@ -13,11 +13,11 @@ func unknownCommand(name string) error {
 		WithHint("it has proxy alone; write and check the policy with the full build")
 }
 
-const mainHelp = `This is the minimal build of filter-mcp-tools. It serves one filtered stdio server
-on stdin and stdout, and has no network code and no other command.
+const mainHelp = `This is the minimal build of filter-mcp-tools. It serves one filtered stdio
+server on stdin and stdout, and has no network code and no other command.
 
 Usage: filter-mcp-tools proxy --config FILE
        filter-mcp-tools proxy [flags] -- SERVER ARGS...
-
-It also takes --stdio-cwd, --stdio-env, --timeout, --max-message-bytes and --verbose.
-` + rulesHelp
+` + rulesHelp + `
+Server: --stdio-cwd, --stdio-env, --timeout, --max-message-bytes and --verbose.
+`

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"regexp"
 	"runtime"
 	"strings"
@@ -100,5 +101,35 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		must(t, json.Unmarshal([]byte(line), &entry))
 		again, _ := json.Marshal(entry)
 		like(t, string(again)+"\n", line)
+	}
+}
+
+func TestTheAuditLogSaysWhyInBothBuilds(t *testing.T) {
+	t.Parallel()
+	const key = "9fK2mQ7xL4pZ8vB1"
+	long := strings.Repeat("x", 250)
+	for _, begin := range []func(*testing.T, ...string) *exec.Cmd{
+		minimalCommand, func(_ *testing.T, args ...string) *exec.Cmd { return command(args...) },
+	} {
+		log, want := t.TempDir()+"/audit.jsonl", ""
+		c := start(t, begin(t, newServer(t, "stdio").serve(pushTool).with("KEY="+key, "proxy", "--stdio-env=TOKEN=${KEY}",
+			"--audit-log", log, "--audit-values", "--arg-under=branch=ai", "--deny-arg=files.path=.env", "--forbid-arg=owner",
+		)...)).handshake()
+		for _, test := range [][2]string{
+			{`{"remoteBranch":"private"}`, `"missing"`},
+			{`{"remoteBranch":"private", "branch" : "main"}`, `"outside","value":"main"`},
+			{`{"branch":"ai/../main"}`, `"dotSegment","value":"ai/../main"`},
+			{`{"branch":7}`, `"wrongType","value":"7"`},
+			{`{"owner":""}`, `"forbidden","value":""`},
+			{`{"files":[{"path":"a"},{"content":"private","path":".env"}]}`, `"denied","value":".env"`},
+			{`{"branch":"` + long + key + `"}`, `"outside","value":"` + long + `[redac"`},
+			{`{"branch":"` + long + `12345é"}`, `"outside","value":"` + long + `12345"`},
+		} {
+			c.ask(callWith(1, "push", test[0]), refusal(1, ""))
+			want += `{"event":"call",…"problem":` + test[1] + "}\n"
+		}
+		c.end(0)
+		like(t, decisions(t, log), want)
+		mustNotShow(t, "private", readFile(t, log))
 	}
 }

@@ -143,7 +143,8 @@ func Differences(s *survey.Server, old *match.Pins) map[string]string {
 	for _, tool := range old.Tools() {
 		isPinned[tool.Name] = true
 	}
-	compared := slices.DeleteFunc(slices.Clone(s.Found.Catalog.Report().Verdicts), func(v match.Verdict) bool { return !v.Kept && !isPinned[v.Name] })
+	compared := slices.Clone(s.Found.Catalog.Report().Verdicts)
+	compared = slices.DeleteFunc(compared, func(v match.Verdict) bool { return !v.Kept && !isPinned[v.Name] })
 	now, changed := ToPin(s.App, compared, s.Setup.Masks, old)
 	summary := summarizeDrift(findDrift(old, match.NewPins("", now), changed))
 	for _, name := range summary.Added {

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
@@ -18,16 +19,18 @@ import (
 
 // This file shows a reviewer what the rules limit in each tool, and what they leave free.
 
-// argumentsOf lists a tool's arguments by name. One that only holds others is left out,
-// unless it is limited as a whole, and then those are.
+// argumentsOf lists a tool's arguments by name, each with the conditions that it does not inherit.
+// One with none is free, and is left out if it only holds others or lies in a limited one.
 func argumentsOf(v match.Verdict) (listed []arguments.Argument) {
 	all := arguments.ReadSchema(v.Definition).Arguments(v.Restriction.Conditions()...)
-	isLimited, isHolder := map[string]bool{}, map[string]bool{}
+	limits, isHolder := map[string][]*arguments.Condition{}, map[string]bool{}
 	for _, a := range all {
-		isLimited[a.Name], isHolder[a.Holder] = isLimited[a.Name] || isLimited[a.Holder] || a.Conditions != nil, true
+		limits[a.Name], isHolder[a.Holder] = slices.Concat(limits[a.Name], limits[a.Holder], a.Conditions), true
 	}
 	for _, a := range all {
-		if !isLimited[a.Holder] && (isLimited[a.Name] || !isHolder[a.Name]) {
+		isInherited := func(c *arguments.Condition) bool { return slices.Contains(limits[a.Holder], c) }
+		a.Conditions = slices.DeleteFunc(a.Conditions, isInherited)
+		if len(a.Conditions) > 0 || limits[a.Name] == nil && !isHolder[a.Name] {
 			listed = append(listed, a)
 		}
 	}
@@ -69,7 +72,7 @@ func printArguments(s *sheet.Sheet, tools []row, safe func(string) string) {
 	}
 	for _, v := range tools {
 		var limits, free []string
-		for _, a := range argumentsOf(v.Verdict) {
+		for _, a := range v.arguments() {
 			for _, c := range a.Conditions {
 				limits = append(limits, safe(a.Name)+" "+text.Escape(brief(c)))
 			}
@@ -86,27 +89,24 @@ func printArguments(s *sheet.Sheet, tools []row, safe func(string) string) {
 
 // nearLimits names the free arguments that may do what a limited one may not, such as
 // remoteBranch beside branch.
-func nearLimits(s *sheet.Sheet, kept []match.Verdict, rules []*arguments.Condition) {
-	limited, free := map[string]bool{}, map[string][]string{}
-	note := func(name string) {
-		for _, word := range wordsOf(name) {
-			limited[word] = true
-		}
-	}
+func nearLimits(s *sheet.Sheet, kept []row, rules []*arguments.Condition) {
+	free := map[string][]string{}
+	var limited []string
 	for _, c := range rules { // the tools that it narrows may all be hidden
-		note(c.Name)
+		limited = append(limited, wordsOf(c.Name)...)
 	}
-	for i := 0; i < len(kept) && rules != nil; i++ {
-		for _, a := range argumentsOf(kept[i]) {
+	for _, v := range kept {
+		for _, a := range v.arguments() {
 			if a.Conditions != nil {
-				note(a.Name)
+				limited = append(limited, wordsOf(a.Name)...)
 			} else {
-				free[a.Name] = append(free[a.Name], text.Escape(kept[i].Name))
+				free[a.Name] = append(free[a.Name], text.Escape(v.Name))
 			}
 		}
 	}
+	limited = slices.Compact(slices.Sorted(slices.Values(limited)))
 	maps.DeleteFunc(free, func(name string, _ []string) bool {
-		return !slices.ContainsFunc(wordsOf(name), func(word string) bool { return limited[word] })
+		return !slices.ContainsFunc(wordsOf(name), func(word string) bool { return slices.Contains(limited, word) })
 	})
 	if len(free) == 0 {
 		return
@@ -122,23 +122,20 @@ func nearLimits(s *sheet.Sheet, kept []match.Verdict, rules []*arguments.Conditi
 	s.Line(sheet.Dim, gap+"This is a guess by name. To see every free argument, pass --args.")
 }
 
-var (
-	wordBreak = regexp.MustCompile(`([\p{Ll}\d])(\p{Lu})|(\p{Lu})(\p{Lu}\p{Ll}{2})`)
-	plural    = regexp.MustCompile(`(ch|sh|ss|x)es$|([^s])s$`)
-)
+var wordBreak = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`([\p{Ll}\d])(\p{Lu})|(\p{Lu})(\p{Lu}\p{Ll}{2})|[-*]`)
+})
 
-// wordsOf returns a name's last part, and the words of that which say what it is about.
+// wordsOf returns a name's last part, and the stems of the words in that which say what it is about.
 func wordsOf(name string) []string {
 	name = strings.TrimSuffix(name, ".*")
 	last := name[strings.LastIndexByte(name, '.')+1:]
 	words := []string{"=" + last}
-	spaced := strings.ToLower(wordBreak.ReplaceAllString(last, "$1${3}_$2$4"))
-	for word := range strings.FieldsFuncSeq(spaced, func(r rune) bool { return r == '_' || r == '-' || r == '*' }) {
-		if stem, ok := strings.CutSuffix(word, "ies"); ok {
-			word = stem + "y"
-		}
-		if word = plural.ReplaceAllString(word, "$1$2"); !slices.Contains([]string{"id", "name", "key", "number", "type"}, word) {
-			words = append(words, word)
+	for word := range strings.SplitSeq(strings.ToLower(wordBreak().ReplaceAllString(last, "$1${3}_$2$4")), "_") {
+		// A word and its plural have one stem: branch and branches, cache and caches, entry and entries.
+		stem := strings.ReplaceAll(strings.TrimRight(word, "es"), "y", "i")
+		if !slices.Contains([]string{"", "id", "nam", "kei", "number", "tip"}, stem) {
+			words = append(words, stem)
 		}
 	}
 	return words

@@ -80,11 +80,11 @@ func Check(ctx context.Context, a *command.App, args []string) error {
 	case *flags.tools != nil:
 		return checkCall(ctx, s, flags, set)
 	}
-	v := &verification{server: s, offline: flags.offline}
+	v := &verification{server: s, flags: flags}
 	if err := v.run(ctx, set); err != nil {
 		return err
 	}
-	return conclude(a, []*verification{v}, v, flags.asJSON)
+	return conclude(a, flags, v, v)
 }
 
 // checkCall opens no audit log, since nothing is called.
@@ -106,6 +106,9 @@ func checkCall(ctx context.Context, s *survey.Server, flags *checkFlags, set *fl
 		if v.Name == call.Name && !v.Kept && decision.Outcome == gate.Allow { // by the rules beside a relay's entry
 			decision = gate.Decision{Rule: v.Rule}
 		}
+	}
+	if decision.Outcome == gate.Allow && found.Err != nil { // a mistake in those rules
+		return command.Refused(found.Err)
 	}
 	outcome := ruling{Tool: call.Name, Allowed: decision.Outcome == gate.Allow, Rule: decision.Rule}
 	var refusal error

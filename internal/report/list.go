@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
@@ -84,8 +85,8 @@ func List(ctx context.Context, a *command.App, args []string) error {
 	if err := log.Record(relay.ListEntry(found.Catalog.Summary())); err != nil {
 		a.Log("the audit log cannot be written: " + text.Sentence(err))
 	}
-	shown := priced(found.Verdicts)
-	total := summarize(shown)
+	all := priced(found.Verdicts)
+	shown := slices.Clone(all)
 	if flags.show == "kept" || flags.show == "removed" {
 		shown = slices.DeleteFunc(shown, func(v row) bool { return v.Kept != (flags.show == "kept") })
 	}
@@ -94,7 +95,7 @@ func List(ctx context.Context, a *command.App, args []string) error {
 	}
 	switch {
 	case flags.asJSON:
-		err = a.PrintJSON(reportOf(a, found, shown, total))
+		err = a.PrintJSON(reportOf(a, found, shown, summarize(all)))
 	case flags.namesOnly:
 		var names strings.Builder
 		for _, v := range shown {
@@ -102,7 +103,7 @@ func List(ctx context.Context, a *command.App, args []string) error {
 		}
 		err = a.Print(names.String())
 	default:
-		err = a.Print(table(a, found, shown, total, flags.args))
+		err = a.Print(table(a, found, all, shown, flags.args))
 	}
 	return cmp.Or(err, command.Refused(found.Err))
 }
@@ -181,7 +182,7 @@ func reportOf(a *command.App, found *survey.Survey, shown []row, total summary) 
 		}
 		if tool.NarrowedBy = labels(v.Restriction.Conditions()); v.Kept {
 			tool.Arguments = []jsonArgument{}
-			for _, argument := range argumentsOf(v.Verdict) {
+			for _, argument := range v.arguments() {
 				tool.Arguments = append(tool.Arguments, jsonArgument{redact(argument.Name), labels(argument.Conditions)})
 			}
 		}
@@ -214,15 +215,16 @@ func toolTokens(v match.Verdict) int {
 	return int(math.Round(float64(size+rest.Len()) / bytesPerToken))
 }
 
-// row is a tool in a report, with its cost worked out once.
+// row is a tool in a report, with its cost and its arguments worked out once.
 type row struct {
 	match.Verdict
-	tokens int
+	tokens    int
+	arguments func() []arguments.Argument
 }
 
 func priced(verdicts []match.Verdict) (rows []row) {
 	for _, v := range verdicts {
-		rows = append(rows, row{v, toolTokens(v)})
+		rows = append(rows, row{v, toolTokens(v), sync.OnceValue(func() []arguments.Argument { return argumentsOf(v) })})
 	}
 	return rows
 }

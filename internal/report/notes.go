@@ -11,15 +11,14 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
 // notes point out, among the kept tools, what the rules are most likely to have missed.
-func notes(s *sheet.Sheet, kept []match.Verdict, rules []*arguments.Condition) {
-	note(s, kept, "%s marked destructive:", func(v match.Verdict) bool { return v.Destructive })
+func notes(s *sheet.Sheet, kept []row, rules []*arguments.Condition) {
+	note(s, kept, "%s marked destructive:", func(v row) bool { return v.Destructive })
 	if len(rules) > 0 {
 		nearLimits(s, kept, rules)
-		note(s, kept, "%s not read-only, with no allow or under rule:", func(v match.Verdict) bool {
+		note(s, kept, "%s not read-only, with no allow or under rule:", func(v row) bool {
 			return !v.ReadOnly && !slices.ContainsFunc(v.Restriction.Conditions(), func(c *arguments.Condition) bool {
 				return c.Kind != arguments.Forbid && c.Kind != arguments.Deny
 			})
@@ -29,7 +28,7 @@ func notes(s *sheet.Sheet, kept []match.Verdict, rules []*arguments.Condition) {
 }
 
 // note names the tools that picks, under a heading that format makes of their count.
-func note(s *sheet.Sheet, kept []match.Verdict, format string, picks func(match.Verdict) bool) {
+func note(s *sheet.Sheet, kept []row, format string, picks func(row) bool) {
 	var names []string
 	for _, v := range kept {
 		if picks(v) {
@@ -45,16 +44,16 @@ func note(s *sheet.Sheet, kept []match.Verdict, format string, picks func(match.
 
 // deletingActions names the tools whose enum still offers to delete, and shows the
 // flag that would narrow one of them.
-func deletingActions(s *sheet.Sheet, kept []match.Verdict) {
+func deletingActions(s *sheet.Sheet, kept []row) {
 	deletes := regexp.MustCompile(`(^|[^A-Za-z])(?i:delete|remove|destroy|drop|erase|purge|wipe)($|[^a-zA-Z])|` +
 		`^(delete|remove|destroy|drop|erase|purge|wipe)[A-Z]|[a-z](Delete|Remove|Destroy|Drop|Erase|Purge|Wipe)($|[^a-z])`)
 	example := ""
-	note(s, kept, "%s with an action such as delete or remove:", func(v match.Verdict) bool {
+	note(s, kept, "%s with an action such as delete or remove:", func(v row) bool {
 		if v.ReadOnly {
 			return false
 		}
 		offers := false
-		for _, a := range argumentsOf(v) {
+		for _, a := range v.arguments() {
 			name, choices := a.Name, a.Choices()
 			others := slices.DeleteFunc(slices.Clone(choices), deletes.MatchString)
 			if len(others) == len(choices) {

@@ -18,15 +18,17 @@ import (
 // maxNarrowed is how many narrowed tools have their arguments shown without --args.
 const maxNarrowed = 12
 
-func table(a *command.App, found *survey.Survey, shown []row, total summary, withArguments bool) string {
-	s := sheet.For(a.Stdout)
+func table(a *command.App, found *survey.Survey, all, shown []row, withArguments bool) string {
+	s, total := sheet.For(a.Stdout), summarize(all)
 	server := strings.TrimSpace(cmp.Or(found.Server.Name, "unnamed server") + " " + found.Server.Version)
 	s.Line(sheet.Bold, text.Shorten(a.Safe(server+" (MCP "+found.Server.ProtocolVersion+")"), s.Width))
-	kept := slices.DeleteFunc(slices.Clone(shown), func(v row) bool { return !v.Kept })
+	isHidden := func(v row) bool { return !v.Kept }
+	kept := slices.DeleteFunc(slices.Clone(shown), isHidden)
 	if len(shown) > 0 && !withArguments {
 		s.Line(sheet.Plain, "")
 		printTools(s, shown, a.Secrets.Redact)
-		if kept = slices.DeleteFunc(kept, func(v row) bool { return v.Restriction.Conditions() == nil }); len(kept) > maxNarrowed {
+		kept = slices.DeleteFunc(kept, func(v row) bool { return v.Restriction.Conditions() == nil })
+		if len(kept) > maxNarrowed {
 			kept = nil
 		}
 	}
@@ -35,7 +37,7 @@ func table(a *command.App, found *survey.Survey, shown []row, total summary, wit
 	s.Line(sheet.Plain, "")
 	s.Line(sheet.Bold, fmt.Sprintf("%d of %s kept, about %s of %s tokens (an estimate)",
 		total.Kept, text.Plural(total.Total, "tool"), roughTokens(total.KeptTokens), roughTokens(total.Tokens)))
-	notes(s, found.Kept(), found.Conditions)
+	notes(s, slices.DeleteFunc(all, isHidden), found.Conditions)
 	return s.String()
 }
 
@@ -126,7 +128,8 @@ func printCounts(s *sheet.Sheet, found *survey.Survey) {
 		line(i, "MATCHES"+gap+"RULE", fmt.Sprintf("%7d", c.Matches), c.Rule, c.Matches)
 	}
 	for i, c := range found.Arguments {
-		line(i, "NARROWS"+gap+"HIDES"+gap+"ARGUMENT RULE", fmt.Sprintf("%7d%s%5d", c.Narrowed, gap, c.Hidden), c.Rule+" "+brief(found.Conditions[i]), c.Narrowed)
+		figures := fmt.Sprintf("%7d%s%5d", c.Narrowed, gap, c.Hidden)
+		line(i, "NARROWS"+gap+"HIDES"+gap+"ARGUMENT RULE", figures, c.Rule+" "+brief(found.Conditions[i]), c.Narrowed)
 	}
 }
 

@@ -6,23 +6,18 @@ import (
 	"cmp"
 	"context"
 	"flag"
-	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pins"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/survey"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
@@ -34,11 +29,10 @@ type verification struct {
 	Untested []string  `json:"untested"`
 	Error    string    `json:"error,omitempty"`
 
-	server  *survey.Server
-	offline bool
-	filter  *match.Filter
-	drift   map[string]string // how each tool differs from its pin
-	guarded map[string]bool   // the labels of the conditions that a test relies on
+	server *survey.Server
+	flags  *checkFlags
+	filter *match.Filter     // offline, in place of the server
+	drift  map[string]string // how each tool differs from its pin
 }
 
 type failure struct {
@@ -63,18 +57,18 @@ func verifyAll(ctx context.Context, a *command.App, flags *checkFlags, set *flag
 		}
 		return ""
 	})
-	for i := 0; err == nil && i < len(skipped); i++ {
-		if !slices.ContainsFunc(p.File.Entries, func(e *clientfile.Entry) bool { return e.Name == skipped[i] }) {
-			err = text.Errorf("--skip names %q, which is no entry", skipped[i]).WithHint("correct or remove it")
-		}
-	}
 	if err != nil {
-		return command.Usage(err)
+		return err
+	}
+	for _, name := range skipped {
+		if !slices.ContainsFunc(p.File.Entries, func(e *clientfile.Entry) bool { return e.Name == name }) {
+			return command.Usage(text.Errorf("--skip names %q, which is no entry", name).WithHint("correct or remove it"))
+		}
 	}
 	all := make([]*verification, len(p.Servers))
 	var running sync.WaitGroup
 	for i, s := range p.Servers {
-		v := &verification{Name: s.Entry.Name, server: s, offline: flags.offline}
+		v := &verification{Name: s.Entry.Name, server: s, flags: flags}
 		all[i] = v
 		running.Go(func() {
 			if s.Failure = v.run(ctx, set); s.Failure != nil {
@@ -83,95 +77,76 @@ func verifyAll(ctx context.Context, a *command.App, flags *checkFlags, set *flag
 		})
 	}
 	running.Wait()
-	err = conclude(a, all, map[string][]*verification{"servers": all}, flags.asJSON)
-	return cmp.Or(p.Outcome(), err)
+	return cmp.Or(p.Outcome(), conclude(a, flags, map[string][]*verification{"servers": all}, all...))
 }
 
 // conclude prints a line for each failure and a total, or else whole as JSON.
-func conclude[T any](a *command.App, all []*verification, whole T, asJSON bool) (refusal error) {
-	lines, passed, failed := "", 0, 0
+func conclude(a *command.App, flags *checkFlags, whole any, all ...*verification) (refusal error) {
+	lines, passed := "", 0
 	for _, v := range all {
-		passed, failed = passed+v.Passed, failed+len(v.Failures)+min(len(v.Error), 1)
-		for _, f := range v.Failures {
-			place := slices.DeleteFunc([]string{v.Name, f.Kind, f.Tool, f.Message}, func(part string) bool { return part == "" })
-			lines += "FAIL " + text.Escape(strings.Join(place, ": ")) + "\n"
+		passed += v.Passed
+		for _, f := range append(v.Failures, failure{Message: v.Error}) {
+			if parts := []string{v.Name, f.Kind, f.Tool, f.Message}; f.Message != "" {
+				parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+				lines += "FAIL " + text.Escape(strings.Join(parts, ": ")) + "\n"
+				refusal = command.Refused(command.ErrReported)
+			}
 		}
 	}
-	if failed > 0 {
-		refusal = command.Refused(command.ErrReported)
-	}
-	if asJSON {
+	if flags.asJSON {
 		return cmp.Or(a.PrintJSON(whole), refusal)
 	}
-	return cmp.Or(a.Print(lines+text.Plural(passed, "test")+" passed, "+text.Plural(failed, "failure")+"\n"), refusal)
+	total := text.Plural(passed, "test") + " passed, " + text.Plural(strings.Count(lines, "\n"), "failure")
+	return cmp.Or(a.Print(lines+total+"\n"), refusal)
 }
 
 // run returns an error only if the config could not be checked.
 func (v *verification) run(ctx context.Context, set *flag.FlagSet) error {
 	s := v.server
-	v.Failures, v.Untested, v.guarded = []failure{}, []string{}, map[string]bool{}
+	v.Failures, v.Untested = []failure{}, []string{}
 	// Alone, an entry may be the server of a policy that stands beside it.
-	if e := s.Entry; e != nil && !e.RunsRelay() && (v.Name != "" || s.Config.Pins == "" && s.Config.Tests == nil) {
+	if s.Entry != nil && !s.Entry.RunsRelay() && (v.flags.all || s.Config.Pins == "" && s.Config.Tests == nil) {
 		v.fail("policy", "", "the entry does not run the relay, so nothing filters its server")
 		return nil
 	}
 	if s.Failure != nil {
 		return s.Failure
 	}
-	excused := s.Config.MayMatchNothing
-	if e := s.Entry; e != nil { // a stale name in the client's own lists is not the policy's mistake
-		for _, name := range slices.Concat(e.Include, e.Exclude) {
-			s.Config.MayMatchNothing = append(s.Config.MayMatchNothing, "include:"+name, "exclude:"+name, "excludeGlob:"+name)
-		}
+	var byClient []string // a stale name in the client's own lists is not the policy's mistake
+	if s.Entry != nil {
+		byClient = s.Config.ClientLabels(s.Entry)
 	}
-	beside := len(s.Config.MayMatchNothing)
-	if err := s.SeeThrough(set); err != nil || s.Unseen != nil {
-		if err == nil {
-			v.fail("policy", "", text.Sentence(s.Unseen))
-		}
+	s.Config.MayMatchNothing, s.Config.Strict = slices.Concat(s.Config.MayMatchNothing, byClient), false
+	if err := s.SeeThrough(set); s.Unseen != nil {
+		v.fail("policy", "", text.Sentence(s.Unseen))
+		return nil
+	} else if err != nil {
 		return err
 	}
-	excused = slices.Concat(excused, s.Config.MayMatchNothing[:len(s.Config.MayMatchNothing)-beside])
 	if err := v.look(ctx); err != nil {
 		return err
 	}
-	for i, test := range s.Config.Tests {
-		call, err := s.Config.ArgumentsOf(test)
-		if err != nil {
-			return command.Usage(fmt.Errorf("test %d: %w", i+1, err))
-		}
-		if fault := v.try(test, call); fault != "" {
-			v.fail("test", test.Tool, fmt.Sprintf("test %d expects %q, but %s", i+1, test.Expect, fault))
-		} else {
-			v.Passed++
-		}
-	}
-	v.reviewGuards(command.Given(set, "strict") == "true")
-	if excused = slices.DeleteFunc(excused, s.Found.Matches); len(excused) > 0 {
+	excused := slices.DeleteFunc(slices.Clone(s.Config.MayMatchNothing), func(label string) bool {
+		return v.flags.offline || slices.Contains(byClient, label) || s.Found.Matches(label)
+	})
+	if len(excused) > 0 {
 		s.Log("mayMatchNothing excuses " + strings.Join(excused, ", "))
 	}
-	return nil
+	isStrict, _ := strconv.ParseBool(command.Given(set, "strict"))
+	return v.runTests(isStrict)
 }
 
 // look finds the tools, and what is wrong with the policy and the pins. The rules are applied
 // without the pins, so that drift cannot pass for a rule that hides a tool.
 func (v *verification) look(ctx context.Context) error {
 	s := v.server
+	s.Config.Strict = false // each mistake is to be named, and not only the first
 	pinned, err := command.LoadPins(s.Config)
-	if s.Config.Strict = false; err == nil { // each mistake is to be named, and not only the first
-		v.filter, err = command.Compile(s.Config, match.Policy{})
-	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case v.offline && pinned == nil:
-		return command.Usage(text.Errorf("--offline takes the tools from the pins, and there are none").
-			WithHint(`set "pins" in the config, and run ` + "`filter-mcp-tools pin`"))
-	case v.offline:
-		s.Found = &survey.Survey{Report: v.filter.Apply(pinned.Tools())}
-		s.Refilter()
-		s.Log("offline: drift, mistakes that need the whole catalog, and whether a hidden tool exists are not checked")
-		return nil
+	}
+	if v.flags.offline {
+		return v.lookOffline(pinned)
 	}
 	if err := s.Look(ctx, nil); s.Found == nil {
 		return err
@@ -186,7 +161,7 @@ func (v *verification) look(ctx context.Context) error {
 		v.fail("policy", "", mistake)
 	}
 	switch {
-	case len(s.Found.Verdicts) == 0 && !v.filter.Restricts(): // there is nothing to guard
+	case len(s.Found.Verdicts) == 0 && !s.Setup.Filter.Restricts(): // there is nothing to guard
 	case s.Found.Err != nil:
 		v.fail("policy", "", text.Sentence(s.Found.Err))
 	case pinned == nil && len(s.Config.Tests) == 0:
@@ -195,101 +170,25 @@ func (v *verification) look(ctx context.Context) error {
 	return nil
 }
 
-// try returns "" if a test passes for the right reason, and otherwise what is so instead.
-func (v *verification) try(test config.Test, call jsonrpc.Value) string {
-	named := slices.DeleteFunc(slices.Clone(v.server.Found.Verdicts), func(tool match.Verdict) bool { return tool.Name != test.Tool })
-	isHidden := test.Expect == "hidden"
-	switch {
-	case v.drift[test.Tool] != "":
-		return v.drift[test.Tool]
-	case len(named) == 0 && !v.offline:
-		return noteOn(test.Tool, v.server.Found.Verdicts)
-	case len(named) == 0 && !isHidden:
-		return "the tool is not pinned"
-	case len(named) == 0:
-		// Its marks and schema are not known, so any rule that covers it could hide it.
-		guess := v.filter.Apply([]match.Tool{{Name: test.Tool}})
-		if guess.Verdicts[0].Kept && !slices.ContainsFunc(guess.Arguments, func(c match.ArgumentCount) bool { return c.Matches > 0 }) {
-			return "no rule could hide the tool"
-		}
-		return ""
-	case isHidden && named[0].Kept:
-		return "the tool is kept"
-	case !named[0].Kept && (!isHidden || slices.Contains([]string{"invalidName", "duplicateName", gate.InvalidHeaderMark}, named[0].Rule)):
-		return "the tool is hidden by " + named[0].Rule
-	case isHidden, call == nil && test.Expect == "allowed":
-		return ""
+func (v *verification) lookOffline(pinned *match.Pins) (err error) {
+	s := v.server
+	if pinned == nil {
+		return command.Usage(text.Errorf("--offline takes the tools from the pins, and there are none").
+			WithHint(`set "pins" in the config, and run ` + "`filter-mcp-tools pin`"))
 	}
-	declared := map[string]bool{}
-	for _, name := range slices.Concat(arguments.AddedByClients, v.server.Config.Filter.ExtraArguments) {
-		declared[name] = true
+	if v.filter, err = command.Compile(s.Config, match.Policy{}); err != nil {
+		return err
 	}
-	var violations []*arguments.Violation
-	for _, tool := range named {
-		violations = append(violations, tool.Restriction.Violations(call)...)
-		for _, a := range arguments.ReadSchema(tool.Definition).Arguments() {
-			declared[a.Name], declared[a.Holder+"."] = true, true
-		}
+	s.Log("offline: drift, mistakes that need the whole catalog, and whether a hidden tool exists are not checked")
+	if s.Found = v.suppose(pinned.Tools()...); len(s.Found.Kept()) == 0 && !s.Config.AllowEmpty {
+		v.fail("policy", "", survey.ErrNoneKept.Error())
 	}
-	if key := undeclaredKey(call, "", declared); key != "" {
-		return fmt.Sprintf("the tool has no argument %q", key)
-	}
-	return v.judge(test, violations)
+	return nil
 }
 
-// undeclaredKey finds a typo, which could have a test refused for lacking the argument that it
-// meant to give. In declared, NAME. says that the members of NAME are known.
-func undeclaredKey(value jsonrpc.Value, prefix string, declared map[string]bool) (found string) {
-	for element := range value.Elements() {
-		found = cmp.Or(found, undeclaredKey(element, prefix, declared))
-	}
-	for key, member := range value.Members() {
-		name, _ := key.Text()
-		if !declared[prefix+name] && (prefix == "" || declared[prefix] && !declared[prefix+"*"]) {
-			return prefix + name
-		}
-		found = cmp.Or(found, undeclaredKey(member, prefix+name+".", declared))
-	}
+// suppose applies the rules to tools that no server has listed.
+func (v *verification) suppose(tools ...match.Tool) *survey.Survey {
+	found := &survey.Survey{Report: v.filter.Apply(tools)}
+	v.server.Refilter(found)
 	return found
-}
-
-var index = regexp.MustCompile(`\[\d+\]`)
-
-// judge holds the refusals of a kept tool's call against what a test expects.
-func (v *verification) judge(test config.Test, violations []*arguments.Violation) string {
-	isRefused := false
-	for _, violation := range violations {
-		if test.Expect == "allowed" || strings.HasPrefix(violation.Rule, "arguments:") {
-			return violation.Rule + " refuses the call: " + violation.Message
-		}
-		// A test may name the place, with or without its indexes, or the name that the rule has.
-		place := violation.Argument
-		names := []string{place, index.ReplaceAllString(place, "")}
-		if slices.Contains(names, test.Argument) || strings.HasSuffix(violation.Rule, ":"+test.Argument) ||
-			strings.Contains(violation.Message, strconv.Quote(test.Argument)+" must") {
-			isRefused, v.guarded[violation.Rule] = true, true
-		}
-	}
-	if test.Expect == "refused" && !isRefused {
-		return fmt.Sprintf("no rule on %q refuses the call", test.Argument)
-	}
-	return ""
-}
-
-// reviewGuards names the conditions that could be deleted with no test failing.
-func (v *verification) reviewGuards(isStrict bool) {
-	for _, tool := range v.server.Found.Kept() {
-		for _, label := range labels(tool.Restriction.Conditions()) {
-			if !v.guarded[label] && !slices.Contains(v.Untested, label) {
-				v.Untested = append(v.Untested, label)
-			}
-		}
-	}
-	for _, label := range v.Untested {
-		if message := "rule " + label + " refuses no test, so nothing guards it"; isStrict {
-			v.fail("policy", "", message)
-		} else {
-			v.server.Log("warning: " + message)
-		}
-	}
 }

@@ -182,7 +182,7 @@ func (p *plan) mistakes(excused []string) string {
 	if err != nil {
 		return err.Error()
 	}
-	report := filter.Apply(p.Tools())
+	report := filter.Apply(p.Found.Tools())
 	return fmt.Sprint(report.Warnings, report.Err)
 }
 

@@ -85,7 +85,7 @@ func (p *Project) Outcome() error {
 	var tools []match.Tool
 	for _, s := range p.Servers {
 		if s.Found != nil {
-			tools = append(tools, s.Tools()...)
+			tools = append(tools, s.Found.Tools()...)
 		}
 		if s.Failure != nil {
 			s.Report(s.Failure)
@@ -93,7 +93,8 @@ func (p *Project) Outcome() error {
 		}
 	}
 	// A server that gave no list may have what a rule is for.
-	if p.Servers != nil && !slices.ContainsFunc(p.Servers, func(s *Server) bool { return s.Found == nil }) {
+	gaveNoList := func(s *Server) bool { return s.Found == nil || s.Found.Catalog == nil }
+	if p.Servers != nil && !slices.ContainsFunc(p.Servers, gaveNoList) {
 		if err := p.reviewShared(tools); err != nil {
 			p.Report(err)
 			code = cmp.Or(code, command.CodeOf(err))
@@ -119,6 +120,7 @@ func (p *Project) reviewShared(tools []match.Tool) error {
 			policy.MayMatchNothing = slices.Concat(policy.MayMatchNothing, labels)
 		}
 	}
+	policy.Strict = p.Shared.Strict
 	filter, err := match.Compile(policy)
 	if err != nil {
 		return command.Usage(err)

@@ -5,10 +5,11 @@ package survey
 import (
 	"cmp"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
-	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
@@ -37,19 +38,19 @@ func (s *Server) Look(ctx context.Context, pins *match.Pins) (err error) {
 	if s.Setup, err = s.Resolve(ctx, s.Config, pins); err != nil {
 		return err
 	}
+	if s.second != nil {
+		s.Setup.Endpoint, err = config.AsLaunched(s.Entry, s.Setup.Endpoint, (*config.Secrets)(&s.Secrets))
+	}
+	if err != nil {
+		return command.Usage(err)
+	}
 	if s.Found, err = Take(ctx, s.App, s.Setup); err != nil {
 		return err
 	}
-	s.Refilter()
-	return command.Refused(s.Found.Err)
-}
-
-// Tools returns all that Look found, kept or not.
-func (s *Server) Tools() (tools []match.Tool) {
-	for _, v := range s.Found.Verdicts {
-		tools = append(tools, v.Tool)
+	for _, warning := range s.Refilter(s.Found) {
+		s.Log("warning: " + warning)
 	}
-	return tools
+	return command.Refused(s.Found.Err)
 }
 
 // OpenServer returns the one server of a command line that was parsed as set and c.
@@ -73,7 +74,8 @@ func (s *Server) SeeThrough(set *flag.FlagSet) error {
 			WithHint("make filter-mcp-tools the entry's command, or check its file with --config")
 	}
 	set.Visit(func(f *flag.Flag) {
-		if regexp.MustCompile(`^(pins|config|transport|ca-file|(stdio|header|oauth).*)$`).MatchString(f.Name) {
+		family, _, _ := strings.Cut(f.Name, "-")
+		if slices.Contains([]string{"pins", "config", "transport", "ca", "stdio", "header", "oauth"}, family) {
 			s.Unseen = text.Errorf(unknown+"--%s stands beside it", f.Name).WithHint("drop that flag, or --from")
 		}
 	})
@@ -87,36 +89,38 @@ func (s *Server) SeeThrough(set *flag.FlagSet) error {
 	}
 	// More rules on arguments can only narrow, so they join the relay's. Another include
 	// rule would widen its own, so the rules on names are a filter of their own.
-	second := match.Policy{Rules: beside.Filter, Strict: beside.Strict && set.Name() != "check"}
-	own.Filter.Arguments, second.Rules.Arguments = slices.Concat(own.Filter.Arguments, beside.Filter.Arguments), nil
+	own.Filter.Arguments, beside.Filter.Arguments = slices.Concat(own.Filter.Arguments, beside.Filter.Arguments), nil
 	own.MayMatchNothing = slices.Concat(own.MayMatchNothing, beside.MayMatchNothing)
-	second.AllowEmpty, second.MayMatchNothing = own.AllowEmpty || beside.AllowEmpty, beside.MayMatchNothing
+	own.AllowEmpty, own.Strict = own.AllowEmpty || beside.AllowEmpty, own.Strict || beside.Strict
 	own.AuditLog, own.Verbose, own.MCPApps = beside.AuditLog, beside.Verbose, own.MCPApps || beside.MCPApps
 	if command.Given(set, "timeout") != "" {
 		own.Timeout = beside.Timeout
 	}
-	s.Config = own
-	s.second, err = match.Compile(second)
-	return command.Usage(err)
+	s.Config, beside.AllowEmpty = own, true // Refilter judges what both keep
+	s.second, err = command.Compile(beside, match.Policy{})
+	return err
 }
 
-// Refilter hides what the rules beside a relay's entry hide of the tools that were found.
-func (s *Server) Refilter() {
+// Refilter hides what the rules beside a relay's entry hide, and returns their warnings.
+func (s *Server) Refilter(found *Survey) []string {
 	if s.second == nil || !s.second.Restricts() {
-		return
+		return nil
 	}
-	found, more := s.Found, s.second.Apply(s.Tools())
+	more := s.second.Apply(found.Tools())
 	for i, v := range more.Verdicts {
 		if found.Verdicts[i].Kept && !v.Kept {
 			found.Verdicts[i] = v
 		}
 	}
-	for _, warning := range more.Warnings {
-		s.Log("warning: " + warning)
-	}
 	found.Counts, found.Mistakes = slices.Concat(found.Counts, more.Counts), slices.Concat(found.Mistakes, more.Mistakes)
-	found.Err = cmp.Or(found.Err, more.Err)
+	if found.Err = cmp.Or(found.Err, more.Err); len(found.Kept()) == 0 && !s.Config.AllowEmpty {
+		found.Err = cmp.Or(found.Err, ErrNoneKept)
+	}
+	return more.Warnings
 }
+
+// ErrNoneKept is the refusal of an empty list, where no one filter has seen the whole catalog.
+var ErrNoneKept = errors.New("no tools are kept; check the rules with `list`, or accept it with --allow-empty")
 
 // LookPinned is Look with the config's own pins.
 func (s *Server) LookPinned(ctx context.Context) error {

@@ -48,8 +48,18 @@ type Survey struct {
 
 // Matches reports whether the rule with this label has any effect on the tools.
 func (s *Survey) Matches(label string) bool {
-	return slices.ContainsFunc(s.Counts, func(c match.Count) bool { return c.Rule == label && c.Matches > 0 }) ||
-		slices.ContainsFunc(s.Arguments, func(c match.ArgumentCount) bool { return c.Rule == label && c.Narrowed+c.Hidden > 0 })
+	narrows := func(c match.ArgumentCount) bool { return c.Rule == label && c.Narrowed+c.Hidden > 0 }
+	return slices.ContainsFunc(s.Arguments, narrows) ||
+		slices.ContainsFunc(s.Counts, func(c match.Count) bool { return c.Rule == label && c.Matches > 0 }) ||
+		slices.ContainsFunc(s.Verdicts, func(v match.Verdict) bool { return "descriptions:"+v.Name == label })
+}
+
+// Tools returns all that were found, kept or not.
+func (s *Survey) Tools() (tools []match.Tool) {
+	for _, v := range s.Verdicts {
+		tools = append(tools, v.Tool)
+	}
+	return tools
 }
 
 // Kept returns the verdicts of the tools that the rules keep.

@@ -1,0 +1,155 @@
+//go:build !minimal
+
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+)
+
+// This file runs a config's tests, each of which must pass for the right reason.
+
+// trial is one run of those tests.
+type trial struct {
+	*verification
+	declared map[string]members // by tool, as far as a test has needed them
+	guarded  map[*arguments.Condition]bool
+}
+
+// members lists the arguments that lie directly in each argument, and under "" those at the top.
+type members map[string][]string
+
+// runTests also names the conditions that could be deleted with no test failing.
+func (v *verification) runTests(isStrict bool) error {
+	t := trial{v, map[string]members{}, map[*arguments.Condition]bool{}}
+	for i, test := range v.server.Config.Tests {
+		call, err := v.server.Config.ArgumentsOf(test)
+		if err != nil {
+			return command.Usage(fmt.Errorf("test %d: %w", i+1, err))
+		}
+		if fault := t.try(test, call); fault != "" {
+			v.fail("test", test.Tool, fmt.Sprintf("test %d expects %q, but %s", i+1, test.Expect, fault))
+		} else {
+			v.Passed++
+		}
+	}
+	for _, tool := range v.server.Found.Kept() {
+		for _, c := range tool.Restriction.Conditions() {
+			if t.guarded[c] || slices.Contains(v.Untested, c.Label) {
+				continue
+			}
+			v.Untested = append(v.Untested, c.Label)
+			if message := "rule " + c.Label + " refuses no test, so nothing guards it"; isStrict {
+				v.fail("policy", "", message)
+			} else {
+				v.server.Log("warning: " + message)
+			}
+		}
+	}
+	return nil
+}
+
+// defects hide a tool whatever the rules say.
+var defects = []string{"invalidName", "duplicateName", gate.InvalidHeaderMark}
+
+// try returns "" if a test passes, and otherwise what is so instead.
+func (t trial) try(test config.Test, call jsonrpc.Value) string {
+	all, isHidden := t.server.Found.Verdicts, test.Expect == "hidden"
+	named := slices.DeleteFunc(slices.Clone(all), func(tool match.Verdict) bool { return tool.Name != test.Tool })
+	switch {
+	case t.drift[test.Tool] != "":
+		return t.drift[test.Tool]
+	case len(named) == 0 && !t.flags.offline:
+		return noteOn(test.Tool, all)
+	case len(named) == 0 && !isHidden:
+		return "the tool is not pinned"
+	case len(named) == 0:
+		// Its marks and schema are not known, so any rule that covers it could hide it.
+		guess := t.suppose(match.Tool{Name: test.Tool})
+		covers := func(c match.ArgumentCount) bool { return c.Matches > 0 }
+		if guess.Verdicts[0].Kept && !slices.ContainsFunc(guess.Arguments, covers) {
+			return "no rule could hide the tool"
+		}
+		return ""
+	case isHidden && named[0].Kept:
+		return "the tool is kept"
+	case !named[0].Kept && (!isHidden || slices.Contains(defects, named[0].Rule)):
+		return "the tool is hidden by " + named[0].Rule
+	case isHidden, call == nil && test.Expect == "allowed":
+		return ""
+	}
+	if key := t.membersOf(named).undeclared(call, ""); key != "" {
+		return fmt.Sprintf("the tool has no argument %q", key)
+	}
+	return t.judge(test, named, call)
+}
+
+// membersOf takes all the definitions of one name.
+func (t trial) membersOf(named []match.Verdict) members {
+	m := t.declared[named[0].Name]
+	if m == nil {
+		m = members{"": slices.Concat(arguments.AddedByClients, t.server.Config.Filter.ExtraArguments)}
+		for _, tool := range named {
+			for _, a := range arguments.ReadSchema(tool.Definition).Arguments() {
+				m[a.Holder] = append(m[a.Holder], a.Name)
+			}
+		}
+		t.declared[named[0].Name] = m
+	}
+	return m
+}
+
+// undeclared finds a typo, which could have a test refused for lacking the argument that it meant to give.
+func (m members) undeclared(value jsonrpc.Value, holder string) (found string) {
+	for element := range value.Elements() {
+		found = cmp.Or(found, m.undeclared(element, holder))
+	}
+	for key, member := range value.Members() {
+		name, _ := key.Text()
+		if holder != "" {
+			name = holder + "." + name
+		}
+		if known := m[holder]; known != nil && !slices.Contains(known, name) && !slices.Contains(known, holder+".*") {
+			return name
+		}
+		found = cmp.Or(found, m.undeclared(member, name))
+	}
+	return found
+}
+
+var index = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[\d+\]`) })
+
+// judge holds the refusals of a kept tool's call against what a test expects.
+func (t trial) judge(test config.Test, named []match.Verdict, call jsonrpc.Value) string {
+	var refusing []*arguments.Condition
+	for _, tool := range named {
+		for _, v := range tool.Restriction.Violations(call) {
+			if test.Expect == "allowed" || strings.HasPrefix(v.Rule, "arguments:") {
+				return v.Rule + " refuses the call: " + v.Message
+			}
+			// A test may name the place, with or without its indexes, or the name that the rule has.
+			if test.Argument == v.Argument || test.Argument == index().ReplaceAllString(v.Argument, "") ||
+				v.Condition != nil && test.Argument == v.Condition.Name {
+				refusing = append(refusing, v.Condition)
+			}
+		}
+	}
+	for _, c := range refusing {
+		t.guarded[c] = true
+	}
+	if test.Expect == "refused" && refusing == nil {
+		return fmt.Sprintf("no rule on %q refuses the call", test.Argument)
+	}
+	return ""
+}
