@@ -79,6 +79,7 @@ func main() {
 		fmt.Printf("\nListing ten times the tools takes the relay %.1f times as long.\n", many/few)
 	}
 	c.reportRules()
+	c.reportCheck(dir)
 	if c.remote == "" {
 		fmt.Println("\nmcp-remote is not on the PATH, so it was left out.")
 	}
