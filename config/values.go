@@ -65,6 +65,10 @@ func (c *Config) fillRules(fill func(name string, fallback *string) (string, err
 	})
 }
 
+var configDir = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)^(.*)\$\{configDir\}((?:[/\\]\.\.)*)([/\\].*)?$`)
+})
+
 // cutConfigDir finds ${configDir} with the /.. steps after it, and resolves them to a
 // folder. If there is none, before is the whole template.
 func (c *Config) cutConfigDir(template string) (before, folder, after string, err error) {
@@ -72,7 +76,7 @@ func (c *Config) cutConfigDir(template string) (before, folder, after string, er
 	if count == 0 {
 		return template, "", "", nil
 	}
-	parts := regexp.MustCompile(`(?s)^(.*)\$\{configDir\}((?:[/\\]\.\.)*)([/\\].*)?$`).FindStringSubmatch(template)
+	parts := configDir().FindStringSubmatch(template)
 	if parts == nil || c.dir == "" || count > 1 {
 		return "", "", "", text.Errorf("%q cannot be filled", template).
 			WithHint("${configDir} may stand once in a value of a config file, at its end or before a /")

@@ -20,25 +20,18 @@ import (
 
 // This file runs a config's tests, each of which must pass for the right reason.
 
-// trial is one run of those tests.
-type trial struct {
-	*verification
-	declared map[string]members // by tool, as far as a test has needed them
-	guarded  map[*arguments.Condition]bool
-}
-
 // members lists the arguments that lie directly in each argument, and under "" those at the top.
 type members map[string][]string
 
 // runTests also names the conditions that could be deleted with no test failing.
 func (v *verification) runTests(isStrict bool) error {
-	t := trial{v, map[string]members{}, map[*arguments.Condition]bool{}}
+	v.declared = map[string]members{}
 	for i, test := range v.server.Config.Tests {
 		call, err := v.server.Config.ArgumentsOf(test)
 		if err != nil {
 			return command.Usage(fmt.Errorf("test %d: %w", i+1, err))
 		}
-		if fault := t.try(test, call); fault != "" {
+		if fault := v.try(test, call); fault != "" {
 			v.fail("test", test.Tool, fmt.Sprintf("test %d expects %q, but %s", i+1, test.Expect, fault))
 		} else {
 			v.Passed++
@@ -46,7 +39,7 @@ func (v *verification) runTests(isStrict bool) error {
 	}
 	for _, tool := range v.server.Found.Kept() {
 		for _, c := range tool.Restriction.Conditions() {
-			if t.guarded[c] || slices.Contains(v.Untested, c.Label) {
+			if slices.Contains(v.guarded, c) || slices.Contains(v.Untested, c.Label) {
 				continue
 			}
 			v.Untested = append(v.Untested, c.Label)
@@ -64,19 +57,19 @@ func (v *verification) runTests(isStrict bool) error {
 var defects = []string{"invalidName", "duplicateName", gate.InvalidHeaderMark}
 
 // try returns "" if a test passes, and otherwise what is so instead.
-func (t trial) try(test config.Test, call jsonrpc.Value) string {
-	all, isHidden := t.server.Found.Verdicts, test.Expect == "hidden"
+func (v *verification) try(test config.Test, call jsonrpc.Value) string {
+	all, isHidden := v.server.Found.Verdicts, test.Expect == "hidden"
 	named := slices.DeleteFunc(slices.Clone(all), func(tool match.Verdict) bool { return tool.Name != test.Tool })
 	switch {
-	case t.drift[test.Tool] != "":
-		return t.drift[test.Tool]
-	case len(named) == 0 && !t.flags.offline:
+	case v.drift[test.Tool] != "":
+		return v.drift[test.Tool]
+	case len(named) == 0 && !v.flags.offline:
 		return noteOn(test.Tool, all)
 	case len(named) == 0 && !isHidden:
 		return "the tool is not pinned"
 	case len(named) == 0:
 		// Its marks and schema are not known, so any rule that covers it could hide it.
-		guess := t.suppose(match.Tool{Name: test.Tool})
+		guess := v.suppose(match.Tool{Name: test.Tool})
 		covers := func(c match.ArgumentCount) bool { return c.Matches > 0 }
 		if guess.Verdicts[0].Kept && !slices.ContainsFunc(guess.Arguments, covers) {
 			return "no rule could hide the tool"
@@ -89,23 +82,27 @@ func (t trial) try(test config.Test, call jsonrpc.Value) string {
 	case isHidden, call == nil && test.Expect == "allowed":
 		return ""
 	}
-	if key := t.membersOf(named).undeclared(call, ""); key != "" {
+	var violations []*arguments.Violation
+	for _, tool := range named {
+		violations = append(violations, tool.Restriction.Violations(call)...)
+	}
+	if key := v.membersOf(named).undeclared(call, ""); key != "" {
 		return fmt.Sprintf("the tool has no argument %q", key)
 	}
-	return t.judge(test, named, call)
+	return v.judge(test, violations)
 }
 
 // membersOf takes all the definitions of one name.
-func (t trial) membersOf(named []match.Verdict) members {
-	m := t.declared[named[0].Name]
+func (v *verification) membersOf(named []match.Verdict) members {
+	m := v.declared[named[0].Name]
 	if m == nil {
-		m = members{"": slices.Concat(arguments.AddedByClients, t.server.Config.Filter.ExtraArguments)}
+		m = members{"": slices.Concat(arguments.AddedByClients, v.server.Config.Filter.ExtraArguments)}
 		for _, tool := range named {
 			for _, a := range arguments.ReadSchema(tool.Definition).Arguments() {
 				m[a.Holder] = append(m[a.Holder], a.Name)
 			}
 		}
-		t.declared[named[0].Name] = m
+		v.declared[named[0].Name] = m
 	}
 	return m
 }
@@ -131,25 +128,19 @@ func (m members) undeclared(value jsonrpc.Value, holder string) (found string) {
 var index = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[\d+\]`) })
 
 // judge holds the refusals of a kept tool's call against what a test expects.
-func (t trial) judge(test config.Test, named []match.Verdict, call jsonrpc.Value) string {
-	var refusing []*arguments.Condition
-	for _, tool := range named {
-		for _, v := range tool.Restriction.Violations(call) {
-			if test.Expect == "allowed" || strings.HasPrefix(v.Rule, "arguments:") {
-				return v.Rule + " refuses the call: " + v.Message
-			}
-			// A test may name the place, with or without its indexes, or the name that the rule has.
-			if test.Argument == v.Argument || test.Argument == index().ReplaceAllString(v.Argument, "") ||
-				v.Condition != nil && test.Argument == v.Condition.Name {
-				refusing = append(refusing, v.Condition)
-			}
+func (v *verification) judge(test config.Test, violations []*arguments.Violation) (fault string) {
+	if test.Expect == "refused" {
+		fault = fmt.Sprintf("no rule on %q refuses the call", test.Argument)
+	}
+	for _, got := range violations {
+		if test.Expect == "allowed" || strings.HasPrefix(got.Rule, "arguments:") {
+			return got.Rule + " refuses the call: " + got.Message
+		}
+		// A test may name the place, with or without its indexes, or the name that the rule has.
+		if test.Argument == got.Argument || test.Argument == index().ReplaceAllString(got.Argument, "") ||
+			got.Condition != nil && test.Argument == got.Condition.Name {
+			fault, v.guarded = "", append(v.guarded, got.Condition)
 		}
 	}
-	for _, c := range refusing {
-		t.guarded[c] = true
-	}
-	if test.Expect == "refused" && refusing == nil {
-		return fmt.Sprintf("no rule on %q refuses the call", test.Argument)
-	}
-	return ""
+	return fault
 }

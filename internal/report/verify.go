@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pins"
@@ -29,10 +30,12 @@ type verification struct {
 	Untested []string  `json:"untested"`
 	Error    string    `json:"error,omitempty"`
 
-	server *survey.Server
-	flags  *checkFlags
-	filter *match.Filter     // offline, in place of the server
-	drift  map[string]string // how each tool differs from its pin
+	server   *survey.Server
+	flags    *checkFlags
+	filter   *match.Filter          // offline, in place of the server
+	drift    map[string]string      // how each tool differs from its pin
+	declared map[string]members     // by tool, as far as a test has needed them
+	guarded  []*arguments.Condition // those that refuse a test
 }
 
 type failure struct {
@@ -117,11 +120,12 @@ func (v *verification) run(ctx context.Context, set *flag.FlagSet) error {
 		byClient = s.Config.ClientLabels(s.Entry)
 	}
 	s.Config.MayMatchNothing, s.Config.Strict = slices.Concat(s.Config.MayMatchNothing, byClient), false
-	if err := s.SeeThrough(set); s.Unseen != nil {
+	if err := s.SeeThrough(set); err != nil {
+		return err
+	}
+	if s.Unseen != nil {
 		v.fail("policy", "", text.Sentence(s.Unseen))
 		return nil
-	} else if err != nil {
-		return err
 	}
 	if err := v.look(ctx); err != nil {
 		return err
@@ -142,10 +146,10 @@ func (v *verification) look(ctx context.Context) error {
 	s := v.server
 	s.Config.Strict = false // each mistake is to be named, and not only the first
 	pinned, err := command.LoadPins(s.Config)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if v.flags.offline {
+	case v.flags.offline:
 		return v.lookOffline(pinned)
 	}
 	if err := s.Look(ctx, nil); s.Found == nil {

@@ -39,10 +39,9 @@ func (s *Server) Look(ctx context.Context, pins *match.Pins) (err error) {
 		return err
 	}
 	if s.second != nil {
-		s.Setup.Endpoint, err = config.AsLaunched(s.Entry, s.Setup.Endpoint, (*config.Secrets)(&s.Secrets))
-	}
-	if err != nil {
-		return command.Usage(err)
+		if s.Setup.Endpoint, err = config.AsLaunched(s.Entry, s.Setup.Endpoint, (*config.Secrets)(&s.Secrets)); err != nil {
+			return command.Usage(err)
+		}
 	}
 	if s.Found, err = Take(ctx, s.App, s.Setup); err != nil {
 		return err
