@@ -9,6 +9,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/release/static"
@@ -93,7 +94,8 @@ func pack(version string, b build) (name string, archive []byte, err error) {
 	}
 	files := []file{{name: filepath.Base(binary), path: binary, mode: 0o755}}
 	docs, _ := filepath.Glob("docs/*.md")
-	for _, path := range append([]string{"README.md", "SECURITY.md", "config/schema.json"}, docs...) {
+	examples, _ := filepath.Glob("examples/*.json")
+	for _, path := range slices.Concat([]string{"README.md", "SECURITY.md", "config/schema.json"}, docs, examples) {
 		files = append(files, file{name: filepath.ToSlash(path), path: path, mode: 0o644})
 	}
 	for i := range files {

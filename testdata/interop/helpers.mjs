@@ -1,8 +1,8 @@
 // Starts the relay, the servers and the SDK's client, and stops them when a test ends.
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, readdir, readFile, readlink, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -30,6 +30,13 @@ export function textOf(result) {
   return text;
 }
 
+/** Runs a command to its end, whatever its exit code. */
+export function outcomeOf(command, args, options) {
+  return new Promise((done) => {
+    execFile(command, args, options, (error, stdout, stderr) => done({ code: error ? error.code : 0, stdout, stderr }));
+  });
+}
+
 const cleanups = new WeakMap();
 
 /** Like t.after, but last in, first out, so that a relay shuts down while its server is still up. */
@@ -48,6 +55,19 @@ export async function tempFolder(t) {
   const folder = await mkdtemp(join(tmpdir(), 'interop-'));
   defer(t, () => rm(folder, { recursive: true }));
   return folder;
+}
+
+/** All that lies in a folder, with no link followed. */
+export async function snapshot(folder) {
+  const read = (entry, path) => {
+    if (entry.isDirectory()) return snapshot(path);
+    return entry.isSymbolicLink() ? readlink(path) : readFile(path, 'utf8');
+  };
+  const found = {};
+  for (const entry of await readdir(folder, { withFileTypes: true })) {
+    found[entry.name] = await read(entry, join(folder, entry.name));
+  }
+  return found;
 }
 
 /** Everything that has arrived from one source, in order. */

@@ -1,10 +1,10 @@
 // onDisk in front of the real server-filesystem, judged by what is read and what changes on disk.
 import assert from 'node:assert/strict';
-import { mkdir, readdir, readFile, readlink, realpath, symlink, writeFile } from 'node:fs/promises';
+import { mkdir, realpath, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { connect, official, tempFolder, textOf } from './helpers.mjs';
+import { connect, official, snapshot, tempFolder, textOf } from './helpers.mjs';
 
 const secret = 'KEY=not-for-the-model';
 const writers = ['write_file', 'edit_file', 'create_directory', 'move_file'];
@@ -35,19 +35,6 @@ async function start(t, { via, onDisk = true }) {
   await writeFile(config, JSON.stringify({ upstream, filter }));
   const { client } = await connect(t, ['--config', config], { capabilities: {} });
   return { client, real, project, call: (name, args) => client.callTool({ name, arguments: args }) };
-}
-
-/** All that lies in a folder, with no link followed. */
-async function snapshot(folder) {
-  const read = (entry, path) => {
-    if (entry.isDirectory()) return snapshot(path);
-    return entry.isSymbolicLink() ? readlink(path) : readFile(path, 'utf8');
-  };
-  const found = {};
-  for (const entry of await readdir(folder, { withFileTypes: true })) {
-    found[entry.name] = await read(entry, join(folder, entry.name));
-  }
-  return found;
 }
 
 const edits = [{ oldText: 'code', newText: 'edited' }];
