@@ -82,8 +82,10 @@ test('check --all guards an adopted repository', async (t) => {
   await writeFile(join(cwd, '.mcp.json'), JSON.stringify({ mcpServers: servers }));
   await run('git', 'init');
   await run(relay, 'list', ...all);
-  await run(relay, 'init', ...all, '--exclude-glob', '*move*', '--pin', '--portable', '--out', '.mcp');
+  const risky = '*delete*,*move*,merge_*,*reset*,*run_code*';
+  await run(relay, 'init', ...all, '--pin', '--portable', '--out', '.mcp', '--exclude-glob', risky);
   await copyFile(join(cwd, '.mcp/clients/mcp.json'), join(cwd, '.mcp.json'));
+  await assertCheck('online');
   for (const [name, { rule, tests }] of Object.entries(policies)) {
     await edit(`.mcp/${name}.json`, (config) => {
       config.filter.arguments = [rule];
