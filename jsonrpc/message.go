@@ -126,7 +126,6 @@ func (m Message) Clone() Message {
 // which is added if v lacks it and removed if value is nil. The other members
 // keep their bytes.
 func (v Value) Replace(name string, value Value) Value {
-	key := Quote(name)
 	out, replaced := Value("{"), false
 	for k, old := range v.Members() {
 		if string(k.unquote()) == name {
@@ -135,7 +134,7 @@ func (v Value) Replace(name string, value Value) Value {
 		out = out.appendMember(k, old)
 	}
 	if !replaced {
-		out = out.appendMember(key, value)
+		out = out.appendMember(Quote(name), value)
 	}
 	return append(out, '}')
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -31,11 +32,11 @@ func (r *Restriction) Advertise(definition jsonrpc.Value) jsonrpc.Value {
 			delete(byTop, name)
 		}
 		if isChanged = isChanged || !bytes.Equal(narrowed, schema); narrowed != nil {
-			properties = append(append(append(append(properties, key...), ':'), narrowed...), ',')
+			properties = append(append(append(text.Separate(properties), key...), ':'), narrowed...)
 		}
 	}
 	if isChanged {
-		schema := r.schema.object.Replace("properties", append(bytes.TrimSuffix(properties, []byte(",")), '}'))
+		schema := r.schema.object.Replace("properties", append(properties, '}'))
 		if required != nil {
 			schema = schema.Replace("required", array(required))
 		}

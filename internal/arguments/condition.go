@@ -4,7 +4,6 @@
 package arguments
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
@@ -280,7 +279,7 @@ func (s scalar) json() jsonrpc.Value {
 func array(elements []jsonrpc.Value) jsonrpc.Value {
 	out := jsonrpc.Value("[")
 	for _, element := range elements {
-		out = append(append(out, element...), ',')
+		out = append(text.Separate(out), element...)
 	}
-	return append(bytes.TrimSuffix(out, []byte(",")), ']')
+	return append(out, ']')
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
@@ -97,7 +98,7 @@ func (c *Catalog) Result() jsonrpc.Value {
 		if m.name == "nextCursor" {
 			continue
 		}
-		out = append(append(separate(out), m.key...), ':')
+		out = append(append(text.Separate(out), m.key...), ':')
 		if m.name != "tools" {
 			out = append(out, m.value...)
 			continue
@@ -105,20 +106,12 @@ func (c *Catalog) Result() jsonrpc.Value {
 		out = append(out, '[')
 		for i := range c.report.Verdicts {
 			if v := &c.report.Verdicts[i]; v.Kept {
-				out = append(separate(out), v.Listed()...)
+				out = append(text.Separate(out), v.Listed()...)
 			}
 		}
 		out = append(out, ']')
 	}
 	return append(out, '}')
-}
-
-// separate adds a comma, unless an object or array has only just opened.
-func separate(out []byte) []byte {
-	if last := out[len(out)-1]; last == '{' || last == '[' {
-		return out
-	}
-	return append(out, ',')
 }
 
 // The bounds on one catalog.

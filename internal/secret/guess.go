@@ -1,23 +1,18 @@
 package secret
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
 // This file tells keys from words. In doubt a value is a key: a word that is
 // taken for one costs a false drift, but a key in a pins file is published.
 
-// pattern compiles on first use, to keep the start fast.
-func pattern(source string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
-}
-
 var (
-	nameWord = pattern(`[A-Z]?[a-z]+|[A-Z]+`)
-	keyWord  = pattern(`secret|token|passw|passphrase|passcode|credential|apikey|` +
+	nameWord = text.Pattern(`[A-Z]?[a-z]+|[A-Z]+`)
+	keyWord  = text.Pattern(`secret|token|passw|passphrase|passcode|credential|apikey|` +
 		`(key|pass|pwd|auth)s?$|^(authorization|bearer|cookie|creds?|dsn|jwt|otp|pat|pin|pw|salt|session|sig|signature)$`)
 )
 
@@ -36,10 +31,10 @@ const (
 
 var (
 	// A word or two in camel case, with a small number; a number; or the like of k8s.
-	plainWord  = pattern(`^((\pL\p{Ll}{1,14}(\p{Lu}\p{Ll}{2,14})?|\p{Lu}{1,12}|\p{Lo}+)\d{0,2}|\d{1,4}|[a-z\d]{1,3})$`)
-	nineDigits = pattern(`(\d\D*){9}`) // a serial number has so many, and a date does not
-	consonants = pattern(`(?i)[b-df-hj-np-tv-xz]{6}`)
-	keyPrefix  = pattern(`^([sprg]k|gh[a-z]|glpat|xox[a-z]|hf|npm)[-_]`)
+	plainWord  = text.Pattern(`^((\pL\p{Ll}{1,14}(\p{Lu}\p{Ll}{2,14})?|\p{Lu}{1,12}|\p{Lo}+)\d{0,2}|\d{1,4}|[a-z\d]{1,3})$`)
+	nineDigits = text.Pattern(`(\d\D*){9}`) // a serial number has so many, and a date does not
+	consonants = text.Pattern(`(?i)[b-df-hj-np-tv-xz]{6}`)
+	keyPrefix  = text.Pattern(`^([sprg]k|gh[a-z]|glpat|xox[a-z]|hf|npm)[-_]`)
 )
 
 // isPlain reports whether a value reads as a few words, such as us-east-1.
@@ -61,12 +56,12 @@ func isPlain(value string) bool {
 }
 
 var (
-	labelEnd = pattern(`([\w-]+)["']?(?:\s*[=:]\s*|[ /])["']?`)
-	valueEnd = pattern(`[\s&;,/"']|$`)
-	userInfo = pattern(`://(?:[^/@:\s]*:)?([^/@\s]+)@`)
-	longRun  = pattern(`[\w+-]{16,}`)
+	labelEnd = text.Pattern(`([\w-]+)["']?(?:\s*[=:]\s*|[ /])["']?`)
+	valueEnd = text.Pattern(`[\s&;,/"']|$`)
+	userInfo = text.Pattern(`://(?:[^/@:\s]*:)?([^/@\s]+)@`)
+	longRun  = text.Pattern(`[\w+-]{16,}`)
 	// Digits and letters by turns, which words and numbered names do not have.
-	scrambled = pattern(`(?i)\d[a-z]+\d+[a-z]|[a-z]\d+[a-z]+\d`)
+	scrambled = text.Pattern(`(?i)\d[a-z]+\d+[a-z]|[a-z]\d+[a-z]+\d`)
 )
 
 // keysIn finds the keys in a text such as an argument: all of it if its label names

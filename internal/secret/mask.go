@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -55,7 +56,7 @@ func encodings(value string) []string {
 	}
 }
 
-var markerRun = pattern(`(\[redacted\])+`)
+var markerRun = text.Pattern(`(\[redacted\])+`)
 
 // SameButForRuns reports whether two texts differ only in how many times
 // [redacted] stands in a row.

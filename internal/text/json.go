@@ -19,13 +19,12 @@ func RedactJSON(raw []byte, redact func(string) string) []byte {
 		if start < 0 {
 			return append(out, raw...)
 		}
-		end := stringEnd(raw, start)
-		token := jsonrpc.Value(raw[start : end+1])
+		token, rest := jsonrpc.Value(raw[start:]).Token()
 		said, _ := token.Text()
 		if clean := redact(said); clean != said {
 			token = jsonrpc.Quote(clean)
 		}
-		out, raw = append(append(out, raw[:start]...), token...), raw[end+1:]
+		out, raw = append(append(out, raw[:start]...), token...), rest
 	}
 }
 
@@ -51,13 +50,10 @@ func JSONLine(v any) ([]byte, error) {
 	return out, nil
 }
 
-// stringEnd finds the quote that closes the string at start, in valid JSON.
-func stringEnd(raw []byte, start int) int {
-	end := start + 1
-	for ; raw[end] != '"'; end++ {
-		if raw[end] == '\\' {
-			end++
-		}
+// Separate adds a comma to unfinished JSON, unless an object or array has only just opened.
+func Separate(out []byte) []byte {
+	if last := out[len(out)-1]; last == '{' || last == '[' {
+		return out
 	}
-	return end
+	return append(out, ',')
 }

@@ -3,6 +3,8 @@ package text
 import (
 	"bytes"
 	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
 // This file lays out tables and files. Relaying needs none of it.
@@ -54,8 +56,8 @@ func indented(compact []byte, indent string) (out []byte) {
 	for i := 0; i < len(compact); i++ {
 		switch c := compact[i]; {
 		case c == '"':
-			end := stringEnd(compact, i)
-			out, i = append(out, compact[i:end+1]...), end
+			quoted, _ := jsonrpc.Value(compact[i:]).Token()
+			out, i = append(out, quoted...), i+len(quoted)-1
 		case bytes.HasPrefix(compact[i:], []byte("{}")), bytes.HasPrefix(compact[i:], []byte("[]")):
 			out, i = append(out, compact[i:i+2]...), i+1
 		case c == '{', c == '[':

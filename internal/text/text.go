@@ -4,8 +4,10 @@ package text
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -80,4 +82,9 @@ func Plural(n int, noun string) string {
 // IsPlainName reports whether a tool's name can stand as it is in a rule on exact names.
 func IsPlainName(name string) bool {
 	return name != "" && name == strings.TrimSpace(name) && !strings.ContainsAny(name, "*?")
+}
+
+// Pattern compiles a regex on first use, to keep the start fast.
+func Pattern(source string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
 }
