@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/number"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -17,16 +18,14 @@ func canonical(out []byte, v jsonrpc.Value) []byte {
 		return append(out, jsonrpc.Quote(wellFormed(said))...)
 	case v.IsArray():
 		out = append(out, '[')
-		count := 0
 		for element := range v.Elements() {
-			out = canonical(comma(out, count), element)
-			count++
+			out = canonical(text.Separate(out), element)
 		}
 		return append(out, ']')
 	case v.IsObject():
 		out = append(out, '{')
-		for i, m := range sortedMembers(v) {
-			out = canonical(append(append(comma(out, i), jsonrpc.Quote(m.name)...), ':'), m.value)
+		for _, m := range sortedMembers(v) {
+			out = canonical(append(append(text.Separate(out), jsonrpc.Quote(m.name)...), ':'), m.value)
 		}
 		return append(out, '}')
 	case v[0] == '-' || v[0] <= '9':
@@ -38,13 +37,6 @@ func canonical(out []byte, v jsonrpc.Value) []byte {
 // wellFormed puts U+FFFD for each byte that is not UTF-8. Stored pins were made so,
 // which rules out strings.ToValidUTF8: it puts one for a whole run.
 func wellFormed(s string) string { return strings.Map(func(r rune) rune { return r }, s) }
-
-func comma(out []byte, position int) []byte {
-	if position > 0 {
-		return append(out, ',')
-	}
-	return out
-}
 
 type member struct {
 	name  string

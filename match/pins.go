@@ -98,19 +98,13 @@ func (f *Filter) judgePin(tool Tool) string {
 	if pins.tools[tool.Name] == nil {
 		return pinsNew
 	}
-	definition, ok := pinOf(tool)
-	if !ok {
-		return pinsChanged // before Redact, which could make it look whole
-	}
-	if pins.holds(tool.Name, definition) {
+	switch definition, ok := pinOf(tool); {
+	case ok && pins.holds(tool.Name, definition):
 		return ""
-	}
-	if f.policy.Redact == nil {
-		return pinsChanged
-	}
-	tool.Definition = f.policy.Redact(tool.Definition)
-	if pins.Has(tool) {
-		return ""
+	case ok && f.policy.Redact != nil: // Redact could make a malformed definition look whole
+		if tool.Definition = f.policy.Redact(tool.Definition); pins.Has(tool) {
+			return ""
+		}
 	}
 	return pinsChanged
 }
@@ -118,8 +112,8 @@ func (f *Filter) judgePin(tool Tool) string {
 // MarshalJSON writes the current format, with tools sorted by name.
 func (p *Pins) MarshalJSON() ([]byte, error) {
 	out := fmt.Appendf(nil, `{"version":%d,"protocolVersion":%s,"tools":[`, pinsVersion, jsonrpc.Quote(p.protocolVersion))
-	for i, tool := range p.Tools() {
-		out = append(comma(out, i), tool.Definition...)
+	for _, tool := range p.Tools() {
+		out = append(text.Separate(out), tool.Definition...)
 	}
 	return append(out, "]}"...), nil
 }

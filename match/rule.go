@@ -86,7 +86,7 @@ func compilePattern(key string, k kind, pattern string, ignoreCase bool) (rule, 
 		source = globSource(pattern)
 	}
 	var err error
-	if r.re, err = regexp.Compile(withFlags(r.flags, source)); err != nil {
+	if r.re, err = regexp.Compile("(?" + r.flags + ")" + source); err != nil {
 		return r, r.explain(err)
 	}
 	return r, nil
@@ -112,13 +112,6 @@ func (r *rule) unwrapSlashes() error {
 		}
 	}
 	return nil
-}
-
-func withFlags(flags, source string) string {
-	if flags == "" {
-		return source
-	}
-	return "(?" + flags + ")" + source
 }
 
 // globSource turns a glob into a regex, whose matching time is linear.
