@@ -22,50 +22,44 @@ func HeaderMarks(definition jsonrpc.Value) ([]HeaderMark, error) {
 		return nil, nil
 	}
 	finder := markFinder{names: map[string]bool{}}
-	err := finder.schema(definition.Get("inputSchema"), nil, true)
-	return finder.marks, err
+	finder.schema(definition.Get("inputSchema"), nil, true)
+	return finder.marks, finder.err
 }
 
 type markFinder struct {
 	marks []HeaderMark
 	names map[string]bool
+	err   error // the first fault
 }
 
 // schema looks through one schema. It is reachable if only "properties" lead to it.
-func (f *markFinder) schema(schema jsonrpc.Value, path []string, reachable bool) error {
+func (f *markFinder) schema(schema jsonrpc.Value, path []string, reachable bool) {
 	for element := range schema.Elements() {
-		if err := f.schema(element, nil, false); err != nil {
-			return err
-		}
+		f.schema(element, nil, false)
 	}
 	for key, value := range schema.Members() {
-		var err error
+		if f.err != nil {
+			return
+		}
 		switch keyword, _ := key.Text(); keyword {
 		case "x-mcp-header":
-			err = f.add(value, schema.Get("type"), path, reachable && len(path) > 0)
+			f.err = f.add(value, schema.Get("type"), path, reachable && len(path) > 0)
 		case "properties":
-			err = f.named(value, path, reachable)
+			f.named(value, path, reachable)
 		case "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions":
-			err = f.named(value, nil, false)
+			f.named(value, nil, false)
 		case "const", "default", "enum", "examples", "dependentRequired": // data, not schemas
 		default:
-			err = f.schema(value, nil, false)
-		}
-		if err != nil {
-			return err
+			f.schema(value, nil, false)
 		}
 	}
-	return nil
 }
 
-func (f *markFinder) named(schemas jsonrpc.Value, path []string, reachable bool) error {
+func (f *markFinder) named(schemas jsonrpc.Value, path []string, reachable bool) {
 	for key, schema := range schemas.Members() {
 		name, _ := key.Text()
-		if err := f.schema(schema, append(slices.Clip(path), name), reachable); err != nil {
-			return err
-		}
+		f.schema(schema, append(slices.Clip(path), name), reachable)
 	}
-	return nil
 }
 
 func (f *markFinder) add(mark, types jsonrpc.Value, path []string, reachable bool) error {
