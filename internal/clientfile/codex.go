@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -62,37 +63,28 @@ func readCodex(raw jsonrpc.Value) *Entry {
 // CodexTable returns the table of config.toml that starts a command. was is the entry
 // whose place it takes, or nil.
 func CodexTable(name string, start Start, was *Entry) string {
+	table := "[mcp_servers." + name + "]\n"
 	// JSON's strings, and its lists of them, are TOML too.
-	table := fmt.Sprintf("[mcp_servers.%s]\ncommand = %s\nargs = %s\n", name, jsonrpc.Quote(start.Command), stringList(start.Args))
-	if start.Cwd != "" && !strings.Contains(start.Cwd, "${") {
-		table += fmt.Sprintf("cwd = %s\n", jsonrpc.Quote(start.Cwd))
-	}
-	if start.Include != nil {
-		table += fmt.Sprintf("enabled_tools = %s\n", stringList(start.Include))
-	}
-	if len(start.Exclude) > 0 {
-		table += fmt.Sprintf("disabled_tools = %s\n", stringList(start.Exclude))
-	}
-	variables := start.Variables
-	if was != nil {
-		variables = slices.Concat(variables, was.Variables)
-	}
-	if len(variables) > 0 {
-		table += fmt.Sprintf("env_vars = %s\n", stringList(slices.Compact(slices.Sorted(slices.Values(variables)))))
-	}
-	for _, name := range slices.Sorted(maps.Keys(start.Env)) {
-		table += fmt.Sprintf("env.%s = %s\n", jsonrpc.Quote(name), jsonrpc.Quote(start.Env[name]))
-	}
-	if was != nil && (was.Disabled || was.FromCodex) {
-		table += fmt.Sprintf("enabled = %t\n", !was.Disabled)
-	}
-	if was == nil || !was.FromCodex {
-		return table
-	}
-	for _, key := range []string{"startup_timeout_sec", "tool_timeout_sec"} {
-		if seconds := was.raw.Get(key); len(seconds) > 0 && '0' <= seconds[0] && seconds[0] <= '9' {
-			table += fmt.Sprintf("%s = %s\n", key, seconds)
+	setIf := func(isWanted bool, key string, value jsonrpc.Value) {
+		if isWanted {
+			table += key + " = " + string(value) + "\n"
 		}
+	}
+	was = cmp.Or(was, new(Entry))
+	variables := slices.Compact(slices.Sorted(slices.Values(slices.Concat(start.Variables, was.Variables))))
+	setIf(true, "command", jsonrpc.Quote(start.Command))
+	setIf(true, "args", stringList(start.Args))
+	setIf(start.Cwd != "" && !strings.Contains(start.Cwd, "${"), "cwd", jsonrpc.Quote(start.Cwd))
+	setIf(start.Include != nil, "enabled_tools", stringList(start.Include))
+	setIf(len(start.Exclude) > 0, "disabled_tools", stringList(start.Exclude))
+	setIf(len(variables) > 0, "env_vars", stringList(variables))
+	for _, name := range slices.Sorted(maps.Keys(start.Env)) {
+		setIf(true, "env."+string(jsonrpc.Quote(name)), jsonrpc.Quote(start.Env[name]))
+	}
+	setIf(was.Disabled || was.FromCodex, "enabled", strconv.AppendBool(nil, !was.Disabled))
+	for _, key := range []string{"startup_timeout_sec", "tool_timeout_sec"} {
+		seconds := was.raw.Get(key)
+		setIf(was.FromCodex && len(seconds) > 0 && '0' <= seconds[0] && seconds[0] <= '9', key, seconds)
 	}
 	return table
 }

@@ -167,10 +167,8 @@ func (e *Entry) RelayArgs() (args []string, ok bool) {
 		program = filepath.Join(e.Dir, program)
 	}
 	self, _ := os.Executable()
-	ours, _ := os.Stat(self)
-	theirs, _ := os.Stat(program)
 	hasOurName := regexp.MustCompile(`(?i)(^|[/\\])filter-mcp-tools[^/\\]*$`).MatchString(words[i-1])
-	return words[i+1:], hasOurName || os.SameFile(ours, theirs)
+	return words[i+1:], hasOurName || IsSameFile(self, program)
 }
 
 // RunsRelay reports whether the entry already runs the relay.

@@ -31,19 +31,18 @@ func locate(path string) place {
 		at.dir = filepath.Dir(dir)
 		at.workspace = at.dir
 		// A user's own servers start in each project, and must not be given the home folder.
-		if isHome(at.dir) {
+		if home, _ := os.UserHomeDir(); IsSameFile(at.dir, home) {
 			at.dir = ""
 		}
 	}
 	return at
 }
 
-// isHome also knows the folder through a symlink.
-func isHome(dir string) bool {
-	home, _ := os.UserHomeDir()
-	one, _ := os.Stat(dir)
-	other, _ := os.Stat(home)
-	return os.SameFile(one, other)
+// IsSameFile reports whether two paths lead to one file that exists, through any symlink.
+func IsSameFile(a, b string) bool {
+	infoA, _ := os.Stat(a)
+	infoB, _ := os.Stat(b)
+	return os.SameFile(infoA, infoB)
 }
 
 // converter turns the client's placeholders into the relay's, and leaves those that it

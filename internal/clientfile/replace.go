@@ -72,10 +72,7 @@ func (f *File) With(entries map[*Entry]jsonrpc.Value) ([]byte, error) {
 
 func replaceAt(object jsonrpc.Value, path []string, value jsonrpc.Value) jsonrpc.Value {
 	if len(path) > 1 {
-		var inner jsonrpc.Value
-		if found := valuesAt(object, path[:1]); found != nil {
-			inner = found[0]
-		}
+		inner := append(valuesAt(object, path[:1]), nil)[0] // nil if it is absent
 		value = replaceAt(inner, path[1:], value)
 	}
 	return object.Replace(path[0], value)

@@ -120,11 +120,9 @@ func safeName(name string) string {
 }
 
 func isSameFile(a, b string) bool {
-	infoA, _ := os.Stat(a)
-	infoB, _ := os.Stat(b)
 	absoluteA, _ := filepath.Abs(a)
 	absoluteB, _ := filepath.Abs(b)
-	return a != "" && b != "" && (absoluteA == absoluteB || os.SameFile(infoA, infoB))
+	return a != "" && b != "" && (absoluteA == absoluteB || clientfile.IsSameFile(a, b))
 }
 
 func exists(path string) bool {

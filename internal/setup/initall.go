@@ -235,23 +235,19 @@ func (d *adoption) unmet(e *clientfile.Entry) []string {
 	has, _ := c.Labels()
 	unmet := slices.DeleteFunc(slices.Clone(d.Labels), func(label string) bool { return slices.Contains(has, label) })
 	limit := d.Shared.MaxMessageBytes
-	for _, asked := range []struct {
-		name    string
-		isUnmet bool
-	}{
-		{"these argument rules", len(unmet) == 0 && c.LacksArgumentRules(d.Shared)}, // a label has no values
-		{"--read-only", d.Shared.Filter.ReadOnly && !c.Filter.ReadOnly},
-		{"--pin", d.flags.pin && c.Pins == ""},
-		{"--freeze", d.flags.freeze},
-		{"--ignore-case", d.Shared.Filter.IgnoreCase && !c.Filter.IgnoreCase},
-		{"--audit-log", d.Shared.AuditLog != "" && !isSameFile(d.Shared.AuditLog, c.AuditLog)},
-		{"--timeout", d.Shared.Timeout != transport.DefaultTimeout && d.Shared.Timeout != c.Timeout},
-		{"--max-message-bytes", limit != transport.DefaultMaxMessageBytes && limit != c.MaxMessageBytes},
-	} {
-		if asked.isUnmet {
-			unmet = append(unmet, asked.name)
+	note := func(name string, isUnmet bool) {
+		if isUnmet {
+			unmet = append(unmet, name)
 		}
 	}
+	note("these argument rules", len(unmet) == 0 && c.LacksArgumentRules(d.Shared)) // a label has no values
+	note("--read-only", d.Shared.Filter.ReadOnly && !c.Filter.ReadOnly)
+	note("--pin", d.flags.pin && c.Pins == "")
+	note("--freeze", d.flags.freeze)
+	note("--ignore-case", d.Shared.Filter.IgnoreCase && !c.Filter.IgnoreCase)
+	note("--audit-log", d.Shared.AuditLog != "" && !isSameFile(d.Shared.AuditLog, c.AuditLog))
+	note("--timeout", d.Shared.Timeout != transport.DefaultTimeout && d.Shared.Timeout != c.Timeout)
+	note("--max-message-bytes", limit != transport.DefaultMaxMessageBytes && limit != c.MaxMessageBytes)
 	return unmet
 }
 
