@@ -2,10 +2,10 @@
 package demo
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
@@ -18,30 +18,27 @@ const (
 
 var sessionVersions = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
 
-type tool struct {
-	Name        string          `json:"name"`
-	Description string          `json:"description"`
-	InputSchema json.RawMessage `json:"inputSchema"`
-	Annotations marks           `json:"annotations"`
+const (
+	reads    = `{"readOnlyHint":true,"destructiveHint":false}`
+	adds     = `{"readOnlyHint":false,"destructiveHint":false}`
+	destroys = `{"readOnlyHint":false,"destructiveHint":true}`
+)
+
+// tool defines a tool that takes one string.
+func tool(name, description, argument, about, annotations string) string {
+	schema := fmt.Sprintf(`{"type":"object","properties":{%q:{"type":"string","description":%q}}}`, argument, about)
+	return fmt.Sprintf(`{"name":%q,"description":%q,"inputSchema":%s,"annotations":%s}`,
+		name, description, schema, annotations)
 }
 
-type marks struct {
-	ReadOnly    bool `json:"readOnlyHint"`
-	Destructive bool `json:"destructiveHint"`
-}
-
-func takes(argument, description string) json.RawMessage {
-	return fmt.Appendf(nil, `{"type":"object","properties":{%q:{"type":"string","description":%q}}}`, argument, description)
-}
-
-var tools = []tool{
-	{"docs_search", "Search the handbook.", takes("query", "Words to look for"), marks{ReadOnly: true}},
-	{"docs_read", "Read one page.", takes("page", "The page's path"), marks{ReadOnly: true}},
-	{"docs_publish", "Replace a live page.", takes("page", "The page's path"), marks{Destructive: true}},
-	{"docs_delete", "Delete a page for good.", takes("page", "The page's path"), marks{Destructive: true}},
-	{"issue_list", "List open issues.", takes("label", "Only issues with this label"), marks{ReadOnly: true}},
-	{"issue_create", "Open a new issue.", takes("title", "One line that names the problem"), marks{}},
-	{"user_remove", "Remove a team member.", takes("login", "The member's login"), marks{Destructive: true}},
+var tools = []string{
+	tool("docs_search", "Search the handbook.", "query", "Words to look for", reads),
+	tool("docs_read", "Read one page.", "page", "The page's path", reads),
+	tool("docs_publish", "Replace a live page.", "page", "The page's path", destroys),
+	tool("docs_delete", "Delete a page for good.", "page", "The page's path", destroys),
+	tool("issue_list", "List open issues.", "label", "Only issues with this label", reads),
+	tool("issue_create", "Open a new issue.", "title", "One line that names the problem", adds),
+	tool("user_remove", "Remove a team member.", "login", "The member's login", destroys),
 }
 
 // Serve answers requests until in ends.
@@ -70,11 +67,11 @@ func answer(m jsonrpc.Message) jsonrpc.Message {
 	case "ping":
 		result = jsonrpc.Value("{}")
 	case "tools/list":
-		listed, _ := json.Marshal(tools) // they are fixed, and valid
-		result = fmt.Appendf(nil, `{"tools":%s}`, listed)
+		result = fmt.Appendf(nil, `{"tools":[%s]}`, strings.Join(tools, ","))
 	case "tools/call":
 		name, _ := m.Params.Get("name").Text()
-		if !slices.ContainsFunc(tools, func(t tool) bool { return t.Name == name }) {
+		start := fmt.Sprintf(`{"name":%q,`, name)
+		if !slices.ContainsFunc(tools, func(t string) bool { return strings.HasPrefix(t, start) }) {
 			return jsonrpc.NewError(m.ID, jsonrpc.InvalidParams, "unknown tool "+name)
 		}
 		result = fmt.Appendf(nil, `{"content":[{"type":"text","text":"The demo server ran %s, which changes nothing."}]}`, name)
