@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 
@@ -180,22 +181,15 @@ func (s *state) remove(out *outgoing, cause error) bool {
 
 // failWhere settles the open and queued frames that doomed picks.
 func (s *state) failWhere(cause error, doomed func(*outgoing) bool) {
+	sent := slices.DeleteFunc(slices.Collect(maps.Values(s.open)), func(out *outgoing) bool { return out.link == nil })
 	queue := s.queue
 	s.queue = nil // Otherwise each removal would search it.
-	for _, out := range s.open {
-		if out.link != nil && doomed(out) {
-			s.settle(out, jsonrpc.Message{}, cause)
-		}
-	}
-	var spared []*outgoing
-	for _, out := range queue {
+	for _, out := range append(sent, queue...) {
 		if doomed(out) {
 			s.settle(out, jsonrpc.Message{}, cause)
-		} else {
-			spared = append(spared, out)
 		}
 	}
-	s.queue = spared
+	s.queue = slices.DeleteFunc(queue, (*outgoing).isSettled)
 }
 
 // finish is Frame.Finish: a wire has delivered a frame, or knows that it will get no reply.

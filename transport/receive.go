@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
@@ -117,10 +115,9 @@ func (s *state) noteAnswer(out *outgoing, reply jsonrpc.Message) {
 	}
 }
 
-var envelopeID = sync.OnceValue(func() *regexp.Regexp {
-	const id = `"id": ?(-?\d+|"[^"\\]*")`
-	return regexp.MustCompile(`"jsonrpc": ?"2.0", ?` + id + `|` + id + `, ?"(?:jsonrpc|result|error)"`)
-})
+const idMember = `"id": ?(-?\d+|"[^"\\]*")`
+
+var envelopeID = text.Pattern(`"jsonrpc": ?"2.0", ?` + idMember + `|` + idMember + `, ?"(?:jsonrpc|result|error)"`)
 
 // failDamaged fails a request whose answer seems to be in a line that is not
 // JSON-RPC, as when a print without a line end came first. It waits a moment, in

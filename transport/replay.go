@@ -43,9 +43,6 @@ func (r *replay) record(request, reply jsonrpc.Message) {
 	case mcp.SetLevel:
 		r.logLevel = request
 	case mcp.Subscribe:
-		if r.subscriptions == nil {
-			r.subscriptions = map[string]jsonrpc.Message{}
-		}
 		r.unsubscribe(uri)
 		r.subscriptions[uri] = request
 		r.subscribed += subscriptionCost(request)

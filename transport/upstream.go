@@ -72,6 +72,7 @@ func New(endpoint Endpoint, opts Options) *Upstream {
 		state: state{
 			links: map[*link]struct{}{}, open: map[string]*outgoing{}, unanswered: newUnanswered(), draining: true,
 			questions: questions{open: map[string]*question{}, abandoned: map[string]bool{}},
+			replay:    replay{subscriptions: map[string]jsonrpc.Message{}},
 		},
 	}
 	u.batches.Limit = settings.MaxMessageBytes

@@ -35,7 +35,7 @@ func (c *Client) secureURL(what, raw string) (*url.URL, error) {
 
 func isLoopback(u *url.URL) bool {
 	ip := net.ParseIP(u.Hostname())
-	return strings.EqualFold(u.Hostname(), "localhost") || ip.IsLoopback() || ip.IsUnspecified()
+	return isLocalhost(u) || ip.IsLoopback() || ip.IsUnspecified()
 }
 
 // checkRedirect lets metadata move, but nothing that carries a code or a secret.

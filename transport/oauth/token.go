@@ -62,13 +62,9 @@ func (c *Client) scopes(as *authServer, before signIn, asked challenge) []string
 	if len(scopes) == 0 {
 		scopes = as.guards.Scopes
 	}
-	var union []string
-	for _, scope := range slices.Concat(before.Scopes, scopes) {
-		if !slices.Contains(union, scope) {
-			union = append(union, scope)
-		}
-	}
-	return union
+	seen := map[string]int{}
+	isRepeat := func(scope string) bool { seen[scope]++; return seen[scope] > 1 }
+	return slices.DeleteFunc(slices.Concat(before.Scopes, scopes), isRepeat)
 }
 
 func (c *Client) clientCredentials(ctx context.Context, as *authServer, asked challenge) (signIn, error) {
@@ -113,7 +109,7 @@ func (c *Client) requestToken(ctx context.Context, as *authServer, s signIn, for
 	switch {
 	case status/100 != 2 || granted.AccessToken == "":
 		return signIn{}, text.Errorf("%s gave no token: %w", as.Issuer, refusalIn(status, body)).WithHint(hint)
-	case !isBearerToken(granted.AccessToken) || needsProof(granted.Type):
+	case !isBearerToken(granted.AccessToken) || slices.Contains(proofTypes, strings.ToLower(granted.Type)):
 		return signIn{}, text.Errorf("%s gave a token that is not a bearer token", as.Issuer).WithHint(operatorHint)
 	}
 	s.AccessToken = granted.AccessToken
@@ -128,11 +124,9 @@ func isBearerToken(token string) bool {
 	return !strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' })
 }
 
-// needsProof reports whether a token of this type is of no use by itself. Any other
-// word is an issuer's own name for a bearer token.
-func needsProof(tokenType string) bool {
-	return slices.Contains([]string{"dpop", "mac", "pop", "n_a"}, strings.ToLower(tokenType))
-}
+// proofTypes are the tokens that are of no use by themselves. Any other type is an
+// issuer's own name for a bearer token.
+var proofTypes = []string{"dpop", "mac", "pop", "n_a"}
 
 // The ways in which a client proves itself to the token endpoint.
 const (
@@ -220,16 +214,12 @@ func (e *tokenError) isOfClient() bool {
 // authenticate adds the client's proof to form, or to the header that it returns.
 func (c *Client) authenticate(method, id, secret string, form url.Values) http.Header {
 	header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
-	switch method {
-	case authNone:
+	if method == authNone || method == authPost || method == authBasicWithID {
 		form.Set("client_id", id)
-	case authPost:
-		form.Set("client_id", id)
+	}
+	if method == authPost {
 		form.Set("client_secret", secret)
-	case authBasicWithID:
-		form.Set("client_id", id)
-		fallthrough
-	default:
+	} else if method != authNone {
 		proof := base64.StdEncoding.EncodeToString([]byte(escapeForBasic(id) + ":" + escapeForBasic(secret)))
 		c.opts.Hide(proof)
 		header.Set("Authorization", "Basic "+proof)

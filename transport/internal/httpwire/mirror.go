@@ -39,8 +39,9 @@ func mirror(header http.Header, m jsonrpc.Message, marks []mcp.HeaderMark) error
 				return err
 			}
 		}
-		if said, ok := primitiveText(value); ok {
-			header["Mcp-Param-"+mark.Name] = []string{headerValue(said)}
+		if !value.IsNull() && !value.IsObject() && !value.IsArray() {
+			// A key spells 42.0 as 42, a boolean as it is, and a string as its text after a quote.
+			header["Mcp-Param-"+mark.Name] = []string{headerValue(strings.TrimPrefix(value.Key(), `"`))}
 		}
 	}
 	return nil
@@ -58,16 +59,6 @@ func exactMember(object jsonrpc.Value, name string) (jsonrpc.Value, error) {
 		}
 	}
 	return found, nil
-}
-
-func primitiveText(v jsonrpc.Value) (string, bool) {
-	switch said, isString := v.Text(); {
-	case isString:
-		return said, true
-	case v.IsNull() || v.IsObject() || v.IsArray():
-		return "", false
-	}
-	return v.Key(), true // 42.0 as 42; true and false as they are
 }
 
 // headerValue wraps a value that a header could not carry unchanged.

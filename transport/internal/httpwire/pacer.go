@@ -100,11 +100,7 @@ func (r *pacedReader) leave() {
 
 func (r *pacedReader) isPaused() bool { return r.paused.Load() != nil }
 
-func (r *pacedReader) pause() {
-	if !r.isPaused() {
-		r.paused.Store(new(make(chan struct{})))
-	}
-}
+func (r *pacedReader) pause() { r.paused.CompareAndSwap(nil, new(make(chan struct{}))) }
 
 func (r *pacedReader) resume() { close(*r.paused.Swap(nil)) }
 

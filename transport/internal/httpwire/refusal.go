@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
@@ -142,7 +140,7 @@ const (
 // The specification's sign of a lost session is a 404. Many servers send a 400, and
 // then only their words tell it from a method's own error.
 const (
-	statusPrefix  = `^((bad request|not found): )?`
+	statusPrefix  = `(?i)^((bad request|not found): )?`
 	unknownPhrase = `((no|not|valid|invalid|bad|unknown|missing|expired|stale|such|active|or) )+(mcp.)?session|` +
 		sessionIs + `(not found|not valid|expired|invalid|unknown|required|does not exist)|server not initialized`
 	endedPhrase = `(` + unknownPhrase + `|` + sessionIs + `(terminated|closed|gone|no longer))`
@@ -151,14 +149,10 @@ const (
 
 var (
 	// onlyUnknown must match the whole message: any other word may tell of work done.
-	onlyUnknown   = lazyRegexp(statusPrefix + `(` + unknownPhrase + `)(.?id)?( header)?( provided)?[\s.!]*$`)
-	startsEnded   = lazyRegexp(statusPrefix + endedPhrase)
-	mentionsEnded = lazyRegexp(`\b` + endedPhrase)
+	onlyUnknown   = text.Pattern(statusPrefix + `(` + unknownPhrase + `)(.?id)?( header)?( provided)?[\s.!]*$`)
+	startsEnded   = text.Pattern(statusPrefix + endedPhrase)
+	mentionsEnded = text.Pattern(`(?i)\b` + endedPhrase)
 )
-
-func lazyRegexp(source string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)` + source) })
-}
 
 // fateOfSession reads the refusal of the frame with this id, which is nil for a
 // notification. A wrong sessionUnknown would run a call twice, so that needs a bare

@@ -171,20 +171,24 @@ func isUnprocessed(err error) bool {
 // turnedAway returns a *wire.NotRun if a response asks for another try: at another URL,
 // or with other credentials, which it then renews. Any other error is the renewal's.
 func (c *client) turnedAway(r request, sent http.Header, resp *http.Response) error {
+	isMoved := false
 	switch resp.StatusCode {
-	case http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
-		return c.moved(r, resp)
-	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther:
-		// These may follow a POST that ran, and would turn it into a GET.
-		if r.method == http.MethodGet {
-			return c.moved(r, resp)
-		}
 	case http.StatusUnauthorized:
 		return c.renew(r, sent, resp, wire.Unauthorized)
 	case http.StatusForbidden:
 		return c.renew(r, sent, resp, wire.Forbidden)
+	case http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		isMoved = true
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther:
+		// These may follow a POST that ran, and would turn it into a GET.
+		isMoved = r.method == http.MethodGet
 	}
-	return nil
+	// Only a redirect within the origin is taken, since the credentials go along.
+	location, err := resp.Location()
+	if !isMoved || err != nil || web.Origin(location) != web.Origin(c.URL) || !r.tries.Allow(wire.Moved) {
+		return nil
+	}
+	return &wire.NotRun{Why: wire.Moved, Cause: c.statusError("", resp, nil), Location: location}
 }
 
 func (c *client) renew(r request, sent http.Header, resp *http.Response, why wire.Reason) error {
@@ -200,15 +204,6 @@ func (c *client) renew(r request, sent http.Header, resp *http.Response, why wir
 		return err
 	}
 	return &wire.NotRun{Why: why, Cause: c.statusError("", resp, nil)}
-}
-
-// moved takes only a redirect within the origin, since the credentials go along.
-func (c *client) moved(r request, resp *http.Response) error {
-	location, err := resp.Location()
-	if err != nil || web.Origin(location) != web.Origin(c.URL) || !r.tries.Allow(wire.Moved) {
-		return nil
-	}
-	return &wire.NotRun{Why: wire.Moved, Cause: c.statusError("", resp, nil), Location: location}
 }
 
 func succeeded(resp *http.Response) bool { return resp.StatusCode/100 == 2 }

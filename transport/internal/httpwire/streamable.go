@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
@@ -28,8 +29,9 @@ type streamable struct {
 	// stateless is the revision of the last stateless request. An initialize clears it.
 	stateless string
 
-	// listening ends when the GET stream may have lost a message. It is nil with no stream.
-	listening     context.Context
+	// listening holds a context that ends when the GET stream may have lost a message. It is
+	// empty with no stream.
+	listening     atomic.Value
 	stopListening context.CancelFunc
 }
 
@@ -53,7 +55,8 @@ func (s *streamable) Send(f *wire.Frame) {
 		return
 	}
 	f.OwnStream.Store(true)
-	listening := s.getStream() // It is taken before the POST, since the answer may come at once.
+	// This is taken before the POST, since the answer may come at once.
+	listening, _ := s.listening.Load().(context.Context)
 	s.start(f, s.URL, header, func(x *exchange, resp *http.Response) error { return s.read(listening, x, resp) })
 }
 

@@ -154,16 +154,9 @@ func (s *streamable) listen(ctx context.Context, responded func()) {
 
 // newGetStream starts a stretch in which no message on the GET stream is lost.
 func (s *streamable) newGetStream(ctx context.Context) (lost context.CancelFunc) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.listening, lost = context.WithCancel(ctx)
+	listening, lost := context.WithCancel(ctx)
+	s.listening.Store(listening)
 	return lost
-}
-
-func (s *streamable) getStream() context.Context {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.listening
 }
 
 // listenDelay doubles with each failure in a row, from the server's retry time.

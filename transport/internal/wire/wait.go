@@ -19,12 +19,10 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 
 // Await reports whether event came within d, and before ctx was done.
 func Await(ctx context.Context, event <-chan struct{}, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
 	select {
 	case <-event:
 		return true
-	case <-timer.C:
+	case <-time.After(d):
 	case <-ctx.Done():
 	}
 	return false
