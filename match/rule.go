@@ -86,7 +86,7 @@ func compilePattern(key string, k kind, pattern string, ignoreCase bool) (rule, 
 		source = globSource(pattern)
 	}
 	var err error
-	if r.re, err = regexp.Compile("(?" + r.flags + ")" + source); err != nil {
+	if r.re, err = regexp.Compile(withFlags(r.flags, source)); err != nil {
 		return r, r.explain(err)
 	}
 	return r, nil
@@ -141,4 +141,11 @@ func fold(name string) string {
 		}
 		return least
 	}, name)
+}
+
+func withFlags(flags, source string) string {
+	if flags == "" {
+		return source
+	}
+	return "(?" + flags + ")" + source
 }
