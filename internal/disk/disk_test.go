@@ -76,3 +76,22 @@ func TestWhatCannotBeResolvedIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestAMissingNameThatMayBeALinksTwinIsAnError(t *testing.T) {
+	dir := linkedFolder(t, map[string]string{"a/caf\u00e9": "b", "a/K": "b"})
+	if err := os.Mkdir(dir+"/\u00fcber", 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for path, isRefused := range map[string]bool{
+		"a/cafe\u0301": true, "a/cafe\u0301/x": true, "a/\u212a": true, "u\u0308ber/link": true,
+		"a/new": false, "a/b/\u00e9": false, "\u00e9.md": false, "\u00fcber/\u00e9": false,
+	} {
+		// A file system that folds these forms itself finds the link, and follows it.
+		if _, missing := os.Stat(dir + "/a/cafe\u0301"); missing == nil {
+			t.Skip("this file system folds Unicode forms")
+		}
+		if _, err := Resolve(dir + "/" + path); (err != nil) != isRefused {
+			t.Errorf("%+q: got %v", path, err)
+		}
+	}
+}

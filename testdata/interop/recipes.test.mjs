@@ -113,7 +113,7 @@ test("files.json reads no secret by a link's name in another case or with more a
 });
 
 // The server takes a name that does not exist for one that is the same in Unicode's normal form.
-test("files.json holds for a link's name in another Unicode form", { todo: 'onDisk misses the link' }, async (t) => {
+test("files.json holds for a link's name in another Unicode form", async (t) => {
   const { at, ...place } = await filesProject(t);
   const { assertStopped } = await start(t, place);
   await assertStopped('read_text_file', { path: at('docs/cafe\u0301.md') });
