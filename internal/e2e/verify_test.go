@@ -216,3 +216,16 @@ func TestCheckRefusesFlagsThatContradict(t *testing.T) {
 		check(t, []string{"--demo"}, strings.Fields(flags)...).is(t, 2, "", "…\nhint: …")
 	}
 }
+
+func TestAClientsOwnListNeitherPassesNorFailsACheck(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	entry := func(args string) string {
+		return writeFile(t, dir+"/.mcp.json", fmt.Sprintf(`{"mcpServers":{"x":{"command":%q,"args":[%s],"excludeTools":["docs_delete","gone"]}}}`, binary, args))
+	}
+	writeFile(t, dir+"/x.json", `{"upstream":{"demo":true},"tests":[{"tool":"docs_delete","expect":"hidden"}]}`)
+	run(t, "check", "--from", entry(`"proxy","--config","x.json"`), "--all").is(t, 3, "FAIL x: test: docs_delete…the tool is kept…", "…")
+
+	run(t, "init", "--from", entry(`"proxy","--demo"`), "--all", "--pin", "--out", dir+"/out").is(t, 0, "…", "…gone…")
+	run(t, "check", "--config", dir+"/out/x.json").is(t, 0, "0 tests passed, 0 failures\n", "…excuses exclude:gone…")
+}

@@ -38,8 +38,8 @@ func argumentsOf(v match.Verdict) (listed []arguments.Argument) {
 	return slices.CompactFunc(listed, func(a, b arguments.Argument) bool { return a.Name == b.Name })
 }
 
-// brief says what a condition asks, with its values.
-func brief(c *arguments.Condition) string {
+// brief gives a condition's values after a verb.
+func brief(verb string, c *arguments.Condition) string {
 	values := slices.Concat(c.Prefixes, c.Patterns)
 	for _, value := range c.Values {
 		said, isString := value.Text()
@@ -48,18 +48,17 @@ func brief(c *arguments.Condition) string {
 		}
 		values = append(values, said)
 	}
-	verb, separator := cmp.Or(verbs[c.Kind], string(c.Kind)), ", "
+	words := verb + " " + strings.Join(values, ", ")
 	if c.Kind == arguments.Range {
-		separator = ".."
+		words = verb + " " + strings.Join(values, "..")
 	}
-	words := strings.TrimSpace(verb + " " + strings.Join(values, separator))
 	if c.Resolve != nil {
 		words += " (on disk)"
 	}
 	if c.Optional {
 		words += " (optional)"
 	}
-	return words
+	return text.Escape(strings.TrimSpace(words))
 }
 
 var verbs = map[arguments.Kind]string{
@@ -74,7 +73,7 @@ func printArguments(s *sheet.Sheet, tools []row, safe func(string) string) {
 		var limits, free []string
 		for _, a := range v.arguments() {
 			for _, c := range a.Conditions {
-				limits = append(limits, safe(a.Name)+" "+text.Escape(brief(c)))
+				limits = append(limits, safe(a.Name)+" "+brief(cmp.Or(verbs[c.Kind], string(c.Kind)), c))
 			}
 			if a.Conditions == nil {
 				free = append(free, safe(a.Name))

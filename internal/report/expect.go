@@ -71,11 +71,11 @@ func (v *verification) try(test config.Test, call jsonrpc.Value) string {
 		// Its marks and schema are not known, so any rule that covers it could hide it.
 		guess := v.suppose(match.Tool{Name: test.Tool})
 		covers := func(c match.ArgumentCount) bool { return c.Matches > 0 }
-		if guess.Verdicts[0].Kept && !slices.ContainsFunc(guess.Arguments, covers) {
+		if (guess.Verdicts[0].Kept || guess.HiddenBeside != nil) && !slices.ContainsFunc(guess.Arguments, covers) {
 			return "no rule could hide the tool"
 		}
 		return ""
-	case isHidden && named[0].Kept:
+	case isHidden && (named[0].Kept || slices.Contains(v.server.Found.HiddenBeside, test.Tool)): // not every client hides it
 		return "the tool is kept"
 	case !named[0].Kept && (!isHidden || slices.Contains(defects, named[0].Rule)):
 		return "the tool is hidden by " + named[0].Rule

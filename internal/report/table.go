@@ -30,6 +30,7 @@ func table(a *command.App, found *survey.Survey, all, shown []row, withArguments
 		kept = slices.DeleteFunc(kept, func(v row) bool { return v.Restriction.Conditions() == nil })
 		if len(kept) > maxNarrowed {
 			kept = nil
+			s.Line(sheet.Dim, "To see what is limited in each of those, and what is free, pass --args.")
 		}
 	}
 	printArguments(s, kept, a.Safe)
@@ -129,7 +130,8 @@ func printCounts(s *sheet.Sheet, found *survey.Survey) {
 	}
 	for i, c := range found.Arguments {
 		figures := fmt.Sprintf("%7d%s%5d", c.Narrowed, gap, c.Hidden)
-		line(i, "NARROWS"+gap+"HIDES"+gap+"ARGUMENT RULE", figures, c.Rule+" "+brief(found.Conditions[i]), c.Narrowed)
+		c.Rule = strings.TrimSuffix(c.Rule+" "+brief("=", found.Conditions[i]), " =") // forbid has no values
+		line(i, "NARROWS"+gap+"HIDES"+gap+"ARGUMENT RULE", figures, c.Rule, c.Narrowed)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -150,6 +151,10 @@ func (p *plan) consult(ctx context.Context) error {
 
 // render makes the config's text, and the entry that starts the relay on it.
 func (p *plan) render() (err error) {
+	if p.Entry != nil && p.Found != nil { // a stale name in the client's own lists must not fail check
+		stale := slices.DeleteFunc(p.Config.ClientLabels(p.Entry), p.Found.Matches)
+		p.Config.MayMatchNothing = slices.Concat(p.Config.MayMatchNothing, stale)
+	}
 	p.saved, err = p.Config.Text(p.path)
 	for _, name := range p.start.Variables {
 		// A variable can be left unset only if every reference to it has a default.

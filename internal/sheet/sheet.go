@@ -53,19 +53,18 @@ func (s *Sheet) Cell(st Style, words string, width int) string {
 	return s.Paint(st, words) + strings.Repeat(" ", max(0, width-text.Width(words))) + Gap
 }
 
-// Flow prints items after lead, with a separator between them, and breaks the line only
-// there. Further lines start with indent.
+// Flow prints items after lead, with a separator between them, and never breaks one.
+// Further lines start with indent.
 func (s *Sheet) Flow(lead, indent, separator string, items []string) {
 	for i, item := range items {
-		switch {
-		case i == 0:
-			lead += item
-		case text.Width(lead+separator+item+strings.TrimSpace(separator)) > s.Width:
-			s.Line(Plain, lead+strings.TrimSpace(separator))
-			lead = indent + item
-		default:
-			lead += separator + item
+		if i < len(items)-1 {
+			item += separator
 		}
+		if text.Width(strings.TrimRight(lead+item, " ")) > s.Width && len(lead) > len(indent) {
+			s.Line(Plain, strings.TrimRight(lead, " "))
+			lead = indent
+		}
+		lead += item
 	}
 	s.Line(Plain, strings.TrimRight(lead, " "))
 }

@@ -108,7 +108,7 @@ func (s *Server) Refilter(found *Survey) []string {
 	more := s.second.Apply(found.Tools())
 	for i, v := range more.Verdicts {
 		if found.Verdicts[i].Kept && !v.Kept {
-			found.Verdicts[i] = v
+			found.Verdicts[i], found.HiddenBeside = v, append(found.HiddenBeside, v.Name)
 		}
 	}
 	found.Counts, found.Mistakes = slices.Concat(found.Counts, more.Counts), slices.Concat(found.Mistakes, more.Mistakes)

@@ -44,6 +44,9 @@ type Survey struct {
 	Server  ServerInfo
 	Catalog *gate.Catalog
 	match.Report
+
+	// HiddenBeside names the tools that an entry's relay keeps, and only its client or a flag hides.
+	HiddenBeside []string
 }
 
 // Matches reports whether the rule with this label has any effect on the tools.
