@@ -113,9 +113,9 @@ func (a Argument) sentences(lead string, hasEnum bool) (all []string) {
 			return []string{lead + "be left out."}
 		case c.Kind == Allow && hasEnum, c.Kind == Deny && !a.TakesText():
 		case a.Name != a.top && c.isRequired:
-			all = append(all, `"`+a.Name+`" is required, and must `+c.wordsFor(values)+".")
+			all = append(all, `"`+a.Name+`" is required, and must `+c.words(values)+".")
 		default:
-			all = append(all, lead+c.wordsFor(values)+".")
+			all = append(all, lead+c.words(values)+".")
 		}
 	}
 	return all

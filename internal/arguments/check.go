@@ -44,29 +44,25 @@ const Undeclared = "arguments:undeclared"
 const maxDepth = 64
 
 // Check returns nil if a call with these arguments may pass.
-func (r *Restriction) Check(arguments jsonrpc.Value) *Violation { return r.check(arguments, nil) }
+func (r *Restriction) Check(call jsonrpc.Value) *Violation { return cmp.Or(r.check(call, false)...) }
 
 // Violations is Check for a config's tests, which must know of every rule that refuses a call.
-func (r *Restriction) Violations(arguments jsonrpc.Value) (all []*Violation) {
-	if r != nil {
-		r.check(arguments, &all)
-	}
-	return all
-}
+func (r *Restriction) Violations(call jsonrpc.Value) []*Violation { return r.check(call, true) }
 
-func (r *Restriction) check(arguments jsonrpc.Value, all *[]*Violation) *Violation {
-	w := walk{Restriction: r, rest: arguments, all: all}
+func (r *Restriction) check(arguments jsonrpc.Value, wantsAll bool) []*Violation {
+	w := walk{Restriction: r, rest: arguments, wantsAll: wantsAll}
 	switch {
-	case arguments.IsNull():
+	case r != nil && arguments.IsNull():
 		w.rest = jsonrpc.Value("{}")
-	case !arguments.IsObject() && r.reached == nil && r.globs == nil:
+	case r == nil, !arguments.IsObject() && r.reached == nil && r.globs == nil:
 		return nil // the rules leave this tool alone
 	case !arguments.IsObject():
-		return &Violation{Rule: "arguments:notAnObject", Message: "the arguments must be an object", Problem: WrongType}
+		const message = "the arguments must be an object"
+		return []*Violation{{Rule: "arguments:notAnObject", Message: message, Problem: WrongType}}
 	}
 	w.next()
 	w.object(r.schema.root, r.paths)
-	return w.violation
+	return w.found
 }
 
 // walk reads a call once, a token at a time, so its time is linear at any depth. It checks
@@ -77,8 +73,8 @@ type walk struct {
 	place     []step
 	isDefault bool          // it reads a default of the schema's, as if that had been sent
 	from      jsonrpc.Value // rest, as it was before the present value
-	violation *Violation
-	all       *[]*Violation // if not nil, it takes the violations, and the walk goes on
+	found     []*Violation
+	wantsAll  bool // it goes on after the first of those
 }
 
 // step is a key, or else an index.
@@ -90,9 +86,11 @@ type step struct {
 
 const isKey = -1
 
+func (w *walk) isOver() bool { return w.found != nil && !w.wantsAll }
+
 // next returns nil after the last token, or once the call is refused.
 func (w *walk) next() (token jsonrpc.Value) {
-	if w.violation == nil {
+	if !w.isOver() {
 		token, w.rest = w.rest.Token()
 	}
 	return token
@@ -101,7 +99,7 @@ func (w *walk) next() (token jsonrpc.Value) {
 // isAtEnd reports whether the open array or object has nothing more to read.
 func (w *walk) isAtEnd() bool {
 	rest := bytes.TrimSpace(w.rest)
-	return w.violation != nil || len(rest) == 0 || rest[0] == ']' || rest[0] == '}'
+	return w.isOver() || len(rest) == 0 || rest[0] == ']' || rest[0] == '}'
 }
 
 func (w *walk) push(s step) { w.place = append(w.place, s) }
@@ -134,7 +132,7 @@ func (w *walk) object(n *node, at []cursor) {
 	}
 	w.next()
 	for _, c := range at {
-		if w.violation == nil && c.isRequired && !c.hasArrived() && !given[c.rest[0]] {
+		if !w.isOver() && c.isRequired && !c.hasArrived() && !given[c.rest[0]] {
 			_, member := n.member(c.rest[0])
 			w.push(step{c.rest[0], isKey, true})
 			w.refuse(cursor{c.Condition, c.rest[1:], true}, Missing, w.enter(at, n, c.rest[0]), member)
@@ -142,8 +140,8 @@ func (w *walk) object(n *node, at []cursor) {
 		}
 	}
 	for _, f := range n.fields {
-		if f.defaults != nil && w.violation == nil && !w.isDefault && (!given[f.name] || void[f.name]) {
-			w.keep(w.checkDefaults(f, n, at, w.place))
+		if f.defaults != nil && !w.isOver() && !w.isDefault && (!given[f.name] || void[f.name]) {
+			w.found = append(w.found, w.checkDefaults(f, n, at, w.place)...)
 		}
 	}
 }
@@ -241,15 +239,15 @@ func (w *walk) judge(c cursor, token jsonrpc.Value, n *node, isAbsent bool) Prob
 }
 
 // checkDefaults judges what the server would use for f, if the object at place left it out.
-func (r *Restriction) checkDefaults(f *field, n *node, at []cursor, place []step) *Violation {
+func (r *Restriction) checkDefaults(f *field, n *node, at []cursor, place []step) []*Violation {
 	if len(place) == 0 && r.leftOut[f.name] != nil {
 		r = &Restriction{} // the globs let this default be, but a rule that names it does not
 	}
 	for _, preset := range f.defaults {
 		sent := walk{Restriction: r, rest: preset, place: append(place, step{key: f.name, index: isKey}), isDefault: true}
-		if sent.value(f.node, r.enter(at, n, f.name)); sent.violation != nil {
-			sent.violation.Problem = Missing
-			return sent.violation
+		if sent.value(f.node, r.enter(at, n, f.name)); sent.found != nil {
+			sent.found[0].Problem = Missing
+			return sent.found[:1]
 		}
 	}
 	return nil
@@ -258,11 +256,11 @@ func (r *Restriction) checkDefaults(f *field, n *node, at []cursor, place []step
 // refuse says what would pass at the present place, which has the schema n.
 func (w *walk) refuse(c cursor, problem Problem, at []cursor, n *node) {
 	values, _ := Argument{node: n, arrived: at}.values()
-	demand, isList := c.wordsFor(values), n.names(tArray) && !n.takes(tScalar)
+	demand, isList := c.words(values), n.names(tArray) && !n.takes(tScalar)
 	switch {
 	case !c.hasArrived():
 		holder := map[bool]string{false: "an object", true: "a list of objects that is not empty,"}[isList]
-		demand = fmt.Sprintf("be %s whose %q must %s", holder, strings.Join(c.rest, "."), c.Words())
+		demand = fmt.Sprintf("be %s whose %q must %s", holder, strings.Join(c.rest, "."), c.words(nil))
 	case c.Kind == Forbid, c.Kind == Deny && problem != WrongType:
 	case isList && c.Kind == Like:
 		demand = "be a list that is not empty, and each element must " + demand
@@ -291,14 +289,6 @@ func (w *walk) refuse(c cursor, problem Problem, at []cursor, n *node) {
 
 var typeWords = map[types]string{tString: "string", tInteger: "number", tFraction: "number", tBoolean: "boolean"}
 
-// wordsFor is Words, with only those of an Allow's values that can pass, if they are known.
-func (c *Condition) wordsFor(values []scalar) string {
-	if c.Kind == Allow && values != nil {
-		return "be one of " + string(enumOf(values))
-	}
-	return c.Words()
-}
-
 func (w *walk) fail(rule string, problem Problem, demand string) *Violation {
 	var place []byte
 	argument := 0 // the argument is the array, and not one of its elements
@@ -313,17 +303,8 @@ func (w *walk) fail(rule string, problem Problem, demand string) *Violation {
 	// The keys may be anything that a client wrote. They stay whole in Argument, so that
 	// a secret in them can be redacted before they are cut.
 	message := fmt.Sprintf("the argument %q %s", text.Shorten(string(place), 100), demand)
-	return w.keep(&Violation{rule, string(place[:argument]), message, problem, nil, w.from})
-}
-
-// keep takes a violation, which may be nil. The first one ends the walk of a real call.
-func (w *walk) keep(v *Violation) *Violation {
-	if w.all == nil {
-		w.violation = cmp.Or(w.violation, v)
-	} else if v != nil {
-		*w.all = append(*w.all, v)
-	}
-	return v
+	w.found = append(w.found, &Violation{rule, string(place[:argument]), message, problem, nil, w.from})
+	return w.found[len(w.found)-1]
 }
 
 // offered lists the arguments that the advertised schema has.

@@ -197,18 +197,18 @@ func problemIf(fails bool, problem Problem) Problem {
 	return ""
 }
 
-// Words completes "must", for the model and for a reviewer.
-func (c *Condition) Words() string {
-	var quoted []string
-	for _, written := range slices.Concat(c.Prefixes, c.Patterns) {
-		quoted = append(quoted, `"`+written+`"`)
-	}
-	choices := strings.Join(quoted, " or ")
+// words completes "must", for the model. Of an Allow's values it names only those that
+// can pass, if they are known.
+func (c *Condition) words(passing []scalar) string {
+	choices := `"` + strings.Join(slices.Concat(c.Prefixes, c.Patterns), `" or "`) + `"`
 	if c.Resolve != nil {
 		choices += " (give an absolute path; its symlinks are followed)"
 	}
 	switch c.Kind {
 	case Allow:
+		if passing != nil {
+			return "be one of " + string(enumOf(passing))
+		}
 		return "be one of " + string(array(c.Values))
 	case Under:
 		return "be at or under " + choices

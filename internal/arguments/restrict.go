@@ -67,11 +67,11 @@ type Argument struct {
 	Name       string       // the keys that lead to it, with dots; * stands for any key
 	Holder     string       // the Name of the argument that it lies in; "" at the top
 	Conditions []*Condition // those that judge it
+	IsNeeded   bool         // by the server
 
-	top      string // the first of those keys
-	node     *node
-	arrived  []cursor // the conditions that name it, and not what it lies in
-	isNeeded bool     // by the server
+	top     string // the first of those keys
+	node    *node
+	arrived []cursor // the conditions that name it, and not what it lies in
 }
 
 // maxNested bounds a listing of nested arguments. No check of a call depends on it.
@@ -101,8 +101,8 @@ func (s *search) members(n *node, at []cursor, path []string) {
 		}
 	}
 	s.above = s.above[:len(s.above)-1]
-	// The top level is never free-form.
-	if path == nil || !n.isFreeForm() && !n.isUnclear {
+	isFreeForm := n.isOpen || n.isUnclear || n.takes(tObject) && len(n.fields)+len(n.enum) == 0
+	if path == nil || !isFreeForm { // the top level never is
 		return
 	}
 	for _, c := range at {
@@ -117,7 +117,7 @@ func (s *search) members(n *node, at []cursor, path []string) {
 
 // note keeps an argument. A Deny that came from outside it judges it, but does not name it.
 func (s *search) note(path []string, n *node, at, outside []cursor, isNeeded bool) {
-	a := Argument{top: path[0], node: n, isNeeded: isNeeded}
+	a := Argument{top: path[0], node: n, IsNeeded: isNeeded}
 	for _, c := range at {
 		if c.hasArrived() {
 			a.Conditions = append(a.Conditions, c.Condition)
@@ -180,10 +180,6 @@ func Restrict(s *Schema, conditions []*Condition, extra []string, serverDeclares
 	if s.root.isUnclear {
 		return nil, &Unfit{conditions[0], ambiguous}
 	}
-	isReached := map[string]bool{}
-	for _, a := range r.reached {
-		isReached[a.Name] = true
-	}
 	for _, c := range r.paths {
 		name := strings.Join(c.rest, ".")
 		switch {
@@ -191,7 +187,7 @@ func Restrict(s *Schema, conditions []*Condition, extra []string, serverDeclares
 			return nil, &Unfit{c.Condition, ambiguous}
 		case len(c.rest) == 1 && c.Kind == Forbid && s.root.required[name]:
 			return nil, &Unfit{c.Condition, "requires " + name}
-		case c.isRequired && !isReached[name]:
+		case c.isRequired && !slices.ContainsFunc(r.reached, func(a Argument) bool { return a.Name == name }):
 			return nil, &Unfit{c.Condition, "no " + name}
 		}
 	}
@@ -217,7 +213,7 @@ func (r *Restriction) admit(a Argument) *Unfit {
 	// A glob that matches only deep down finds its keys under any top-level name, so it needs no such guard.
 	r.isStrict = r.isStrict || r.schema.Declares(a.top) && (isTop || len(named.arrived) > 0)
 	_, unfit := a.values()
-	isRequired := isTop && a.isNeeded || slices.ContainsFunc(a.arrived, func(c cursor) bool { return c.isRequired })
+	isRequired := isTop && a.IsNeeded || slices.ContainsFunc(a.arrived, func(c cursor) bool { return c.isRequired })
 	if unfit == nil || unfit.Reason == ambiguous || isRequired {
 		return unfit
 	}
@@ -323,9 +319,6 @@ func (a Argument) Choices() (choices []string) {
 	}
 	return choices
 }
-
-// IsNeeded reports whether the server requires the argument.
-func (a Argument) IsNeeded() bool { return a.isNeeded }
 
 // AddedByClients are keys that no schema declares: Gemini CLI's, and that of GitHub's forms.
 var AddedByClients = []string{"wait_for_previous", "_ui_submitted"}

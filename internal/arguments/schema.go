@@ -123,10 +123,6 @@ func (n *node) member(key string) (name string, schema *node) {
 	return key, n.others
 }
 
-func (n *node) isFreeForm() bool {
-	return n.isOpen || n.takes(tObject) && len(n.fields)+len(n.enum) == 0
-}
-
 // Schema is a tool's input schema.
 type Schema struct {
 	object     jsonrpc.Value

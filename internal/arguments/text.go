@@ -19,7 +19,10 @@ func compileText(kind Kind, written string) (test func(value string) bool, fault
 	if fault = pathFault(written); fault != "" {
 		return nil, fault
 	}
-	spell := spellingFor(written)
+	spell := func(value string) string { return value }
+	if driveLetter.MatchString(written) { // Windows ignores case, and takes either slash
+		spell = func(value string) string { return strings.ToLower(onWindows.Replace(value)) }
+	}
 	if written = spell(written); kind == Under {
 		return func(value string) bool { return isUnder(spell(value), written) }, ""
 	}
@@ -47,15 +50,6 @@ var (
 	// Windows does not take the Kelvin sign for a K, or a dotted I for an i, as ToLower does.
 	onWindows = strings.NewReplacer(`\`, "/", "\u212a", "?", "\u0130", "?")
 )
-
-// spellingFor returns how a prefix or pattern and its values are spelled to be compared.
-// After a drive letter, Windows ignores case and takes either slash.
-func spellingFor(written string) func(string) string {
-	if driveLetter.MatchString(written) {
-		return func(value string) string { return strings.ToLower(onWindows.Replace(value)) }
-	}
-	return func(value string) string { return value }
-}
 
 // isUnder reports whether value is prefix or lies below it, by whole segments.
 func isUnder(value, prefix string) bool {

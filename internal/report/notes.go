@@ -35,11 +35,10 @@ func note(s *sheet.Sheet, kept []row, format string, picks func(row) bool) {
 			names = append(names, text.Escape(v.Name))
 		}
 	}
-	if len(names) == 0 {
-		return
+	if len(names) > 0 {
+		s.Line(sheet.Yellow, fmt.Sprintf(format, text.Plural(len(names), "kept tool")))
+		s.Flow(gap, gap, gap, names)
 	}
-	s.Line(sheet.Yellow, fmt.Sprintf(format, text.Plural(len(names), "kept tool")))
-	s.Flow(gap, gap, gap, names)
 }
 
 // deletingActions names the tools whose enum still offers to delete, and shows the
@@ -54,13 +53,14 @@ func deletingActions(s *sheet.Sheet, kept []row) {
 		}
 		offers := false
 		for _, a := range v.arguments() {
-			name, choices := a.Name, a.Choices()
+			choices := a.Choices()
 			others := slices.DeleteFunc(slices.Clone(choices), deletes.MatchString)
 			if len(others) == len(choices) {
 				continue
 			}
 			offers = true
-			if flag := narrowingFlag(v.Name, name, others, a.IsNeeded()); flag != "" && (example == "" || len(flag) < len(example)) {
+			flag := narrowingFlag(v.Name, a.Name, others, a.IsNeeded)
+			if flag != "" && (example == "" || len(flag) < len(example)) {
 				example = flag
 			}
 		}
