@@ -23,9 +23,7 @@ type ArgumentCount struct {
 // reviewArguments counts what the argument rules did, and looks for their mistakes.
 func (f *Filter) reviewArguments(report *Report, schemas []func() *arguments.Schema, found *mistakes) {
 	exemptions := slices.DeleteFunc(slices.Clone(f.readOnlyExcept), func(r rule) bool { return f.mayMatchNothing(r.label) })
-	for _, missed := range found.unmatchedGlobs(exemptions) {
-		found.warn(missed)
-	}
+	found.reviewGlobs(exemptions, found.warn)
 	for _, name := range slices.Sorted(maps.Keys(f.policy.Rules.Descriptions)) {
 		if !slices.Contains(found.names, name) && !f.mayMatchNothing("descriptions:"+name) {
 			found.warn(fmt.Sprintf("the description for %q is for no tool", name) + found.suggest(name, found.names))
@@ -52,7 +50,12 @@ func (f *Filter) reviewArguments(report *Report, schemas []func() *arguments.Sch
 			}
 		}
 		if slices.ContainsFunc(r.conditions, func(c *arguments.Condition) bool { return !f.mayMatchNothing(c.Label) }) {
-			found.reviewScope(r, len(covered))
+			// A glob that misses leaves a tool unrestricted. An exception that misses only narrows.
+			found.reviewGlobs(r.tools, found.fail)
+			found.reviewGlobs(r.except, found.warn)
+			if len(covered) == 0 {
+				found.fail(fmt.Sprintf("rule %s covers no tool, after its exceptions", r.conditions[0].Label))
+			}
 		}
 		report.Conditions = append(report.Conditions, r.conditions...)
 		for _, c := range r.conditions {
@@ -65,26 +68,13 @@ func (f *Filter) reviewArguments(report *Report, schemas []func() *arguments.Sch
 	}
 }
 
-func (m *mistakes) reviewScope(r *argumentRule, covered int) {
-	// A glob that misses leaves a tool unrestricted. An exception that misses only narrows.
-	for _, missed := range m.unmatchedGlobs(r.tools) {
-		m.fail(missed)
-	}
-	for _, missed := range m.unmatchedGlobs(r.except) {
-		m.warn(missed)
-	}
-	if covered == 0 {
-		m.fail(fmt.Sprintf("rule %s covers no tool, after its exceptions", r.conditions[0].Label))
-	}
-}
-
-func (m *mistakes) unmatchedGlobs(globs []rule) (missed []string) {
+// reviewGlobs notes each glob that matches no tool.
+func (m *mistakes) reviewGlobs(globs []rule, note func(mistake string)) {
 	for _, r := range globs {
 		if !slices.ContainsFunc(m.names, r.matches) {
-			missed = append(missed, fmt.Sprintf("rule %s matches no tool", r.label)+m.suggest(r.pattern, m.names))
+			note(fmt.Sprintf("rule %s matches no tool", r.label) + m.suggest(r.pattern, m.names))
 		}
 	}
-	return missed
 }
 
 func (m *mistakes) reviewCondition(c *arguments.Condition, covered []*arguments.Schema) {

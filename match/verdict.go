@@ -112,7 +112,7 @@ func (f *Filter) Apply(tools []Tool) Report {
 	for i, r := range f.rules {
 		report.Counts[i].Rule = r.label
 	}
-	readOnly, pins := Count{Rule: "readOnly"}, Count{Rule: "pins"}
+	pins := Count{Rule: "pins"}
 	removed, restricted := map[string]bool{}, map[string]int{}
 	schemas := make([]func() *arguments.Schema, len(tools)) // each is read once, when first needed
 	for i := 0; i < len(tools) && f.arguments != nil; i++ {
@@ -127,9 +127,6 @@ func (f *Filter) Apply(tools []Tool) Report {
 	}
 	for i, tool := range tools {
 		v := f.judgeName(tool, report.Counts)
-		if tool.ReadOnly {
-			readOnly.Matches++
-		}
 		if f.policy.Rules.ReadOnly {
 			f.judgeReadOnly(&v)
 		}
@@ -162,10 +159,10 @@ func (f *Filter) Apply(tools []Tool) Report {
 		}
 	}
 	if f.policy.Rules.ReadOnly {
-		report.Counts = append(report.Counts, readOnly)
+		report.Counts = append(report.Counts, countTools("readOnly", tools, func(t Tool) bool { return t.ReadOnly }))
 	}
 	for _, r := range f.readOnlyExcept {
-		report.Counts = append(report.Counts, r.count(tools))
+		report.Counts = append(report.Counts, countTools(r.label, tools, func(t Tool) bool { return r.matches(t.Name) }))
 	}
 	if f.policy.Pins != nil {
 		report.Counts = append(report.Counts, pins)
@@ -185,10 +182,10 @@ func (f *Filter) judgeReadOnly(v *Verdict) {
 	}
 }
 
-func (r *rule) count(tools []Tool) Count {
-	count := Count{Rule: r.label}
+func countTools(label string, tools []Tool, matches func(Tool) bool) Count {
+	count := Count{Rule: label}
 	for _, tool := range tools {
-		if r.matches(tool.Name) {
+		if matches(tool) {
 			count.Matches++
 		}
 	}
