@@ -6,10 +6,8 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
@@ -121,9 +119,7 @@ func nearLimits(s *sheet.Sheet, kept []row, rules []*arguments.Condition) {
 	s.Line(sheet.Dim, gap+"This is a guess by name. To see every free argument, pass --args.")
 }
 
-var wordBreak = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`([\p{Ll}\d])(\p{Lu})|(\p{Lu})(\p{Lu}\p{Ll}{2})|[-*]`)
-})
+var wordBreak = text.Pattern(`([\p{Ll}\d])(\p{Lu})|(\p{Lu})(\p{Lu}\p{Ll}{2})|[-*]`)
 
 // wordsOf returns a name's last part, and the stems of the words in that which say what it is about.
 func wordsOf(name string) []string {

@@ -155,21 +155,17 @@ func readArguments(written string) (jsonrpc.Value, error) {
 }
 
 func (r ruling) lines(verdicts []match.Verdict, nameOnly bool) string {
-	out := "allowed: "
-	if !r.Allowed {
-		out = "refused: "
+	var details string
+	line := func(label, words string) {
+		if words != "" {
+			details += "  " + label + ": " + text.Escape(words) + "\n"
+		}
 	}
-	out += text.Escape(r.Tool) + "\n"
-	line := func(label, words string) { out += "  " + label + ": " + text.Escape(words) + "\n" }
-	if r.Rule != "" {
-		line("rule", r.Rule)
-	}
-	if r.Note != "" {
-		line("note", r.Note)
-	}
+	line("rule", r.Rule)
+	line("note", r.Note)
 	if !r.Allowed {
 		line("the model is told", r.Message)
-		return out
+		return "refused: " + text.Escape(r.Tool) + "\n" + details
 	}
 	met := "meets"
 	if nameOnly {
@@ -185,5 +181,5 @@ func (r ruling) lines(verdicts []match.Verdict, nameOnly bool) string {
 	if r.Rule == "" && !isNarrowed {
 		line("rule", "none applies")
 	}
-	return out
+	return "allowed: " + text.Escape(r.Tool) + "\n" + details
 }

@@ -5,15 +5,14 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
@@ -125,7 +124,7 @@ func (m members) undeclared(value jsonrpc.Value, holder string) (found string) {
 	return found
 }
 
-var index = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[\d+\]`) })
+var index = text.Pattern(`\[\d+\]`)
 
 // judge holds the refusals of a kept tool's call against what a test expects.
 func (v *verification) judge(test config.Test, violations []*arguments.Violation) (fault string) {

@@ -235,7 +235,6 @@ func roughTokens(tokens int) string {
 		return strconv.Itoa(tokens)
 	case tokens < 9950:
 		return fmt.Sprintf("%.1fk", float64(tokens)/1000)
-	default:
-		return fmt.Sprintf("%.0fk", float64(tokens)/1000)
 	}
+	return fmt.Sprintf("%.0fk", float64(tokens)/1000)
 }

@@ -90,26 +90,21 @@ func printTools(s *sheet.Sheet, shown []row, redact func(string) string) {
 	}
 }
 
+var shortKinds = map[string]string{
+	"include": "by name", "exclude": "by name", "notIncluded": "not included",
+	"readOnly": "read-only", "readOnlyExcept": "exempt",
+}
+
 // shortRule is the deciding rule without its kind, which the counts show.
 func shortRule(v row) string {
 	kind, pattern, _ := strings.Cut(v.Rule, ":")
 	switch {
-	case v.Reason != "":
-		return text.Escape(v.Reason)
-	case kind == "readOnlyExcept":
-		return "exempt"
-	case kind == "include" || kind == "exclude":
-		return "by name"
-	case strings.HasPrefix(kind, "include") || strings.HasPrefix(kind, "exclude"):
-		return text.Escape(pattern)
-	case v.Rule == "notIncluded":
-		return "not included"
 	case v.Rule == "readOnly" && !v.Kept:
 		return "not read-only"
-	case v.Rule == "readOnly":
-		return "read-only"
+	case strings.HasPrefix(kind, "include") || strings.HasPrefix(kind, "exclude"):
+		return cmp.Or(shortKinds[kind], text.Escape(pattern))
 	}
-	return cmp.Or(v.Rule, "-")
+	return cmp.Or(text.Escape(v.Reason), shortKinds[kind], v.Rule, "-")
 }
 
 // printCounts prints what each rule did, in yellow if that is nothing.
