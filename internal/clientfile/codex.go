@@ -35,10 +35,11 @@ func readCodex(raw jsonrpc.Value) *Entry {
 	err := decode(raw, &s, "name", "enabled", "enabled_tools", "disabled_tools", "transport")
 	t := s.Transport
 	e := &Entry{
-		Name: s.Name, FromCodex: true, Disabled: string(raw.Get("enabled")) == "false", raw: raw, err: err,
+		Name: s.Name, FromCodex: true, raw: raw, err: err,
 		URL: t.URL, Headers: map[string]Header{}, Command: t.Command, Args: t.Args, Cwd: t.Cwd, Env: t.Env, Variables: t.EnvVars,
 		Include: s.EnabledTools, Exclude: s.DisabledTools,
 	}
+	e.turnOffIf(string(raw.Get("enabled")) == "false", "")
 	for name, value := range t.Headers {
 		e.Headers[name] = Header{Text: value}
 	}

@@ -22,9 +22,13 @@ import (
 type Entry struct {
 	Name      string
 	Scope     string // as `claude mcp add` takes it, or ""
-	Disabled  bool
 	FromCodex bool
 	Warnings  []string
+
+	// WhyOff says why --all leaves a Disabled entry out, in words that ", and is …" can follow.
+	WhyOff    string
+	Disabled  bool
+	StillRuns bool // it is disabled only by a key that its client ignores
 
 	Transport string // "" to infer it
 	URL       string
@@ -72,11 +76,14 @@ type written struct {
 func readEntry(raw jsonrpc.Value, at place) *Entry {
 	var w written
 	e := &Entry{raw: raw, Dir: at.dir, Scope: at.scope, err: decode(raw, &w, append(takenOver, "tools")...)}
-	e.Disabled = string(raw.Get("disabled")) == "true" || string(raw.Get("enabled")) == "false"
 	at.isGemini = at.isGemini || w.HTTPURL != "" || w.IncludeTools != nil || w.ExcludeTools != nil
 	e.isGemini = at.isGemini
 	e.readServer(w, at.converter())
 	e.err = cmp.Or(e.err, e.readFilter(w))
+	e.turnOffIf(string(raw.Get("disabled")) == "true" || string(raw.Get("enabled")) == "false", "")
+	if e.StillRuns = e.Disabled && at.scope != ""; e.StillRuns && !e.RunsRelay() {
+		e.WhyOff += " (warning: Claude Code ignores that key, and so runs it unfiltered)"
+	}
 	// These carry credentials in ways that the relay does not follow.
 	for _, unread := range [][2]string{{"envFile", "--stdio-env"}, {"headersHelper", helperAdvice}, {"oauth", "--oauth"}} {
 		if raw.Get(unread[0]) != nil {
@@ -84,6 +91,13 @@ func readEntry(raw jsonrpc.Value, at place) *Entry {
 		}
 	}
 	return e
+}
+
+// turnOffIf takes words that say where the entry is turned off, or "" if that is in the entry.
+func (e *Entry) turnOffIf(isOff bool, where string) {
+	if isOff {
+		e.Disabled, e.StillRuns, e.WhyOff = true, false, "it is disabled"+where
+	}
 }
 
 const helperAdvice = `a header with {"command": […]}`

@@ -113,7 +113,7 @@ func (f *File) readAccount() {
 	})
 	for _, off := range valuesAt(f.json, []string{"projects", project, "disabledMcpServers"}) {
 		for _, e := range f.Entries {
-			e.Disabled = e.Disabled || slices.Contains(mcp.Texts(off), e.Name)
+			e.turnOffIf(slices.Contains(mcp.Texts(off), e.Name), " by disabledMcpServers")
 		}
 	}
 }
@@ -134,7 +134,8 @@ func (f *File) readSections(at place) {
 	// Gemini CLI turns servers off beside them.
 	allowed, excluded := f.json.Get("mcp", "allowed"), f.json.Get("mcp", "excluded")
 	for _, e := range f.Entries {
-		e.Disabled = e.Disabled || slices.Contains(mcp.Texts(excluded), e.Name) || allowed.IsArray() && !slices.Contains(mcp.Texts(allowed), e.Name)
+		e.turnOffIf(slices.Contains(mcp.Texts(excluded), e.Name), " by mcp.excluded")
+		e.turnOffIf(allowed.IsArray() && !slices.Contains(mcp.Texts(allowed), e.Name), " by mcp.allowed")
 	}
 }
 

@@ -27,7 +27,7 @@ func listAll(ctx context.Context, a *command.App, flags *listFlags, set *flag.Fl
 	args []string) error {
 	p, err := survey.OpenProject(a, set, shared, args, new(listFlags).newSet, func(e *clientfile.Entry) string {
 		if e.Disabled {
-			return "it is disabled, and is not asked"
+			return e.WhyOff + ", and is not asked"
 		}
 		return ""
 	})

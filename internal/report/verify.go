@@ -55,8 +55,8 @@ func verifyAll(ctx context.Context, a *command.App, flags *checkFlags, set *flag
 		switch {
 		case slices.Contains(skipped, e.Name):
 			return "it is skipped"
-		case e.Disabled && e.Scope != "project": // Claude Code starts a disabled entry of .mcp.json
-			return "it is disabled, and is not checked"
+		case e.Disabled && !e.StillRuns:
+			return e.WhyOff + ", and is not checked"
 		}
 		return ""
 	})
