@@ -21,6 +21,7 @@ func writeUnder(t *testing.T, dir, name, content string) string {
 }
 
 func TestEachClientsSpelling(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
 	const sameFolder = `{"command":"DIR/server","cwd":"DIR"}`
 	for _, test := range []struct{ name, file, content, want string }{
 		{"Gemini's folder", ".gemini/settings.json", `{"mcpServers":{"s":{"command":"./server","cwd":"."}}}`, sameFolder},

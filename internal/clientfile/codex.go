@@ -2,7 +2,8 @@ package clientfile
 
 import (
 	"cmp"
-	"fmt"
+	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -20,7 +21,7 @@ type codexServer struct {
 		Command string            `json:"command"`
 		Args    []string          `json:"args"`
 		Env     map[string]string `json:"env"`
-		EnvVars []string          `json:"env_vars"`
+		EnvVars []json.RawMessage `json:"env_vars"` // each a name, or an object with one
 		Cwd     string            `json:"cwd"`
 
 		URL             string            `json:"url"`
@@ -36,8 +37,20 @@ func readCodex(raw jsonrpc.Value) *Entry {
 	t := s.Transport
 	e := &Entry{
 		Name: s.Name, FromCodex: true, raw: raw, err: err,
-		URL: t.URL, Headers: map[string]Header{}, Command: t.Command, Args: t.Args, Cwd: t.Cwd, Env: t.Env, Variables: t.EnvVars,
-		Include: s.EnabledTools, Exclude: s.DisabledTools,
+		URL: t.URL, Headers: map[string]Header{}, Command: t.Command, Args: t.Args, Cwd: t.Cwd, Env: t.Env,
+		Include: s.EnabledTools, Exclude: s.DisabledTools, sources: map[string]string{},
+	}
+	for _, item := range t.EnvVars {
+		variable := jsonrpc.Value(item)
+		name, ok := variable.Text()
+		if !ok {
+			name, ok = variable.Get("name").Text()
+			e.sources[name], _ = variable.Get("source").Text()
+		}
+		if !ok {
+			e.err = errors.New("an item of env_vars has no name")
+		}
+		e.Variables = append(e.Variables, name)
 	}
 	e.turnOffIf(string(raw.Get("enabled")) == "false", "")
 	for name, value := range t.Headers {
@@ -56,7 +69,7 @@ func readCodex(raw jsonrpc.Value) *Entry {
 	// The relay would hand the server a variable that Codex withholds.
 	values := slices.Concat(slices.Collect(maps.Values(t.Env)), slices.Collect(maps.Values(t.Headers)), []string{t.URL})
 	if slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, "${") }) {
-		e.err = cmp.Or(e.err, fmt.Errorf("a value holds ${, which Codex passes as it is and the relay would fill in"))
+		e.err = cmp.Or(e.err, errors.New("a value holds ${, which Codex passes as it is and the relay would fill in"))
 	}
 	return e
 }
@@ -73,12 +86,18 @@ func CodexTable(name string, start Start, was *Entry) string {
 	}
 	was = cmp.Or(was, new(Entry))
 	variables := slices.Compact(slices.Sorted(slices.Values(slices.Concat(start.Variables, was.Variables))))
+	for i, name := range variables {
+		variables[i] = string(jsonrpc.Quote(name))
+		if source := was.sources[name]; source != "" {
+			variables[i] = "{ name = " + variables[i] + ", source = " + string(jsonrpc.Quote(source)) + " }"
+		}
+	}
 	setIf(true, "command", jsonrpc.Quote(start.Command))
 	setIf(true, "args", stringList(start.Args))
 	setIf(start.Cwd != "" && !strings.Contains(start.Cwd, "${"), "cwd", jsonrpc.Quote(start.Cwd))
 	setIf(start.Include != nil, "enabled_tools", stringList(start.Include))
 	setIf(len(start.Exclude) > 0, "disabled_tools", stringList(start.Exclude))
-	setIf(len(variables) > 0, "env_vars", stringList(variables))
+	setIf(len(variables) > 0, "env_vars", jsonrpc.Value("["+strings.Join(variables, ", ")+"]"))
 	for _, name := range slices.Sorted(maps.Keys(start.Env)) {
 		setIf(true, "env."+string(jsonrpc.Quote(name)), jsonrpc.Quote(start.Env[name]))
 	}

@@ -46,10 +46,14 @@ type Entry struct {
 	// Variables are those that the client was told to pass on.
 	Variables []string
 
-	raw      jsonrpc.Value
-	section  []string
-	isGemini bool
-	err      error
+	raw     jsonrpc.Value
+	section []string
+	at      place
+	dialect client            // whose placeholders it has
+	passed  map[string]string // by variable, the placeholder with its default
+	inputs  map[string]string // by variable, the input that it stands for; the file's entries share it
+	sources map[string]string // by variable, where Codex takes it from
+	err     error
 }
 
 // Header is a text with placeholders, or else a variable's value after a prefix.
@@ -73,24 +77,30 @@ type written struct {
 	IncludeTools, ExcludeTools, DisabledTools []string
 }
 
-func readEntry(raw jsonrpc.Value, at place) *Entry {
+// read fills in an entry that has its place and its JSON.
+func (e *Entry) read() {
 	var w written
-	e := &Entry{raw: raw, Dir: at.dir, Scope: at.scope, err: decode(raw, &w, append(takenOver, "tools")...)}
-	at.isGemini = at.isGemini || w.HTTPURL != "" || w.IncludeTools != nil || w.ExcludeTools != nil
-	e.isGemini = at.isGemini
-	e.readServer(w, at.converter())
+	raw := e.raw
+	e.err = decode(raw, &w, append(takenOver, "tools")...)
+	e.Dir, e.Scope, e.dialect, e.passed = e.at.dir, e.at.scope, e.at.client, map[string]string{}
+	for _, c := range clients {
+		if slices.Contains(e.section, c.section) && c.section != "" ||
+			slices.ContainsFunc(c.keys, func(key string) bool { return raw.Get(key) != nil }) {
+			e.dialect = c
+			break
+		}
+	}
+	e.readServer(w)
 	e.err = cmp.Or(e.err, e.readFilter(w))
 	e.turnOffIf(string(raw.Get("disabled")) == "true" || string(raw.Get("enabled")) == "false", "")
-	if e.StillRuns = e.Disabled && at.scope != ""; e.StillRuns && !e.RunsRelay() {
-		e.WhyOff += " (warning: Claude Code ignores that key, and so runs it unfiltered)"
+	if e.StillRuns = e.Disabled && e.at.ignoresOffKey; e.StillRuns && !e.RunsRelay() {
+		e.WhyOff += " (warning: " + e.at.name + " ignores that key, and so runs it unfiltered)"
 	}
-	// These carry credentials in ways that the relay does not follow.
-	for _, unread := range [][2]string{{"envFile", "--stdio-env"}, {"headersHelper", helperAdvice}, {"oauth", "--oauth"}} {
+	for _, unread := range unreadKeys {
 		if raw.Get(unread[0]) != nil {
 			e.Warnings = append(e.Warnings, fmt.Sprintf("the entry's %s is not read; use %s", unread[0], unread[1]))
 		}
 	}
-	return e
 }
 
 // turnOffIf takes words that say where the entry is turned off, or "" if that is in the entry.
@@ -99,8 +109,6 @@ func (e *Entry) turnOffIf(isOff bool, where string) {
 		e.Disabled, e.StillRuns, e.WhyOff = true, false, "it is disabled"+where
 	}
 }
-
-const helperAdvice = `a header with {"command": […]}`
 
 // decode refuses keys that stand twice or in another case, which encoding/json would
 // read and the client would not.
@@ -118,26 +126,29 @@ func decode(raw jsonrpc.Value, into any, keys ...string) error {
 	return err
 }
 
-func (e *Entry) readServer(w written, convert func(string) string) {
-	e.URL, e.Command, e.Cwd = convert(cmp.Or(w.HTTPURL, w.URL, w.ServerURL)), convert(w.Command), convert(w.Cwd)
+func (e *Entry) readServer(w written) {
+	e.URL = e.convert(cmp.Or(w.HTTPURL, w.URL, w.ServerURL))
+	e.Command, e.Cwd = e.convertWord(w.Command), e.convertWord(w.Cwd)
 	e.Transport = cmp.Or(w.Type, w.Transport)
 	if w.HTTPURL != "" || regexp.MustCompile(`(?i)^(stdio|local|(streamable.?)?http)$`).MatchString(e.Transport) {
 		e.Transport = ""
 	}
 	for _, arg := range w.Args {
-		e.Args = append(e.Args, convert(arg))
+		e.Args = append(e.Args, e.convertWord(arg))
 	}
 	e.Expand = strings.Contains(e.Command+e.Cwd+strings.Join(e.Args, ""), "${")
 	e.Headers = map[string]Header{}
 	for name, value := range w.Headers {
-		e.Headers[name] = Header{Text: convert(value)}
+		e.Headers[name] = Header{Text: e.convert(value)}
 	}
 	e.Env = map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
 		value := jsonrpc.Value(w.Env[name])
 		switch said, isString := value.Text(); {
+		case isString && e.dialect.addsToPath && strings.EqualFold(name, "PATH") && os.Getenv(name) != "":
+			e.Env[name] = "${" + name + "}" + string(filepath.ListSeparator) + e.convert(said)
 		case isString:
-			e.Env[name] = convert(said)
+			e.Env[name] = e.convert(said)
 		case value.IsNull():
 			e.Warnings = append(e.Warnings, fmt.Sprintf("the entry unsets %s with null, but the relay's child inherits it", name))
 		default:

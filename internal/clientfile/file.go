@@ -4,7 +4,6 @@ package clientfile
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,7 +15,6 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -32,7 +30,8 @@ type File struct {
 	IsAccount   bool     // ~/.claude.json, which also holds an account's keys
 	HasComments bool
 
-	json jsonrpc.Value
+	json   jsonrpc.Value
+	inputs map[string]string
 }
 
 // readStdin reads once, since the flags may be parsed again for each server.
@@ -40,7 +39,7 @@ var readStdin = sync.OnceValues(func() ([]byte, error) { return jsonc.ReadAll(os
 
 // Read reads the file at path, or Stdin.
 func Read(path string) (*File, error) {
-	f := &File{Path: path}
+	f := &File{Path: path, inputs: map[string]string{}}
 	var data []byte
 	var err error
 	if path == Stdin {
@@ -72,7 +71,11 @@ func (f *File) parse(data []byte, path string) error {
 	f.HasComments = bytes.Count(data, []byte("/")) != bytes.Count(plain, []byte("/"))
 	isClaudes := filepath.Base(path) == ".claude.json"
 	f.IsAccount = isClaudes || f.json.Get("projects").IsObject()
+	at := locate(path)
 	switch {
+	case at.isUnread:
+		return text.Errorf("it is in %s's format, which is not read", at.name).
+			WithHint("give init the server by --url or after --, and write the entry that docs/clients.md shows")
 	case f.json.IsArray():
 		return text.Errorf("it is a list, as from `codex mcp list`, which leaves out the tools that Codex hides").
 			WithHint(codexHint)
@@ -81,7 +84,7 @@ func (f *File) parse(data []byte, path string) error {
 	case isClaudes || f.hasLocalScope():
 		f.readAccount()
 	default:
-		f.readSections(locate(path))
+		f.readSections(at)
 	}
 	if len(f.Entries) == 0 {
 		return text.Errorf(`it has no servers under "mcpServers" or "servers"`).
@@ -104,18 +107,13 @@ func (f *File) hasLocalScope() bool {
 // do not shadow.
 func (f *File) readAccount() {
 	here, _ := os.Getwd()
-	project := filepath.ToSlash(cmp.Or(worktree.Top(here), here))
-	f.add(place{dir: here, scope: "local"}, "projects", project, "mcpServers")
+	f.add(place{dir: here, client: client{scope: "local"}}, "projects", projectKey(here), "mcpServers")
 	local := slices.Clone(f.Entries)
-	f.add(place{scope: "user"}, "mcpServers")
+	f.add(place{client: client{scope: "user"}}, "mcpServers")
 	f.Entries = slices.DeleteFunc(f.Entries, func(e *Entry) bool {
 		return e.Scope == "user" && slices.ContainsFunc(local, func(own *Entry) bool { return own.Name == e.Name })
 	})
-	for _, off := range valuesAt(f.json, []string{"projects", project, "disabledMcpServers"}) {
-		for _, e := range f.Entries {
-			e.turnOffIf(slices.Contains(mcp.Texts(off), e.Name), " by disabledMcpServers")
-		}
-	}
+	f.turnOff(place{dir: here})
 }
 
 func (f *File) readSections(at place) {
@@ -125,17 +123,41 @@ func (f *File) readSections(at place) {
 	f.add(at, "mcp", "mcpServers")
 	// A plugin's file has its servers at the top level. The relay's own is no such file.
 	if f.Entries == nil && f.json.Get("upstream") == nil {
-		at.pluginRoot, at.scope = at.dir, ""
+		at.client = client{}
 		f.add(at)
 		f.Entries = slices.DeleteFunc(f.Entries, func(e *Entry) bool {
 			return e.Command == "" && e.URL == "" && e.raw.Get("command") == nil && e.raw.Get("url") == nil
 		})
 	}
-	// Gemini CLI turns servers off beside them.
-	allowed, excluded := f.json.Get("mcp", "allowed"), f.json.Get("mcp", "excluded")
-	for _, e := range f.Entries {
-		e.turnOffIf(slices.Contains(mcp.Texts(excluded), e.Name), " by mcp.excluded")
-		e.turnOffIf(allowed.IsArray() && !slices.Contains(mcp.Texts(allowed), e.Name), " by mcp.allowed")
+	f.turnOff(at)
+}
+
+// turnOff marks the entries that a list turns off. A file that cannot be read turns none
+// off, so that check leaves out no server that may run.
+func (f *File) turnOff(at place) {
+	lists := at.offLists
+	if lists == nil {
+		lists = ownOffLists
+	}
+	for _, list := range lists {
+		settings, keys := f.json, slices.Clone(list.keys)
+		where := " by " + keys[len(keys)-1]
+		if list.file != "" {
+			data, _ := jsonc.ReadFile(list.path(at.dir), jsonc.MaxBytes)
+			data, err := jsonc.Plain(data)
+			if err != nil {
+				continue
+			}
+			settings, where = bytes.TrimSpace(data), where+" in "+list.path(at.dir)
+		}
+		if i := slices.Index(keys, thisProject); i >= 0 {
+			keys[i] = projectKey(at.dir)
+		}
+		for _, names := range valuesAt(settings, keys) {
+			for _, e := range f.Entries {
+				e.turnOffIf(names.IsArray() && slices.Contains(mcp.Texts(names), e.Name) != list.isAllowlist, where)
+			}
+		}
 	}
 }
 
@@ -144,8 +166,8 @@ func (f *File) add(at place, section ...string) {
 	for _, object := range valuesAt(f.json, section) {
 		for key, raw := range object.Members() {
 			name, _ := key.Text()
-			e := readEntry(raw, at)
-			e.Name, e.section = name, section
+			e := &Entry{Name: name, raw: raw, section: section, at: at, inputs: f.inputs}
+			e.read()
 			f.Entries = append(f.Entries, e)
 		}
 	}

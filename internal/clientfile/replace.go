@@ -1,6 +1,7 @@
 package clientfile
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -36,13 +37,18 @@ func JSONEntry(start Start, was *Entry) jsonrpc.Value {
 	if !isJSON {
 		return entry
 	}
-	// Gemini CLI withholds a variable that is named like a token, unless the entry names it.
-	if was.isGemini && len(start.Needed) > 0 {
-		env := jsonrpc.Value("{}")
-		for _, name := range start.Needed {
-			env = env.Replace(name, jsonrpc.Quote("${"+name+"}"))
+	env := jsonrpc.Value("{}")
+	for _, name := range start.Variables {
+		value := was.inputs[name]
+		if was.dialect.withholds && slices.Contains(start.Needed, name) {
+			value = "${" + name + "}"
+		} else if was.dialect.withholds {
+			value = cmp.Or(was.passed[name], "${"+name+":-}")
 		}
-		entry = entry.Replace("env", env)
+		if value != "" {
+			env = env.Replace(name, jsonrpc.Quote(value))
+			entry = entry.Replace("env", env)
+		}
 	}
 	for key, value := range was.raw.Members() {
 		name, _ := key.Text()

@@ -40,7 +40,7 @@ func fromNewUser(t *testing.T) fromUser {
 func (u fromUser) run(dir, line string, more ...string) outcome {
 	u.t.Helper()
 	cmd := command(append(strings.Fields(line), more...)...)
-	cmd.Env = append(cmd.Env, "HOME="+u.home, "USERPROFILE="+u.home, "REPORT="+u.home+"/report")
+	cmd.Env = append(cmd.Env, "HOME="+u.home, "USERPROFILE="+u.home, "CLAUDE_CONFIG_DIR=", "REPORT="+u.home+"/report")
 	cmd.Dir = dir
 	cmd.Stdin = strings.NewReader(u.stdin)
 	return finish(u.t, cmd)
@@ -121,7 +121,7 @@ func TestFromGeminiPassesAndFillsVariables(t *testing.T) {
 	t.Parallel()
 	u := fromNewUser(t)
 	writeFile(t, u.repo+"/.gemini/settings.json", fromFile(fromReporter()+`,"env":{"GREETING":"$MY_TOKEN","B":"${LEVEL:-info}"}`))
-	u.run(u.repo, "init --from .gemini/settings.json --server s --out f.json").is(t, 0, `…"env": {"MY_TOKEN":"${MY_TOKEN}"}`+"\n…", "")
+	u.run(u.repo, "init --from .gemini/settings.json --server s --out f.json").is(t, 0, `…"env": {"LEVEL":"${LEVEL:-info}","MY_TOKEN":"${MY_TOKEN}"}`+"\n…", "")
 	like(t, u.report(u.repo, "MY_TOKEN=hello list --config f.json"), "… hello")
 }
 

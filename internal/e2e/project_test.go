@@ -41,7 +41,9 @@ func (c checkout) read(path string) string    { return readFile(c.t, c.dir+"/"+p
 func (c checkout) write(path, content string) { writeFile(c.t, c.dir+"/"+path, content) }
 
 func (c checkout) run(args ...string) outcome {
-	cmd := command(args...)
+	// The client's settings in the real home folder must not decide a test.
+	home := c.t.TempDir()
+	cmd := command(append([]string{"HOME=" + home, "USERPROFILE=" + home, "CLAUDE_CONFIG_DIR="}, args...)...)
 	cmd.Dir = c.dir
 	return finish(c.t, cmd)
 }

@@ -1,0 +1,213 @@
+package clientfile
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
+)
+
+// client is how one kind of file differs from a plain one, which is the zero value.
+type client struct {
+	name string
+
+	// A file is known by the end of its path. Under another name, an entry is known by
+	// its section or by one of its keys.
+	path, section string
+	keys          []string
+
+	scope         string    // as `claude mcp add` takes it
+	isAbove       bool      // the file's folder holds the settings of the folder above
+	isUsers       bool      // its servers start in each project, wherever the relay does
+	isUnread      bool      // the format is known, but not read
+	ignoresOffKey bool      // an entry runs in spite of "disabled": true
+	offLists      []offList // where else a server can be turned off
+
+	fillsBare  bool // $NAME is a variable
+	fillsTilde bool // ~ is the home folder at the start of the command, an argument or cwd
+	fillsInput bool // ${input:key} is a value that the client asks its user for
+	addsToPath bool // PATH in env goes after the inherited one
+	withholds  bool // a variable named like a token is passed on only if the entry names it
+}
+
+// offList is a list of servers' names. Its file is below the servers' folder, or after
+// "~/" below the home folder; "" is the client's file itself.
+type offList struct {
+	file        string
+	keys        []string
+	isAllowlist bool
+}
+
+// thisProject stands, among an offList's keys, for the project's key in ~/.claude.json.
+const thisProject = "<project>"
+
+// clients holds all that differs between the clients that use JSON. The first match counts.
+var clients = []client{
+	{name: "Claude Code", path: `\.mcp\.json`, scope: "project", ignoresOffKey: true, offLists: []offList{
+		{file: ".claude/settings.json", keys: []string{"disabledMcpjsonServers"}},
+		{file: ".claude/settings.local.json", keys: []string{"disabledMcpjsonServers"}},
+		{file: "~/.claude/settings.json", keys: []string{"disabledMcpjsonServers"}},
+		{file: "~/.claude.json", keys: []string{"projects", thisProject, "disabledMcpjsonServers"}},
+		{file: "~/.claude.json", keys: []string{"projects", thisProject, "disabledMcpServers"}},
+	}},
+	{name: "Claude Code", path: `\.claude-plugin/[^/]+`, isAbove: true},
+	{name: "Gemini CLI", path: `\.gemini/[^/]+`, keys: []string{"httpUrl", "includeTools", "excludeTools"},
+		isAbove: true, fillsBare: true, withholds: true},
+	{name: "VS Code", path: `\.vscode/[^/]+`, section: "servers",
+		isAbove: true, fillsTilde: true, fillsInput: true, addsToPath: true},
+	{name: "VS Code", path: `(Code[^/]*|VSCodium|(user-)?data)/User/(profiles/[^/]+/)?[^/]+`,
+		isUsers: true, fillsTilde: true, fillsInput: true, addsToPath: true},
+	{name: "Cursor, Roo Code, Kiro or Copilot CLI", path: `\.(cursor|roo|kiro|copilot)/[^/]+`, isAbove: true},
+	{name: "OpenCode", path: `opencode\.jsonc?`, isUnread: true},
+}
+
+// ownOffLists count in a file of any name, unless its client has lists of its own.
+var ownOffLists = []offList{
+	{keys: []string{"projects", thisProject, "disabledMcpServers"}}, // Claude Code
+	{keys: []string{"mcp", "excluded"}},                             // Gemini CLI
+	{keys: []string{"mcp", "allowed"}, isAllowlist: true},
+}
+
+const helperAdvice = `a header with {"command": […]}`
+
+// unreadKeys carry credentials in ways that the relay does not follow. Each has what to use instead.
+var unreadKeys = [][2]string{
+	{"envFile", "--stdio-env"}, {"headersHelper", helperAdvice}, {"authProviderType", helperAdvice},
+	{"oauth", "--oauth"}, {"auth", "--oauth"},
+}
+
+// place is what a file's location says about its servers.
+type place struct {
+	client
+	dir        string // where they start; "" for wherever the client does
+	workspace  string // for ${workspaceFolder}
+	pluginRoot string
+}
+
+func locate(path string) place {
+	whole, _ := filepath.Abs(path)
+	at := place{dir: filepath.Dir(whole)}
+	if path == Stdin {
+		return at
+	}
+	for _, c := range slices.Backward(clients) {
+		if regexp.MustCompile(`/` + c.path + `$`).MatchString(filepath.ToSlash(whole)) {
+			at.client = c
+		}
+	}
+	if at.isAbove {
+		at.dir = filepath.Dir(at.dir)
+		at.workspace = at.dir
+	}
+	at.pluginRoot = at.dir
+	// A user's own servers start in each project, and must not be given the home folder.
+	if home, _ := os.UserHomeDir(); at.isUsers || at.isAbove && IsSameFile(at.dir, home) {
+		at.dir, at.workspace = "", "."
+	}
+	return at
+}
+
+// projectKey is what ~/.claude.json calls the project of a folder, which is "" for the current one.
+func projectKey(dir string) string {
+	dir, _ = filepath.Abs(dir)
+	return filepath.ToSlash(cmp.Or(worktree.Top(dir), dir))
+}
+
+// path finds the list's file. CLAUDE_CONFIG_DIR moves both of Claude Code's that are in the home folder.
+func (l offList) path(dir string) string {
+	rest, isUsers := strings.CutPrefix(l.file, "~/")
+	if moved := os.Getenv("CLAUDE_CONFIG_DIR"); isUsers && moved != "" {
+		return filepath.Join(moved, filepath.Base(rest))
+	} else if isUsers {
+		dir, _ = os.UserHomeDir()
+	}
+	return filepath.Join(dir, rest)
+}
+
+// IsSameFile reports whether two paths lead to one file that exists, through any symlink.
+func IsSameFile(a, b string) bool {
+	infoA, _ := os.Stat(a)
+	infoB, _ := os.Stat(b)
+	return os.SameFile(infoA, infoB)
+}
+
+// convert turns the client's placeholders into the relay's, and leaves those that it
+// does not know to fail by name.
+func (e *Entry) convert(value string) string {
+	at, separator := e.at, string(filepath.Separator)
+	known := []string{"${pathSeparator}", separator, "${/}", separator, "${env:", "${"}
+	fill := func(placeholder, with string) {
+		if with != "" {
+			known = append(known, placeholder, with)
+		}
+	}
+	home, _ := os.UserHomeDir()
+	fill("${userHome}", home)
+	fill("${workspaceFolder}", at.workspace)
+	fill("${CLAUDE_PLUGIN_ROOT}", at.pluginRoot)
+	if filepath.IsAbs(at.workspace) {
+		fill("${workspaceFolderBasename}", filepath.Base(at.workspace))
+	}
+	if e.dialect.fillsBare {
+		value = bareVariable().ReplaceAllStringFunc(value, withBraces)
+	}
+	for _, found := range withDefault().FindAllStringSubmatch(value, -1) {
+		name := found[1]
+		// One variable cannot carry two defaults. If it is empty, the relay uses each in its place.
+		if cmp.Or(e.passed[name], found[0]) != found[0] {
+			found[0] = "${" + name + ":-}"
+		}
+		e.passed[name] = found[0]
+	}
+	if e.dialect.fillsInput {
+		value = input().ReplaceAllStringFunc(value, e.inputVariable)
+	}
+	return strings.NewReplacer(known...).Replace(value)
+}
+
+var (
+	bareVariable = lazily(`\$[A-Za-z_]\w*`)
+	withDefault  = lazily(`\$\{(\w+):-[^}]*\}`)
+	input        = lazily(`\$\{input:[^}]+\}`)
+	tilde        = lazily(`^~($|[/\\])`)
+	nonWord      = lazily(`\W`)
+)
+
+// lazily spares a relay that reads no client's file the cost of these patterns.
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+// convertWord is convert for the command, an argument or cwd.
+func (e *Entry) convertWord(word string) string {
+	if e.dialect.fillsTilde && tilde().MatchString(word) {
+		word = "${userHome}" + word[1:]
+	}
+	return e.convert(word)
+}
+
+// inputVariable makes ${input:api-key} the variable MCP_INPUT_API_KEY, which the new entry sets.
+func (e *Entry) inputVariable(placeholder string) string {
+	name := "MCP_" + strings.ToUpper(nonWord().ReplaceAllString(strings.Trim(placeholder, "${}"), "_"))
+	if other := cmp.Or(e.inputs[name], placeholder); other != placeholder {
+		e.err = fmt.Errorf("%s and %s would both be the variable %s", other, placeholder, name)
+		return placeholder
+	}
+	e.inputs[name] = placeholder
+	return "${" + name + "}"
+}
+
+// withBraces makes $NAME a placeholder. An unset $f is left for the shell that it is meant for.
+func withBraces(bare string) string {
+	name := bare[1:]
+	if _, isSet := os.LookupEnv(name); !isSet && name != strings.ToUpper(name) {
+		return bare
+	}
+	return "${" + name + "}"
+}
