@@ -248,11 +248,15 @@ func (u *Upstream) fail(s *state, out *outgoing, cause error) {
 	s.settle(out, jsonrpc.Message{}, cause)
 }
 
-// timeoutError is an os.ErrDeadlineExceeded with words of its own.
+// timeoutError is an os.ErrDeadlineExceeded with words of its own. It is also a
+// context.DeadlineExceeded, for the gate, which may not import os.
 type timeoutError struct{ error }
 
-func (timeoutError) Is(target error) bool { return target == os.ErrDeadlineExceeded }
-func (e timeoutError) Unwrap() error      { return e.error }
+func (timeoutError) Is(target error) bool {
+	return target == os.ErrDeadlineExceeded || target == context.DeadlineExceeded
+}
+
+func (e timeoutError) Unwrap() error { return e.error }
 
 func (u *Upstream) timeOut(out *outgoing, method string) {
 	u.update(func(s *state) {

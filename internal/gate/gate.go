@@ -4,6 +4,8 @@
 package gate
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -36,17 +38,20 @@ type Stamp struct {
 // Gate holds a filter, and the outcome of the latest walk of the catalog.
 type Gate struct {
 	filter  *match.Filter
-	catalog *Catalog // nil before the first walk, and after one that failed
-	failure error
-	walks   uint64 // how many have ended
+	catalog *Catalog // nil before the first walk, and after one that failed but for a timeout
+	failure error    // of the latest walk
+	walks   uint64   // how many have ended
 }
 
 // New returns a Gate that has no catalog yet.
 func New(filter *match.Filter) *Gate { return &Gate{filter: filter} }
 
 // Fill takes the outcome of a walk, which is the fetching of every page of tools/list.
+// A timeout says nothing of the tools and shows the client none, so the catalog stays.
 func (g *Gate) Fill(c *Catalog, failure error) {
-	g.catalog, g.failure = c, failure
+	if g.failure = failure; !errors.Is(failure, context.DeadlineExceeded) {
+		g.catalog = c
+	}
 	g.walks++
 }
 
@@ -103,6 +108,9 @@ type Decision struct {
 // Judge decides a call. Nothing else does. It makes no Pass, so check can ask it too.
 func (g *Gate) Judge(call Call, now Stamp) Decision {
 	c := g.catalog
+	if g.failure != nil {
+		call.Wait = min(call.Wait, Walked) // A catalog that outlived a walk serves only while it is fresh.
+	}
 	if c != nil && !c.serves(call, now) {
 		c = nil
 	}
@@ -130,7 +138,7 @@ func (g *Gate) Judge(call Call, now Stamp) Decision {
 		return Decision{Err: c.report.Err}
 	case !byName.Kept:
 		return Decision{Rule: byName.Rule} // in any catalog
-	case c == nil:
+	case g.failure != nil:
 		return Decision{Err: g.failure}
 	}
 	return Decision{Rule: NotListed}

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"testing"
@@ -45,6 +46,8 @@ func TestJudge(t *testing.T) {
 	open := filled(t, match.Rules{}, tools, walked)
 	failed := filled(t, match.Rules{Exclude: []string{"drop"}}, tools, walked)
 	failed.Fill(nil, errors.New("no catalog"))
+	late := filled(t, match.Rules{Exclude: []string{"drop"}}, tools, walked)
+	late.Fill(nil, context.DeadlineExceeded)
 	changed, replaced := walked, walked
 	changed.Changes++
 	replaced.Epoch++
@@ -55,22 +58,26 @@ func TestJudge(t *testing.T) {
 		now  Stamp
 		want string
 	}{
-		"kept":                             {good, Call{Name: "get"}, walked, "allow in epoch 2"},
-		"hidden":                           {good, Call{Name: "drop"}, walked, "refuse: exclude:drop"},
-		"hidden in any catalog":            {good, Call{Name: "drop"}, changed, "refuse: exclude:drop"},
-		"unlisted":                         {good, Call{Name: "new"}, walked, "walk"},
-		"still unlisted":                   {good, Call{Name: "new", Wait: Walked}, walked, "refuse: notListed"},
-		"after a change":                   {good, Call{Name: "get"}, changed, "walk"},
-		"on another connection":            {good, Call{Name: "get"}, replaced, "walk"},
-		"overtaken":                        {good, Call{Name: "get", Wait: Walked}, changed, "walk"},
-		"overtaken for the last time":      {good, Call{Name: "get", Wait: LastWalk}, replaced, "allow in epoch 2"},
-		"without its marks":                {good, Call{Name: "get", NeedsMarks: true, Wait: LastWalk}, walked, "walk"},
-		"a refused catalog":                {misspelled, Call{Name: "drop"}, walked, "walk"},
-		"a catalog that is still refused":  {misspelled, Call{Name: "drop", Wait: Walked}, walked, "error"},
-		"an earlier failure":               {failed, Call{Name: "get"}, walked, "walk"},
-		"its own walk's failure":           {failed, Call{Name: "get", Wait: Walked}, walked, "error"},
-		"no rule":                          {open, Call{Name: "new"}, changed, "allow in epoch 0"},
-		"no rule, and marks to be fetched": {open, Call{Name: "get", NeedsMarks: true}, walked, "walk"},
+		"kept":                               {good, Call{Name: "get"}, walked, "allow in epoch 2"},
+		"hidden":                             {good, Call{Name: "drop"}, walked, "refuse: exclude:drop"},
+		"hidden in any catalog":              {good, Call{Name: "drop"}, changed, "refuse: exclude:drop"},
+		"unlisted":                           {good, Call{Name: "new"}, walked, "walk"},
+		"still unlisted":                     {good, Call{Name: "new", Wait: Walked}, walked, "refuse: notListed"},
+		"after a change":                     {good, Call{Name: "get"}, changed, "walk"},
+		"on another connection":              {good, Call{Name: "get"}, replaced, "walk"},
+		"overtaken":                          {good, Call{Name: "get", Wait: Walked}, changed, "walk"},
+		"overtaken for the last time":        {good, Call{Name: "get", Wait: LastWalk}, replaced, "allow in epoch 2"},
+		"without its marks":                  {good, Call{Name: "get", NeedsMarks: true, Wait: LastWalk}, walked, "walk"},
+		"a refused catalog":                  {misspelled, Call{Name: "drop"}, walked, "walk"},
+		"a catalog that is still refused":    {misspelled, Call{Name: "drop", Wait: Walked}, walked, "error"},
+		"an earlier failure":                 {failed, Call{Name: "get"}, walked, "walk"},
+		"its own walk's failure":             {failed, Call{Name: "get", Wait: Walked}, walked, "error"},
+		"fresh after a timeout":              {late, Call{Name: "get"}, walked, "allow in epoch 2"},
+		"stale after a timeout":              {late, Call{Name: "get"}, changed, "walk"},
+		"stale, and the last walk timed out": {late, Call{Name: "get", Wait: LastWalk}, changed, "error"},
+		"unlisted, and its walk timed out":   {late, Call{Name: "new", Wait: Walked}, walked, "error"},
+		"no rule":                            {open, Call{Name: "new"}, changed, "allow in epoch 0"},
+		"no rule, and marks to be fetched":   {open, Call{Name: "get", NeedsMarks: true}, walked, "walk"},
 	} {
 		if got := describe(test.gate.Judge(test.call, test.now)); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
