@@ -69,7 +69,8 @@ type randomClient struct {
 	largeID string              // the format of ids above 2^53
 	awaited map[string]envelope // each open request, by id
 	dropped map[string]envelope // the cancelled ones, which may yet be answered
-	shown   int                 // the newest edition that a list or list_changed has named
+	shown   int                 // the newest edition that a list, list_changed or the end of a gap has named
+	gaps    int                 // how many have ended
 	answer  envelope            // the latest
 }
 
@@ -91,6 +92,9 @@ func randomSession(t *testing.T, seed uint64) {
 	c.send(c.request("initialize", `{}`))
 	c.send(w.note(`{"jsonrpc":"2.0","method":"notifications/initialized"}`))
 	for range 60 {
+		if rng.IntN(25) == 0 {
+			c.crossAGap()
+		}
 		c.step()
 	}
 	c.drain(0)
@@ -198,6 +202,37 @@ func (c *randomClient) step() {
 	}
 }
 
+// crossAGap breaks the GET stream, and calls the tools that were kept before the gap.
+func (c *randomClient) crossAGap() {
+	if c.rng.IntN(4) > 0 {
+		c.drain(0) // Otherwise a walk that is under way often hides a catalog's age.
+	}
+	before := c.world.breakStream()
+	if before == nil {
+		return
+	}
+	if c.rng.IntN(4) > 0 {
+		c.awaitStream()
+	}
+	for _, name := range before.keptNames {
+		c.send(c.request(methodCall, fmt.Sprintf(`{"name":%q}`, name)))
+	}
+}
+
+// awaitStream reads until the gap is over, after which no call may be judged by a catalog
+// from before it. It gives up after a while, since a session that is lost gets no stream.
+func (c *randomClient) awaitStream() {
+	enough := time.After(time.Second)
+	for before := c.gaps; c.gaps == before; {
+		select {
+		case frame := <-c.frames:
+			c.check(frame)
+		case <-enough:
+			return
+		}
+	}
+}
+
 // drain reads until at most so many requests are open.
 func (c *randomClient) drain(most int) {
 	for len(c.awaited) > most {
@@ -229,7 +264,10 @@ func (c *randomClient) check(frame string) {
 	if e.Method != methodCancelled && !relaysID.Match(e.ID) { // those are the relay's own
 		c.checkUnchanged(frame)
 	}
-	if e.Method == methodListChanged {
+	if e.Method == methodGapOver {
+		c.gaps++
+	}
+	if e.Method == methodListChanged || e.Method == methodGapOver {
 		c.shown = max(c.shown, editionIn(firstWins([]byte(frame), "params")))
 	}
 	if e.ID != nil {

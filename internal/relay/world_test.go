@@ -57,6 +57,7 @@ type world struct {
 	policy   randomPolicy
 	pageSize int
 	faulty   bool
+	streams  streamKind
 
 	mu       sync.Mutex
 	rng      *rand.Rand
@@ -68,6 +69,7 @@ type world struct {
 	calm     bool            // there are no more mishaps
 	session  int
 	token    int
+	get      getStream
 }
 
 func newWorld(t *testing.T, rng *rand.Rand) *world {
@@ -77,6 +79,7 @@ func newWorld(t *testing.T, rng *rand.Rand) *world {
 		frames: map[string]bool{}, ran: map[string]bool{}, shown: map[string]int{},
 	}
 	w.editions = []*edition{newEdition(rng, w.policy)}
+	w.streams = streamKind(rng.IntN(int(streamKinds)))
 	return w
 }
 

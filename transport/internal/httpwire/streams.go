@@ -28,9 +28,12 @@ func (s *streamable) follow(x *exchange, body io.Reader) error {
 	// A stateless request has no stream to resume, and neither has one with unnumbered events.
 	resumable := mcp.Version(x.message.Params) == ""
 	idle, delay := 0, minRetry
-	for resumable && at.lastID != "" && idle < maxIdleResumes && x.isOpen() && wire.Sleep(x.ctx, max(at.retry, delay)) {
+	for resumable && at.lastID != "" && idle < maxIdleResumes && x.isOpen() {
+		if s.noteGap(&at); !wire.Sleep(x.ctx, max(at.retry, delay)) {
+			break
+		}
 		before := at.lastID
-		resumable, err = s.get(x.ctx, &at, func(bool) {})
+		resumable, err = s.get(x.ctx, &at, func(bool) { s.noteGap(&at) })
 		idle, delay = idle+1, min(2*delay, maxResumeDelay)
 		if at.lastID != before {
 			idle, delay = 0, minRetry
@@ -41,6 +44,16 @@ func (s *streamable) follow(x *exchange, body io.Reader) error {
 		}
 	}
 	return fmt.Errorf("no answer came, and the request may have run: %w", err)
+}
+
+// noteGap is called at both ends of a gap in a stream, since what the session learns during
+// the gap may be outdated by its end. Numbered events are no help: a server need not replay
+// them. A page's own stream is left out, or a server that has its lists polled would never
+// have a fresh catalog.
+func (s *streamable) noteGap(at *cursor) {
+	if at.method != mcp.List {
+		s.session.Missed()
+	}
 }
 
 // get opens a request's stream or the session's, from where it stands, and reads it
@@ -63,15 +76,26 @@ func (s *streamable) get(ctx context.Context, at *cursor, responded func(open bo
 	}
 	defer func() { _ = resp.Body.Close() }()
 	if !open {
-		return isPassing(resp.StatusCode), s.statusError(at.method, resp, page(resp))
+		again = isPassing(resp.StatusCode)
+		// The server may have dropped the id, and the session's stream can do without it.
+		if at.on == nil && at.lastID != "" && !isBadMoment(resp.StatusCode) {
+			at.lastID, again = "", true
+		}
+		return again, s.statusError(at.method, resp, page(resp))
 	}
-	defer func(start time.Time) { at.held = time.Since(start) }(time.Now())
+	// A coarse clock must not make a short stream look like one that never opened.
+	defer func(start time.Time) { at.held = max(time.Since(start), 1) }(time.Now())
 	return true, s.receiveEvents(ctx, resp.Body, at)
 }
 
 // isPassing reports whether a status may be another at the next try.
 func isPassing(status int) bool {
-	return status >= 500 && status != http.StatusNotImplemented || status == http.StatusUnauthorized ||
+	return isBadMoment(status) || status == http.StatusRequestTimeout || status == http.StatusInternalServerError
+}
+
+// isBadMoment reports whether a status is about the moment, and not about what was asked.
+func isBadMoment(status int) bool {
+	return status > http.StatusNotImplemented || status == http.StatusUnauthorized ||
 		status == http.StatusConflict || status == http.StatusTooManyRequests
 }
 
@@ -116,8 +140,6 @@ func (s *streamable) startListening() {
 // listen keeps the GET stream open. It is optional, so no failure is fatal.
 func (s *streamable) listen(ctx context.Context, responded func()) {
 	var at cursor
-	// What the server says between two unnumbered streams is lost. The session is told at
-	// both ends of the gap, since what it learns during the gap may be outdated by its end.
 	inGap := false
 	lost := s.newGetStream(ctx)
 	defer func() { lost() }()
@@ -125,15 +147,14 @@ func (s *streamable) listen(ctx context.Context, responded func()) {
 		before, start := at.lastID, time.Now()
 		again, _ := s.get(ctx, &at, func(open bool) {
 			if open && inGap {
-				s.session.Missed()
+				s.noteGap(&at)
 			}
 			s.session.Announcing(open)
 			responded()
 		})
 		s.session.Announcing(false)
-		if at.held > 0 && at.lastID == "" {
-			inGap = true
-			s.session.Missed()
+		if inGap = true; at.held > 0 {
+			s.noteGap(&at)
 		}
 		canResume := at.held > 0 && at.lastID != ""
 		if !canResume {
