@@ -95,13 +95,30 @@ func (c *client) cancelledBy(m jsonrpc.Message) *exchange {
 func (c *client) post(x *exchange, read func(*exchange, *http.Response) error) error {
 	resp, err := c.try(x.ctx, x.request)
 	if err != nil {
-		return err
+		return c.mendHandshake(x, 0, err)
 	}
 	defer func() { _ = resp.Body.Close() }()
 	if !succeeded(resp) {
-		return c.refused(x, resp)
+		return c.mendHandshake(x, resp.StatusCode, c.refused(x, resp))
 	}
 	return read(x, resp)
+}
+
+// mendHandshake takes the failure of a POST, whose status is 0 if none came. It keeps a lost
+// notifications/initialized from leaving the session half open: that is sent again, which
+// does no harm, or else the session is given up. Some servers refuse every notification, with
+// a 500 too, and work all the same, so they keep their session.
+func (c *client) mendHandshake(x *exchange, status int, err error) error {
+	_, isNotRun := errors.AsType[*wire.NotRun](err)
+	switch {
+	case x.message.Method != mcp.Initialized || isNotRun || !x.isOpen() || status == http.StatusUnauthorized:
+	case isPassing(status) && x.request.tries.Allow(wire.Undelivered):
+		wire.Sleep(x.ctx, minRetry)
+		return &wire.NotRun{Why: wire.Undelivered, Cause: err}
+	case status == 0 || isBadMoment(status):
+		c.session.Lose(err)
+	}
+	return err
 }
 
 func clone(m jsonrpc.Message) jsonrpc.Message {
