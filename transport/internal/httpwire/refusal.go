@@ -30,6 +30,12 @@ func (c *client) statusError(method string, resp *http.Response, body []byte) er
 	status := resp.StatusCode
 	what := fmt.Sprintf("%s answered HTTP %d %s", web.SafeURL(resp.Request.URL), status, http.StatusText(status))
 	if location, err := resp.Location(); err == nil && status/100 == 3 {
+		// A server behind a proxy that ends TLS knows neither its public scheme nor its port.
+		if from := resp.Request.URL; from.Scheme == "https" && location.Scheme == "http" {
+			if location.Scheme = from.Scheme; strings.EqualFold(location.Hostname(), from.Hostname()) {
+				location.Host = from.Host
+			}
+		}
 		return text.Errorf("%s; only redirects within the origin are followed, and for a POST only 307 and 308", what).
 			WithHint("if you trust it, use --url " + web.SafeURL(location))
 	}
