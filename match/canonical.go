@@ -9,23 +9,63 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
+// place is what a value is to a tool's definition. Only in a schema do some arrays
+// have no order: a default or an example may have the same keys, and keeps its order.
+type place int
+
+const (
+	inData    place = iota // where every array keeps its order
+	inTool                 // the definition itself
+	inSchema               // a schema, or an array of them
+	inSchemas              // an object of schemas, under any names
+	inSet                  // an array whose order and repeats mean nothing
+)
+
+// member returns the place of an object's member.
+func (p place) member(name string) place {
+	if p == inSchemas || p == inTool && (name == "inputSchema" || name == "outputSchema") {
+		return inSchema
+	}
+	if p == inSchema {
+		switch name {
+		case "required", "enum", "type":
+			return inSet
+		case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies":
+			return inSchemas
+		case "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "contentSchema",
+			"additionalProperties", "unevaluatedProperties", "propertyNames",
+			"allOf", "anyOf", "oneOf", "not", "if", "then", "else":
+			return inSchema
+		}
+	}
+	return inData
+}
+
 // canonical appends v in the one spelling that all equal values share: no space,
-// sorted keys, plain escapes and shortest numbers. A repeated key stays repeated.
+// sorted keys and sets, plain escapes and shortest numbers. A repeated key stays repeated.
 // v must be valid JSON.
-func canonical(out []byte, v jsonrpc.Value) []byte {
+func canonical(out []byte, v jsonrpc.Value, at place) []byte {
 	switch said, isString := v.Text(); {
 	case isString:
 		return append(out, jsonrpc.Quote(wellFormed(said))...)
+	case v.IsArray() && at == inSet:
+		var elements []string
+		for element := range v.Elements() {
+			elements = append(elements, string(canonical(nil, element, inData)))
+		}
+		slices.Sort(elements)
+		return append(out, "["+strings.Join(slices.Compact(elements), ",")+"]"...)
 	case v.IsArray():
 		out = append(out, '[')
 		for element := range v.Elements() {
-			out = canonical(text.Separate(out), element)
+			out = canonical(text.Separate(out), element, at)
 		}
 		return append(out, ']')
 	case v.IsObject():
 		out = append(out, '{')
 		for _, m := range sortedMembers(v) {
-			out = canonical(append(append(text.Separate(out), jsonrpc.Quote(m.name)...), ':'), m.value)
+			out = append(append(text.Separate(out), jsonrpc.Quote(m.name)...), ':')
+			out = canonical(out, m.value, at.member(m.name))
 		}
 		return append(out, '}')
 	case v[0] == '-' || v[0] <= '9':

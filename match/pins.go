@@ -26,20 +26,25 @@ const (
 type Pins struct {
 	protocolVersion string
 	tools           map[string][]string // each name's canonical definitions, sorted
+
+	// written has each canonical definition as the file holds it, with its sets in the
+	// server's order. Releases that compare that order can then share the file.
+	written map[string]string
 }
 
 // NewPins pins tools, as a server listed them under a protocol revision. A tool
-// whose Definition is missing, malformed or another tool's gets no pin.
+// whose Definition is missing, malformed or another tool's gets no pin. Of tools
+// that differ only in the order of a schema's required, enum or type, the first stands.
 func NewPins(protocolVersion string, tools []Tool) *Pins {
-	p := &Pins{protocolVersion, map[string][]string{}}
+	p := &Pins{protocolVersion, map[string][]string{}, map[string]string{}}
 	for _, tool := range tools {
-		if definition, ok := pinOf(tool); ok {
+		if definition, ok := pinOf(tool); ok && p.written[definition] == "" {
 			p.tools[tool.Name] = append(p.tools[tool.Name], definition)
+			p.written[definition] = string(canonical(nil, bytes.TrimSpace(tool.Definition), inData))
 		}
 	}
-	for name, definitions := range p.tools {
+	for _, definitions := range p.tools {
 		slices.Sort(definitions)
-		p.tools[name] = slices.Compact(definitions)
 	}
 	return p
 }
@@ -56,7 +61,7 @@ func pinOf(tool Tool) (string, bool) {
 	if err != nil || parsed.Name != tool.Name {
 		return "", false
 	}
-	return string(canonical(nil, definition)), true
+	return string(canonical(nil, definition, inTool)), true
 }
 
 // byName reads nil Pins as empty ones.
@@ -74,7 +79,7 @@ func (p *Pins) ProtocolVersion() string { return p.protocolVersion }
 func (p *Pins) Tools() (tools []Tool) {
 	for _, name := range slices.Sorted(maps.Keys(p.tools)) {
 		for _, definition := range p.tools[name] {
-			tool, _ := ParseTool(jsonrpc.Value(definition)) // pinOf has accepted it
+			tool, _ := ParseTool(jsonrpc.Value(p.written[definition])) // pinOf has accepted it
 			tools = append(tools, tool)
 		}
 	}
