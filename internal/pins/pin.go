@@ -35,6 +35,7 @@ type review struct {
 	old    *match.Pins // nil if there is no file yet
 	now    *match.Pins
 	drifts []match.Drift
+	hidden []string // the tools that differ only in that the rules hide them
 	report *sheet.Sheet
 }
 
@@ -50,7 +51,7 @@ func Pin(ctx context.Context, a *command.App, args []string) error {
 	}
 	refusal := r.found.Err
 	if r.check && len(r.drifts) > 0 {
-		refusal = cmp.Or(refusal, text.Errorf("the server's tools differ from %s", r.path).
+		refusal = cmp.Or(refusal, text.Errorf("%s", r.cause()).
 			WithHint("review the differences, then accept them with `filter-mcp-tools pin`, or some with --accept GLOB"))
 	}
 	if r.asJSON {
@@ -74,6 +75,19 @@ func Pin(ctx context.Context, a *command.App, args []string) error {
 		return command.Usage(err)
 	}
 	return cmp.Or(a.Print(r.report.String()), command.Refused(refusal))
+}
+
+// cause says whether the server or the rules have changed.
+func (r *review) cause() string {
+	differ := "the server's tools differ from " + r.path
+	hide := "the rules hide " + text.Plural(len(r.hidden), "pinned tool") + ": " + sheet.NameList(r.hidden)
+	switch len(r.hidden) {
+	case 0:
+		return differ
+	case len(r.drifts):
+		return hide
+	}
+	return differ + ", and " + hide
 }
 
 func (r *review) parse(args []string) (*config.Config, error) {
@@ -130,8 +144,22 @@ func (r *review) ask(ctx context.Context, c *config.Config) (err error) {
 	}
 	kept, changed := ToPin(r.App, r.found.Kept(), s.Masks, accepted)
 	r.kept, r.now = kept, match.NewPins(r.Secrets.RedactKeys(r.found.Server.ProtocolVersion), kept)
-	if r.old != nil {
-		r.drifts = findDrift(r.old, r.now, changed)
+	if r.old == nil {
+		return nil
+	}
+	// A pin that still holds stays as it is written, so that a new order changes no file.
+	same := slices.DeleteFunc(r.old.Tools(), func(t match.Tool) bool { return !r.now.Has(t) })
+	r.now = match.NewPins(r.now.ProtocolVersion(), append(same, kept...))
+	r.drifts = findDrift(r.old, r.now, changed)
+	// A tool may be hidden because it has changed, as by losing readOnlyHint.
+	listed := map[string][]match.Verdict{}
+	for _, v := range r.found.Verdicts {
+		listed[v.Name] = append(listed[v.Name], v)
+	}
+	for _, d := range r.drifts {
+		if v := listed[d.Name]; d.Gone && len(v) == 1 && command.FindPin(r.old, s.Masks, v[0].Definition) != nil {
+			r.hidden = append(r.hidden, d.Name)
+		}
 	}
 	return nil
 }
