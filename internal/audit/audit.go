@@ -45,8 +45,7 @@ const (
 type Log struct {
 	path, server, name string
 
-	mu    sync.Mutex
-	whole bool // the file is known to end with a whole line
+	mu sync.Mutex
 }
 
 // Open checks that the file at path can be appended to, and creates it if need be.
@@ -87,19 +86,16 @@ func (l *Log) Record(e Entry) error {
 		return err
 	}
 	// A line that was cut short would swallow this one, so this starts a new line.
-	if !l.whole && l.endsMidLine(f) {
+	// Any relay that shares the log may have left one since the last record.
+	if l.endsMidLine(f) {
 		line = append([]byte("\n"), line...)
 	}
 	_, err = f.Write(line)
-	err = errors.Join(err, f.Close())
-	l.whole = err == nil
-	return err
+	return errors.Join(err, f.Close())
 }
 
 // ShortName is a name as a line holds it.
-func ShortName(name string) string {
-	return text.Shorten(name[:min(len(name), 8*maxNameWidth)], maxNameWidth)
-}
+func ShortName(name string) string { return text.Shorten(name, maxNameWidth) }
 
 // endsMidLine finds what a full disk left. Another relay's line may only be on
 // its way, so it looks twice.

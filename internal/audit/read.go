@@ -43,7 +43,7 @@ func readLine(line []byte, visit func(Entry)) (whole bool) {
 	if len(line) == 0 {
 		return true
 	}
-	// A relay that is already running appends straight after another's torn line.
+	// A record may follow a torn line directly, as when two relays wrote at the same moment.
 	start := max(0, bytes.LastIndex(line, []byte(lineStart)))
 	var e Entry
 	if json.Unmarshal(line[start:], &e) != nil || e.Event == "" {

@@ -57,14 +57,18 @@ func runeWidth(r rune) int {
 	return 1
 }
 
-// Shorten cuts s to width columns, and marks the cut.
+// maxColumnBytes leaves room for a letter with a few combining marks. These take no
+// column, so columns alone would bound nothing.
+const maxColumnBytes = 8
+
+// Shorten cuts s to width columns, or to the bytes that those may take, and marks the cut.
 func Shorten(s string, width int) string {
 	used, cut := 0, 0
 	for i, r := range s {
 		if used < width {
 			cut = i
 		}
-		if used += runeWidth(r); used > width {
+		if used += runeWidth(r); used > width || i > maxColumnBytes*width {
 			return strings.TrimRight(s[:cut], " ") + "…"
 		}
 	}
