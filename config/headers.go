@@ -20,6 +20,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/renewal"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
@@ -29,6 +30,7 @@ type headers struct {
 	sources map[string]Source
 
 	reading sync.Mutex
+	last    renewal.Outcome // guarded by reading
 	current atomic.Pointer[http.Header]
 }
 
@@ -48,19 +50,18 @@ func (h *headers) load(ctx context.Context) error {
 func (h *headers) Header(context.Context) (http.Header, error) { return *h.current.Load(), nil }
 
 // Renew reads the sources again after a 401, once for all the requests that were
-// refused with the same values.
-func (h *headers) Renew(ctx context.Context, sent http.Header, refusal *http.Response) (bool, error) {
+// under way by then, even if that fails or gives the same values.
+func (h *headers) Renew(ctx context.Context, _ http.Header, refusal *http.Response) (bool, error) {
 	if refusal.StatusCode != http.StatusUnauthorized || len(h.sources) == 0 {
 		return false, nil
 	}
 	h.reading.Lock()
 	defer h.reading.Unlock()
-	for name := range *h.current.Load() {
-		if h.current.Load().Get(name) != sent.Get(name) {
-			return true, nil
-		}
+	if !h.last.Serves(ctx) {
+		err := h.load(ctx)
+		h.last = renewal.Outcome{At: time.Now(), Err: err}
 	}
-	return true, h.load(ctx)
+	return true, h.last.Err
 }
 
 const maxHeaderBytes = 64 << 10

@@ -161,7 +161,7 @@ func (c *Client) refreshStored(ctx context.Context, as *authServer, old signIn) 
 		return &s, nil
 	})
 	if err != nil && ctx.Err() == nil {
-		c.opts.Prompt.Say("warning: " + text.Sentence(err)) // a token that is not saved still serves this relay
+		c.opts.Prompt.Say("warning: " + text.Sentence(err))
 	}
 	return s, failure
 }

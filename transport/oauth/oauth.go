@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/renewal"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
@@ -70,8 +71,9 @@ type Client struct {
 	store   store
 	current atomic.Pointer[signIn] // never nil
 
-	afresh   atomic.Bool   // the stored sign-in is to be replaced
-	turn     chan struct{} // held by the one request that renews for all
+	afresh   atomic.Bool     // the stored sign-in is to be replaced
+	turn     chan struct{}   // held by the one request that renews for all
+	last     renewal.Outcome // guarded by turn
 	attempts attempts
 	setback  atomic.Pointer[setback]
 }
@@ -99,6 +101,7 @@ func New(opts Options) (*Client, error) {
 	if c.store, err = storeFor(opts.Server, opts.Hide); err != nil {
 		return nil, err
 	}
+	c.store.say = opts.Prompt.Say
 	stored, err := c.store.read()
 	c.current.Store(new(c.pick(stored, "")))
 	return c, err

@@ -12,7 +12,14 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 )
 
-const preRegisterHint = "register a client with the provider, and pass --oauth-client-id and --oauth-port or --oauth-redirect-uri"
+// clientHint says how to get a client from an issuer that registers none.
+func (as *authServer) clientHint() string {
+	const flags = "--oauth-client-id and --oauth-port or --oauth-redirect-uri"
+	if as.TakesIDDocument {
+		return "it takes client ID metadata documents: publish one, and pass its https URL with " + flags
+	}
+	return "register a client with the provider, and pass " + flags
+}
 
 func (c *Client) isPreRegistered() bool {
 	return c.opts.ClientID != "" && !strings.HasPrefix(c.opts.ClientID, "https://")
@@ -42,7 +49,7 @@ func (c *Client) identify(ctx context.Context, as *authServer, before signIn, re
 		s.ClientID, s.ClientSecret, s.AuthMethod, s.RedirectURI = before.ClientID, before.ClientSecret, before.AuthMethod, redirect
 		return s, nil
 	case as.RegisterURL == "":
-		return s, text.Errorf("%s does not let clients register themselves", as.Issuer).WithHint(preRegisterHint)
+		return s, text.Errorf("%s does not let clients register themselves", as.Issuer).WithHint(as.clientHint())
 	}
 	return c.register(ctx, as, redirect, scopes)
 }
@@ -78,7 +85,7 @@ func (c *Client) register(ctx context.Context, as *authServer, redirect string, 
 	_ = json.Unmarshal(body, &granted) // only the id, the secret, the method and the scope matter
 	if c.opts.Hide(granted.Secret); status/100 != 2 || granted.ID == "" {
 		return signIn{}, text.Errorf("%s refused to register a client: %w", as.Issuer, refusalIn(status, body)).
-			WithHint(preRegisterHint)
+			WithHint(as.clientHint())
 	}
 	if granted.AuthMethod == "" && method != authNone {
 		granted.AuthMethod = method

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/renewal"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 )
@@ -37,7 +38,8 @@ func (c *Client) Renew(ctx context.Context, sent http.Header, refusal *http.Resp
 	if !c.awaitTurn(ctx) {
 		return false, context.Cause(ctx)
 	}
-	endTurn := sync.OnceFunc(func() { <-c.turn })
+	hasTurn := true
+	endTurn := sync.OnceFunc(func() { hasTurn = false; <-c.turn })
 	defer endTurn()
 	current := c.current.Load()
 	now, err := c.headerWith(ctx, current.AccessToken)
@@ -49,8 +51,15 @@ func (c *Client) Renew(ctx context.Context, sent http.Header, refusal *http.Resp
 		return true, nil
 	case asked.stepUp && covered && current.AccessToken != "":
 		return false, nil // they were asked for already, and not granted
+	case c.last.Serves(ctx) && (c.last.Err != nil || !asked.stepUp):
+		return true, c.last.Err
 	}
-	return true, c.renew(ctx, asked, endTurn)
+	err = c.renew(ctx, asked, endTurn)
+	// A scope that the issuer refuses says nothing of what other requests need.
+	if _, isRefused := errors.AsType[*tokenError](err); hasTurn && (!asked.stepUp || !isRefused) {
+		c.last = renewal.Outcome{At: time.Now(), Err: err}
+	}
+	return true, err
 }
 
 // awaitTurn waits until no other request is renewing, and fails if ctx ends first.
@@ -95,6 +104,9 @@ func (c *Client) renew(ctx context.Context, asked challenge, endTurn func()) err
 		s, err = c.clientCredentials(ctx, as, asked)
 	case c.afresh.Load():
 		s, err = c.askPerson(ctx, as, signIn{}, asked)
+		if kept := c.store.unsaved.Load(); err == nil && kept != nil {
+			err = kept.why // a login is of no use unless it is saved
+		}
 	default:
 		if s, err = c.fromStore(ctx, as, asked); err == nil && !s.answers(asked) {
 			endTurn()

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
@@ -63,11 +64,41 @@ func (s signIn) covers(scopes []string) bool {
 
 func (s signIn) isLive() bool { return s.ExpiresAt.IsZero() || time.Now().Before(s.ExpiresAt) }
 
+// succeeds reports whether s takes the place of old in the store. An issuer has one
+// sign-in for each named client, and one for all that registered themselves.
+func (s signIn) succeeds(old signIn) bool {
+	return old.Issuer == s.Issuer && (old.ClientID == s.ClientID || !old.Given && !s.Given)
+}
+
+// ahead returns the stored sign-ins with s first, in place of the one that it succeeds.
+func (s signIn) ahead(stored []signIn) []signIn {
+	return append([]signIn{s}, slices.DeleteFunc(slices.Clone(stored), s.succeeds)...)
+}
+
+// tokensBefore returns the stored tokens that s would replace.
+func (s signIn) tokensBefore(stored []signIn) (tokens [2]string) {
+	if i := slices.IndexFunc(stored, s.succeeds); i >= 0 {
+		return [2]string{stored[i].AccessToken, stored[i].RefreshToken}
+	}
+	return tokens
+}
+
+// unsaved is a sign-in that could not be written. It may hold the only refresh token that
+// works, so it stands in for the file's, unless another process changes or removes that.
+type unsaved struct {
+	signIn
+	over [2]string // the file's tokens
+	why  error
+}
+
+func (u *unsaved) standsIn(file []signIn) bool { return u != nil && u.tokensBefore(file) == u.over }
+
 // store is the files of one server.
 type store struct {
-	server string
-	base   string // their path, without an extension
-	hide   func(string)
+	server    string
+	base      string // their path, without an extension
+	hide, say func(string)
+	unsaved   *atomic.Pointer[unsaved]
 }
 
 func storeFor(server *url.URL, hide func(string)) (store, error) {
@@ -82,10 +113,20 @@ func storeFor(server *url.URL, hide func(string)) (store, error) {
 			WithHint("set it, or use --oauth-grant client-credentials, which stores nothing")
 	}
 	key := sha256.Sum256([]byte(web.Origin(server) + cmp.Or(server.EscapedPath(), "/") + "?" + server.RawQuery))
-	return store{web.Origin(server), filepath.Join(dir, "filter-mcp-tools", "oauth", fmt.Sprintf("%x", key[:16])), hide}, nil
+	base := filepath.Join(dir, "filter-mcp-tools", "oauth", fmt.Sprintf("%x", key[:16]))
+	return store{server: web.Origin(server), base: base, hide: hide, unsaved: new(atomic.Pointer[unsaved])}, nil
 }
 
 func (s store) read() ([]signIn, error) {
+	kept := s.unsaved.Load() // first, as it may be saved meanwhile
+	file, err := s.readFile()
+	if err == nil && kept.standsIn(file) {
+		return kept.ahead(file), nil
+	}
+	return file, err
+}
+
+func (s store) readFile() ([]signIn, error) {
 	const logoutHint = "run `filter-mcp-tools logout` with the same server flags or config, and sign in again"
 	path := s.base + ".json"
 	data, err := jsonc.ReadFile(path, jsonc.MaxBytes)
@@ -115,33 +156,58 @@ func (s store) read() ([]signIn, error) {
 }
 
 // update gives change the sign-ins under a lock, and stores what it returns, if
-// anything, in place of the one that it succeeds.
+// anything, in place of the one that it succeeds. What cannot be written is kept,
+// with a warning, and written later.
 func (s store) update(ctx context.Context, wait time.Duration, change func([]signIn) (*signIn, error)) error {
 	lock, err := s.lock(ctx, ".lock", wait)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = lock.Close() }()
-	stored, err := s.read()
+	file, err := s.readFile()
 	if err != nil {
 		return err
 	}
-	changed, err := change(stored)
-	if changed == nil {
-		return err
+	stored, kept := file, s.unsaved.Load()
+	if kept.standsIn(file) {
+		stored = kept.ahead(file)
+	} else {
+		kept = nil
 	}
-	others := slices.DeleteFunc(stored, func(old signIn) bool {
-		// An issuer has one sign-in for each named client, and one for all that registered themselves.
-		return old.Issuer == changed.Issuer && (old.ClientID == changed.ClientID || !old.Given && !changed.Given)
-	})
-	data, err := text.JSON(storeFile{storeVersion, s.server, append([]signIn{*changed}, others...)}, "  ")
+	changed, err := change(slices.Clone(stored))
+	if changed == nil && kept != nil {
+		changed = &kept.signIn
+	}
+	if changed == nil || s.write(changed, stored, file) {
+		s.unsaved.Store(nil)
+	}
+	return err
+}
+
+// write reports whether changed has reached the file. If not, it keeps it.
+func (s store) write(changed *signIn, stored, file []signIn) bool {
+	data, err := text.JSON(storeFile{storeVersion, s.server, changed.ahead(stored)}, "  ")
 	if err == nil {
 		err = atomicfile.Write(s.base+".json", data, 0o600)
 	}
-	if err != nil {
-		return text.Errorf("cannot save the sign-in: %w", err).WithHint("mend that, and " + loginHint)
+	if err == nil {
+		return true
 	}
-	return nil
+	err = text.Errorf("cannot save the sign-in: %w", err).
+		WithHint("mend that while this runs, and it is saved; or else mend it, and " + loginHint)
+	if s.unsaved.Swap(&unsaved{*changed, changed.tokensBefore(file), err}) == nil {
+		s.say("warning: " + text.Sentence(err))
+		go s.saveWhenAble()
+	}
+	return false
+}
+
+// saveWhenAble does not wait for a request: other relays would send the file's spent token.
+func (s store) saveWhenAble() {
+	for s.unsaved.Load() != nil {
+		time.Sleep(time.Second)
+		_ = s.update(context.Background(), time.Second, func([]signIn) (*signIn, error) { return nil, nil })
+	}
 }
 
 func (s store) lock(ctx context.Context, extension string, wait time.Duration) (lock *os.File, err error) {

@@ -13,7 +13,9 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
+	"time"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/renewal"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
@@ -30,11 +32,14 @@ type request struct {
 	tries    wire.Tries
 	mayRenew bool   // A 401 or 403 may lead to new credentials.
 	wrote    func() // If not nil, it is called once the request is on the wire.
+
+	began time.Time // of this try
 }
 
 // try makes a request exactly once. If another try could do better, and this one
 // cannot have run, the error is a *wire.NotRun.
 func (c *client) try(ctx context.Context, r request) (*http.Response, error) {
+	r.began = time.Now()
 	credentials, err := c.credentials(ctx)
 	if err != nil {
 		return nil, err
@@ -200,7 +205,7 @@ func (c *client) renew(r request, sent http.Header, resp *http.Response, why wir
 	resume := c.Clock.Pause()
 	defer resume()
 	// Others may be waiting for this sign-in, so it outlives the request.
-	if renewed, err := c.Credentials.Renew(c.ctx, sent, resp); err != nil || !renewed {
+	if renewed, err := c.Credentials.Renew(renewal.ForRequest(c.ctx, r.began), sent, resp); err != nil || !renewed {
 		return err
 	}
 	return &wire.NotRun{Why: why, Cause: c.statusError("", resp, nil)}
