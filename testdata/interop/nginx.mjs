@@ -4,22 +4,13 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { createServer } from 'node:net';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 
-import { outcomeOf, tempFolder } from './helpers.mjs';
+import { tempFolder } from './helpers.mjs';
 
-assert.ok(process.env.NGINX, 'set NGINX to the path of an nginx that has the stream module');
+assert.ok(process.env.NGINX, 'set NGINX to the path of an nginx that has the ssl and v2 modules');
 const nginx = process.env.NGINX;
-
-/** The directive that loads the stream module, or nothing if that is built in. */
-async function loadStreamModule() {
-  const { stderr: build } = await outcomeOf(nginx, ['-V']);
-  if (!build.includes('--with-stream=dynamic')) return '';
-  const option = (name) => build.match(new RegExp(`--${name}=(\\S+)`))?.[1];
-  const folder = resolve(option('prefix') ?? '/usr/local/nginx', option('modules-path') ?? 'modules');
-  return `load_module "${folder}/ngx_stream_module.so";`;
-}
 
 async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
@@ -29,29 +20,33 @@ async function freePort() {
   return port;
 }
 
-/**
- * Hands each TLS connection to the next of the origins, and returns its own origin. It balances connections
- * and not requests, because an nginx that proxied requests would answer HTTP/2's PING frames itself.
- */
-export async function startNginx(t, origins) {
+/** Serves HTTP/2 over TLS, keeps each connection's requests on one of the origins, and returns its own origin. */
+export async function startNginx(t, origins, { key, cert }) {
   const folder = await tempFolder(t);
   // As root, nginx looks up the group "nobody", which Debian lacks.
   const user = process.getuid() === 0 ? 'user root root;' : '';
   const port = await freePort();
   await writeFile(
     join(folder, 'nginx.conf'),
-    `${await loadStreamModule()}
-    ${user}
+    `${user}
     daemon off;
     master_process off;
     pid nginx.pid;
     error_log stderr notice;
     events {}
-    stream {
-      upstream workers { ${origins.map((origin) => `server ${new URL(origin).host};`).join(' ')} }
+    http {
+      access_log off;
+      ${['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${kind};`).join(' ')}
+      upstream workers {
+        hash $connection;
+        ${origins.map((origin) => `server ${new URL(origin).host};`).join(' ')}
+      }
       server {
-        listen 127.0.0.1:${port};
-        proxy_pass workers;
+        listen 127.0.0.1:${port} ssl;
+        http2 on;
+        ssl_certificate "${cert}";
+        ssl_certificate_key "${key}";
+        location / { proxy_pass http://workers; }
       }
     }`,
   );

@@ -18,18 +18,18 @@ async function makeCertificate(t) {
 
 test('a long call over HTTP/2 finishes, though a list times out behind it and other workers are idle', async (t) => {
   const { key, cert } = await makeCertificate(t);
-  const workers = await Promise.all([1, 2, 3].map(() => startHttpServer(t, [here('servers/worker.mjs'), key, cert])));
+  const workers = await Promise.all([1, 2, 3].map(() => startHttpServer(t, [here('servers/worker.mjs')])));
   const origins = workers.map(({ origin }) => origin);
-  const url = `${await startNginx(t, origins)}/mcp`;
+  const url = `${await startNginx(t, origins, { key, cert })}/mcp`;
   const args = ['--url', url, '--ca-file', cert, '--timeout', '2s', '--exclude', 'wipe'];
   const { client } = await connect(t, args, { mode: 'legacy' });
   const runs = () => workers.flatMap(({ stderr }) => stderr.items).filter((line) => line === 'busy').length;
 
-  // The call lasts six timeouts, which leaves the relay time to take the silent connection for dead.
+  // The call lasts six timeouts, which leaves the relay time to take the connection for dead.
   const call = client.callTool({ name: 'work', arguments: { seconds: 12 } }).then(textOf, String);
   while (runs() === 0) assert.equal(await Promise.race([call, setTimeout(20, 'waiting')]), 'waiting');
 
-  // The list shares the busy worker's connection, while a new connection would reach an idle worker.
+  // The list goes to the busy worker, while a new connection would reach an idle worker.
   await assert.rejects(client.listTools(), /within 2s/);
 
   assert.equal(await call, 'finished');

@@ -1,7 +1,6 @@
-// A single-threaded MCP server on HTTP/2 alone. While `work` runs it reads nothing, not even a PING frame.
-// Usage: node worker.mjs KEY_FILE CERT_FILE
-import { readFileSync, writeSync } from 'node:fs';
-import { createSecureServer } from 'node:http2';
+// A single-threaded MCP server on HTTP/1.1. While `work` runs it reads nothing.
+import { writeSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 
 const results = {
@@ -19,12 +18,11 @@ const results = {
   },
 };
 
-const [key, cert] = process.argv.slice(2).map((path) => readFileSync(path));
-const server = createSecureServer({ key, cert }, async (request, response) => {
+const server = createServer(async (request, response) => {
   if (request.method !== 'POST') return response.writeHead(405).end();
-  const { id, method, params } = await json(request).catch(() => ({})); // The relay may have reset the stream.
+  const { id, method, params } = await json(request).catch(() => ({})); // The relay may have given up the request.
   if (id === undefined) return response.writeHead(202).end();
   response.writeHead(200, { 'content-type': 'application/json' });
   response.end(JSON.stringify({ jsonrpc: '2.0', id, result: results[method](params) }));
 });
-server.listen(0, '127.0.0.1', () => console.error(`listening on https://127.0.0.1:${server.address().port}`));
+server.listen(0, '127.0.0.1', () => console.error(`listening on http://127.0.0.1:${server.address().port}`));
