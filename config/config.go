@@ -64,7 +64,7 @@ func (t Test) fault() string {
 	case t.Expect != "allowed" && t.Expect != "refused" && t.Expect != "hidden":
 		return `must expect "allowed", "refused" or "hidden"`
 	case (t.Expect == "refused") != (t.Argument != ""):
-		return `must name an "argument" if it expects "refused", and only then`
+		return `must name an "argument" if it expects "refused", and only then; for a tool that the rules hide, expect "hidden"`
 	case t.Expect == "hidden" && t.Arguments != nil:
 		return `has "arguments", but a tool is hidden by its name`
 	}

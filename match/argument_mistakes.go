@@ -112,8 +112,15 @@ func (m *mistakes) reviewCondition(c *arguments.Condition, covered []*arguments.
 
 func (m *mistakes) reviewMissing(c *arguments.Condition, covered []*arguments.Schema) {
 	missing := fmt.Sprintf("rule %s: no tool that it covers has the argument %q", c.Label, c.Name)
-	if m.maySuggest() {
-		missing += m.suggest(c.Name, argumentNames(covered))
+	if strings.HasSuffix(c.Name, "?") {
+		missing += `; in a file, drop the ? and list the name under "optional"`
+	} else if m.maySuggest() {
+		names := argumentNames(covered)
+		if i := slices.IndexFunc(names, func(path string) bool { return strings.HasSuffix(path, "."+c.Name) }); i >= 0 {
+			missing += fmt.Sprintf("; for a nested one, write its path, such as %q", names[i])
+		} else {
+			missing += m.suggest(c.Name, names)
+		}
 	}
 	if c.MayBeAbsent() {
 		m.fail(missing) // it would restrict nothing

@@ -88,6 +88,8 @@ func TestAMistakenPatternNeverCompiles(t *testing.T) {
 func TestANameThatReachesNothingRefusesTheCatalog(t *testing.T) {
 	tool := withSchema("t", `"properties":{"n":{"type":"integer"},"free":{"type":"object"},"files":{"properties":{"path":{}}}}`)
 	for rule, says := range map[string]string{
+		`"under":{"path?":["d"]},"optional":["path?"]`:          `drop the ? and list the name under "optional"`,
+		`"under":{"path":["d"]},"optional":["path"]`:            `write its path, such as "files.path"`,
 		`"under":{"*pth":["d"]}`:                                `the nearest name is "path"`,
 		`"under":{"files.pth":["d"]},"optional":["files.pth"]`:  `the nearest name is "files.path"`,
 		`"deny":{"n":["7"]}`:                                    "only numbers or booleans",

@@ -57,7 +57,7 @@ func TestATestPassesOnlyForTheRightReason(t *testing.T) {
 		{push(`"owner":"acme"`, "files.path"), ""},
 		{`{"tool":"push","expect":"allowed"}`, ""},
 		{`{"tool":"move","expect":"hidden"}`, ""},
-		{push(`"owner":"other","branch":"ai/x",`+files, "branch"), `no rule on "branch" refuses`},
+		{push(`"owner":"other","branch":"ai/x",`+files, "branch"), `no rule on "branch" refuses the call; it is refused for "owner"`},
 		{push(`"owner":"acme"`, "path"), `no rule on "path" refuses`},
 		{push(``, ""), `allow:push:owner refuses`},
 		{push(`"onwer":"other",`+files, "owner"), `no argument "onwer"`},

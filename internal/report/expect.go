@@ -130,6 +130,9 @@ var index = text.Pattern(`\[\d+\]`)
 func (v *verification) judge(test config.Test, violations []*arguments.Violation) (fault string) {
 	if test.Expect == "refused" {
 		fault = fmt.Sprintf("no rule on %q refuses the call", test.Argument)
+		if len(violations) > 0 {
+			fault += fmt.Sprintf("; it is refused for %q", violations[0].Argument)
+		}
 	}
 	for _, got := range violations {
 		if test.Expect == "allowed" || strings.HasPrefix(got.Rule, "arguments:") {

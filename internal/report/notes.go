@@ -18,7 +18,7 @@ func notes(s *sheet.Sheet, kept []row, rules []*arguments.Condition) {
 	note(s, kept, "%s marked destructive:", func(v row) bool { return v.Destructive })
 	if len(rules) > 0 {
 		nearLimits(s, kept, rules)
-		note(s, kept, "%s not read-only, with no allow or under rule:", func(v row) bool {
+		note(s, kept, "%s not read-only, with no limit but deny or forbid:", func(v row) bool {
 			return !v.ReadOnly && !slices.ContainsFunc(v.Restriction.Conditions(), func(c *arguments.Condition) bool {
 				return c.Kind != arguments.Forbid && c.Kind != arguments.Deny
 			})
