@@ -32,7 +32,8 @@ func (f *flags) readEntry(command string) (entry *clientfile.Entry) {
 func upstreamOf(e *clientfile.Entry) Upstream {
 	u := Upstream{Transport: e.Transport, URL: e.URL, Command: e.Command, warnings: e.Warnings}
 	if e.Command == "" {
-		u.Headers = map[string]Source{}
+		// Clients sign in on a 401, so an entry does not say whether its server wants that.
+		u.Headers, u.OAuth = map[string]Source{}, &OAuth{Optional: true}
 		for name, header := range e.Headers {
 			u.Headers[name] = Source{Text: header.Text, Env: header.Variable, Prefix: header.Prefix}
 		}

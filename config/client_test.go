@@ -32,8 +32,8 @@ func TestFromAClientsFile(t *testing.T) {
 	path := save(t, clientFile)
 	for server, want := range map[string]string{
 		"local": `{"command":"DIR/bin/s","args":["${ROOT:-.}","b"],"env":{"A":"${B}","N":"3"},"expand":true}`,
-		"web":   `{"url":"https://h/mcp","headers":{"A":"Bearer ${T}"}}`,
-		"old":   `{"transport":"sse","url":"https://h/sse"}`,
+		"web":   `{"url":"https://h/mcp","headers":{"A":"Bearer ${T}"},"oauth":{"optional":true}}`,
+		"old":   `{"transport":"sse","url":"https://h/sse","oauth":{"optional":true}}`,
 	} {
 		c, err := parse("--from", path, "--server", server)
 		wantConfig(t, c, err, filepath.Dir(path), `{"upstream":`+want+`,"filter":{}}`)

@@ -205,6 +205,10 @@ type OAuth struct {
 	Grant           string `json:"grant,omitempty"`
 	RedirectURI     string `json:"redirectUri,omitempty"`
 
+	// Optional is for a server that may want no sign-in. An Authorization header then takes
+	// OAuth's place, and what would bar a sign-in is an error only once the server asks for one.
+	Optional bool `json:"optional,omitempty"`
+
 	// Params are extra parameters for the issuer, such as audience. It is a pointer so
 	// that two OAuth values can be compared.
 	Params *map[string]string `json:"params,omitempty"`

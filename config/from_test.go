@@ -26,7 +26,8 @@ func TestEachClientsSpelling(t *testing.T) {
 	for _, test := range []struct{ name, file, content, want string }{
 		{"Gemini's folder", ".gemini/settings.json", `{"mcpServers":{"s":{"command":"./server","cwd":"."}}}`, sameFolder},
 		{"Roo's folder", ".roo/mcp.json", `{"mcpServers":{"s":{"command":"./server","cwd":"."}}}`, sameFolder},
-		{"httpUrl", "a.json", `{"mcpServers":{"s":{"httpUrl":"https://h/mcp","url":"https://h/sse","type":"sse"}}}`, `{"url":"https://h/mcp"}`},
+		{"httpUrl", "a.json", `{"mcpServers":{"s":{"httpUrl":"https://h/mcp","url":"https://h/sse","type":"sse"}}}`,
+			`{"url":"https://h/mcp","oauth":{"optional":true}}`},
 		{"Gemini's $VAR", ".gemini/settings.json", `{"mcpServers":{"s":{"command":"x","env":{"A":"$B/c"}}}}`, `{"command":"x","env":{"A":"${B}/c"}}`},
 		{"another's $VAR", ".mcp.json", `{"mcpServers":{"s":{"command":"x","env":{"A":"$B/c"}}}}`, `{"command":"x","env":{"A":"$B/c"}}`},
 		{"a plugin", ".mcp.json", `{"version":1,"s":{"command":"${CLAUDE_PLUGIN_ROOT}/server"}}`, `{"command":"DIR/server"}`},

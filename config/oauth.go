@@ -5,13 +5,16 @@ package config
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
 )
@@ -35,6 +38,12 @@ func (o *OAuth) params() map[string]string {
 func (f *flags) applyOAuth(u *Upstream) {
 	hasOptions := f.has(oauthFlags...)
 	on := u.OAuth != nil || hasOptions
+	if u.OAuth != nil && u.OAuth.Optional {
+		u.OAuth.Optional = !hasOptions && !f.has("oauth")
+		for name := range u.Headers {
+			on = on && (hasOptions || !strings.EqualFold(name, "Authorization"))
+		}
+	}
 	if f.setBool("oauth", &on); !on {
 		if u.OAuth = nil; hasOptions {
 			f.fail(text.Errorf("--oauth=false contradicts the other --oauth flags").WithHint("keep one"))
@@ -111,7 +120,33 @@ func (r resolver) oauth(ctx context.Context, o *OAuth, endpoint transport.HTTP, 
 			return nil, fmt.Errorf("the OAuth client's secret: %w", err)
 		}
 	}
-	return oauth.New(opts)
+	client, err := oauth.New(opts)
+	switch {
+	case !o.Optional:
+		return client, err
+	case endpoint.URL.User != nil: // it is sent as an Authorization header
+		return endpoint.Credentials, nil
+	case err != nil:
+		return optionalSignIn{endpoint.Credentials, err}, nil
+	}
+	return optionalSignIn{client, nil}, nil
+}
+
+// optionalSignIn is the credentials for a server that may not use OAuth.
+type optionalSignIn struct {
+	transport.Credentials
+	barred error // why no sign-in is possible, should the server ask for one
+}
+
+func (o optionalSignIn) Renew(ctx context.Context, sent http.Header, refusal *http.Response) (bool, error) {
+	renewed, err := o.Credentials.Renew(ctx, sent, refusal)
+	switch {
+	case errors.Is(err, web.ErrNoOAuth):
+		return false, nil // it wants some other key, and its own refusal says which
+	case o.barred != nil && !renewed && err == nil && refusal.StatusCode == http.StatusUnauthorized:
+		return false, fmt.Errorf("the server answered HTTP 401, and no sign-in is possible: %w", o.barred)
+	}
+	return renewed, err
 }
 
 // ServerURL resolves the upstream's URL alone, and adds what is secret in it to secrets.

@@ -120,7 +120,7 @@ Examples:
 Output:
   --out FILE                The config file to write; with --all, a folder
   --all                     Every server of the --from file, and clients' files
-  --force                   Replace it if it exists
+  --force                   Replace it; one with comments is kept as FILE.bak
   --name NAME               The server's name in the client (--server, or FILE)
   --freeze                  Ask the server, and allow exactly what is kept today
   --used LOG                With --freeze: only what this audit log shows called
@@ -153,6 +153,7 @@ Usage: filter-mcp-tools login [flags]
 Examples:
   filter-mcp-tools login --url https://example.com/mcp
   filter-mcp-tools login --config filter.json
+  filter-mcp-tools login --from .mcp.json --server tracker
 ` + serverHelp + oauthHelp
 
 const logoutHelp = `Delete the stored sign-in for a server. It does not revoke the tokens.

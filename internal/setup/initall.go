@@ -81,7 +81,7 @@ func whyLeftAlone(e *clientfile.Entry) string {
 	case e.RunsRelay():
 		return "it already runs the relay, and is left as it is"
 	case e.Disabled:
-		return "it is disabled, and is left as it is"
+		return e.WhyOff + ", and is left as it is"
 	}
 	return ""
 }
@@ -201,7 +201,11 @@ func (d *adoption) instructions() string {
 	}
 	jsonPath, tomlPath := text.Escape(d.jsonPath), text.Escape(d.tomlPath)
 	fmt.Fprintf(&b, "Wrote %s and %s.\n", jsonPath, tomlPath)
-	if d.File.Path != "stdin" {
+	from, _ := filepath.Abs(d.File.Path)
+	startsElsewhere := filepath.Base(filepath.Dir(from)) == ".cursor" || filepath.Base(from) == "claude_desktop_config.json"
+	if d.flags.portable && startsElsewhere {
+		b.WriteString("\nThis file's client does not start in the project, so for it run init without --portable.\n")
+	} else if d.File.Path != "stdin" {
 		fmt.Fprintf(&b, "\nTo put the relay in front of them, run:\n\ncp %s %s\n",
 			sheet.ShellQuote(jsonPath), sheet.ShellQuote(text.Escape(d.File.Path)))
 	}

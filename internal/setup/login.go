@@ -18,13 +18,21 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
 )
 
+// parseRemote takes an entry that runs the relay for the server behind it, so that the same
+// command line works before and after init.
 func parseRemote(a *command.App, name string, args []string) (*config.Config, *url.URL, error) {
-	c, err := a.Parse(command.NewFlagSet(name), args)
+	set := command.NewFlagSet(name)
+	c, err := a.Parse(set, args)
 	if err != nil {
 		return nil, nil, err
 	}
-	server, err := c.ServerURL((*config.Secrets)(&a.Secrets))
-	return c, server, command.Usage(err)
+	s, err := survey.OpenServer(a, set, c)
+	err = cmp.Or(err, s.SeeThrough(set))
+	if err = cmp.Or(err, command.Usage(s.Unseen)); err != nil {
+		return nil, nil, err
+	}
+	server, err := s.Config.ServerURL((*config.Secrets)(&a.Secrets))
+	return s.Config, server, command.Usage(err)
 }
 
 // Login signs in, in place of any earlier sign-in.
@@ -35,7 +43,7 @@ func Login(ctx context.Context, a *command.App, args []string) error {
 	}
 	wasOff := c.Upstream.OAuth == nil
 	c.Upstream.OAuth = cmp.Or(c.Upstream.OAuth, new(config.OAuth))
-	a.Pasted = a.Stdin
+	c.Upstream.OAuth.Optional, a.Pasted = false, a.Stdin
 	s, err := a.Resolve(ctx, c, nil)
 	if err != nil {
 		return err

@@ -23,6 +23,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pins"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/survey"
@@ -49,6 +50,7 @@ type plan struct {
 	saved    []byte
 	newEntry jsonrpc.Value // for a client's JSON file
 	pins     []byte        // nil if none are to be written
+	backup   string        // where the replaced config is kept, if it is
 }
 
 // check finds what is wrong without asking the server.
@@ -176,10 +178,35 @@ func (p *plan) write(files *atomicfile.Set) error {
 			return err
 		}
 	}
+	if err := p.keepComments(files); err != nil {
+		return err
+	}
 	return files.Write(p.path, p.saved, mode)
 }
 
+// keepComments copies a config that is to be replaced, if it has comments. It takes a
+// free name, since an earlier backup may be the only copy of other comments.
+func (p *plan) keepComments(files *atomicfile.Set) error {
+	info, missing := os.Stat(p.path)
+	old, _ := os.ReadFile(p.path) // Write reports a file that cannot be read
+	plain, _ := jsonc.Plain(bytes.TrimPrefix(old, []byte("\uFEFF")))
+	if missing != nil || bytes.Count(old, []byte("/")) == bytes.Count(plain, []byte("/")) {
+		return nil
+	}
+	p.backup = p.path + ".bak"
+	for n := 2; exists(p.backup); n++ {
+		p.backup = fmt.Sprintf("%s.bak.%d", p.path, n)
+	}
+	if err := files.Write(p.backup, old, info.Mode().Perm()); err != nil {
+		return err
+	}
+	return os.Chmod(p.backup, info.Mode().Perm()) // the umask may have narrowed it
+}
+
 func (p *plan) warn() {
+	if p.backup != "" {
+		p.Log("warning: the new config lacks the old one's comments, so the old file is kept as " + p.backup)
+	}
 	if len(p.literals) > 0 {
 		p.Log("warning: " + p.path + " has mode 0600, as it holds a literal value for " + strings.Join(p.literals, ", ") +
 			"; to share the file, write ${VAR} in its place")
@@ -206,8 +233,13 @@ func (p *plan) words(command string) []string {
 // nextSteps are what must be done before a client can use the server.
 func (p *plan) nextSteps() (steps string) {
 	c := p.Config
-	if o := c.Upstream.OAuth; o != nil && !o.UsesClientCredentials() {
-		steps += fmt.Sprintf("\nIf you have not signed in yet:\n\n%s\n", sheet.CommandLine(p.words("login"), runtime.GOOS))
+	login := sheet.CommandLine(p.words("login"), runtime.GOOS)
+	switch o := c.Upstream.OAuth; {
+	case o == nil || o.UsesClientCredentials():
+	case !o.Optional:
+		steps += fmt.Sprintf("\nIf you have not signed in yet:\n\n%s\n", login)
+	case p.Found == nil: // one that has answered wants no sign-in, or has it
+		steps += fmt.Sprintf("\nIf the server wants a sign-in:\n\n%s\n", login)
 	}
 	if c.Pins != "" && !exists(c.Pins) {
 		steps += fmt.Sprintf("\nFirst pin its tools:\n\n%s\n", sheet.CommandLine(p.words("pin"), runtime.GOOS))
@@ -236,8 +268,12 @@ func (p *plan) instructions() string {
 	if p.Entry != nil && p.Entry.FromCodex {
 		b.WriteString("\n" + codexAdvice)
 	}
-	fmt.Fprintf(&b, "\nFor .mcp.json, Claude Desktop or Cursor, in place of any unfiltered entry:\n\n"+
-		"{\n  \"mcpServers\": {\n    %q: {\n%s\n    }\n  }\n}\n", p.name, memberLines(p.newEntry))
+	clients := ".mcp.json, Claude Desktop or Cursor"
+	if p.flags.portable { // the other two do not start the relay in the project, where :/ is found
+		clients = ".mcp.json"
+	}
+	fmt.Fprintf(&b, "\nFor %s, in place of any unfiltered entry:\n\n"+
+		"{\n  \"mcpServers\": {\n    %q: {\n%s\n    }\n  }\n}\n", clients, p.name, memberLines(p.newEntry))
 	return b.String()
 }
 

@@ -206,7 +206,9 @@ func machinePaths(file jsonrpc.Value, ownFolders ...string) []string {
 		}
 		isPath := slices.Contains(pathKeys, at.key) && strings.HasPrefix(said, "/")
 		return slices.ContainsFunc(absolute.FindAllStringSubmatch(said, -1), func(found []string) bool {
-			return isMachines(found[1], isPath)
+			// A database's URL, such as sqlite:///./app.db, has a relative path after three slashes.
+			isRelative := strings.HasSuffix(found[0], ":///.") || strings.HasSuffix(found[0], ":///..")
+			return !isRelative && isMachines(found[1], isPath)
 		})
 	})
 }

@@ -6,13 +6,16 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/disk"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
@@ -54,7 +57,7 @@ func OpenProject(a *command.App, set *flag.FlagSet, shared *config.Config, args 
 		return nil, command.Usage(err)
 	}
 	for _, entry := range p.File.Entries {
-		s := &Server{App: a.Named(entry.Name), Entry: entry}
+		s := &Server{App: a.Named(entry.Name), Entry: entry, login: loginCommand(entry, args)}
 		if why := skip(entry); why != "" {
 			s.Log(why)
 			continue
@@ -66,6 +69,34 @@ func OpenProject(a *command.App, set *flag.FlagSet, shared *config.Config, args 
 		p.Servers = append(p.Servers, s)
 	}
 	return p, nil
+}
+
+// loginCommand signs in to one entry, with those of the flags that say how to reach it. It
+// leaves out --header, whose value may be a secret.
+func loginCommand(e *clientfile.Entry, args []string) string {
+	words := []string{command.Program, "login"}
+	for name, value := range clientfile.Flags(args) {
+		if slices.Contains([]string{"from", "transport", "ca-file", "header-env"}, name) || strings.HasPrefix(name, "oauth-") {
+			words = append(words, "--"+name, value)
+		}
+	}
+	return sheet.JoinQuoted(append(words, "--server", e.Name), runtime.GOOS)
+}
+
+// explain returns the server's failure. A flag would be given to every server, so a hint
+// that names one says instead what to edit.
+func (s *Server) explain() error {
+	key, place := "type", fmt.Sprintf("the entry %q", s.Entry.Name)
+	if s.Entry.RunsRelay() {
+		key, place = "transport", `"upstream" in the entry's config`
+	}
+	return text.Errorf("%w", s.Failure).WithHint(strings.NewReplacer(
+		"may need --transport sse", fmt.Sprintf(`may need you to add %q: "sse" to %s`, key, place),
+		"may need --transport http", fmt.Sprintf(`may need %q: "http" in %s`, key, place),
+		"use --url ", "change the url of "+place+" to ",
+		" (--header-env Authorization=VAR), or sign in with --oauth; if that is on, run `filter-mcp-tools login`",
+		" of "+place+"; with OAuth on and no Authorization header, sign in with: "+s.login,
+	).Replace(text.Hint(s.Failure)))
 }
 
 // SideBySide runs work for each server that has not failed, and keeps its error.
@@ -88,7 +119,7 @@ func (p *Project) Outcome() error {
 			tools = append(tools, s.Found.Tools()...)
 		}
 		if s.Failure != nil {
-			s.Report(s.Failure)
+			s.Report(s.explain())
 			code = min(cmp.Or(code, command.ExitPolicy), command.CodeOf(s.Failure)) // a failure comes before a refusal
 		}
 	}

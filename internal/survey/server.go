@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
@@ -31,12 +32,23 @@ type Server struct {
 	Unseen error
 
 	second *match.Filter // the rules on names that stand beside an entry which is seen through
+
+	// login is the command that signs in to it. It is set under --all, which asks no person.
+	login string
 }
 
 // Look surveys the server, with pins in place of its config's.
 func (s *Server) Look(ctx context.Context, pins *match.Pins) (err error) {
+	if s.login != "" {
+		s.Config.Prompt.Absent = text.Errorf("the server wants a sign-in, and --all opens no browser").
+			WithHint("sign in with: " + s.login)
+	}
 	if s.Setup, err = s.Resolve(ctx, s.Config, pins); err != nil {
 		return err
+	}
+	if s.login != "" && !s.Config.Verbose {
+		release := s.holdStderr()
+		defer func() { release(err != nil) }()
 	}
 	if s.second != nil {
 		if s.Setup.Endpoint, err = config.AsLaunched(s.Entry, s.Setup.Endpoint, (*config.Secrets)(&s.Secrets)); err != nil {
@@ -50,6 +62,30 @@ func (s *Server) Look(ctx context.Context, pins *match.Pins) (err error) {
 		s.Log("warning: " + warning)
 	}
 	return command.Refused(s.Found.Err)
+}
+
+const maxHeldLines = 200
+
+// holdStderr keeps back the last lines of the server's stderr, for release to show or drop.
+func (s *Server) holdStderr() (release func(show bool)) {
+	var mu sync.Mutex
+	var held []string
+	s.Setup.Transport.Log = func(line string) {
+		if !strings.HasPrefix(line, "server: ") {
+			s.Log(line)
+			return
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		held = append(held[max(0, len(held)-maxHeldLines+1):], line)
+	}
+	return func(show bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		for i := 0; show && i < len(held); i++ {
+			s.Log(held[i])
+		}
+	}
 }
 
 // OpenServer returns the one server of a command line that was parsed as set and c.

@@ -88,7 +88,7 @@ func (c *Client) authServer(ctx context.Context, issuer string, resource protect
 	case err != nil:
 		return nil, err
 	case as == nil:
-		return nil, text.Errorf("%s publishes no OAuth metadata", web.SafeURL(u)).
+		return nil, text.Errorf("%s %w", web.SafeURL(u), web.ErrNoOAuth).
 			WithHint("the server may not use OAuth; pass a token with --header-env")
 	case !isSameIssuer(as.Issuer, issuer):
 		return nil, text.Errorf("the metadata of the issuer %.200q claims to be for %.200q", issuer, as.Issuer).

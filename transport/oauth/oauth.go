@@ -62,6 +62,9 @@ type Prompt struct {
 	// Unseen means that nobody may read what is said, so a sign-in for which no
 	// browser opens is not waited for long.
 	Unseen bool
+
+	// Absent, if not nil, is the error for a sign-in that needs a person. No browser opens.
+	Absent error
 }
 
 // Client holds the sign-in for one server. Its methods may be called concurrently.

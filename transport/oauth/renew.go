@@ -177,6 +177,9 @@ func (c *Client) fromStore(ctx context.Context, as *authServer, asked challenge)
 // awaitSignIn opens a browser once no other relay has one open, and ends early if
 // anyone else signs in meanwhile.
 func (c *Client) awaitSignIn(ctx context.Context, as *authServer, asked challenge) (signIn, error) {
+	if c.opts.Prompt.Absent != nil {
+		return signIn{}, c.opts.Prompt.Absent
+	}
 	latest := func() signIn {
 		stored, _ := c.store.read() // askPerson reports a failure
 		return c.pick(stored, as.Issuer)
