@@ -245,6 +245,8 @@ func (u *Upstream) connect(l *link) {
 }
 
 func (u *Upstream) replayAll(l *link, script []jsonrpc.Message) {
+	var takesInitialized bool
+	u.update(func(s *state) { takesInitialized = s.replay.takesInitialized })
 	for _, m := range script {
 		err := u.replayStep(l, m)
 		switch {
@@ -255,7 +257,7 @@ func (u *Upstream) replayAll(l *link, script []jsonrpc.Message) {
 				}
 			})
 			return
-		case err != nil && m.Method == mcp.Initialize:
+		case err != nil && (m.Method == mcp.Initialize || m.Method == mcp.Initialized && takesInitialized):
 			l.Lose(fmt.Errorf("reconnecting: %w", err))
 		case err != nil:
 			u.settings.Logf("reconnecting: %v", err)

@@ -157,6 +157,9 @@ func (u *Upstream) bind(s *state, out *outgoing, l *link) wire.Conn {
 // settle gives out its one outcome, unless it has had it.
 func (s *state) settle(out *outgoing, reply jsonrpc.Message, err error) {
 	if s.remove(out, cmp.Or(err, wire.ErrSettled)) {
+		if out.Message.Method == mcp.Initialized && out.link != nil && err == nil {
+			s.replay.takesInitialized = true
+		}
 		s.later(func() { out.done(reply, err) })
 	}
 }

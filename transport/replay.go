@@ -15,6 +15,9 @@ type replay struct {
 	logLevel      jsonrpc.Message
 	subscriptions map[string]jsonrpc.Message
 
+	// takesInitialized says that the server has once accepted that notification.
+	takesInitialized bool
+
 	// subscribed is the cost of the subscriptions, and of the open requests for more.
 	subscribed int
 

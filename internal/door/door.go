@@ -144,9 +144,12 @@ func (d *Door) Walk(ctx context.Context, params jsonrpc.Value) (adopt func() (*g
 
 func (d *Door) walkOnce(ctx context.Context, params jsonrpc.Value) (*gate.Catalog, error) {
 	start, pages := d.stamp(), gate.NewPages()
-	for {
+	for isFirst := true; ; isFirst = false {
 		result, err := d.ask(ctx, start.Epoch, mcp.List, params)
 		if err != nil {
+			if !isFirst {
+				d.distrust() // The pages so far may contradict the last catalog.
+			}
 			return nil, err
 		}
 		next, err := pages.Add(result)

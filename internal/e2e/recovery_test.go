@@ -81,7 +81,8 @@ func TestAGapInACallsOwnStreamMakesTheCatalogStale(t *testing.T) {
 
 func TestAGetStreamThatCannotBeResumedIsOpenedAfresh(t *testing.T) {
 	t.Parallel()
-	overEach(t, []string{"400", "404", "408", "500"}, func(t *testing.T, status string) {
+	// The Python SDK answers an id that it does not know with an empty stream.
+	overEach(t, []string{"200", "400", "404", "408", "500"}, func(t *testing.T, status string) {
 		var gets atomic.Int32
 		c, s := behindGets(t, func(w http.ResponseWriter, lastID string) bool {
 			if gets.Add(1) == 1 {
@@ -89,6 +90,7 @@ func TestAGetStreamThatCannotBeResumedIsOpenedAfresh(t *testing.T) {
 				return true
 			}
 			if code, _ := strconv.Atoi(status); lastID != "" {
+				w.Header().Set("Content-Type", "text/event-stream")
 				w.WriteHeader(code)
 			}
 			return lastID != ""
@@ -193,6 +195,29 @@ func TestAListThatTimesOutDiscardsOnlyAStaleCatalog(t *testing.T) {
 	s.served("tools/call sync", 2)
 }
 
+func TestAListThatTimesOutAfterItsFirstPageDiscardsTheCatalog(t *testing.T) {
+	t.Parallel()
+	var hasChanged atomic.Bool
+	s := faultyServer(t, "http", readOnlySync, func(w http.ResponseWriter, r *http.Request, got envelope) bool {
+		if got.Method != "tools/list" || !hasChanged.Load() {
+			return false
+		}
+		if got.Params.Cursor != "" {
+			<-r.Context().Done()
+			return true
+		}
+		events(w, `data: {"jsonrpc":"2.0","id":`+string(got.ID)+`,"result":{"tools":[{"name":"sync"}],"nextCursor":"2"}}`+"\n\n")
+		return true
+	})
+	c := readOnly(t, s, "--timeout", shortTimeout.String())
+	c.ask(call(1, "sync"), ran(1, "sync"))
+	hasChanged.Store(true)
+	c.ask(request(2, "tools/list"), failure(2, -32603, "did not answer"))
+	c.ask(call(3, "sync"), failure(3, -32603, "did not answer"))
+	c.end(0)
+	s.served("tools/call sync", 1)
+}
+
 // failingInitialized gives notifications/initialized a status for as long as left is above
 // zero. With the status 0, it drops the connection.
 func failingInitialized(status int, left *atomic.Int32) fault {
@@ -225,7 +250,7 @@ func TestAHandshakeIsFinishedAfterA503(t *testing.T) {
 
 func TestAHandshakeThatCannotBeFinishedIsBegunAgain(t *testing.T) {
 	t.Parallel()
-	for status, words := range map[int]string{http.StatusServiceUnavailable: "HTTP 503", 0: ""} {
+	for status, words := range map[int]string{503: "HTTP 503", 500: "HTTP 500", 408: "HTTP 408", 0: ""} {
 		var left atomic.Int32
 		s := faultyServer(t, "http", repoTools, failingInitialized(status, &left))
 		c := filtered(t, s)
@@ -242,11 +267,14 @@ func TestAHandshakeThatCannotBeFinishedIsBegunAgain(t *testing.T) {
 
 func TestAServerThatNeverTakesInitializedIsStillUsed(t *testing.T) {
 	t.Parallel()
-	for _, status := range []int{http.StatusBadRequest, http.StatusInternalServerError} {
+	for _, status := range []int{http.StatusBadRequest, http.StatusInternalServerError, http.StatusBadGateway, 0} {
 		var left atomic.Int32
 		left.Store(100)
-		c := filtered(t, faultyServer(t, "http", repoTools, failingInitialized(status, &left)))
+		s := faultyServer(t, "http", repoTools, failingInitialized(status, &left))
+		c := filtered(t, s)
 		c.ask(call(1, "get_repo"), ran(1, "get_repo"))
+		s.drop()
+		c.ask(call(2, "get_repo"), ran(2, "get_repo"))
 		c.end(0)
 	}
 }

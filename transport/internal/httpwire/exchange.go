@@ -105,9 +105,9 @@ func (c *client) post(x *exchange, read func(*exchange, *http.Response) error) e
 }
 
 // mendHandshake takes the failure of a POST, whose status is 0 if none came. It keeps a lost
-// notifications/initialized from leaving the session half open: that is sent again, which
-// does no harm, or else the session is given up. Some servers refuse every notification, with
-// a 500 too, and work all the same, so they keep their session.
+// notifications/initialized from leaving the session half open, by sending it again, which
+// does no harm. Some servers fail at every notification and work all the same, so only one
+// that says to come back later loses its session here.
 func (c *client) mendHandshake(x *exchange, status int, err error) error {
 	_, isNotRun := errors.AsType[*wire.NotRun](err)
 	switch {
@@ -115,7 +115,7 @@ func (c *client) mendHandshake(x *exchange, status int, err error) error {
 	case isPassing(status) && x.request.tries.Allow(wire.Undelivered):
 		wire.Sleep(x.ctx, minRetry)
 		return &wire.NotRun{Why: wire.Undelivered, Cause: err}
-	case status == 0 || isBadMoment(status):
+	case status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests:
 		c.session.Lose(err)
 	}
 	return err

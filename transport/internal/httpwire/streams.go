@@ -140,7 +140,7 @@ func (s *streamable) startListening() {
 // listen keeps the GET stream open. It is optional, so no failure is fatal.
 func (s *streamable) listen(ctx context.Context, responded func()) {
 	var at cursor
-	inGap := false
+	inGap, idle := false, 0
 	lost := s.newGetStream(ctx)
 	defer func() { lost() }()
 	for failures := 0; ; failures++ {
@@ -155,6 +155,15 @@ func (s *streamable) listen(ctx context.Context, responded func()) {
 		s.session.Announcing(false)
 		if inGap = true; at.held > 0 {
 			s.noteGap(&at)
+		}
+		// The Python SDK answers an id that it does not know with an empty stream.
+		if at.lastID == before && at.held > 0 && at.held < steadyStream {
+			idle++
+		} else {
+			idle = 0
+		}
+		if idle >= maxIdleResumes {
+			at.lastID = ""
 		}
 		canResume := at.held > 0 && at.lastID != ""
 		if !canResume {
