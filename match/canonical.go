@@ -21,15 +21,20 @@ const (
 	inSet                  // an array whose order and repeats mean nothing
 )
 
-// member returns the place of an object's member.
-func (p place) member(name string) place {
+// member returns the place of an object's member, among the others.
+func (p place) member(name string, among []member) place {
 	if p == inSchemas || p == inTool && (name == "inputSchema" || name == "outputSchema") {
 		return inSchema
 	}
 	if p == inSchema {
 		switch name {
-		case "required", "enum", "type":
+		case "required", "type":
 			return inSet
+		case "enum":
+			// An array such as enumNames labels the values by their order.
+			if !slices.ContainsFunc(among, func(m member) bool { return m.name != name && strings.Contains(strings.ToLower(m.name), name) }) {
+				return inSet
+			}
 		case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies":
 			return inSchemas
 		case "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "contentSchema",
@@ -63,9 +68,10 @@ func canonical(out []byte, v jsonrpc.Value, at place) []byte {
 		return append(out, ']')
 	case v.IsObject():
 		out = append(out, '{')
-		for _, m := range sortedMembers(v) {
+		members := sortedMembers(v)
+		for _, m := range members {
 			out = append(append(text.Separate(out), jsonrpc.Quote(m.name)...), ':')
-			out = canonical(out, m.value, at.member(m.name))
+			out = canonical(out, m.value, at.member(m.name, members))
 		}
 		return append(out, '}')
 	case v[0] == '-' || v[0] <= '9':

@@ -7,16 +7,19 @@ import (
 
 func TestOnlyASchemasSetsHaveNoOrder(t *testing.T) {
 	for members, isSet := range map[string]bool{
-		`"inputSchema":{"required":%s}`:                               true,
-		`"outputSchema":{"$defs":{"a":{"type":%s}}}`:                  true,
-		`"inputSchema":{"properties":{"default":{"enum":%s}}}`:        true,
-		`"inputSchema":{"anyOf":[{"items":{"not":{"required":%s}}}]}`: true,
-		`"inputSchema":{"default":{"required":%s}}`:                   false,
-		`"inputSchema":{"const":{"type":%s}}`:                         false,
-		`"inputSchema":{"enum":[%s]}`:                                 false,
-		`"inputSchema":{"enum":[{"enum":%s}]}`:                        false,
-		`"inputSchema":{"prefixItems":%s}`:                            false,
-		`"_meta":{"inputSchema":{"required":%s}}`:                     false,
+		`"inputSchema":{"required":%s}`:                                     true,
+		`"outputSchema":{"$defs":{"a":{"type":%s}}}`:                        true,
+		`"inputSchema":{"properties":{"default":{"enum":%s}}}`:              true,
+		`"inputSchema":{"anyOf":[{"items":{"not":{"required":%s}}}]}`:       true,
+		`"inputSchema":{"enum":%s,"enumNames":["Read","Delete"]}`:           false,
+		`"inputSchema":{"x-enum-descriptions":["Read","Delete"],"enum":%s}`: false,
+		`"inputSchema":{"enum":["a"],"enumNames":["A"],"required":%s}`:      true,
+		`"inputSchema":{"default":{"required":%s}}`:                         false,
+		`"inputSchema":{"const":{"type":%s}}`:                               false,
+		`"inputSchema":{"enum":[%s]}`:                                       false,
+		`"inputSchema":{"enum":[{"enum":%s}]}`:                              false,
+		`"inputSchema":{"prefixItems":%s}`:                                  false,
+		`"_meta":{"inputSchema":{"required":%s}}`:                           false,
 	} {
 		tool := func(array string) string { return `{"name":"t",` + fmt.Sprintf(members, array) + `}` }
 		pins := pinned(t, tool(`["b","a"]`))
