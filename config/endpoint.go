@@ -132,5 +132,8 @@ func (r resolver) variable(name string, labels ...string) (string, error) {
 }
 
 func exportHint(name string) string {
+	if strings.HasPrefix(name, "MCP_INPUT_") {
+		return "it stands for one of VS Code's ${input:…} values; outside VS Code, export it"
+	}
 	return fmt.Sprintf(`export it; Codex passes only what env_vars lists, so add env_vars = [%q] there`, name)
 }

@@ -25,6 +25,7 @@ type client struct {
 	scope         string    // as `claude mcp add` takes it
 	isAbove       bool      // the file's folder holds the settings of the folder above
 	isUsers       bool      // its servers start in each project, wherever the relay does
+	startsOutside bool      // the client does not start the relay in the project
 	isUnread      bool      // the format is known, but not read
 	ignoresOffKey bool      // an entry runs in spite of "disabled": true
 	offLists      []offList // where else a server can be turned off
@@ -63,7 +64,9 @@ var clients = []client{
 		isAbove: true, fillsTilde: true, fillsInput: true, addsToPath: true},
 	{name: "VS Code", path: `(Code[^/]*|VSCodium|(user-)?data)/User/(profiles/[^/]+/)?[^/]+`,
 		isUsers: true, fillsTilde: true, fillsInput: true, addsToPath: true},
-	{name: "Cursor, Roo Code, Kiro or Copilot CLI", path: `\.(cursor|roo|kiro|copilot)/[^/]+`, isAbove: true},
+	{name: "Cursor", path: `\.cursor/[^/]+`, isAbove: true, startsOutside: true},
+	{name: "Claude Desktop", path: `claude_desktop_config\.json`, startsOutside: true},
+	{name: "Roo Code, Kiro or Copilot CLI", path: `\.(roo|kiro|copilot)/[^/]+`, isAbove: true},
 	{name: "OpenCode", path: `opencode\.jsonc?`, isUnread: true},
 }
 
@@ -159,6 +162,9 @@ func (e *Entry) convert(value string) string {
 	}
 	for _, found := range withDefault().FindAllStringSubmatch(value, -1) {
 		name := found[1]
+		if strings.Contains(found[0][1:], "${") {
+			e.err = fmt.Errorf("the default for %s holds a variable, which the relay cannot fill", name)
+		}
 		// One variable cannot carry two defaults. If it is empty, the relay uses each in its place.
 		if cmp.Or(e.passed[name], found[0]) != found[0] {
 			found[0] = "${" + name + ":-}"

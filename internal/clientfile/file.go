@@ -30,6 +30,9 @@ type File struct {
 	IsAccount   bool     // ~/.claude.json, which also holds an account's keys
 	HasComments bool
 
+	// StartsOutside says that the file's client does not start the relay in the project.
+	StartsOutside bool
+
 	json   jsonrpc.Value
 	inputs map[string]string
 }
@@ -72,6 +75,7 @@ func (f *File) parse(data []byte, path string) error {
 	isClaudes := filepath.Base(path) == ".claude.json"
 	f.IsAccount = isClaudes || f.json.Get("projects").IsObject()
 	at := locate(path)
+	f.StartsOutside = at.startsOutside
 	switch {
 	case at.isUnread:
 		return text.Errorf("it is in %s's format, which is not read", at.name).

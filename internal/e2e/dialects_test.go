@@ -63,6 +63,9 @@ func TestAKeyThatClaudeCodeIgnoresGetsAWarning(t *testing.T) {
 	u := fromNewUser(t)
 	writeFile(t, u.repo+"/.mcp.json", fromFile(fromDemo()+`,"disabled":true`))
 	u.run(u.repo, "list --from .mcp.json --all").is(t, 0, "…", "…Claude Code ignores that key, and so runs it unfiltered…")
+	writeFile(t, u.repo+"/.mcp.json", `{"mcpServers":{"on":{`+fromDemo()+`},"s":{`+fromDemo()+`,"disabled":true}}}`)
+	u.run(u.repo, "init --from .mcp.json --all --out .mcp").is(t, 0, "…", "…Claude Code ignores that key…")
+	writeFile(t, u.repo+"/.mcp.json", fromFile(fromDemo()+`,"disabled":true`))
 	u.run(u.repo, "check --from .mcp.json --all").is(t, 3, "FAIL s: …nothing filters…", "")
 }
 
@@ -73,6 +76,9 @@ func TestGeminisDefaultsArePassedOn(t *testing.T) {
 		fromFile(`"command":"x","args":["${TWO:-a}","${TWO:-b}"],"env":{"DB":"${DATABASE_URL:-local}"}`))
 	u.run(u.repo, "init --from .gemini/settings.json --server s --out f.json").
 		is(t, 0, `…"env": {"DATABASE_URL":"${DATABASE_URL:-local}","TWO":"${TWO:-}"}`+"\n…", "…")
+
+	writeFile(t, u.repo+"/.gemini/settings.json", fromFile(`"command":"x","env":{"DB":"${X:-$HOME/x}"}`))
+	u.run(u.repo, "init --from .gemini/settings.json --server s --out g.json").is(t, 2, "", "…the default for X holds a variable…")
 }
 
 func TestAnInputOfVSCodeBecomesAVariable(t *testing.T) {
@@ -84,13 +90,13 @@ func TestAnInputOfVSCodeBecomesAVariable(t *testing.T) {
 	u.run(u.repo, all).is(t, 2, "", "…would both be the variable MCP_INPUT_API_KEY…")
 
 	writeFile(t, u.repo+"/.vscode/mcp.json", fmt.Sprintf(file, `"command":"x"`, ""))
-	u.run(u.repo, all+" --pin").is(t, 2, "", "…the variable MCP_INPUT_API_KEY is not set…")
+	u.run(u.repo, all+" --pin").is(t, 2, "", "…the variable MCP_INPUT_API_KEY is not set…one of VS Code's…")
 	u.run(u.repo, all).is(t, 0, "…", "")
 	like(t, readFile(t, u.repo+"/.mcp/s.json"), `…"GREETING": "${MCP_INPUT_API_KEY}"…`)
 
 	writeFile(t, u.repo+"/.vscode/mcp.json", fmt.Sprintf(file, fromReporter(), ""))
 	u.run(u.repo, "init --from .vscode/mcp.json --server s --out f.json").
-		is(t, 0, `…"env": {"MCP_INPUT_API_KEY":"${input:api-key}"}…`, "")
+		is(t, 0, `…For VS Code, …"servers": {…"env": {"MCP_INPUT_API_KEY":"${input:api-key}"}…`, "")
 	like(t, u.report(u.repo, "MCP_INPUT_API_KEY=hello list --config f.json"), "… hello")
 }
 

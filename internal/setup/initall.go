@@ -201,9 +201,7 @@ func (d *adoption) instructions() string {
 	}
 	jsonPath, tomlPath := text.Escape(d.jsonPath), text.Escape(d.tomlPath)
 	fmt.Fprintf(&b, "Wrote %s and %s.\n", jsonPath, tomlPath)
-	from, _ := filepath.Abs(d.File.Path)
-	startsElsewhere := filepath.Base(filepath.Dir(from)) == ".cursor" || filepath.Base(from) == "claude_desktop_config.json"
-	if d.flags.portable && startsElsewhere {
+	if d.flags.portable && d.File.StartsOutside {
 		b.WriteString("\nThis file's client does not start in the project, so for it run init without --portable.\n")
 	} else if d.File.Path != "stdin" {
 		fmt.Fprintf(&b, "\nTo put the relay in front of them, run:\n\ncp %s %s\n",

@@ -268,12 +268,14 @@ func (p *plan) instructions() string {
 	if p.Entry != nil && p.Entry.FromCodex {
 		b.WriteString("\n" + codexAdvice)
 	}
-	clients := ".mcp.json, Claude Desktop or Cursor"
-	if p.flags.portable { // the other two do not start the relay in the project, where :/ is found
+	clients, section := ".mcp.json, Claude Desktop or Cursor", "mcpServers"
+	if bytes.Contains(p.newEntry, []byte("${input:")) { // no other client fills it
+		clients, section = "VS Code", "servers"
+	} else if p.flags.portable { // the other two do not start the relay in the project, where :/ is found
 		clients = ".mcp.json"
 	}
 	fmt.Fprintf(&b, "\nFor %s, in place of any unfiltered entry:\n\n"+
-		"{\n  \"mcpServers\": {\n    %q: {\n%s\n    }\n  }\n}\n", clients, p.name, memberLines(p.newEntry))
+		"{\n  %q: {\n    %q: {\n%s\n    }\n  }\n}\n", clients, section, p.name, memberLines(p.newEntry))
 	return b.String()
 }
 
