@@ -5,6 +5,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -112,7 +113,7 @@ func (c *comparison) compare(old, now values) {
 		c.changes = append(c.changes, Change{strings.TrimPrefix(string(c.path), "."), old.String(), now.String()})
 		return
 	}
-	slices.SortFunc(forks, func(a, b fork) int { return strings.Compare(a.step, b.step) })
+	sort.SliceStable(forks, func(i, j int) bool { return forks[i].step < forks[j].step })
 	here := len(c.path)
 	for _, f := range forks {
 		if c.room < 0 {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
@@ -32,7 +33,7 @@ func argumentsOf(v match.Verdict) (listed []arguments.Argument) {
 			listed = append(listed, a)
 		}
 	}
-	slices.SortStableFunc(listed, func(a, b arguments.Argument) int { return strings.Compare(a.Name, b.Name) })
+	sort.SliceStable(listed, func(i, j int) bool { return listed[i].Name < listed[j].Name })
 	return slices.CompactFunc(listed, func(a, b arguments.Argument) bool { return a.Name == b.Name })
 }
 

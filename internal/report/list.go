@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"sync"
@@ -91,7 +92,7 @@ func List(ctx context.Context, a *command.App, args []string) error {
 		shown = slices.DeleteFunc(shown, func(v row) bool { return v.Kept != (flags.show == "kept") })
 	}
 	if len(*flags.orders) > 0 {
-		slices.SortStableFunc(shown, func(a, b row) int { return cmp.Compare(b.tokens, a.tokens) })
+		sort.SliceStable(shown, func(i, j int) bool { return shown[i].tokens > shown[j].tokens })
 	}
 	switch {
 	case flags.asJSON:

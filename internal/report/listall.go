@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"slices"
+	"sort"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
@@ -55,7 +56,7 @@ func listAll(ctx context.Context, a *command.App, flags *listFlags, set *flag.Fl
 		rows = append(rows, row)
 	}
 	if len(*flags.orders) > 0 {
-		slices.SortStableFunc(rows, func(a, b serverRow) int { return cmp.Compare(b.tokens(), a.tokens()) })
+		sort.SliceStable(rows, func(i, j int) bool { return rows[i].tokens() > rows[j].tokens() })
 	}
 	if flags.asJSON {
 		return cmp.Or(a.PrintJSON(map[string][]serverRow{"servers": rows}), p.Outcome())
