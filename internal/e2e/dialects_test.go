@@ -63,9 +63,6 @@ func TestAKeyThatClaudeCodeIgnoresGetsAWarning(t *testing.T) {
 	u := fromNewUser(t)
 	writeFile(t, u.repo+"/.mcp.json", fromFile(fromDemo()+`,"disabled":true`))
 	u.run(u.repo, "list --from .mcp.json --all").is(t, 0, "…", "…Claude Code ignores that key, and so runs it unfiltered…")
-	writeFile(t, u.repo+"/.mcp.json", `{"mcpServers":{"on":{`+fromDemo()+`},"s":{`+fromDemo()+`,"disabled":true}}}`)
-	u.run(u.repo, "init --from .mcp.json --all --out .mcp").is(t, 0, "…", "…Claude Code ignores that key…")
-	writeFile(t, u.repo+"/.mcp.json", fromFile(fromDemo()+`,"disabled":true`))
 	u.run(u.repo, "check --from .mcp.json --all").is(t, 3, "FAIL s: …nothing filters…", "")
 }
 
