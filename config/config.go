@@ -188,7 +188,7 @@ func (u Upstream) check() error {
 			WithHint("stdio goes with a command, and http and sse with a URL")
 	case kind == "stdio" && remote:
 		return text.Errorf("headers, a CA file and OAuth need a URL, not a command").
-			WithHint("to give a child a secret, use --stdio-env")
+			WithHint("to give a child a secret, use --stdio-env; for an entry that runs the relay, drop the flag, as its config has these")
 	case kind != "stdio" && local:
 		return text.Errorf("args, cwd and env need a command, not a URL").
 			WithHint("to give an HTTP server a secret, use --header-env")
@@ -205,7 +205,7 @@ type OAuth struct {
 	Grant           string `json:"grant,omitempty"`
 	RedirectURI     string `json:"redirectUri,omitempty"`
 
-	// Optional is for a server that may want no sign-in. An Authorization header then takes
+	// Optional is for a server that may want no sign-in. A header named like a key then takes
 	// OAuth's place, and what would bar a sign-in is an error only once the server asks for one.
 	Optional bool `json:"optional,omitempty"`
 

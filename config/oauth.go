@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
@@ -40,8 +41,9 @@ func (f *flags) applyOAuth(u *Upstream) {
 	on := u.OAuth != nil || hasOptions
 	if u.OAuth != nil && u.OAuth.Optional {
 		u.OAuth.Optional = !hasOptions && !f.has("oauth")
+		// A person's token beside the entry's own key could widen what the server allows.
 		for name := range u.Headers {
-			on = on && (hasOptions || !strings.EqualFold(name, "Authorization"))
+			on = on && (hasOptions || !secret.NamesKey(name))
 		}
 	}
 	if f.setBool("oauth", &on); !on {

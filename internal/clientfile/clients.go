@@ -77,12 +77,15 @@ var ownOffLists = []offList{
 	{keys: []string{"mcp", "allowed"}, isAllowlist: true},
 }
 
-const helperAdvice = `a header with {"command": […]}`
+const (
+	helperAdvice = `a header with {"command": […]}`
+	oauthAdvice  = "--oauth-client-id, --oauth-port and --oauth-scope"
+)
 
 // unreadKeys carry credentials in ways that the relay does not follow. Each has what to use instead.
 var unreadKeys = [][2]string{
 	{"envFile", "--stdio-env"}, {"headersHelper", helperAdvice}, {"authProviderType", helperAdvice},
-	{"oauth", "--oauth"}, {"auth", "--oauth"},
+	{"oauth", oauthAdvice}, {"auth", oauthAdvice},
 }
 
 // place is what a file's location says about its servers.

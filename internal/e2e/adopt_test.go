@@ -66,13 +66,26 @@ func TestOnlyAConfigThatSaysSoSignsIn(t *testing.T) {
 	c.write("old.json", fmt.Sprintf(`{"upstream":{"url":%q}}`, p.url))
 	for _, server := range []string{
 		"--config old.json", "--from .mcp.json --server keyed", "--from .mcp.json --server hosted --oauth=false",
-		"--from .mcp.json --server hosted --header Authorization:k",
+		"--from .mcp.json --server hosted --header Authorization:k", "--from .mcp.json --server hosted --header X-Api-Key:k",
 	} {
 		c.runAs(p, "list "+server).is(t, 1, "", "…HTTP 401 Unauthorized: bad token…")
 	}
 	c.runAs(p, "list --from .mcp.json --all").is(t, 1, "…", `…hint: check the credentials of the entry "keyed"…`)
 	c.runAs(p, "HOME= AppData= list --from .mcp.json --server hosted").is(t, 1, "", "…HTTP 401…no folder for sign-ins…")
 	p.saw(0, "")
+}
+
+func TestAStoredSignInIsNotAddedToAnEntrysOwnKey(t *testing.T) {
+	t.Parallel()
+	p := newProvider(t, "http")
+	withHeader := func(name, header string) string {
+		return fmt.Sprintf(`%q:{"url":%q,"headers":{%q:"k"}}`, name, p.url, header)
+	}
+	c := newCheckout(t, withHeader("keyed", "X-Api-Key"), withHeader("plain", "X-Region"))
+	c.runAs(p, "login --from .mcp.json --server plain").is(t, 0, "Signed in…", "…")
+	c.runAs(p, "list --names-only --from .mcp.json --server plain").is(t, 0, everyTool, "")
+	c.runAs(p, "list --names-only --from .mcp.json --server keyed").is(t, 1, "", "…HTTP 401 Unauthorized: bad token…")
+	c.runAs(p, "list --names-only --from .mcp.json --server keyed --oauth").is(t, 0, everyTool, "")
 }
 
 func TestAnEntryThatNeedsNoSignInNeedsNothingOfOAuth(t *testing.T) {

@@ -16,8 +16,8 @@ var (
 		`(key|pass|pwd|auth)s?$|^(authorization|bearer|cookie|creds?|dsn|jwt|otp|pat|pin|pw|salt|session|sig|signature)$`)
 )
 
-// namesKey reports whether a name, such as X-Api-Key or dbPass, is a credential's.
-func namesKey(name string) bool {
+// NamesKey reports whether a name, such as X-Api-Key or dbPass, is a credential's.
+func NamesKey(name string) bool {
 	return slices.ContainsFunc(nameWord().FindAllString(name, -1), func(word string) bool {
 		return keyWord().MatchString(strings.ToLower(word))
 	})
@@ -49,7 +49,7 @@ func isPlain(value string) bool {
 	}
 	words := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" -_.,:/?&=", r) })
 	// It may say itself what it is, as "Bearer abcdef" and "token=abcdef" do.
-	if len(words) > maxPlainWords || len(words) > 1 && namesKey(value) {
+	if len(words) > maxPlainWords || len(words) > 1 && NamesKey(value) {
 		return false
 	}
 	return !slices.ContainsFunc(words, func(word string) bool { return !plainWord().MatchString(word) })
@@ -67,17 +67,17 @@ var (
 // keysIn finds the keys in a text such as an argument: all of it if its label names
 // a key, what follows such a name in it, a URL's password, and what looks random.
 func keysIn(label, text string) (keys []string) {
-	if namesKey(label) {
+	if NamesKey(label) {
 		keys = append(keys, text)
 	}
 	if len(text) < minLength {
 		return keys
 	}
-	if name, value, ok := strings.Cut(text, "="); ok && strings.HasPrefix(name, "-") && namesKey(name) {
+	if name, value, ok := strings.Cut(text, "="); ok && strings.HasPrefix(name, "-") && NamesKey(name) {
 		keys = append(keys, value)
 	}
 	for _, at := range labelEnd().FindAllStringSubmatchIndex(text, -1) {
-		if namesKey(text[at[2]:at[3]]) {
+		if NamesKey(text[at[2]:at[3]]) {
 			rest := strings.TrimPrefix(text[at[1]:], "Bearer ")
 			keys = append(keys, rest[:valueEnd().FindStringIndex(rest)[0]])
 		}

@@ -38,7 +38,7 @@ func (s *Set) AddKey(value string) {
 // AddSetting hides a value that the user configured under some names. Unless it
 // seems to be a key, pins may hold it: a definition can have the same word by chance.
 func (s *Set) AddSetting(value string, labels ...string) {
-	if slices.ContainsFunc(labels, namesKey) || !isPlain(value) {
+	if slices.ContainsFunc(labels, NamesKey) || !isPlain(value) {
 		s.AddKey(value)
 		return
 	}

@@ -95,7 +95,7 @@ func (s *Server) explain() error {
 		"may need --transport http", fmt.Sprintf(`may need %q: "http" in %s`, key, place),
 		"use --url ", "change the url of "+place+" to ",
 		" (--header-env Authorization=VAR), or sign in with --oauth; if that is on, run `filter-mcp-tools login`",
-		" of "+place+"; with OAuth on and no Authorization header, sign in with: "+s.login,
+		" of "+place+"; if it has no key of its own and the server uses OAuth, sign in with: "+s.login,
 	).Replace(text.Hint(s.Failure)))
 }
 
