@@ -76,12 +76,13 @@ func Init(ctx context.Context, a *command.App, args []string) error {
 	if flags.all {
 		return initAll(ctx, a, flags, set, c, args)
 	}
-	p := &plan{Server: &survey.Server{App: a, Config: c}, flags: flags, from: command.Given(set, "from")}
+	s, err := survey.OpenServer(a, set, c)
+	if err != nil {
+		return err
+	}
+	p := &plan{Server: s, flags: flags, from: command.Given(set, "from")}
 	serverName := command.Given(set, "server")
-	if p.from != "" {
-		if p.Entry, err = clientfile.ReadEntry(p.from, serverName); err != nil {
-			return command.Usage(err)
-		}
+	if p.Entry != nil {
 		serverName = p.Entry.Name
 	}
 	stem, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(flags.out), "."), ".")
