@@ -1,8 +1,5 @@
 // Starts oidc-provider, and describes the clients that an operator would register by hand.
-import { once } from 'node:events';
-import { createServer } from 'node:net';
-
-import { here, startHttpServer } from './helpers.mjs';
+import { freePort, here, startHttpServer } from './helpers.mjs';
 
 // Long enough for a few calls on a busy machine, and short enough to wait out.
 export const tokenSeconds = 5;
@@ -12,14 +9,6 @@ export async function startIssuer(t, clients = []) {
   const args = [here('servers/issuer.mjs'), String(tokenSeconds), JSON.stringify(clients)];
   const { origin, stderr } = await startHttpServer(t, args);
   return { origin, events: () => stderr.items.flatMap((line) => line.match(/^event (.*)/)?.[1] ?? []) };
-}
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
 }
 
 /** A client with one fixed redirect URI, and the flags and variables with which the relay uses it. */

@@ -1,24 +1,14 @@
 // Starts nginx on loopback, with every file of its own in a temporary folder.
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 
-import { tempFolder } from './helpers.mjs';
+import { freePort, tempFolder } from './helpers.mjs';
 
 assert.ok(process.env.NGINX, 'set NGINX to the path of an nginx that has the ssl and v2 modules');
 const nginx = process.env.NGINX;
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 /** Serves HTTP/2 over TLS, keeps each connection's requests on one of the origins, and returns its own origin. */
 export async function startNginx(t, origins, { key, cert }) {
