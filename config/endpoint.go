@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
@@ -95,9 +93,7 @@ func (s *Secrets) Add(value string) { s.set().Add(value) }
 // overlap.
 func (s *Secrets) Redact(text string) string { return s.set().Redact(text) }
 
-var credential = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(key|token|secret|password)[= ][^-$ ]|://[^/@ ]*:[^/@$ ]+@`)
-})
+var credential = text.Pattern(`(?i)(key|token|secret|password)[= ][^-$ ]|://[^/@ ]*:[^/@$ ]+@`)
 
 // looksSecret spots a credential among a command's words or variables: by the name
 // before it, or as the password of a URL.

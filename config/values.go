@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -65,9 +63,7 @@ func (c *Config) fillRules(fill func(name string, fallback *string) (string, err
 	})
 }
 
-var configDir = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)^(.*)\$\{configDir\}((?:[/\\]\.\.)*)([/\\].*)?$`)
-})
+var configDir = text.Pattern(`(?s)^(.*)\$\{configDir\}((?:[/\\]\.\.)*)([/\\].*)?$`)
 
 // cutConfigDir finds ${configDir} with the /.. steps after it, and resolves them to a
 // folder. If there is none, before is the whole template.
@@ -122,9 +118,7 @@ func mapLists[T any](lists map[string][]T, change func(name string, value T) []T
 	return changed
 }
 
-var variable = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\$\{([A-Za-z_][A-Za-z0-9_]*)(:-([^}]*))?\}`)
-})
+var variable = text.Pattern(`^\$\{([A-Za-z_][A-Za-z0-9_]*)(:-([^}]*))?\}`)
 
 // substitute replaces each ${VAR} and ${VAR:-default} with what fill returns.
 func substitute(template string, fill func(name string, fallback *string) (string, error)) (string, error) {

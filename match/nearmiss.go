@@ -5,7 +5,6 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
@@ -34,7 +33,7 @@ func newKeptNames(names []string) *keptNames {
 // loosen gives one spelling to names that differ only in case, or in - for _.
 func loosen(name string) string { return fold(strings.ReplaceAll(name, "-", "_")) }
 
-var clientPrefix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)mcp__.+?__`) })
+var clientPrefix = text.Pattern(`(?i)mcp__.+?__`)
 
 // nearMiss fails if the rule would hide a kept tool but for the ways in which
 // clients respell names (case, - for _, an mcp__server__ prefix), or if it was

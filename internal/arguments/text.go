@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
 // This file compares text with a prefix or a pattern. It never reads a disk.
@@ -20,7 +22,7 @@ func compileText(kind Kind, written string) (test func(value string) bool, fault
 		return nil, fault
 	}
 	spell := func(value string) string { return value }
-	if driveLetter.MatchString(written) { // Windows ignores case, and takes either slash
+	if driveLetter().MatchString(written) { // Windows ignores case, and takes either slash
 		spell = func(value string) string { return strings.ToLower(onWindows.Replace(value)) }
 	}
 	if written = spell(written); kind == Under {
@@ -44,8 +46,8 @@ func pathFault(path string) string {
 }
 
 var (
-	driveLetter = regexp.MustCompile(`^[A-Za-z]:([/\\]|$)`)
-	escape      = regexp.MustCompile(`%[[:xdigit:]]{2}`)
+	driveLetter = text.Pattern(`^[A-Za-z]:([/\\]|$)`)
+	escape      = text.Pattern(`%[[:xdigit:]]{2}`)
 
 	// Windows does not take the Kelvin sign for a K, or a dotted I for an i, as ToLower does.
 	onWindows = strings.NewReplacer(`\`, "/", "\u212a", "?", "\u0130", "?")
@@ -251,7 +253,7 @@ func percentDecode(text string) string {
 	if !strings.Contains(text, "%") {
 		return text
 	}
-	return escape.ReplaceAllStringFunc(text, func(escaped string) string {
+	return escape().ReplaceAllStringFunc(text, func(escaped string) string {
 		decoded, _ := hex.DecodeString(escaped[1:])
 		return string(decoded)
 	})

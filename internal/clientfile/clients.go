@@ -8,8 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 )
 
@@ -181,17 +181,12 @@ func (e *Entry) convert(value string) string {
 }
 
 var (
-	bareVariable = lazily(`\$[A-Za-z_]\w*`)
-	withDefault  = lazily(`\$\{(\w+):-[^}]*\}`)
-	input        = lazily(`\$\{input:[^}]+\}`)
-	tilde        = lazily(`^~($|[/\\])`)
-	nonWord      = lazily(`\W`)
+	bareVariable = text.Pattern(`\$[A-Za-z_]\w*`)
+	withDefault  = text.Pattern(`\$\{(\w+):-[^}]*\}`)
+	input        = text.Pattern(`\$\{input:[^}]+\}`)
+	tilde        = text.Pattern(`^~($|[/\\])`)
+	nonWord      = text.Pattern(`\W`)
 )
-
-// lazily spares a relay that reads no client's file the cost of these patterns.
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // convertWord is convert for the command, an argument or cwd.
 func (e *Entry) convertWord(word string) string {
