@@ -69,9 +69,7 @@ func (f *File) parse(data []byte, path string) error {
 	if err != nil {
 		return err
 	}
-	f.json = bytes.TrimSpace(plain)
-	// Every comment has a slash, and Plain takes out no other.
-	f.HasComments = bytes.Count(data, []byte("/")) != bytes.Count(plain, []byte("/"))
+	f.json, f.HasComments = bytes.TrimSpace(plain), jsonc.HasComments(data)
 	isClaudes := filepath.Base(path) == ".claude.json"
 	f.IsAccount = isClaudes || f.json.Get("projects").IsObject()
 	at := locate(path)

@@ -85,5 +85,11 @@ func Plain(data []byte) ([]byte, error) {
 	return data, nil
 }
 
+// HasComments reports whether Plain would drop any. Every comment has a slash, and Plain takes out no other.
+func HasComments(data []byte) bool {
+	plain, _ := Plain(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	return bytes.Count(data, []byte("/")) != bytes.Count(plain, []byte("/"))
+}
+
 // LineAt returns the line of a byte.
 func LineAt(data []byte, offset int64) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }

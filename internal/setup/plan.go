@@ -189,8 +189,7 @@ func (p *plan) write(files *atomicfile.Set) error {
 func (p *plan) keepComments(files *atomicfile.Set) error {
 	info, missing := os.Stat(p.path)
 	old, _ := os.ReadFile(p.path) // Write reports a file that cannot be read
-	plain, _ := jsonc.Plain(bytes.TrimPrefix(old, []byte("\uFEFF")))
-	if missing != nil || bytes.Count(old, []byte("/")) == bytes.Count(plain, []byte("/")) {
+	if missing != nil || !jsonc.HasComments(old) {
 		return nil
 	}
 	p.backup = p.path + ".bak"
