@@ -17,7 +17,6 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/disk"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/survey"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -177,8 +176,9 @@ func (p *plan) excuseOnlyUnmatched() {
 
 // mistakes is what the server's rules would be faulted for, with these ones excused.
 func (p *plan) mistakes(excused []string) string {
-	rules, _ := p.Config.Rules() // consult has filled them in once
-	filter, err := match.Compile(match.Policy{Rules: rules, Resolve: disk.Resolve, AllowEmpty: true, MayMatchNothing: excused})
+	c := *p.Config
+	c.AllowEmpty, c.Strict, c.MayMatchNothing = true, false, excused
+	filter, err := command.Compile(&c, match.Policy{})
 	if err != nil {
 		return err.Error()
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/disk"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
@@ -139,22 +138,18 @@ func (p *Project) Outcome() error {
 
 // reviewShared judges the shared rules by every server's tools at once.
 func (p *Project) reviewShared(tools []match.Tool) error {
-	rules, err := p.Shared.Rules()
-	if err != nil {
-		return command.Usage(err)
-	}
-	policy := match.Policy{Rules: rules, Resolve: disk.Resolve, AllowEmpty: true, MayMatchNothing: p.Shared.MayMatchNothing}
+	shared := *p.Shared
+	shared.AllowEmpty = true // each server has been judged for that by itself
 	// A server that already runs behind the relay may be what a rule was written for.
 	for _, entry := range p.File.Entries {
 		if c, err := config.OfRelay(entry); err == nil {
 			labels, _ := c.Labels()
-			policy.MayMatchNothing = slices.Concat(policy.MayMatchNothing, labels)
+			shared.MayMatchNothing = slices.Concat(shared.MayMatchNothing, labels)
 		}
 	}
-	policy.Strict = p.Shared.Strict
-	filter, err := match.Compile(policy)
+	filter, err := command.Compile(&shared, match.Policy{})
 	if err != nil {
-		return command.Usage(err)
+		return err
 	}
 	report := filter.Apply(tools)
 	for _, warning := range report.Warnings {
