@@ -39,11 +39,17 @@ func (s *server) kill() {
 
 func TestLongSoak(t *testing.T) {
 	needLong(t)
-	const calls, inFlight, killEvery = 100_000, 64, 3_000
+	const calls, inFlight, killEvery = 100_000, 64, 1_500
 	for _, transport := range slices.Concat(transports, []string{"h2"}) {
 		t.Run(transport, func(t *testing.T) {
 			s := newServer(t, transport).serve(repoTools)
-			c := filtered(t, s)
+			var flags []string
+			if transport == "h2" {
+				// A closed connection stays in memory for one timeout. Once that has passed,
+				// as it must have by the first reading, any growth is a leak.
+				flags = []string{"--timeout", shortTimeout.String()}
+			}
+			c := filtered(t, s, flags...)
 			answered, failed := make([]bool, calls), 0
 			var earlyMemory float64
 			var earlyDescriptors int
@@ -76,8 +82,11 @@ func TestLongSoak(t *testing.T) {
 			if transport != "stdio" {
 				pooled = inFlight
 			}
-			if handshakes < calls/killEvery || failed > 2*inFlight*handshakes || memory > earlyMemory+2 || descriptors > earlyDescriptors+pooled {
-				t.Error("the relay did not recover, or grew")
+			if handshakes < calls/killEvery || failed > 2*inFlight*handshakes {
+				t.Error("the relay did not recover")
+			}
+			if memory > earlyMemory+2 || descriptors > earlyDescriptors+pooled {
+				t.Error("the relay grew")
 			}
 		})
 	}

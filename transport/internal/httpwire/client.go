@@ -125,6 +125,7 @@ func (c *client) renewPool() {
 	pool := web.Transport(c.RootCAs, c.Timeout)
 	// Only a silent connection is pinged, because some front ends close one that pings too
 	// often. An unanswered ping alone ends nothing: the server may be busy with a call.
+	// net/http never stops this timer, so a closed connection stays in memory until it fires.
 	pool.HTTP2 = &http.HTTP2Config{
 		MaxReceiveBufferPerStream: streamWindow, MaxReceiveBufferPerConnection: connectionWindow,
 		SendPingTimeout: c.Timeout, PingTimeout: math.MaxInt64,
