@@ -188,7 +188,7 @@ func (u Upstream) check() error {
 			WithHint("stdio goes with a command, and http and sse with a URL")
 	case kind == "stdio" && remote:
 		return text.Errorf("headers, a CA file and OAuth need a URL, not a command").
-			WithHint("to give a child a secret, use --stdio-env; for an entry that runs the relay, drop the flag, as its config has these")
+			WithHint("to give a child a secret, use --stdio-env; for an entry that runs the relay, pass its --config in place of --from")
 	case kind != "stdio" && local:
 		return text.Errorf("args, cwd and env need a command, not a URL").
 			WithHint("to give an HTTP server a secret, use --header-env")

@@ -43,6 +43,8 @@ func TestAnEntrySignsInAsItsClientWould(t *testing.T) {
 	c.runAs(p, "login"+entry).is(t, 0, "Signed in to "+p.url+".\n", "…")
 	c.runAs(p, "check"+all).is(t, 0, "…0 failures\n", "")
 
+	c.runAs(p, "login --oauth-scope read"+entry).is(t, 2, "", "…hint: …pass its --config in place of --from\n")
+	c.runAs(p, "login --oauth-scope read --config .mcp/hosted.json").is(t, 0, "Signed in…", "…")
 	c.runAs(p, "logout --config .mcp/hosted.json").is(t, 0, "Forgot…", "")
 	c.runAs(p, "list --names-only --config .mcp/hosted.json").is(t, 0, everyTool, "To sign in, open…")
 }
