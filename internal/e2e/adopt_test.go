@@ -119,6 +119,18 @@ func TestARefusedKeyIsNotTakenForASignIn(t *testing.T) {
 	newCheckout(t, entryAt("a", url)).listAll().is(t, 1, "…", "…HTTP 401 Unauthorized: X-Key has expired\n…")
 }
 
+func TestAFailedSearchForASignInSaysWhyItBegan(t *testing.T) {
+	t.Parallel()
+	url := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/.well-known/") {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
+	newCheckout(t, entryAt("a", url)).listAll().is(t, 1, "…", "…a: the server wants credentials…answered HTTP 502\n…")
+}
+
 func TestAllSaysWhereALegacyServersTypeGoes(t *testing.T) {
 	t.Parallel()
 	// A legacy server takes only GET at its URL.

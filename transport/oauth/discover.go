@@ -3,9 +3,9 @@
 package oauth
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -119,7 +119,9 @@ func firstDocument[T any](ctx context.Context, c *Client, places []string, isRea
 		if status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
 			err = text.Errorf("%s answered HTTP %d", web.SafeURL(target), status).WithHint("try again later")
 		}
-		failure = cmp.Or(failure, err)
+		if err != nil && failure == nil {
+			failure = fmt.Errorf("the server wants credentials, but the search for its OAuth metadata failed: %w", err)
+		}
 	}
 	return nil, failure
 }
