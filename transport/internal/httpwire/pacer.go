@@ -68,7 +68,8 @@ func (r *pacedReader) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	r.waiting.Store(true)
-	n, err := r.src.Read(p)
+	// net/http fills all of p from a large chunk before it returns, which would look like no progress.
+	n, err := r.src.Read(p[:min(len(p), goodProgress)])
 	r.waiting.Store(false)
 	r.size.Add(int64(n))
 	return n, err

@@ -13,12 +13,17 @@ import (
 type network struct {
 	ctx   context.Context
 	delay time.Duration
+	fills bool // A Read returns only once p is full, as it does inside one large HTTP chunk.
 }
 
 func (n network) Read(p []byte) (int, error) {
+	pieces := 1
+	if n.fills {
+		pieces += len(p) >> 16
+	}
 	select {
-	case <-time.After(n.delay):
-		return min(len(p), 64<<10), nil
+	case <-time.After(time.Duration(pieces) * n.delay):
+		return min(len(p), pieces<<16), nil
 	case <-n.ctx.Done():
 		return 0, n.ctx.Err()
 	}
@@ -31,7 +36,7 @@ func readBehind(t *testing.T, others int, delay time.Duration) (done bool) {
 		ctx, cancel := context.WithCancel(t.Context())
 		p := new(pacer)
 		read := func(ctx context.Context, delay time.Duration, size int64) error {
-			r := p.newReader(ctx, network{ctx, delay})
+			r := p.newReader(ctx, network{ctx: ctx, delay: delay})
 			defer r.leave()
 			_, err := io.CopyN(io.Discard, r, size)
 			return err
@@ -61,4 +66,30 @@ func TestOnlyGoodProgressHoldsUpALaterReply(t *testing.T) {
 	if readBehind(t, 40, time.Millisecond) {
 		t.Error("it was read beside forty that are fast together")
 	}
+}
+
+func TestAReplyInOneLargeChunkShowsItsProgress(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := new(pacer)
+		first := p.newReader(t.Context(), network{ctx: t.Context(), delay: time.Millisecond, fills: true})
+		second := p.newReader(t.Context(), network{ctx: t.Context(), delay: time.Microsecond})
+		var finished []*pacedReader
+		var both sync.WaitGroup
+		read := func(r *pacedReader, size int) {
+			defer r.leave()
+			_, _ = io.ReadFull(r, make([]byte, size))
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			finished = append(finished, r)
+		}
+		both.Go(func() { read(first, 16<<20) })
+		time.Sleep(paceInterval)
+		both.Go(func() { read(second, 1<<20) })
+		both.Wait()
+		if finished[0] != first {
+			t.Error("a later reply was read beside it")
+		}
+		p.release.Stop()
+		time.Sleep(2 * paceInterval) // for the last tick
+	})
 }
