@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 )
@@ -80,6 +81,39 @@ func TestLongLargeRepliesAreNotAllHeldAtOnce(t *testing.T) {
 			s.expectWhole(c, 1+round*calls, calls)
 		}
 		c.peaksWithin(64)
+		c.end(0)
+	})
+}
+
+// Each bound is what the formula in docs/performance.md gives a container for that load.
+func TestLongTheMemoryForAContainerIsEnough(t *testing.T) {
+	needLong(t)
+	const limit = "--max-message-bytes=100000000"
+	for _, load := range []struct{ calls, mebibytes, slow int }{{8, 80, 0}, {80, 8, 0}, {8, 80, 4}} {
+		t.Run(fmt.Sprintf("%d results of %d MiB, %d slow", load.calls, load.mebibytes, load.slow), func(t *testing.T) {
+			inEachForm(t, func(t *testing.T, form replyForm) {
+				s := newBulkServer(t, form, load.mebibytes<<20, load.mebibytes<<19)
+				c := filtered(t, s.server, limit)
+				c.callMany("trickle", 1, load.slow)
+				s.awaitSlow(load.slow)
+				c.callMany("large", 1+load.slow, load.calls-load.slow)
+				s.expectWhole(c, 1+load.slow, load.calls-load.slow)
+				s.hurry()
+				s.expectWhole(c, 1, load.slow)
+				c.peaksWithin(float64(32 + 5*load.mebibytes + load.calls + 2*load.mebibytes*load.slow))
+				c.end(0)
+			})
+		})
+	}
+	t.Run("3 arguments of 80 MiB", func(t *testing.T) {
+		s := newServer(t, "http").serve(repoTools)
+		c := filtered(t, s, limit)
+		for id := 1; id <= 3; id++ {
+			c.send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"get_repo","arguments":{"a":"%s"}}}`,
+				id, strings.Repeat("x", 80<<20)))
+		}
+		c.expectEach(1, 3, func(id int, answer string) { like(t, answer, ran(id, "get_repo")) })
+		c.peaksWithin(32 + 5*80 + 3 + 2*3*80)
 		c.end(0)
 	})
 }
