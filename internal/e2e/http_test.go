@@ -226,6 +226,24 @@ func TestACallIsRetriedOnlyOnce(t *testing.T) {
 	}
 }
 
+// Only the stateless revision gives that code a meaning, so in a session the call may have run.
+func TestAHeaderMismatchInASessionIsNotRetried(t *testing.T) {
+	t.Parallel()
+	const mismatch = `{"jsonrpc":"2.0","id":1,"error":{"code":-32020,"message":"a code of the server's own"}}`
+	var sent atomic.Int32
+	c := filtered(t, faultyServer(t, "http", repoTools, func(w http.ResponseWriter, _ *http.Request, got envelope) bool {
+		if got.Method == "tools/call" {
+			sent.Add(1)
+			respond(400, "application/json", mismatch)(w)
+		}
+		return got.Method == "tools/call"
+	}))
+	c.ask(call(1, "get_repo"), mismatch)
+	if c.end(0); sent.Load() != 1 {
+		t.Errorf("sent %d times", sent.Load())
+	}
+}
+
 func TestAWrongTransportIsSuggested(t *testing.T) {
 	t.Parallel()
 	url := listen(t, http.NotFoundHandler())

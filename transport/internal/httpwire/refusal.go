@@ -107,7 +107,8 @@ func (c *client) refused(x *exchange, resp *http.Response) error {
 	case reply.Raw == nil:
 		return cause
 	case resp.StatusCode == http.StatusBadRequest && x.message.Method == mcp.Call &&
-		string(reply.Error.Get("code")) == codeHeaderMismatch:
+		c.UsesHeaderMarks(x.message.Params) && string(reply.Error.Get("code")) == codeHeaderMismatch:
+		// In a session that code is the server's own, and does not show that the call has not run.
 		return &wire.NotRun{Why: wire.HeaderMismatch, Cause: cause, Reply: reply}
 	case resp.StatusCode == http.StatusUnauthorized:
 		c.Log(text.Sentence(cause)) // the server's own error lacks the hint
