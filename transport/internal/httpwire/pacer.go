@@ -21,6 +21,7 @@ const (
 	// Good progress is 10 MB a second. Once much is held, finishing it comes first,
 	// and a sixteenth of that will do.
 	goodProgress = 256 << 10
+	fairProgress = goodProgress / 16
 	muchHeld     = 128 << 20
 )
 
@@ -69,7 +70,7 @@ func (r *pacedReader) Read(p []byte) (int, error) {
 	}
 	r.waiting.Store(true)
 	// net/http fills all of p from a large chunk before it returns, which would look like no progress.
-	n, err := r.src.Read(p[:min(len(p), goodProgress)])
+	n, err := r.src.Read(p[:min(len(p), fairProgress)])
 	r.waiting.Store(false)
 	r.size.Add(int64(n))
 	return n, err
@@ -152,7 +153,7 @@ func (p *pacer) tick() {
 			r.pause()
 		case !r.isPaused():
 			// One that is not waiting for the network is busy, or waits for the client.
-			enough = !r.waiting.Load() || progress >= goodProgress || held > muchHeld && progress >= goodProgress/16
+			enough = !r.waiting.Load() || progress >= goodProgress || held > muchHeld && progress >= fairProgress
 		case toAdmit > 0:
 			toAdmit--
 			r.resume()

@@ -17,13 +17,13 @@ type network struct {
 }
 
 func (n network) Read(p []byte) (int, error) {
-	pieces := 1
+	size, delay := min(len(p), 64<<10), n.delay
 	if n.fills {
-		pieces += len(p) >> 16
+		size, delay = len(p), n.delay*time.Duration(len(p))/(64<<10)
 	}
 	select {
-	case <-time.After(time.Duration(pieces) * n.delay):
-		return min(len(p), pieces<<16), nil
+	case <-time.After(delay):
+		return size, nil
 	case <-n.ctx.Done():
 		return 0, n.ctx.Err()
 	}
@@ -69,27 +69,32 @@ func TestOnlyGoodProgressHoldsUpALaterReply(t *testing.T) {
 }
 
 func TestAReplyInOneLargeChunkShowsItsProgress(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		p := new(pacer)
-		first := p.newReader(t.Context(), network{ctx: t.Context(), delay: time.Millisecond, fills: true})
-		second := p.newReader(t.Context(), network{ctx: t.Context(), delay: time.Microsecond})
-		var finished []*pacedReader
-		var both sync.WaitGroup
-		read := func(r *pacedReader, size int) {
-			defer r.leave()
-			_, _ = io.ReadFull(r, make([]byte, size))
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			finished = append(finished, r)
-		}
-		both.Go(func() { read(first, 16<<20) })
-		time.Sleep(paceInterval)
-		both.Go(func() { read(second, 1<<20) })
-		both.Wait()
-		if finished[0] != first {
-			t.Error("a later reply was read beside it")
-		}
-		p.release.Stop()
-		time.Sleep(2 * paceInterval) // for the last tick
-	})
+	for name, test := range map[string]struct {
+		held  int64
+		delay time.Duration
+	}{
+		"a fast one":                    {0, time.Millisecond},
+		"a slow one, once much is held": {muchHeld, 30 * time.Millisecond},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			p := new(pacer)
+			first := p.newReader(t.Context(), network{ctx: t.Context(), delay: test.delay, fills: true})
+			first.size.Store(test.held)
+			second := p.newReader(t.Context(), network{ctx: t.Context(), delay: time.Microsecond})
+			finished := make(chan *pacedReader, 2)
+			read := func(r *pacedReader, size int) {
+				_, _ = io.ReadFull(r, make([]byte, size))
+				finished <- r
+				r.leave()
+			}
+			go read(first, 16<<20)
+			time.Sleep(paceInterval)
+			go read(second, 1<<20)
+			if <-finished != first {
+				t.Errorf("%s: a later reply was read beside it", name)
+			}
+			<-finished
+			time.Sleep(2 * time.Second) // for the last tick, and the release
+		})
+	}
 }
