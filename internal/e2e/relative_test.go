@@ -51,6 +51,15 @@ func TestAPathStaysAbsoluteWhereARelativeOneWouldMeanAnother(t *testing.T) {
 	}
 }
 
+func TestInitWarnsOfAVariableThatItMakesRelative(t *testing.T) {
+	t.Parallel()
+	needUnixPaths(t)
+	c := newCheckout(t)
+	c.run(c.inCheckout("init --out .mcp/a.json --plain DB,LIB --stdio-env DB=TOP/db --stdio-env LIB=/usr/lib -- none")...).
+		is(t, 0, "…", "filter-mcp-tools: warning: env DB is saved as a path from the server's working folder; "+
+			"if the server reads it from another, write ${DB} in its place\n")
+}
+
 func TestInitAsksTheServerAsItWillBeSaved(t *testing.T) {
 	t.Parallel()
 	needUnixPaths(t)

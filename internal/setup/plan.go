@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -46,7 +47,8 @@ type plan struct {
 
 	start    clientfile.Start
 	literals []string
-	kept     []match.Verdict // if the server was asked
+	givenEnv map[string]string // before its paths were made relative
+	kept     []match.Verdict   // if the server was asked
 	saved    []byte
 	newEntry jsonrpc.Value // for a client's JSON file
 	pins     []byte        // nil if none are to be written
@@ -209,6 +211,12 @@ func (p *plan) warn() {
 	if len(p.literals) > 0 {
 		p.Log("warning: " + p.path + " has mode 0600, as it holds a literal value for " + strings.Join(p.literals, ", ") +
 			"; to share the file, write ${VAR} in its place")
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.givenEnv)) {
+		if p.givenEnv[name] != p.Config.Upstream.Env[name] {
+			p.Log("warning: env " + name + " is saved as a path from the server's working folder; " +
+				"if the server reads it from another, write ${" + name + "} in its place")
+		}
 	}
 	if strings.Contains(p.start.Command, "go-build") {
 		p.Log("warning: this binary is a temporary one of `go run`; run `go install .` and then init again")

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -51,6 +52,7 @@ func (p *plan) makeRelative() error {
 		dir, err = filepath.Abs(filepath.Dir(p.configFile))
 	}
 	dir = cmp.Or(u.Cwd, dir)
+	p.givenEnv = maps.Clone(u.Env)
 	if rewritePaths(u.Args, u.Env, worktree.Top(filepath.Dir(p.path)), dir) || p.flags.portable {
 		u.Cwd = dir // which the paths now depend on
 	}
