@@ -128,7 +128,7 @@ func TestAFailedSearchForASignInSaysWhyItBegan(t *testing.T) {
 		}
 		w.WriteHeader(http.StatusUnauthorized)
 	}))
-	newCheckout(t, entryAt("a", url)).listAll().is(t, 1, "…", "…a: the server wants credentials…answered HTTP 502\n…")
+	newCheckout(t, entryAt("a", url)).listAll().is(t, 1, "…", "…a: cannot sign in…answered HTTP 502\n…")
 }
 
 func TestAllSaysWhereALegacyServersTypeGoes(t *testing.T) {

@@ -120,7 +120,7 @@ func firstDocument[T any](ctx context.Context, c *Client, places []string, isRea
 			err = text.Errorf("%s answered HTTP %d", web.SafeURL(target), status).WithHint("try again later")
 		}
 		if err != nil && failure == nil {
-			failure = fmt.Errorf("the server wants credentials, but the search for its OAuth metadata failed: %w", err)
+			failure = fmt.Errorf("cannot sign in, as the search for the server's OAuth metadata failed: %w", err)
 		}
 	}
 	return nil, failure
