@@ -158,6 +158,8 @@ func TestPatterns(t *testing.T) {
 			list{"src/.env", ".ENV.local", `a\.env.`, ".env::$DATA", "%2eenv", ".e\tnv", "a\x00.env", ".e%0Anv", "%2\teenv"},
 		},
 		{"deny", "main", list{"maintenance", "ai/main-menu", "a/../b"}, list{"main", "refs/heads/main", "HEAD:main", "+main", "main."}},
+		{"deny", "*password*", list{"pass_word"}, list{"db_password=3", "my.passwords"}},
+		{"deny", "password*", list{"db_password=3"}, list{"password=3"}},
 		{
 			"deny", ".github/workflows", list{".github/CODEOWNERS"},
 			list{".github//workflows/ci.yml", ".github/./workflows", ".github/x/../workflows"},
