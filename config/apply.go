@@ -68,6 +68,7 @@ func (f *flags) applyPolicy(c *Config) {
 	}
 	rules.IncludeRegex = append(rules.IncludeRegex, f.all("include-regex")...)
 	rules.ExcludeRegex = append(rules.ExcludeRegex, f.all("exclude-regex")...)
+	rules.Resources = append(rules.Resources, f.all("allow-resource")...)
 	rules.Arguments = append(rules.Arguments, f.argumentRules()...)
 	f.setBool("ignore-case", &rules.IgnoreCase)
 	f.setBool("read-only", &rules.ReadOnly)

@@ -45,7 +45,7 @@ var (
 		"config", "from", "server", "pins", "audit-log", "url", "transport", "timeout", "max-message-bytes",
 		"stdio-command", "stdio-arg", "stdio-cwd", "stdio-env", "header", "header-env", "ca-file",
 		"include", "include-glob", "include-regex", "exclude", "exclude-glob", "exclude-regex", "tools",
-		"read-only-except", "allow-arg", "arg-under", "arg-like", "deny-arg", "arg-range", "forbid-arg",
+		"read-only-except", "allow-arg", "arg-under", "arg-like", "deny-arg", "arg-range", "forbid-arg", "allow-resource",
 	}
 	oauthFlags = []string{
 		"oauth-client-id", "oauth-client-secret-env", "oauth-scope", "oauth-port", "oauth-grant",

@@ -85,7 +85,7 @@ func (c *Config) References() (References, error) {
 	if looksSecret(words) {
 		refs.Literals = append(refs.Literals, "an argument")
 	}
-	_, err := (&Config{Filter: match.Rules{Arguments: c.Filter.Arguments}, dir: c.dir}).compileUnfilled(&refs.Variables)
+	_, err := (&Config{Filter: match.Rules{Arguments: c.Filter.Arguments, Resources: c.Filter.Resources}, dir: c.dir}).compileUnfilled(&refs.Variables)
 	refs.Variables = slices.Compact(slices.Sorted(slices.Values(refs.Variables)))
 	return refs, cmp.Or(failure, err)
 }

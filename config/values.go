@@ -98,6 +98,9 @@ func mapValues(rules match.Rules, change func(string) ([]string, error)) (match.
 		}
 		return []json.RawMessage{value}
 	}
+	if rules.Resources != nil {
+		rules.Resources = mapLists(map[string][]string{"uri": rules.Resources}, spell)["uri"]
+	}
 	rules.Arguments = slices.Clone(rules.Arguments)
 	for i := range rules.Arguments {
 		r := &rules.Arguments[i]

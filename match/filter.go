@@ -32,6 +32,10 @@ type Rules struct {
 	// ExtraArguments are keys that a client adds to calls. They are not refused for being
 	// undeclared, and the rules still apply to them.
 	ExtraArguments []string `json:"extraArguments,omitempty"`
+
+	// Resources are the prefixes that may be read, or "*" for all. If it is nil, all may
+	// be read unless there is an argument rule.
+	Resources []string `json:"resources,omitzero"`
 }
 
 // Policy is everything that a Filter decides by.
@@ -66,6 +70,9 @@ type Filter struct {
 
 	readOnlyExcept []rule
 	arguments      []argumentRule
+
+	openResources []string
+	resources     *arguments.Restriction // nil if all are open
 }
 
 // Compile checks a policy. A mistake in it is an error, never a wider filter.
@@ -110,6 +117,9 @@ func Compile(policy Policy) (f *Filter, err error) {
 		}
 		f.arguments = append(f.arguments, compiled)
 	}
+	if err := f.compileResources(); err != nil {
+		return nil, err
+	}
 	return f, nil
 }
 
@@ -131,8 +141,12 @@ func (f *Filter) key(name string) string {
 	return name
 }
 
-// Restricts reports whether the filter can hide anything at all.
+// Restricts reports whether the filter can hide any tool at all.
 func (f *Filter) Restricts() bool {
-	r := &f.policy.Rules
-	return len(f.rules)+len(f.arguments)+len(r.Descriptions) > 0 || r.ReadOnly || f.policy.Pins != nil
+	return len(f.rules)+len(f.policy.Rules.Descriptions) > 0 || f.JudgesDefinitions()
+}
+
+// JudgesDefinitions reports whether a verdict rests on more of a tool than its name.
+func (f *Filter) JudgesDefinitions() bool {
+	return f.arguments != nil || f.policy.Rules.ReadOnly || f.policy.Pins != nil
 }

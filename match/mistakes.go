@@ -66,11 +66,15 @@ func (f *Filter) review(report *Report, schemas []func() *arguments.Schema) {
 		if report.Counts[i].Matches > 0 {
 			continue
 		}
-		if !f.mayMatchNothing(r.label) {
-			found.warn(fmt.Sprintf("rule %s matches no tool", r.label) + found.suggest(r.pattern, names))
-		}
 		if r.exclude && found.failure == nil {
 			found.failure = r.nearMiss(respelled())
+		}
+		if f.mayMatchNothing(r.label) {
+			continue
+		}
+		found.warn(fmt.Sprintf("rule %s matches no tool", r.label) + found.suggest(r.pattern, names))
+		if r.exclude && found.failure == nil {
+			found.failure = r.slip(respelled())
 		}
 	}
 	f.reviewArguments(report, schemas, found)

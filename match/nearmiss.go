@@ -18,13 +18,14 @@ type keptNames struct {
 type keptName struct {
 	name, loose string
 	spellings   []string // the name as it is, with - for _, and with _ for -
+	words       []string
 }
 
 func newKeptNames(names []string) *keptNames {
 	k := &keptNames{make([]keptName, len(names)), map[string]int{}}
 	for i, name := range slices.Backward(names) {
 		spellings := []string{strings.ReplaceAll(name, "-", "_"), name, strings.ReplaceAll(name, "_", "-")}
-		k.all[i] = keptName{name, loosen(name), slices.Compact(spellings)}
+		k.all[i] = keptName{name, loosen(name), slices.Compact(spellings), wordsOf(name)}
 		k.first[k.all[i].loose] = i
 	}
 	return k

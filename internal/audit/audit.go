@@ -1,4 +1,4 @@
-// Package audit appends a line to a file for each list and call.
+// Package audit appends a line to a file for each list, call and judged read of a resource.
 package audit
 
 import (
@@ -37,8 +37,9 @@ type Entry struct {
 
 // The events.
 const (
-	List = "list"
-	Call = "call"
+	List         = "list"
+	Call         = "call"
+	ResourceRead = "read"
 )
 
 // Log is an audit log, which other processes may share. A nil Log records nothing.

@@ -30,7 +30,10 @@ func prepare(ctx context.Context, a *command.App, args []string) (opts relay.Opt
 	}
 	if !s.Filter.Restricts() {
 		// With no rule, an empty list is no mistake of the user's: the tools may come later.
-		s.Filter, _ = match.Compile(match.Policy{AllowEmpty: true})
+		c.AllowEmpty = true
+		if s.Filter, err = command.Compile(c, match.Policy{}); err != nil {
+			return opts, err
+		}
 	}
 	opts = relay.Options{Options: s.Options, AuditValues: c.AuditValues}
 	if opts.Transport.Lost = a.Report; c.Verbose {
@@ -89,6 +92,8 @@ Rules on arguments (they repeat; each narrows the schema and refuses the rest):
   --deny-arg [GLOB:]NAME=A,B      It mentions none of these, as in .env*
   --arg-range [GLOB:]NAME=1..5    It is a number in this range
   --forbid-arg [GLOB:]NAME        It is absent
+  --allow-resource PREFIX         Any of these rules closes resources/read, but
+                                  for ui://. This opens a prefix, or * for all
   GLOB picks the tools; without it, all. NAME is an argument, a path such as
   files.path, a glob such as *path* for keys at any depth, or a list of those.
   With NAME? a call may leave it out. A tool that lacks NAME is hidden, unless

@@ -1,6 +1,6 @@
 // Package door is the only holder of the upstream. A request goes through it only with
 // a Pass of its gate, and the only tools that come back out of it are in a judged
-// catalog. So its callers can lose a call, but cannot run or list what the rules refuse.
+// catalog. So its callers can lose a call, but cannot run, list or read what the rules refuse.
 package door
 
 import (
@@ -118,7 +118,7 @@ func (d *Door) Tell(f *gate.Frame) bool {
 	switch {
 	case m.IsResponse():
 		return d.up.Respond(m)
-	case m.IsRequest() || gate.IsGuarded(m.Method):
+	case m.IsRequest() || gate.IsGuarded(m.Method, d.filter):
 		return false
 	case m.Method != mcp.Cancelled || !d.isOwnID(m.Params.Get("requestId")):
 		d.up.Notify(m)
@@ -181,10 +181,10 @@ func (e *ServerError) Error() string {
 	return fmt.Sprintf("the server refused %s: %s (code %s)", e.Method, message, e.Body.Get("code"))
 }
 
-// Ask sends a request that is not about tools, for a command that has no client, and
+// Ask sends a request that the gate does not judge, for a command that has no client, and
 // waits for the result.
 func (d *Door) Ask(ctx context.Context, method string, params jsonrpc.Value) (jsonrpc.Value, error) {
-	if gate.IsGuarded(method) {
+	if gate.IsGuarded(method, d.filter) {
 		return nil, errNoPass
 	}
 	return d.ask(ctx, 0, method, params)

@@ -22,6 +22,8 @@ const (
 	NotListed         = "notListed"
 	InvalidHeaderMark = "invalidHeaderMark"
 	NoSuchMethod      = "noSuchMethod"
+	OtherDefinition   = "otherDefinition"
+	Resources         = "resources"
 )
 
 // minLifetime keeps a ttlMs of 0 from putting a walk before every call.
@@ -192,6 +194,10 @@ func (d Decision) Explain(tool string) string {
 		return text.Sentence(d.Err)
 	case d.Violation != nil:
 		return fmt.Sprintf(`"%s" was not called: %s`, tool, d.Violation.Message)
+	case d.Rule == OtherDefinition:
+		return "the rules have not judged the version or variant that _meta asks for; leave it out"
+	case d.Rule == Resources:
+		return "the resource is closed by the filter; --allow-resource PREFIX, or filter.resources in the config, opens it"
 	case d.Rule == NotListed:
 		why = "the server does not list it"
 	case d.Rule == "pins:new", d.Rule == "pins:changed":

@@ -7,6 +7,7 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
 // Frame is a message of the client's that every parser reads alike. Only Read fills
@@ -43,11 +44,17 @@ func (f *Frame) Message() jsonrpc.Message { return f.message }
 // Keep gives the frame bytes of its own, for when it must outlive the reader's buffer.
 func (f *Frame) Keep() { f.message = f.message.Clone() }
 
-// IsGuarded reports whether a lenient server could take method for tools/call or tools/list.
-func IsGuarded(method string) bool {
-	method, _, _ = strings.Cut(method, "\x00")
-	method = strings.TrimSpace(method)
-	return strings.EqualFold(method, mcp.Call) || strings.EqualFold(method, mcp.List)
+// IsGuarded reports whether a lenient server could take method for one that the gate
+// judges: tools/call, tools/list, and resources/read if the filter closes any resource.
+func IsGuarded(method string, filter *match.Filter) bool {
+	isClosedRead := Resembles(method, mcp.Read) && filter.OpenResources() != nil
+	return isClosedRead || Resembles(method, mcp.Call) || Resembles(method, mcp.List)
+}
+
+// Resembles reports whether a lenient server could take what is written for method.
+func Resembles(written, method string) bool {
+	written, _, _ = strings.Cut(written, "\x00")
+	return strings.EqualFold(strings.TrimSpace(written), method)
 }
 
 // Pass lets one request go upstream. Only Admit makes one, and it holds the bytes that
@@ -76,23 +83,42 @@ func (g *Gate) Redeem(p Pass) (m jsonrpc.Message, marks []mcp.HeaderMark, epoch 
 func (g *Gate) Admit(f *Frame, now Stamp, needsMarks, listWaits bool) (d Decision) {
 	m := f.message
 	name, arguments, err := readParams(m)
+	isAboutTools := m.Method == mcp.Call || m.Method == mcp.List
 	switch {
 	case err != nil:
 		return Decision{BadParams: err}
+	case isAboutTools && g.filter.JudgesDefinitions() && mcp.PicksDefinition(m.Params):
+		// A list counts too, or one variant's catalog would judge the calls to another.
+		return Decision{Rule: OtherDefinition, Tool: name}
 	case m.Method == mcp.List:
 		return Decision{Outcome: NeedCatalog}
 	case m.Method == mcp.Call:
 		d = g.Judge(Call{Name: name, Arguments: arguments, NeedsMarks: needsMarks, Wait: g.waitOf(f, listWaits)}, now)
 		d.Tool = name
-	case IsGuarded(m.Method) || !m.IsRequest():
+	case !m.IsRequest():
 		return Decision{Rule: NoSuchMethod}
-	default:
+	case !IsGuarded(m.Method, g.filter):
 		d = Decision{Outcome: Allow}
+	case m.Method == mcp.Read:
+		d = g.judgeRead(m.Params)
+	default:
+		return Decision{Rule: NoSuchMethod}
 	}
 	if d.Outcome == Allow {
 		d.Pass = Pass{g, g.walks, m, d.marks, d.epoch}
 	}
 	return d
+}
+
+// judgeRead decides a resources/read under a filter that closes resources.
+func (g *Gate) judgeRead(params jsonrpc.Value) Decision {
+	switch uri, isText := params.Get("uri").Text(); {
+	case !isText:
+		return Decision{BadParams: errors.New(`they need one "uri", spelled so`)}
+	case g.filter.MayRead(uri):
+		return Decision{Outcome: Allow, Rule: Resources}
+	}
+	return Decision{Rule: Resources}
 }
 
 // maxWalks is how many walks a call waits for while the tools keep changing.

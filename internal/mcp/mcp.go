@@ -21,6 +21,7 @@ const (
 	ListChanged = "notifications/tools/list_changed"
 	Listen      = "subscriptions/listen"
 	SetLevel    = "logging/setLevel"
+	Read        = "resources/read"
 	Subscribe   = "resources/subscribe"
 	Unsubscribe = "resources/unsubscribe"
 )
@@ -36,6 +37,14 @@ const MetaPrefix = "io.modelcontextprotocol/"
 func Version(params jsonrpc.Value) string {
 	version, _ := params.Get("_meta", MetaPrefix+"protocolVersion").Text()
 	return version
+}
+
+// PicksDefinition reports whether a request's _meta asks for another version or variant
+// of the tools than the server's usual one. Where parsers could disagree, it may.
+func PicksDefinition(params jsonrpc.Value) bool {
+	meta, metaErr := params.Get("_meta").Fields("fastmcp", MetaPrefix+"server-variant")
+	version, err := meta[0].Fields("version")
+	return metaErr != nil || err != nil || !version[0].IsNull() || !meta[1].IsNull()
 }
 
 // Cancellation builds the notification that withdraws a request.

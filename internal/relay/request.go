@@ -36,7 +36,7 @@ type request struct {
 
 func (r *Relay) newRequest(m jsonrpc.Message, answers *batch.Batch) *request {
 	req := &request{id: bytes.Clone(m.ID), key: m.ID.Key(), method: m.Method, size: len(m.Raw), answers: answers}
-	if r.Audit != nil && m.Method != mcp.List {
+	if r.Audit != nil && gate.Resembles(m.Method, mcp.Call) {
 		req.tool, _ = m.Params.Get("name").Text()
 	}
 	return req
@@ -76,7 +76,7 @@ func (r *Relay) route(req *request, f *gate.Frame, listWaits bool) {
 	case d.Violation != nil:
 		r.refuseArguments(req, f.Message().Params, d)
 	default:
-		r.refuseTool(req, d)
+		r.refuse(req, f.Message().Params, d)
 	}
 }
 
@@ -124,10 +124,15 @@ func (r *Relay) sendAgain(req *request, turned *door.TurnedAway) {
 	}
 }
 
-func (r *Relay) refuseTool(req *request, d gate.Decision) {
+func (r *Relay) refuse(req *request, params jsonrpc.Value, d gate.Decision) {
 	name := r.Transport.Redact(d.Tool)
 	message := d.Explain(name)
-	_ = r.record(req, audit.Entry{Tool: name, Rule: d.Rule}) // it is refused either way
+	entry := audit.Entry{Tool: name, Rule: d.Rule}
+	if r.AuditValues && d.Rule == gate.Resources {
+		uri, _ := params.Get("uri").Text()
+		entry.Value = new(r.Transport.Redact(uri))
+	}
+	_ = r.record(req, entry) // it is refused either way
 	r.Transport.Log(fmt.Sprintf("refused a call: %s (%s)", message, d.Rule))
 	r.answer(req, r.errorReply(req.id, jsonrpc.InvalidParams, message))
 }
@@ -207,15 +212,17 @@ func ListEntry(c gate.Summary) audit.Entry {
 	return e
 }
 
-// record logs the decision on a list or a call.
+// record logs the decision on a request that the gate judges.
 func (r *Relay) record(req *request, e audit.Entry) error {
-	if r.Audit == nil || !gate.IsGuarded(req.method) {
+	if r.Audit == nil || !gate.IsGuarded(req.method, r.Filter) {
 		return nil
 	}
 	req.recorded.Store(true)
 	e.Event = audit.Call
 	if req.method == mcp.List {
 		e.Event = audit.List
+	} else if gate.Resembles(req.method, mcp.Read) {
+		e.Event = audit.ResourceRead
 	}
 	switch {
 	case e.Tool != "": // the caller has redacted it

@@ -139,6 +139,7 @@ type jsonReport struct {
 	Summary       summary               `json:"summary"`
 	Rules         []match.Count         `json:"rules"`
 	ArgumentRules []match.ArgumentCount `json:"argumentRules,omitempty"`
+	OpenResources []string              `json:"openResources,omitempty"`
 	Tools         []jsonTool            `json:"tools"`
 }
 
@@ -173,6 +174,7 @@ func reportOf(a *command.App, found *survey.Survey, shown []row, total summary) 
 	redact := a.Secrets.Redact
 	report := jsonReport{
 		Server: found.Server, Summary: total, Rules: found.Counts, ArgumentRules: found.Arguments, Tools: []jsonTool{},
+		OpenResources: found.OpenResources,
 	}
 	report.Server.Name, report.Server.Version = redact(found.Server.Name), redact(found.Server.Version)
 	for _, v := range shown {

@@ -45,6 +45,9 @@ type Survey struct {
 	Catalog *gate.Catalog
 	match.Report
 
+	// OpenResources is match.Filter's.
+	OpenResources []string
+
 	// HiddenBeside names the tools that an entry's relay keeps, and only its client or a flag hides.
 	HiddenBeside []string
 }
@@ -107,7 +110,7 @@ func Take(ctx context.Context, a *command.App, s *command.Setup) (*Survey, error
 		}
 		return s.Config.Upstream.Name() + " to answer"
 	})
-	found := new(Survey)
+	found := &Survey{OpenResources: s.Filter.OpenResources()}
 	params, err := found.open(asking, up, s.Config.MCPApps, a.Version)
 	if err == nil {
 		connected.Store(true)

@@ -1,0 +1,46 @@
+package match
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+// This file decides which resources may be read. A server may offer as a resource what
+// an argument rule keeps from its tools, so such a rule closes them.
+
+// appPrefix starts the pages of MCP Apps, without which a kept tool cannot be shown.
+const appPrefix = "ui://"
+
+// compileResources makes a rule on one argument of the prefixes, so that they are judged as Under's are.
+func (f *Filter) compileResources() error {
+	listed := f.policy.Rules.Resources
+	hasRule := f.arguments != nil || listed != nil
+	if !hasRule || slices.Contains(listed, "*") {
+		return nil
+	}
+	under := &arguments.Condition{Kind: arguments.Under, Name: "uri", Prefixes: append([]string{appPrefix}, listed...)}
+	f.openResources = under.Prefixes
+	if err := under.Compile(); err != nil {
+		return fmt.Errorf("resources %w", err)
+	}
+	schema := arguments.ReadSchema(jsonrpc.Value(`{"inputSchema":{"properties":{"uri":{"type":"string"}}}}`))
+	f.resources, _ = arguments.Restrict(schema, []*arguments.Condition{under}, nil, schema.Declares) // the schema fits
+	return nil
+}
+
+// OpenResources returns the prefixes that may be read, or nil if no resource is closed.
+func (f *Filter) OpenResources() []string {
+	if f == nil {
+		return nil
+	}
+	return f.openResources
+}
+
+// MayRead reports whether a resource is open.
+func (f *Filter) MayRead(uri string) bool {
+	return strings.HasPrefix(uri, appPrefix) || f.resources.Check(jsonrpc.Value("{}").Replace("uri", jsonrpc.Quote(uri))) == nil
+}
