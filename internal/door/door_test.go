@@ -16,7 +16,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
-// bench is a door that hides "drop", in front of a server that notes what it hears.
+// bench is a door that hides "drop" and closes resources, in front of a server that notes what it hears.
 type bench struct {
 	*Door
 	t     *testing.T
@@ -26,7 +26,7 @@ type bench struct {
 
 func newBench(t *testing.T) *bench {
 	b := &bench{t: t}
-	filter, err := match.Compile(match.Policy{Rules: match.Rules{Exclude: []string{"drop"}}})
+	filter, err := match.Compile(match.Policy{Rules: match.Rules{Exclude: []string{"drop"}, Resources: []string{"repo://acme"}}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,11 +79,14 @@ func frame(t *testing.T, members string) *gate.Frame {
 	return f
 }
 
-func TestNoUseOfTheDoorRunsOrListsAHiddenTool(t *testing.T) {
-	const params = `"params":{"name":"drop","mark":"FORBIDDEN"}`
+func TestNoUseOfTheDoorRunsListsOrReadsWhatIsRefused(t *testing.T) {
+	const params = `"params":{"name":"drop","uri":"repo://other","mark":"FORBIDDEN"}`
 	noRules, _ := match.Compile(match.Policy{})
 	b := newBench(t)
-	for _, method := range []string{`tools/call`, `tools/list`, `Tools/Call`, `tools/list\u0000`, ` tools/call`} {
+	for _, method := range []string{
+		`tools/call`, `tools/list`, `Tools/Call`, `tools/list\u0000`, ` tools/call`,
+		`resources/read`, `Resources/Read`, `resources/read\u0000`, ` resources/read`,
+	} {
 		for _, id := range []string{`"id":1,`, ``} { // the server has a question open under that id
 			f := frame(t, id+`"method":"`+method+`",`+params)
 			if b.send(b.Judge(f, false).Pass) == nil {

@@ -27,6 +27,12 @@ func firstWins(object []byte, name string) (found json.RawMessage) {
 	return nil
 }
 
+// isOpenResource is what FuzzGate's policy says of a uri.
+func isOpenResource(uri string) bool {
+	isBelow := strings.HasPrefix(uri+"/", "repo://acme/") && !strings.Contains(uri+"/", "/../")
+	return isBelow || strings.HasPrefix(uri, "ui://")
+}
+
 // FuzzGate gives a relay any input, and reads what goes upstream with two parsers
 // that disagree where they can, splitting lines at CR as well. Whatever the input,
 // a kept call must work after it.
@@ -38,9 +44,17 @@ func FuzzGate(f *testing.F) {
 		`{"jsonrpc":"2.0","id":1,"method":"tools/call","method":"ping","params":{"name":"delete"},"params":{}}`,
 		"{\"jsonrpc\":\"2.0\",\"method\":\"n\",\"params\":\r" + call(1, "delete") + "\r}",
 		call(1, "get") + "\n" + `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`,
+		`{"jsonrpc":"2.0","id":1,"method":"resources/read","params":{"uri":"repo://acme/a"}}`,
+		`[{"jsonrpc":"2.0","id":1,"method":"resources\/read","params":{"uri":"repo://other/a"}}]`,
+		`{"jsonrpc":"2.0","id":1,"method":"resources/read","params":{"uri":"repo://acme/../other"}}`,
+		`{"jsonrpc":"2.0","id":1,"method":"resources/read","params":{"uri":"ui://a","URI":"repo://other"}}`,
+		`{"jsonrpc":"2.0","id":1,"method":"Resources/Read","params":{"uri":"repo://other"}}`,
+		`{"jsonrpc":"2.0","method":"resources/read","params":{"uri":"repo://other"}}`,
 	} {
 		f.Add([]byte(seed))
 	}
+	policy := hideDelete
+	policy.Rules.Resources = []string{"repo://acme"}
 	f.Fuzz(func(t *testing.T, input []byte) {
 		var served sync.WaitGroup
 		served.Add(1)
@@ -54,7 +68,7 @@ func FuzzGate(f *testing.F) {
 		opts := options(t, transport.InProcess(func(in io.Reader, out io.Writer) {
 			defer served.Done()
 			serve(io.TeeReader(in, &upstream), out)
-		}), hideDelete)
+		}), policy)
 		// The ping keeps the relay from ending before it has started the server.
 		first := `{"jsonrpc":"2.0","id":"first","method":"ping"}`
 		// The input cannot know this id, so it can neither take it nor cancel it.
@@ -70,7 +84,11 @@ func FuzzGate(f *testing.F) {
 			var strict envelope
 			_ = json.Unmarshal(firstWins(line, "method"), &strict.Method)
 			_ = json.Unmarshal(firstWins(firstWins(line, "params"), "name"), &strict.Params.Name)
+			_ = json.Unmarshal(firstWins(firstWins(line, "params"), "uri"), &strict.Params.URI)
 			for _, e := range []envelope{open(string(line)), strict} {
+				if strings.EqualFold(e.Method, "resources/read") && !isOpenResource(e.Params.URI) {
+					t.Errorf("the server got the closed read %q", line)
+				}
 				if !json.Valid(line) || line[0] == '[' || strings.EqualFold(e.Method, methodCall) && e.Params.Name != "get" {
 					t.Errorf("the server got %q", line)
 				}

@@ -29,6 +29,7 @@ type envelope struct {
 	Method string
 	Params struct {
 		Name   string
+		URI    string
 		Cursor *string
 	}
 	Result json.RawMessage

@@ -39,7 +39,7 @@ func table(a *command.App, found *survey.Survey, all, shown []row, withArguments
 	s.Line(sheet.Bold, fmt.Sprintf("%d of %s kept, about %s of %s tokens (an estimate)",
 		total.Kept, text.Plural(total.Total, "tool"), roughTokens(total.KeptTokens), roughTokens(total.Tokens)))
 	if found.OpenResources != nil {
-		s.Hanging(sheet.Plain, "", a.Safe("Resources are closed; --allow-resource opens more. Open: "+strings.Join(found.OpenResources, " ")))
+		s.Line(sheet.Plain, a.Safe("Resources are closed; --allow-resource opens more. Open: "+strings.Join(found.OpenResources, " ")))
 	}
 	notes(s, slices.DeleteFunc(all, isHidden), found.Conditions)
 	return s.String()

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 
-import { connect } from './helpers.mjs';
+import { connect, here, textOf } from './helpers.mjs';
 import { givenClient, startIssuer, tokenSeconds } from './issuer.mjs';
 import { assertCallWorks, assertFiltered, rules } from './notes.mjs';
 import { python, pythonEnv, script, startPython } from './python.mjs';
@@ -20,6 +20,17 @@ for (const [transport, start] of Object.entries(transports)) {
     await assertCallWorks(client);
   });
 }
+
+test('a call cannot pick a version that --read-only has not judged', async (t) => {
+  const start = async (rule) => connect(t, [rule, '--', python, here('servers/python/versions.py')], { env: await pythonEnv(t) });
+  const older = { name: 'tidy', arguments: {}, _meta: { fastmcp: { version: '1' } } };
+  const byName = await start('--include=tidy');
+  assert.equal(textOf(await byName.client.callTool(older)), 'deleted');
+
+  const { client } = await start('--read-only');
+  await assert.rejects(client.callTool(older), { code: -32602, message: /version or variant/ });
+  assert.equal(textOf(await client.callTool({ name: 'tidy', arguments: {} })), 'looked');
+});
 
 // These mostly wait for tokens to expire, so they can overlap.
 describe('signing in', { concurrency: 2 }, () => {
