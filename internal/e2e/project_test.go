@@ -266,7 +266,8 @@ func TestAnAdoptedEntrysConfigIsFoundInAnySpelling(t *testing.T) {
 func TestInitAllWarnsOfAMistypedRule(t *testing.T) {
 	t.Parallel()
 	a := entryServing(t, "a", "get", "delete")
-	newCheckout(t, a).initAll("--exclude=delte").is(t, 0, "…", "…on all the servers together…delte…")
+	newCheckout(t, a).initAll("--exclude=dlte").is(t, 0, "…", "…on all the servers together…dlte…")
+	newCheckout(t, a).initAll("--exclude=delte").is(t, 3, "", "…on all the servers together…delte…one slip…")
 	newCheckout(t, a, entryPlaying("z", "fail", "oops")).initAll("--exclude=delte").is(t, 0, "…", "…z: warning: the rules are saved unchecked…")
 }
 
