@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
@@ -53,7 +54,7 @@ func TestFromAClientsFile(t *testing.T) {
 		}
 		c, err := parse(args...)
 		if err == nil {
-			_, err = c.Endpoint(t.Context(), new(Secrets))
+			_, err = c.Endpoint(t.Context(), new(secret.Set))
 		}
 		wantError(t, server, err, want)
 	}
@@ -70,7 +71,7 @@ func TestAnEditorsServerRunsInTheWorkspace(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, err := c.Endpoint(t.Context(), new(Secrets))
+	got, err := c.Endpoint(t.Context(), new(secret.Set))
 	want := transport.Command{Path: "node", Args: []string{workspace + "/s.js", "x y"}, Dir: workspace, Env: []string{depthVariable + "=1"}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(err, diff)
@@ -80,11 +81,18 @@ func TestAnEditorsServerRunsInTheWorkspace(t *testing.T) {
 func TestReferences(t *testing.T) {
 	for args, want := range map[string]References{
 		"--url https://u:${P}@h/${A}?k=${K} --header X:t-${T} --header-env Y=A": {Variables: []string{"A", "K", "P", "T"}},
-		"--url https://h?a=${A}&k=v --header X:t --header Y:${T:-t}":            {[]string{"A", "T"}, []string{"the URL", "header X", "header Y"}},
-		"--url https://h?k=${K:-v} --header C:s=sk-live-123456789;u=${K}":       {[]string{"K"}, []string{"the URL", "header C"}},
+		"--url https://h?a=${A}&key=v --header Cookie:t --header Y:${T:-sk-abcdef}": {
+			[]string{"A", "T"}, []string{"header Cookie", "header Y", "the URL"},
+		},
+		"--url https://h?key=${K:-v} --header C:s=sk-live-123456789;u=${K}":    {[]string{"K"}, []string{"header C", "the URL"}},
+		"--url https://h/mcp/Zk83hfQ2mXv91LpR7tYw4NcB/x":                       {Literals: []string{"the URL"}},
+		"--url https://h/mcp?team=core --header X-Team:core":                   {},
+		"--url https://h --oauth-param api_key=abc --oauth-param audience=api": {Literals: []string{"OAuth parameter api_key"}},
 		"-- s --api-key abc":  {Literals: []string{"an argument"}},
+		"-- s --pat ghp_abc":  {Literals: []string{"an argument"}},
+		"-- s --auth none":    {},
 		"--url https://u:p@h": {Literals: []string{"the URL"}},
-		"--stdio-env A=b --stdio-env C=${D} -- sh -c ${NOT}": {[]string{"D"}, []string{"env A"}},
+		"--stdio-env A=b --stdio-env PASS=b --stdio-env C=${D} -- sh -c ${NOT}": {[]string{"D"}, []string{"env PASS"}},
 	} {
 		c, err := parse(strings.Fields(args)...)
 		if err != nil {
@@ -106,7 +114,7 @@ func TestASavedConfigMeansTheSame(t *testing.T) {
 	} {
 		c, err := parse("--pins", "sub/p.json", "--", "bin/s", "data")
 		if err == nil {
-			err = c.Save(out)
+			err = saveAs(c, out)
 		}
 		if err == nil {
 			c, err = Load(out)

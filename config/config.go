@@ -9,8 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"time"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
@@ -166,7 +168,11 @@ func (u Upstream) Name() string {
 	if u.URL == "" {
 		return filepath.Base(cmp.Or(u.Command, "demo"))
 	}
-	return regexp.MustCompile(`^\w+://([^/]*@)?|[?#].*`).ReplaceAllString(u.URL, "")
+	name := regexp.MustCompile(`^\w+://([^/]*@)?|[?#].*`).ReplaceAllString(u.URL, "")
+	if host, path, hasPath := strings.Cut(name, "/"); hasPath {
+		return host + "/" + secret.Hide(path)
+	}
+	return name
 }
 
 // check refuses settings that contradict each other or would be ignored.

@@ -18,12 +18,12 @@ import (
 
 // Endpoint resolves the upstream's variables and secret sources, and adds each
 // value to secrets.
-func (c *Config) Endpoint(ctx context.Context, secrets *Secrets) (transport.Endpoint, error) {
+func (c *Config) Endpoint(ctx context.Context, secrets *secret.Set) (transport.Endpoint, error) {
 	u := c.Upstream
 	if err := u.check(); err != nil {
 		return nil, err
 	}
-	r := resolver{secrets.set(), u.dir, cmp.Or(c.Timeout, transport.DefaultTimeout), c.launch}
+	r := resolver{secrets, u.dir, cmp.Or(c.Timeout, transport.DefaultTimeout), c.launch}
 	if u.kind() == "stdio" {
 		return r.command(u)
 	}
@@ -51,6 +51,7 @@ func (r resolver) command(u Upstream) (transport.Endpoint, error) {
 		}
 	}
 	r.secrets.ScanArgs(words[2:])
+	r.secrets.Inherit(os.Environ())
 	command := transport.Command{
 		Path: words[0], Args: words[2:], Dir: cmp.Or(under(u.dir, words[1]), u.dir),
 		Env: []string{fmt.Sprintf("%s=%d", depthVariable, depth+1)},
@@ -73,31 +74,9 @@ func (r resolver) command(u Upstream) (transport.Endpoint, error) {
 
 func (r resolver) childVariable(name, template string) (string, error) {
 	value, err := r.expand(template, name)
-	if looksSecret(name + "=" + value) {
-		r.secrets.AddKey(value)
-	}
-	r.secrets.Scan(name, value)
+	r.secrets.AddVariable(name, value)
 	return value, err
 }
-
-// Secrets are the values that must not be printed. The zero value is ready, and
-// may be used concurrently.
-type Secrets secret.Set
-
-func (s *Secrets) set() *secret.Set { return (*secret.Set)(s) }
-
-// Add hides value, and the parts of it that a server is likely to echo.
-func (s *Secrets) Add(value string) { s.set().Add(value) }
-
-// Redact replaces every secret in text, escaped or not, and whole even where two
-// overlap.
-func (s *Secrets) Redact(text string) string { return s.set().Redact(text) }
-
-var credential = text.Pattern(`(?i)(key|token|secret|password)[= ][^-$ ]|://[^/@ ]*:[^/@$ ]+@`)
-
-// looksSecret spots a credential among a command's words or variables: by the name
-// before it, or as the password of a URL.
-func looksSecret(words string) bool { return credential().MatchString(words) }
 
 // resolver turns references into values, and notes each value as a secret.
 type resolver struct {

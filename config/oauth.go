@@ -152,9 +152,9 @@ func (o optionalSignIn) Renew(ctx context.Context, sent http.Header, refusal *ht
 }
 
 // ServerURL resolves the upstream's URL alone, and adds what is secret in it to secrets.
-func (c *Config) ServerURL(secrets *Secrets) (*url.URL, error) {
+func (c *Config) ServerURL(secrets *secret.Set) (*url.URL, error) {
 	if c.Upstream.URL == "" {
 		return nil, text.Errorf("OAuth needs a server with a URL").WithHint("pass --url, or a config that has one")
 	}
-	return resolver{secrets: secrets.set(), launch: c.launch}.url(c.Upstream.URL)
+	return resolver{secrets: secrets, launch: c.launch}.url(c.Upstream.URL)
 }

@@ -61,8 +61,8 @@ func OfRelay(e *clientfile.Entry) (*Config, error) {
 
 // AsLaunched gives the server of an OfRelay config the folder and variables that it would inherit
 // from the entry's relay. It adds what the entry takes from variables to secrets.
-func AsLaunched(e *clientfile.Entry, endpoint transport.Endpoint, secrets *Secrets) (transport.Endpoint, error) {
-	l, _, err := launchOf(e, secrets.set())
+func AsLaunched(e *clientfile.Entry, endpoint transport.Endpoint, secrets *secret.Set) (transport.Endpoint, error) {
+	l, _, err := launchOf(e, secrets)
 	if child, ok := endpoint.(transport.Command); ok {
 		child.Dir, child.Env = cmp.Or(under(l.dir, child.Dir), l.dir), append(l.environ(), child.Env...)
 		return child, err

@@ -12,12 +12,12 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/disk"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
@@ -29,65 +29,66 @@ type References struct {
 	Literals  []string // the places of values that may be secrets, such as "header X-Key"
 }
 
-// plainValue is no secret under any name: a log level, a boolean or a short number.
-const plainValue = `(?i)^(trace|debug|verbose|info|notice|warn|warning|error|critical|fatal|silent|quiet|none|` +
-	`true|false|yes|no|on|off|\d{1,5})$`
-
 // References reads no variable. It fails on a placeholder that could never be filled,
 // and on an argument rule that no value of its variables could mend.
 func (c *Config) References() (References, error) {
-	var refs References
-	var failure error
-	// own returns what a template holds itself, with a NUL for each reference.
-	own := func(place, template string) string {
-		rest, err := substitute(template, func(name string, fallback *string) (string, error) {
-			if refs.Variables = append(refs.Variables, name); fallback != nil && *fallback != "" {
-				return *fallback, nil
-			}
-			return "\x00", nil
-		})
-		if err != nil && failure == nil {
-			failure = fmt.Errorf("%s: %w", place, err)
-		}
-		return rest
-	}
-	scan := func(place, template, literal string) {
-		held := own(place, template)
-		if regexp.MustCompile(literal).MatchString(held) && !regexp.MustCompile(plainValue).MatchString(held) {
-			refs.Literals = append(refs.Literals, place)
-		}
-	}
-	// A value is literal if it has no reference, or a long token beside one.
-	const value, inURL = `^[^\x00]+$|[\w-]{16}`, `^[^/]*//[^/]*[^/\x00]@|\?(.*&)?([^=&\x00]+|[^=&]*=[^&\x00]+)(&|$)`
+	var r referenceReader
 	u := c.Upstream
-	scan("the URL", u.URL, inURL)
-	for _, name := range slices.Sorted(maps.Keys(u.Headers)) {
-		if scan("header "+name, u.Headers[name].Text, value); u.Headers[name].Env != "" {
-			refs.Variables = append(refs.Variables, u.Headers[name].Env)
-		}
+	r.read("the URL", "", u.URL)
+	for name, source := range u.Headers {
+		r.read("header "+name, name, source.Text)
+		r.Variables = append(r.Variables, source.Env)
 	}
-	for _, name := range slices.Sorted(maps.Keys(u.Env)) {
-		scan("env "+name, u.Env[name], value)
+	for name, template := range u.Env {
+		r.read("env "+name, name, template)
 	}
 	o := cmp.Or(u.OAuth, new(OAuth))
-	if o.ClientSecretEnv != "" {
-		refs.Variables = append(refs.Variables, o.ClientSecretEnv)
+	r.Variables = append(r.Variables, o.ClientSecretEnv)
+	for name, value := range o.params() {
+		r.noteIf(secret.IsKey(name, value), "OAuth parameter "+name)
 	}
-	for _, name := range slices.Sorted(maps.Keys(o.params())) {
-		if looksSecret(name + "=" + o.params()[name]) {
-			refs.Literals = append(refs.Literals, "OAuth parameter "+name)
+	words := append([]string{u.Command, u.Cwd}, u.Args...)
+	for i := 0; u.Expand && i < len(words); i++ {
+		words[i] = r.unfilled("the command", words[i])
+	}
+	r.noteIf(secret.InArgs(words), "an argument")
+	_, err := (&Config{Filter: match.Rules{Arguments: c.Filter.Arguments}, dir: c.dir}).compileUnfilled(&r.Variables)
+
+	named := slices.DeleteFunc(r.Variables, func(name string) bool { return name == "" })
+	slices.Sort(r.Literals)
+	return References{slices.Compact(slices.Sorted(slices.Values(named))), r.Literals}, cmp.Or(r.failure, err)
+}
+
+// referenceReader gathers References, and the first fault that it meets.
+type referenceReader struct {
+	References
+	failure error
+}
+
+// read notes the variables of a template that goes under name, and its place if it holds a key.
+func (r *referenceReader) read(place, name, template string) {
+	r.noteIf(secret.IsKey(name, r.unfilled(place, template)), place)
+}
+
+func (r *referenceReader) noteIf(holdsKey bool, place string) {
+	if holdsKey {
+		r.Literals = append(r.Literals, place)
+	}
+}
+
+// unfilled notes a template's variables, and returns what it holds itself. A default is its own.
+func (r *referenceReader) unfilled(place, template string) string {
+	own, err := substitute(template, func(name string, fallback *string) (string, error) {
+		r.Variables = append(r.Variables, name)
+		if fallback == nil || *fallback == "" {
+			return "${}", nil
 		}
+		return *fallback, nil
+	})
+	if err != nil {
+		r.failure = cmp.Or(r.failure, fmt.Errorf("%s: %w", place, err))
 	}
-	words := strings.Join(append([]string{u.Command, u.Cwd}, u.Args...), " ")
-	if u.Expand {
-		own("the command", words)
-	}
-	if looksSecret(words) {
-		refs.Literals = append(refs.Literals, "an argument")
-	}
-	_, err := (&Config{Filter: match.Rules{Arguments: c.Filter.Arguments, Resources: c.Filter.Resources}, dir: c.dir}).compileUnfilled(&refs.Variables)
-	refs.Variables = slices.Compact(slices.Sorted(slices.Values(refs.Variables)))
-	return refs, cmp.Or(failure, err)
+	return own
 }
 
 // compileUnfilled compiles the rules with a stand-in for each variable, whose name it adds to variables.
@@ -131,22 +132,7 @@ func (c *Config) Labels() (labels []string, err error) {
 	return labels, nil
 }
 
-// Save writes the config, so that it means the same when it is loaded from path.
-// If it has References.Literals, only its owner may read the file.
-func (c *Config) Save(path string) error {
-	refs, err := c.References()
-	data, textErr := c.Text(path)
-	if err = cmp.Or(err, textErr); err != nil {
-		return err
-	}
-	mode := fs.FileMode(0o644)
-	if refs.Literals != nil {
-		mode = 0o600
-	}
-	return atomicfile.Write(path, data, mode)
-}
-
-// Text returns what Save would write to path.
+// Text writes the config, so that it means the same when it is loaded from path.
 func (c *Config) Text(path string) ([]byte, error) {
 	saved := *c
 	dir, err := filepath.Abs(filepath.Dir(path))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
@@ -19,7 +20,7 @@ func TestHeaderSources(t *testing.T) {
 		"File": {File: save(t, "\uFEFFfrom-file\r\n")},
 		"Text": {Text: "$5 ${TEAM}-${NO_SUCH_VARIABLE:-none}"},
 	}}}
-	endpoint, err := c.Endpoint(t.Context(), new(Secrets))
+	endpoint, err := c.Endpoint(t.Context(), new(secret.Set))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,13 +43,13 @@ func TestBadSources(t *testing.T) {
 		"run without a shell":                      {Command: []string{"pass show x"}},
 	} {
 		c := Config{Upstream: Upstream{URL: "https://h", Headers: map[string]Source{"A": source}}}
-		_, err := c.Endpoint(t.Context(), new(Secrets))
+		_, err := c.Endpoint(t.Context(), new(secret.Set))
 		wantError(t, source, err, want)
 	}
 }
 
 func TestRedact(t *testing.T) {
-	var secrets Secrets
+	var secrets secret.Set
 	for _, value := range []string{"Bearer abc/def+1", "overlap-1", "lap-1-too", `q"uo<te`, "short"} {
 		secrets.Add(value)
 	}

@@ -78,7 +78,15 @@ func resave(t *testing.T, path, dir string) error {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return c.Save(saveIn(t, dir, "replaced"))
+	return saveAs(c, saveIn(t, dir, "replaced"))
+}
+
+func saveAs(c *Config, path string) error {
+	data, err := c.Text(path)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, data, 0o600)
 }
 
 func TestSaveKeepsTheFolderThatConfigDirNames(t *testing.T) {

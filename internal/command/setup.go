@@ -72,7 +72,7 @@ func (a *App) Resolve(ctx context.Context, c *config.Config, pins *match.Pins) (
 	if s.Filter, err = Compile(c, match.Policy{Pins: pins, Redact: redact}); err != nil {
 		return nil, err
 	}
-	if s.Endpoint, err = c.Endpoint(ctx, (*config.Secrets)(&a.Secrets)); err != nil {
+	if s.Endpoint, err = c.Endpoint(ctx, &a.Secrets); err != nil {
 		return nil, Usage(err)
 	}
 	// Taken before the server is contacted: a 401 makes the sources be read again,
@@ -132,7 +132,7 @@ func FindPin(pins *match.Pins, masks secret.Masks, definition jsonrpc.Value) jso
 	if pins.Has(match.Tool{Name: name, Definition: definition}) {
 		return definition
 	}
-	for _, mask := range []secret.Mask{masks.Keys, masks.Settings} {
+	for _, mask := range masks {
 		masked := RedactDefinition(definition, mask)
 		if pins.Has(match.Tool{Name: name, Definition: masked}) {
 			return masked

@@ -256,8 +256,9 @@ func TestFromJudgesASecretByItsValue(t *testing.T) {
 	u := fromNewUser(t)
 	for env, warning := range map[string]string{
 		`"LOG_LEVEL":"error","API_TOKEN":"true","PORT":8080`: "",
-		`"LOG_LEVEL":"hunter2"`:                              "…warning: …env LOG_LEVEL…",
-		`"PORT":"12345678"`:                                  "…warning: …env PORT…",
+		`"TEAM":"the-core-team","MAX_TOKENS":"12345678"`:     "",
+		`"DB_PASS":"hunter2"`:                                "…warning: …env DB_PASS…",
+		`"LOG_LEVEL":"9fK2mQ7xL4pZ8vB1"`:                     "…warning: …env LOG_LEVEL…",
 	} {
 		writeFile(t, u.repo+"/.mcp.json", fromFile(`"command":"x","env":{`+env+`}`))
 		u.run(u.repo, "init --force --from .mcp.json --server s --out f.json").is(t, 0, "…claude mcp add --scope project s -- …", warning)

@@ -69,7 +69,7 @@ func TestInitGuardsFilesAndSecrets(t *testing.T) {
 	init("--url", "https://h", "--header-env", "A=NO_SUCH_VARIABLE").is(t, 0, "…claude mcp add filter -- …", "")
 	init("--demo").is(t, 2, "", "…exists\nhint: pass --force…")
 
-	got := init("--force", "--url", "https://h", "--header", "A: literal-token")
+	got := init("--force", "--url", "https://h", "--header", "A: Bearer literal-token")
 	got.is(t, 0, "…", "…warning: … has mode 0600…header A…")
 	wantMode(t, out, 0o600)
 	mustNotShow(t, "literal-token", got.stdout, got.stderr)

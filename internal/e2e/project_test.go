@@ -145,7 +145,7 @@ func TestInitAllWritesAllOrNothing(t *testing.T) {
 		"literal":       {`"z":{"command":"none","env":{"KEY":"a-long-value"}}`, "--portable", 2, "…env KEY…--plain…"},
 		"kept path":     {`"z":{"command":"none","args":["/home/x"],"disabled":true}`, "--portable", 2, "…mcp.json…z.args[0]…"},
 		"kept literal":  {`"z":{"command":"none","env":{"KEY":"a-long-value"},"disabled":true}`, "--portable", 2, `…env KEY of "z"…`},
-		"kept in a URL": {`"z":{"command":"filter-mcp-tools","args":["proxy","--url=https://h?k=v"]}`, "--portable", 2, `…URL of "z"…`},
+		"kept in a URL": {`"z":{"command":"filter-mcp-tools","args":["proxy","--url=https://h?key=v"]}`, "--portable", 2, `…an argument of "z"…`},
 		"one dash":      {`"z":{"command":"filter-mcp-tools","args":["proxy","-url","https://h","-header","X-Key: a-long-value"]}`, "--portable", 2, `…"z"…`},
 		"kept by relay": {`"z":{"command":"filter-mcp-tools","args":["proxy","--url","https://h","--header","X-Key: a-long-value"]}`, "--portable", 2, `…"z"…`},
 	} {
@@ -221,7 +221,7 @@ func TestTighteningAll(t *testing.T) {
 func TestPortableForOneServer(t *testing.T) {
 	t.Parallel()
 	c := newCheckout(t)
-	c.write(".vscode/mcp.json", `{"servers":{"a":{"command":"none","args":["${workspaceFolder}/src"],"env":{"TEAM":"the-core-team"}}}}`)
+	c.write(".vscode/mcp.json", `{"servers":{"a":{"command":"none","args":["${workspaceFolder}/src"],"env":{"TEAM":"t7c2x9k4"}}}}`)
 	args := []string{"init", "--from", ".vscode/mcp.json", "--server", "a", "--portable", "--out", ".mcp/a.json"}
 	c.run(args...).is(t, 2, "", "…env TEAM…--plain…")
 	args = append(args, "--plain", "OTHER,TEAM")

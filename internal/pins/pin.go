@@ -229,7 +229,7 @@ func withoutKeys(a *command.App, definition jsonrpc.Value, masks secret.Masks) j
 	return command.RedactDefinition(definition, func(said string) string {
 		clean := a.Secrets.RedactKeys(said)
 		// Only the masked form can match later, but it may leave a token in.
-		if masked := masks.Keys(said); secret.SameButForRuns(masked, clean) {
+		if masked := masks[0](said); secret.SameButForRuns(masked, clean) {
 			return masked
 		}
 		return clean

@@ -16,20 +16,19 @@ import (
 // encoding, so a server cannot put words of its own there.
 type Mask func(text string) string
 
-// Masks are the ways in which a pin may have been redacted.
-type Masks struct {
-	Keys     Mask // as pin writes it
-	Settings Mask // plain words too, as a pins file may also have them
-}
+// Masks are the ways in which a pin may have been redacted. The first is how pin writes it.
+type Masks []Mask
 
 // Masks returns masks of the values so far. Later ones do not change them.
 func (s *Set) Masks() Masks {
-	return Masks{Keys: newMask(s.read(&s.keys)), Settings: newMask(s.read(&s.settings))}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return Masks{newMask(s.keys, s.found, s.inherited), newMask(s.keys, s.found), newMask(s.keys), newMask(s.settings)}
 }
 
-func newMask(values []string) Mask {
+func newMask(lists ...[]string) Mask {
 	var spellings []string
-	for _, value := range values {
+	for _, value := range slices.Concat(lists...) {
 		spellings = append(spellings, encodings(value)...)
 	}
 	// The earliest pair wins, and "Bearer token" must go whole.

@@ -21,9 +21,12 @@ type Set struct {
 	unprinted []string // kept out of messages
 	unstored  []string // kept out of a pins file
 
-	// Only what the user configured is in these two, since pins are compared by them.
-	keys     []string
-	settings []string // keys and plain words alike
+	// Only what the user configured is in these, since pins are compared by them. They
+	// are apart because a stored pin may have the first ones redacted, and not the later.
+	keys      []string
+	found     []string // the keys in arguments and URLs, and whole variables that hold one
+	inherited []string
+	settings  []string // keys and plain words alike
 }
 
 // Add hides a value that someone else chose, such as an OAuth token. It is never
@@ -54,8 +57,10 @@ func (s *Set) AddURL(u *url.URL) {
 			s.AddSetting(value, name)
 		}
 	}
-	s.Scan("", u.Hostname())
-	s.Scan("", u.Path)
+	for _, suspect := range search("", u.Hostname()).suspects { // messages must name the host
+		s.note(suspect, &s.unstored, &s.keys)
+	}
+	s.Scan("", strings.TrimLeft(u.Path, "/")) // it is no file's path
 	if u.User != nil {
 		password, _ := u.User.Password()
 		s.AddKey(cmp.Or(password, u.User.Username()))
@@ -64,26 +69,44 @@ func (s *Set) AddURL(u *url.URL) {
 	}
 }
 
-// Scan keeps out of pins the keys that are in a configured text, which goes under
-// label. Messages still show them: a guess must not blot out a path in an error.
+// AddVariable hides the value of a child's variable if it holds a key.
+func (s *Set) AddVariable(name, value string) {
+	if IsKey(name, value) {
+		s.note(value, &s.unprinted, &s.unstored, &s.found, &s.settings)
+	}
+	s.Scan(name, value)
+}
+
+// minInheritedLength is the length of the shortest key that a child may inherit.
+const minInheritedLength = 8
+
+// Inherit hides the keys among NAME=value pairs that nobody configured.
+func (s *Set) Inherit(environ []string) {
+	for _, pair := range environ {
+		name, value, _ := strings.Cut(pair, "=")
+		if len(value) >= minInheritedLength && NamesKey(name) && !isPath(value) && !isPlain(value) {
+			s.note(value, &s.unprinted, &s.unstored, &s.inherited)
+		}
+	}
+}
+
+// Scan hides the keys that are in a configured text, which goes under label.
 func (s *Set) Scan(label, text string) {
-	for _, key := range keysIn(label, text) {
-		s.note(key, &s.unstored, &s.keys)
+	f := search(label, text)
+	for _, suspect := range f.suspects {
+		s.note(suspect, &s.unstored, &s.keys)
+	}
+	for _, key := range f.keys {
+		s.note(key, &s.unprinted, &s.unstored, &s.found)
 	}
 }
 
 // ScanArgs scans a command's arguments, each under the flag before it.
 func (s *Set) ScanArgs(args []string) {
 	for i, arg := range args {
-		flag := ""
-		if i > 0 && awaitsValue(args[i-1]) && !strings.HasPrefix(arg, "-") {
-			flag = args[i-1]
-		}
-		s.Scan(flag, arg)
+		s.Scan(flagBefore(args, i), arg)
 	}
 }
-
-func awaitsValue(arg string) bool { return strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=") }
 
 // note adds to each list a value, and the parts of it that a server is likely to echo.
 func (s *Set) note(value string, lists ...*[]string) {

@@ -31,7 +31,7 @@ func parseRemote(a *command.App, name string, args []string) (*config.Config, *u
 	if err = cmp.Or(err, command.Usage(s.Unseen)); err != nil {
 		return nil, nil, err
 	}
-	server, err := s.Config.ServerURL((*config.Secrets)(&a.Secrets))
+	server, err := s.Config.ServerURL(&a.Secrets)
 	return s.Config, server, command.Usage(err)
 }
 

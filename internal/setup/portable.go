@@ -15,6 +15,7 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -102,40 +103,12 @@ func (f *initFlags) checkKept(name string, file []byte, entries []*clientfile.En
 		for name, header := range e.Headers {
 			u.Headers[name] = config.Source{Text: header.Text}
 		}
-		for _, held := range []config.Upstream{u, inRelayFlags(e)} {
-			refs, _ := (&config.Config{Upstream: held}).References() // a client's own placeholder is no literal
-			for _, place := range f.withoutPlain(refs.Literals) {
-				literals = append(literals, fmt.Sprintf("%s of %q", place, e.Name))
-			}
+		refs, _ := (&config.Config{Upstream: u}).References() // a client's own placeholder is no literal
+		for _, place := range f.withoutPlain(refs.Literals) {
+			literals = append(literals, fmt.Sprintf("%s of %q", place, e.Name))
 		}
 	}
 	return f.checkPortable(name, file, literals)
-}
-
-// inRelayFlags returns the values that an entry gives the relay on its command line.
-// config.Parse would add those of other files, which are not being written.
-func inRelayFlags(e *clientfile.Entry) config.Upstream {
-	u := config.Upstream{Headers: map[string]config.Source{}, Env: map[string]string{}}
-	args, runsRelay := e.RelayArgs()
-	if !runsRelay {
-		return u
-	}
-	if end := slices.Index(args, "--"); end >= 0 {
-		args = args[:end]
-	}
-	for flag, value := range clientfile.Flags(args) {
-		switch flag {
-		case "url":
-			u.URL = value
-		case "header":
-			name, said, _ := strings.Cut(value, ":")
-			u.Headers[name] = config.Source{Text: strings.TrimSpace(said)}
-		case "stdio-env":
-			name, said, _ := strings.Cut(value, "=")
-			u.Env[name] = said
-		}
-	}
-	return u
 }
 
 // checkPins refuses pins in which the server has echoed this checkout or the home
@@ -229,11 +202,9 @@ func isMachines(first string, isPath bool) bool {
 // namedSecrets returns the places in a client's file where a key such as clientSecret
 // has a literal value. Env and headers are left to the check of each entry.
 func namedSecrets(file jsonrpc.Value) []string {
-	isSecret := regexp.MustCompile(`(?i)(secret|token|password|api.?key)$`)
-	placeholder := regexp.MustCompile(`^$|\$\{.+\}|^\$[A-Z_][A-Z\d_]*$`)
 	inEntry := regexp.MustCompile(`.\.(env|headers)\.[^.]+$`)
 	paths := find(file, place{}, func(at place, said string) bool {
-		return isSecret.MatchString(at.key) && !inEntry.MatchString(at.path) && !placeholder.MatchString(said)
+		return secret.NamesKey(at.key) && secret.IsKey(at.key, said) && !inEntry.MatchString(at.path)
 	})
 	for i, input := range slices.Collect(file.Get("inputs").Elements()) { // VS Code's prompts
 		if said, _ := input.Get("default").Text(); said != "" && string(input.Get("password")) == "true" {

@@ -51,7 +51,7 @@ func (s *Server) Look(ctx context.Context, pins *match.Pins) (err error) {
 		defer func() { release(err != nil) }()
 	}
 	if s.second != nil {
-		if s.Setup.Endpoint, err = config.AsLaunched(s.Entry, s.Setup.Endpoint, (*config.Secrets)(&s.Secrets)); err != nil {
+		if s.Setup.Endpoint, err = config.AsLaunched(s.Entry, s.Setup.Endpoint, &s.Secrets); err != nil {
 			return command.Usage(err)
 		}
 	}
