@@ -79,6 +79,8 @@ func parseArgumentFlag(kind, written string) (each []argumentFlag, ok bool) {
 	switch kind {
 	case "arg-under":
 		given.values = []string{value}
+	case "deny-arg":
+		given.values = splitOutside(`\{([^{}]|\{[^{}]*\})*\}|\[[^]]*\]`, value)
 	case "arg-range":
 		least, greatest, _ := strings.Cut(value, "..")
 		given.values = []string{strings.TrimSpace(least), strings.TrimSpace(greatest)}
@@ -95,8 +97,11 @@ func parseArgumentFlag(kind, written string) (each []argumentFlag, ok bool) {
 }
 
 // splitAtCommas leaves whole a ${VAR:-default} that has one.
-func splitAtCommas(list string) (words []string) {
-	for _, word := range regexp.MustCompile(`(\$\{[^}]*\}|[^,])*,`).FindAllString(list+",", -1) {
+func splitAtCommas(list string) []string { return splitOutside(`\$\{[^}]*\}`, list) }
+
+// splitOutside splits a list at the commas that lie in no match of the regex group.
+func splitOutside(group, list string) (words []string) {
+	for _, word := range regexp.MustCompile(`(`+group+`|[^,])*,`).FindAllString(list+",", -1) {
 		words = append(words, strings.TrimSpace(strings.TrimSuffix(word, ",")))
 	}
 	return words

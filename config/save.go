@@ -16,7 +16,6 @@ import (
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/disk"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
@@ -106,7 +105,7 @@ func (c *Config) compileUnfilled(variables *[]string) (*match.Filter, error) {
 			}
 		}
 	}
-	filter, rulesErr := match.Compile(match.Policy{Rules: rules, Resolve: disk.Resolve})
+	filter, rulesErr := match.Compile(match.Policy{Rules: rules})
 	return filter, cmp.Or(err, rulesErr)
 }
 
@@ -214,7 +213,7 @@ func isBelow(rest string) bool {
 
 // moveTo respells the rules and the tests for a file in dir.
 func (c *Config) moveTo(dir string, tops ...string) (failure error) {
-	c.Filter, failure = mapValues(c.Filter, func(template string) ([]string, error) {
+	c.Filter, failure = mapValues(c.Filter, func(template string, _ bool) ([]string, error) {
 		value, err := c.respell(template, dir, tops...)
 		return []string{value}, err
 	})
@@ -236,8 +235,7 @@ func (c *Config) moveTo(dir string, tops ...string) (failure error) {
 // ${configDir}, as a file in dir would have it. That file then means the same in any checkout.
 func (c *Config) AnchorRules(dir string) error {
 	top := worktree.Top(dir)
-	resolved, _ := disk.Resolve(top)
-	return c.moveTo(dir, top, resolved)
+	return c.moveTo(dir, top, realFolder(top))
 }
 
 // LacksArgumentRules reports whether other has one that c has not, however each writes its folders.

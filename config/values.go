@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
@@ -41,7 +42,7 @@ func (c *Config) ruleVariable(name string, fallback *string) (string, error) {
 }
 
 func (c *Config) fillRules(fill func(name string, fallback *string) (string, error)) (match.Rules, error) {
-	return mapValues(c.Filter, func(template string) (spellings []string, err error) {
+	return mapValues(c.Filter, func(template string, isDeny bool) (spellings []string, err error) {
 		before, folder, after, err := c.cutConfigDir(template)
 		before, beforeErr := substitute(before, fill)
 		after, afterErr := substitute(after, fill)
@@ -56,6 +57,9 @@ func (c *Config) fillRules(fill func(name string, fallback *string) (string, err
 		for _, folder := range slices.Compact([]string{resolved, folder}) {
 			if after != "" {
 				folder = strings.TrimSuffix(folder, string(filepath.Separator)) // the root has one
+			}
+			if isDeny {
+				folder = arguments.Literal(folder)
 			}
 			spellings = append(spellings, before+folder+after)
 		}
@@ -82,15 +86,18 @@ func (c *Config) cutConfigDir(template string) (before, folder, after string, er
 
 // mapValues returns a copy of rules with change applied to each string that an argument is
 // compared with. A prefix or pattern takes all the spellings that it gives, and a value the last.
-func mapValues(rules match.Rules, change func(string) ([]string, error)) (match.Rules, error) {
+func mapValues(rules match.Rules, change func(value string, isDeny bool) ([]string, error)) (match.Rules, error) {
 	var failure error
-	spell := func(name, value string) []string {
-		spellings, err := change(value)
-		if err != nil && failure == nil {
-			failure = fmt.Errorf("the rule on the argument %s: %w", name, err)
+	speller := func(isDeny bool) func(name, value string) []string {
+		return func(name, value string) []string {
+			spellings, err := change(value, isDeny)
+			if err != nil && failure == nil {
+				failure = fmt.Errorf("the rule on the argument %s: %w", name, err)
+			}
+			return spellings
 		}
-		return spellings
 	}
+	spell := speller(false)
 	spellJSON := func(name string, value json.RawMessage) []json.RawMessage {
 		if said, ok := jsonrpc.Value(value).Text(); ok {
 			spellings := spell(name, said)
@@ -105,7 +112,7 @@ func mapValues(rules match.Rules, change func(string) ([]string, error)) (match.
 	for i := range rules.Arguments {
 		r := &rules.Arguments[i]
 		r.Allow, r.Range = mapLists(r.Allow, spellJSON), mapLists(r.Range, spellJSON)
-		r.Under, r.Like, r.Deny = mapLists(r.Under, spell), mapLists(r.Like, spell), mapLists(r.Deny, spell)
+		r.Under, r.Like, r.Deny = mapLists(r.Under, spell), mapLists(r.Like, spell), mapLists(r.Deny, speller(true))
 	}
 	return rules, failure
 }

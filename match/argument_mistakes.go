@@ -78,6 +78,7 @@ func (m *mistakes) reviewGlobs(globs []rule, note func(mistake string)) {
 }
 
 func (m *mistakes) reviewCondition(c *arguments.Condition, covered []*arguments.Schema) {
+	m.reviewSecondNames(c, covered)
 	isReached, takesText := false, false
 	var unfit []jsonrpc.Value // the allowed values that no schema so far has room for
 	if c.Kind == arguments.Allow {
@@ -96,17 +97,24 @@ func (m *mistakes) reviewCondition(c *arguments.Condition, covered []*arguments.
 	if !takesText {
 		m.fail(fmt.Sprintf("rule %s reaches only numbers or booleans, which deny does not judge; use allow or range", c.Label))
 	}
-	names := sync.OnceValue(func() []string { return argumentNames(covered) })
-	for i := 1; i < len(c.Values); i++ {
-		// As in --allow-arg owner=a,repo=b, which leaves repo free.
-		said, _ := c.Values[i].Text()
-		other, _, hasEquals := strings.Cut(said, "=")
-		if other = strings.TrimSuffix(other, "?"); hasEquals && slices.Contains(names(), other) {
-			m.warn(fmt.Sprintf("rule %s has %s as a value; to restrict %q, repeat the flag", c.Label, shown(c.Values[i]), other))
-		}
-	}
 	for _, value := range unfit {
 		m.warn(fmt.Sprintf("rule %s: the schema of every tool that it covers rules out %s", c.Label, shown(value)))
+	}
+}
+
+// reviewSecondNames finds a value such as the second in --allow-arg owner=a,repo=b, which leaves repo free.
+func (m *mistakes) reviewSecondNames(c *arguments.Condition, covered []*arguments.Schema) {
+	values := slices.Clone(c.Patterns)
+	for _, value := range c.Values {
+		said, _ := value.Text()
+		values = append(values, said)
+	}
+	names := sync.OnceValue(func() []string { return argumentNames(covered) })
+	for _, value := range values[min(1, len(values)):] {
+		other, _, hasEquals := strings.Cut(value, "=")
+		if other = strings.TrimSuffix(other, "?"); hasEquals && slices.Contains(names(), other) {
+			m.fail(fmt.Sprintf("rule %s has %.100q as a value; to restrict %q, repeat the flag", c.Label, value, other))
+		}
 	}
 }
 
@@ -151,6 +159,9 @@ func (m *mistakes) adviseOnLiterals(c *arguments.Condition) {
 	for _, value := range c.Values {
 		said, _ := value.Text()
 		advise(strings.Contains(said, "*"), said, useLike)
+	}
+	for _, pattern := range c.FailedExceptions {
+		advise(true, pattern, "it denies what it names, as an exception must be one name with no / or wildcard that another pattern refuses")
 	}
 	for _, prefix := range c.Prefixes {
 		advise(strings.Contains(prefix, "*"), prefix, "a prefix already covers all below it, and "+useLike)

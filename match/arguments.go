@@ -28,7 +28,7 @@ type ArgumentRule struct {
 	Optional []string                     `json:"optional,omitempty"` // names in those maps
 	Forbid   []string                     `json:"forbid,omitempty"`
 
-	// OnDisk holds Under, Like and Deny to a path's real spelling too. It needs Policy.Resolve.
+	// OnDisk has Under, Like and Deny take only absolute paths.
 	OnDisk bool `json:"onDisk,omitempty"`
 }
 
@@ -53,8 +53,8 @@ func compileArguments(written ArgumentRule, policy Policy) (compiled argumentRul
 	if compiled.except != nil {
 		scope += " except " + patterns(compiled.except)
 	}
-	compiled.conditions = written.conditions(scope, policy.Resolve)
-	if fault := written.fault(compiled.conditions, policy.Resolve != nil); fault != "" {
+	compiled.conditions = written.conditions(scope, policy.Disk)
+	if fault := written.fault(compiled.conditions); fault != "" {
 		return compiled, text.Errorf("the argument rule for %s %s", scope, fault).WithHint("see docs/arguments.md")
 	}
 	for _, c := range compiled.conditions {
@@ -74,10 +74,7 @@ func patterns(globs []rule) string {
 }
 
 // conditions takes a rule apart. Each must hold, so they need not know of each other.
-func (r ArgumentRule) conditions(scope string, resolve func(string) (string, error)) (conditions []*arguments.Condition) {
-	if !r.OnDisk {
-		resolve = nil
-	}
+func (r ArgumentRule) conditions(scope string, disk arguments.Disk) (conditions []*arguments.Condition) {
 	add := func(c arguments.Condition, values []json.RawMessage) {
 		for _, value := range values {
 			c.Values = append(c.Values, jsonrpc.Value(slices.Clone(value)))
@@ -95,13 +92,13 @@ func (r ArgumentRule) conditions(scope string, resolve func(string) (string, err
 		add(arguments.Condition{Kind: arguments.Allow, List: list}, r.Allow[list])
 	}
 	for _, list := range slices.Sorted(maps.Keys(r.Under)) {
-		add(arguments.Condition{Kind: arguments.Under, List: list, Prefixes: r.Under[list], Resolve: resolve}, nil)
+		add(arguments.Condition{Kind: arguments.Under, List: list, Prefixes: r.Under[list], OnDisk: r.OnDisk, Disk: disk}, nil)
 	}
 	for _, list := range slices.Sorted(maps.Keys(r.Like)) {
-		add(arguments.Condition{Kind: arguments.Like, List: list, Patterns: r.Like[list], Resolve: resolve}, nil)
+		add(arguments.Condition{Kind: arguments.Like, List: list, Patterns: r.Like[list], OnDisk: r.OnDisk, Disk: disk}, nil)
 	}
 	for _, list := range slices.Sorted(maps.Keys(r.Deny)) {
-		add(arguments.Condition{Kind: arguments.Deny, List: list, Patterns: r.Deny[list], Resolve: resolve}, nil)
+		add(arguments.Condition{Kind: arguments.Deny, List: list, Patterns: r.Deny[list], OnDisk: r.OnDisk, Disk: disk}, nil)
 	}
 	for _, list := range slices.Sorted(maps.Keys(r.Range)) {
 		add(arguments.Condition{Kind: arguments.Range, List: list}, r.Range[list])
@@ -112,7 +109,7 @@ func (r ArgumentRule) conditions(scope string, resolve func(string) (string, err
 	return conditions
 }
 
-func (r ArgumentRule) fault(conditions []*arguments.Condition, canResolve bool) string {
+func (r ArgumentRule) fault(conditions []*arguments.Condition) string {
 	switch {
 	case len(conditions) == 0:
 		return `has no condition in "allow", "under", "like", "deny", "range" or "forbid"`
@@ -121,8 +118,6 @@ func (r ArgumentRule) fault(conditions []*arguments.Condition, canResolve bool) 
 		return "has an empty list"
 	case r.OnDisk && len(r.Under)+len(r.Like)+len(r.Deny) == 0:
 		return `has "onDisk", but no "under", "like" or "deny"`
-	case r.OnDisk && !canResolve:
-		return `has "onDisk", but the policy has no way to resolve a path`
 	}
 	for _, name := range r.Optional {
 		if !slices.ContainsFunc(conditions, func(c *arguments.Condition) bool { return c.Optional && (c.Name == name || c.List == name) }) {

@@ -48,9 +48,9 @@ type Policy struct {
 	// that it is no mistake if they match nothing here.
 	MayMatchNothing []string
 
-	// Resolve follows the symlinks in an absolute path, for a rule with OnDisk. It is
-	// the only way in which a Filter can see a disk.
-	Resolve func(path string) (string, error)
+	// Disk follows the symlinks in a value. It is the only way in which a Filter can see a disk.
+	// Without it, values are judged as text alone.
+	Disk arguments.Disk
 
 	// Pins, if not nil, remove each tool that is new or differs from its pin.
 	Pins *Pins

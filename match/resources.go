@@ -27,7 +27,7 @@ func (f *Filter) compileResources() error {
 	if err := under.Compile(); err != nil {
 		return fmt.Errorf("resources %w", err)
 	}
-	schema := arguments.ReadSchema(jsonrpc.Value(`{"inputSchema":{"properties":{"uri":{"type":"string"}}}}`))
+	schema := arguments.ReadSchema(jsonrpc.Value(`{"inputSchema":{"properties":{"uri":{"type":"string"}}}}`), true)
 	f.resources, _ = arguments.Restrict(schema, []*arguments.Condition{under}, nil, schema.Declares) // the schema fits
 	return nil
 }

@@ -116,7 +116,7 @@ func (f *Filter) Apply(tools []Tool) Report {
 	removed, restricted := map[string]bool{}, map[string]int{}
 	schemas := make([]func() *arguments.Schema, len(tools)) // each is read once, when first needed
 	for i := 0; i < len(tools) && f.arguments != nil; i++ {
-		schemas[i] = sync.OnceValue(func() *arguments.Schema { return arguments.ReadSchema(tools[i].Definition) })
+		schemas[i] = sync.OnceValue(func() *arguments.Schema { return arguments.ReadSchema(tools[i].Definition, tools[i].ReadOnly) })
 	}
 	declared := map[string]bool{} // every tool may ask about the same name
 	serverDeclares := func(name string) bool {

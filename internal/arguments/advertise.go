@@ -125,17 +125,24 @@ func (a Argument) sentences(lead string, hasEnum bool) (all []string) {
 func describe(described jsonrpc.Value, sentences []string) jsonrpc.Value {
 	description, _ := described.Get("description").Text()
 	sentences = slices.DeleteFunc(distinct(sentences), func(s string) bool { return strings.Contains(description, s) })
+	limits := strings.Join(sentences, " ")
 	switch {
-	case len(sentences) == 0:
+	case limits == "":
 		return described
 	case description == "":
+		description = limits
+	case len(description)+len(limits) > shownBytes:
+		description = limits + " " + description
 	case strings.ContainsAny(description[len(description)-1:], ".!?:\n "):
-		description += " "
+		description += " " + limits
 	default:
-		description += ". "
+		description += ". " + limits
 	}
-	return described.Replace("description", jsonrpc.Quote(description+strings.Join(sentences, " ")))
+	return described.Replace("description", jsonrpc.Quote(description))
 }
+
+// shownBytes is a little less than Claude Code shows the model of a description.
+const shownBytes = 2000
 
 // distinct drops repeats in place, and keeps the order.
 func distinct[T comparable](list []T) []T {

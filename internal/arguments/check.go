@@ -74,14 +74,16 @@ type walk struct {
 	isDefault bool          // it reads a default of the schema's, as if that had been sent
 	from      jsonrpc.Value // rest, as it was before the present value
 	found     []*Violation
-	wantsAll  bool // it goes on after the first of those
+	wantsAll  bool   // it goes on after the first of those
+	lookup    Lookup // nil until a value needs the disk
 }
 
 // step is a key, or else an index.
 type step struct {
 	key      string
 	index    int
-	isNeeded bool // the server requires the key; an element is always needed
+	isNeeded bool  // the server requires the key; an element is always needed
+	argument *node // the schema under the key, or of the list that the element is in
 }
 
 const isKey = -1
@@ -114,11 +116,12 @@ func (w *walk) object(n *node, at []cursor) {
 		key, _ := w.next().Text()
 		name, member := n.member(key)
 		w.from = w.rest
-		if w.push(step{key, isKey, n.required[name]}); len(w.place) == 1 {
+		w.push(step{key, isKey, n.required[name], member})
+		if len(w.place) == 1 {
 			w.topLevelKey(key, name, given[key])
 		}
 		for _, c := range at {
-			if c.Kind == Deny && c.hasArrived() && c.matches(key) {
+			if c.Kind == Deny && c.hasArrived() && c.denial.refuses(c.denial.excuse(key), false) {
 				w.refuse(c, Denied, nil, member)
 			}
 		}
@@ -126,7 +129,8 @@ func (w *walk) object(n *node, at []cursor) {
 		if !isKnown || len(w.place) > 1 {
 			next = w.enter(at, n, key)
 		}
-		if given[key] = true; !w.value(member, next) {
+		given[key] = true
+		if !w.value(member, next) {
 			void[name] = true
 		}
 	}
@@ -134,7 +138,7 @@ func (w *walk) object(n *node, at []cursor) {
 	for _, c := range at {
 		if !w.isOver() && c.isRequired && !c.hasArrived() && !given[c.rest[0]] {
 			_, member := n.member(c.rest[0])
-			w.push(step{c.rest[0], isKey, true})
+			w.push(step{c.rest[0], isKey, true, member})
 			w.refuse(cursor{c.Condition, c.rest[1:], true}, Missing, w.enter(at, n, c.rest[0]), member)
 			w.pop()
 		}
@@ -168,10 +172,21 @@ func (w *walk) value(n *node, at []cursor) (isThere bool) {
 	}
 	// Clients fill in [] or the default "" for an argument that they mean to leave out.
 	isBlank := isEmptyString(token) && slices.ContainsFunc(n.defaults, isEmptyString)
-	isAbsent := token.IsNull() || (isBlank || token.IsArray() && w.isAtEnd()) && !w.last().isNeeded
+	isEmptyList := token.IsArray() && w.isAtEnd()
+	isFiller := (isBlank || isEmptyList) && !w.last().isNeeded
+	isAbsent := token.IsNull() || isFiller
+	mayBeNull := w.mayBeReadAsNull(token, n)
 	for _, c := range at {
-		if problem := w.judge(c, token, n, isAbsent); problem != "" {
-			w.refuse(c, problem, at, n)
+		problem, reason := w.judge(c, token, n, isAbsent), ""
+		if problem == "" && mayBeNull {
+			problem = w.judge(c, jsonrpc.Value("null"), n, true)
+		}
+		if problem == "" && c.judgesText() && c.hasArrived() && token[0] == '"' && !isAbsent {
+			said, _ := token.Text()
+			problem, reason = w.judgeReadings(c, said, n)
+		}
+		if problem != "" {
+			w.refuse(c, problem, at, n).Message += reason
 		}
 	}
 	// Python's servers parse a string where they expect a list or an object, and would
@@ -188,13 +203,25 @@ func (w *walk) value(n *node, at []cursor) (isThere bool) {
 		w.object(n, at)
 	default: // each element stands for the array itself
 		for i := 0; !w.isAtEnd(); i++ {
-			w.push(step{index: i, isNeeded: true})
+			w.push(step{index: i, isNeeded: true, argument: w.last().argument})
 			w.value(n.element(), at)
 			w.pop()
 		}
 		w.next()
 	}
-	return !isAbsent
+	return !isAbsent && !mayBeNull
+}
+
+// mayBeReadAsNull finds the string "null" where the schema takes null. Python's servers parse it.
+func (w *walk) mayBeReadAsNull(token jsonrpc.Value, n *node) bool {
+	isUntypedArgument := len(w.place) == 1 && n.takes(tUnnamed)
+	takesNull := n.isNullable || isUntypedArgument
+	// Most strings are told by their first byte, and are then not copied.
+	if !takesNull || w.isDefault || token[0] != '"' || !bytes.ContainsAny(token[1:2], `n \`) {
+		return false
+	}
+	said, _ := token.Text()
+	return strings.TrimSpace(said) == "null"
 }
 
 func isEmptyString(v jsonrpc.Value) bool { return string(v) == `""` }
@@ -210,32 +237,47 @@ func looksLikeJSON(token jsonrpc.Value) bool {
 	return said != "" && strings.ContainsAny(said[:1], "[{") && strings.ContainsAny(said[len(said)-1:], "]}")
 }
 
-// judge holds a value's first token to one condition. It returns "" if that passes.
+// judge holds a value's first token to one condition. It returns "" if that passes. A list or an
+// object that passes here is judged further by what lies inside it.
 func (w *walk) judge(c cursor, token jsonrpc.Value, n *node, isAbsent bool) Problem {
-	isScalar := !token.IsNull() && !token.IsArray() && !token.IsObject()
-	isMisshapen := token.IsArray() && !n.takes(tArray) || isScalar && !n.takes(tScalar)
+	if c.Kind == Forbid && w.isDefault {
+		return "" // a default is the server's own choice
+	}
+	value, isScalar := readScalar(token)
 	switch {
-	case c.Kind == Forbid && (w.isDefault || c.hasArrived()): // a default is the server's own choice
-		return problemIf(!w.isDefault, Forbidden)
-	case c.Kind == Deny && c.hasArrived():
-		if !isScalar || isAbsent {
-			return "" // the walk goes on to what lies inside
-		}
-	case w.last().index != isKey && (token.IsNull() || token.IsArray()): // no null or list in a list
+	case !c.hasArrived():
+	case c.Kind == Forbid:
+		return Forbidden
+	case c.Kind == Deny && isScalar && !isAbsent:
+		return c.judge(value, n)
+	case c.Kind == Deny:
+		return ""
+	case len(w.place) == 1 && !n.fits(token):
 		return WrongType
-	case len(w.place) == 1 && c.hasArrived() && isMisshapen:
+	}
+	isElement := w.last().index != isKey
+	isEmptyList := token.IsArray() && w.isAtEnd()
+	switch {
+	case isElement && token.IsNull(), isElement && token.IsArray():
 		return WrongType
 	case isAbsent && !c.isRequired:
 		return ""
-	case token.IsNull(), token.IsArray() && w.isAtEnd() && (c.isRequired || c.hasArrived()):
+	case token.IsNull(), isEmptyList && c.isRequired, isEmptyList && c.hasArrived():
 		return Missing // to a server, none may mean all
 	case !c.hasArrived():
-		return problemIf(isScalar, WrongType)
+		return problemIf(isScalar, WrongType) // the name goes on, and a scalar has nothing below it
 	case !isScalar:
 		return problemIf(token.IsObject(), WrongType)
 	}
-	value, _ := readScalar(token)
 	return c.judge(value, n)
+}
+
+// fits reports whether the schema takes a list, or a scalar, if the token starts one.
+func (n *node) fits(token jsonrpc.Value) bool {
+	if token.IsArray() {
+		return n.takes(tArray)
+	}
+	return token.IsNull() || token.IsObject() || n.takes(tScalar)
 }
 
 // checkDefaults judges what the server would use for f, if the object at place left it out.
@@ -244,7 +286,7 @@ func (r *Restriction) checkDefaults(f *field, n *node, at []cursor, place []step
 		r = &Restriction{} // the globs let this default be, but a rule that names it does not
 	}
 	for _, preset := range f.defaults {
-		sent := walk{Restriction: r, rest: preset, place: append(place, step{key: f.name, index: isKey}), isDefault: true}
+		sent := walk{Restriction: r, rest: preset, place: append(place, step{key: f.name, index: isKey, argument: f.node}), isDefault: true}
 		if sent.value(f.node, r.enter(at, n, f.name)); sent.found != nil {
 			sent.found[0].Problem = Missing
 			return sent.found[:1]
@@ -253,38 +295,50 @@ func (r *Restriction) checkDefaults(f *field, n *node, at []cursor, place []step
 	return nil
 }
 
-// refuse says what would pass at the present place, which has the schema n.
-func (w *walk) refuse(c cursor, problem Problem, at []cursor, n *node) {
+// refuse records that c refuses the present place, which has the schema n, and says what would pass.
+func (w *walk) refuse(c cursor, problem Problem, at []cursor, n *node) *Violation {
+	violation := w.fail(c.Label, problem, w.lead(c, problem, n)+demand(c, problem, at, n))
+	violation.Condition = c.Condition
+	return violation
+}
+
+// lead opens a demand, and says whether the argument may be left out.
+func (w *walk) lead(c cursor, problem Problem, n *node) string {
+	isNeeded := c.isRequired || w.last().isNeeded
+	switch {
+	case w.isDefault, problem == Missing && isNeeded && w.last().index == isKey:
+		return "is required, and must "
+	case c.Optional && c.Kind != Deny && !isNeeded && n.defaults == nil:
+		return "must be left out, or "
+	}
+	return "must "
+}
+
+// demand completes "must" with all that the model needs to mend its call.
+func demand(c cursor, problem Problem, at []cursor, n *node) string {
 	values, _ := Argument{node: n, arrived: at}.values()
-	demand, isList := c.words(values), n.names(tArray) && !n.takes(tScalar)
+	words, isList := c.words(values), n.names(tArray) && !n.takes(tScalar)
 	switch {
 	case !c.hasArrived():
 		holder := map[bool]string{false: "an object", true: "a list of objects that is not empty,"}[isList]
-		demand = fmt.Sprintf("be %s whose %q must %s", holder, strings.Join(c.rest, "."), c.words(nil))
-	case c.Kind == Forbid, c.Kind == Deny && problem != WrongType:
+		words = fmt.Sprintf("be %s whose %q must %s", holder, strings.Join(c.rest, "."), c.words(nil))
+	case c.Kind == Forbid:
 	case isList && c.Kind == Like:
-		demand = "be a list that is not empty, and each element must " + demand
+		words = "be a list that is not empty, and each element must " + words
 	case isList && c.Kind != Deny:
-		demand = "be a list that is not empty, with each element " + strings.TrimPrefix(demand, "be ")
-	case problem == WrongType && c.Kind != Range && c.Kind != Allow:
-		demand = "be a string, and " + demand
+		words = "be a list that is not empty, with each element " + strings.TrimPrefix(words, "be ")
+	case problem == WrongType && c.judgesText():
+		words = "be a string, and " + words
 	case problem == WrongType && c.Kind == Allow && len(values) > 0:
-		demand += ", as a " + typeWords[values[0].kind]
+		words += ", as a " + typeWords[values[0].kind]
 	}
-	if c.Kind == Under || problem == DotSegment {
-		demand += ", with no . or .. segment"
-	} else if c.Kind == Like && !strings.Contains(demand, "**") {
-		demand += ", where * stands only for letters, digits, _, - and ."
-	}
-	lead := "must "
 	switch {
-	case c.Kind == Forbid && c.hasArrived(), w.last().index != isKey && !w.isDefault:
-	case w.isDefault, c.isRequired, w.last().isNeeded && c.Kind != Deny:
-		lead = "is required, and must "
-	case c.Optional && c.Kind != Deny && n.defaults == nil:
-		lead = "must be left out, or "
+	case c.Kind == Under, problem == DotSegment:
+		words += ", with no . or .. segment"
+	case c.Kind == Like && !strings.Contains(words, "**"):
+		words += ", where * stands only for letters, digits, _, - and ."
 	}
-	w.fail(c.Label, problem, lead+demand).Condition = c.Condition
+	return words
 }
 
 var typeWords = map[types]string{tString: "string", tInteger: "number", tFraction: "number", tBoolean: "boolean"}

@@ -40,14 +40,19 @@ type Condition struct {
 	Values   []jsonrpc.Value // for Allow: strings, numbers and booleans; for Range: its two ends
 	Prefixes []string        // for Under
 	Patterns []string        // for Like and Deny
+	OnDisk   bool            // each value must be an absolute path
+	Disk     Disk            // if not nil, a value must also pass as the path that its symlinks lead to
 
-	// Resolve, if not nil, follows the symlinks in a path. A value must then pass both ways.
-	Resolve func(path string) (string, error)
+	// FailedExceptions, set by Compile, are the patterns of a Deny that start with ! and excuse nothing.
+	FailedExceptions []string
 
-	glob    []string                  // the parts of Name between its stars; nil if it has none
-	scalars []scalar                  // Values, and what their strings would be as other types
-	allowed map[scalar]bool           // true for those that were written so
-	tests   []func(value string) bool // one for each prefix or pattern
+	glob    []string        // the parts of Name between its stars; nil if it has none
+	scalars []scalar        // Values, and what their strings would be as other types
+	allowed map[scalar]bool // true for those that were written so
+	denial  *denial
+
+	// An Under or a Like has a test for each prefix or pattern. Where a link leads, their real spellings count too.
+	tests, leadTests []func(value string) bool
 }
 
 // Problem is how an argument fails a condition.
@@ -75,35 +80,39 @@ func (c *Condition) Compile() error {
 	case strings.Contains(c.Name, "*"):
 		c.glob = strings.Split(loosen(c.Name), "*")
 	}
-	c.Prefixes, c.Patterns = c.withResolved(c.Prefixes), c.withResolved(c.Patterns)
-	for _, written := range slices.Concat(c.Prefixes, c.Patterns) {
-		test, fault := compileText(c.Kind, written)
-		if fault != "" {
-			return text.Errorf("has %q, which %s", written, fault).
-				WithHint("write it as calls do; in a file, it may start with ${configDir}/..; see docs/arguments.md")
-		}
-		c.tests = append(c.tests, test)
+	switch c.Kind {
+	case Deny:
+		return c.compileDeny()
+	case Under, Like:
+		return c.compileTests()
 	}
 	return c.compileValues()
 }
 
-// withResolved adds each path's real spelling. Of a pattern, only the folder before its
-// first star is a path.
-func (c *Condition) withResolved(texts []string) (all []string) {
+func (c *Condition) compileTests() error {
+	texts := slices.Concat(c.Prefixes, c.Patterns)
 	for _, written := range texts {
-		end := len(written)
-		if star := strings.IndexByte(written, '*'); star >= 0 && c.Kind != Under {
-			end = max(0, strings.LastIndexAny(written[:star], `/\`))
+		test, fault := compileText(c.Kind, written)
+		if fault != "" {
+			return faultIn(written, fault)
 		}
-		if c.Resolve != nil && pathFault(written) == "" {
-			// What is no path on this disk has no other spelling.
-			if resolved, err := c.Resolve(written[:end]); err == nil && !slices.Contains(texts, resolved+written[end:]) {
-				all = append(all, resolved+written[end:])
-			}
-		}
-		all = append(all, written)
+		c.tests = append(c.tests, test)
 	}
-	return all
+	c.leadTests = c.tests
+	for _, spelling := range c.resolved(texts) {
+		if test, fault := compileText(c.Kind, spelling); fault == "" {
+			c.leadTests = append(c.leadTests, test)
+		}
+	}
+	if c.OnDisk {
+		c.tests = c.leadTests
+	}
+	return nil
+}
+
+func faultIn(written, fault string) error {
+	return text.Errorf("has %q, which %s", written, fault).
+		WithHint("write it as calls do; in a file, it may start with ${configDir}/..; see docs/arguments.md")
 }
 
 func (c *Condition) compileValues() error {
@@ -141,54 +150,39 @@ func (c *Condition) MayBeAbsent() bool {
 	return c.Optional || c.Kind == Forbid || c.Kind == Deny || c.glob != nil
 }
 
-// judge returns "" if a value passes where the schema is n.
+// judge returns "" if a value passes where the schema is n. It does not look at the disk.
 func (c *Condition) judge(value scalar, n *node) Problem {
 	switch {
 	case c.Kind == Allow && n.takes(value.kind):
 		// A string stands for a number or a boolean only where the schema names that type.
 		isWritten, isListed := c.allowed[value]
+		isMeant := isWritten || n.names(value.kind)
 		isOffered := n.enum == nil || n.enum[value] > 0
-		return problemIf(!isListed || !isOffered || !isWritten && !n.names(value.kind), Outside)
+		return problemIf(!isListed || !isMeant || !isOffered, Outside)
 	case c.Kind == Range && n.takes(value.kind&tNumber):
 		return problemIf(!c.isInRange(value), Outside)
 	case c.Kind == Allow, c.Kind == Range:
 		return WrongType
 	case value.kind != tString:
 		// Numbers and booleans have too many spellings to deny, but a server turns 7 into "7".
-		return problemIf(c.Kind != Deny || value.kind&tNumber != 0 && n.names(tString), WrongType)
+		becomesText := value.kind&tNumber != 0 && n.names(tString)
+		return problemIf(c.Kind != Deny || becomesText, WrongType)
 	}
-	problem := c.judgeText(value.text)
-	if problem != "" || c.Resolve == nil {
-		return problem
-	}
-	// A server may take a step up before it follows a link, or after.
-	if pathFault(value.text) != "" {
-		return DotSegment
-	}
-	resolved, err := c.Resolve(value.text)
-	if err != nil {
-		return Outside
-	}
-	return c.judgeText(resolved)
+	return c.judgeText(value.text, n)
 }
 
-func (c *Condition) matches(value string) bool {
-	readings := []string{value}
-	if c.Kind == Deny {
-		readings = readingsOf(value)
-	}
-	return slices.ContainsFunc(c.tests, func(test func(string) bool) bool { return slices.ContainsFunc(readings, test) })
-}
-
-func (c *Condition) judgeText(value string) Problem {
+func (c *Condition) judgeText(value string, n *node) Problem {
 	switch {
 	case c.Kind == Deny:
-		return problemIf(c.matches(value), Denied)
-	case c.matches(value):
+		return problemIf(c.denial.refuses(c.denial.excuse(value), !n.isReadOnly), Denied)
+	case passesAny(c.tests, value):
 		return ""
 	}
 	return cmp.Or(problemIf(hasDotSegment(percentDecode(value)), DotSegment), Outside)
 }
+
+// judgesText reports whether it is an Under, a Like or a Deny.
+func (c *Condition) judgesText() bool { return c.Prefixes != nil || c.Patterns != nil }
 
 func problemIf(fails bool, problem Problem) Problem {
 	if fails {
@@ -200,10 +194,16 @@ func problemIf(fails bool, problem Problem) Problem {
 // words completes "must", for the model. Of an Allow's values it names only those that
 // can pass, if they are known.
 func (c *Condition) words(passing []scalar) string {
-	choices := `"` + strings.Join(slices.Concat(c.Prefixes, c.Patterns), `" or "`) + `"`
-	if c.Resolve != nil {
-		choices += " (give an absolute path; its symlinks are followed)"
+	quoted := func(texts []string) string { return `"` + strings.Join(texts, `" or "`) + `"` }
+	texts, besides := slices.Concat(c.Prefixes, c.Patterns), ""
+	if c.Kind == Deny && c.denial.exceptions != nil {
+		texts = slices.DeleteFunc(texts, func(t string) bool { return t[0] == '!' && slices.Contains(c.denial.exceptions, t[1:]) })
+		besides = ", but for the name " + quoted(c.denial.exceptions)
 	}
+	if c.OnDisk {
+		besides += " (give an absolute path; its symlinks are followed)"
+	}
+	choices := quoted(texts) + besides
 	switch c.Kind {
 	case Allow:
 		if passing != nil {

@@ -152,6 +152,7 @@ func (s *Schema) locate(conditions []*Condition, wantsAll bool) *Restriction {
 			steps = []string{c.Name}
 		case c.glob != nil:
 			r.globs, r.isDeep = append(r.globs, cursor{Condition: c}), true
+			r.paths = append(r.paths, s.ownWords(c)...)
 			continue
 		}
 		r.paths = append(r.paths, cursor{c, steps, !c.Optional && c.Kind != Forbid && c.Kind != Deny})
@@ -161,6 +162,24 @@ func (s *Schema) locate(conditions []*Condition, wantsAll bool) *Restriction {
 	listing.members(s.root, r.paths, nil)
 	r.reached = listing.found
 	return r
+}
+
+// ownWords requires the top-level argument that a glob spells without its stars, such as namespace
+// for *namespace: left out, it would be the server's to pick. One that can have no value stays out.
+func (s *Schema) ownWords(c *Condition) (required []cursor) {
+	if c.Optional || c.Kind == Forbid || c.Kind == Deny {
+		return nil
+	}
+	word := strings.Join(c.glob, "")
+	for _, f := range s.root.fields {
+		if !s.Declares(f.name) || loosen(f.name) != word {
+			continue
+		}
+		if _, unfit := (Argument{node: f.node, arrived: []cursor{{Condition: c}}}).values(); unfit == nil {
+			required = append(required, cursor{c, []string{f.name}, true})
+		}
+	}
+	return required
 }
 
 // Unfit is why no call to a tool could meet a condition, so that the tool is hidden.
@@ -183,6 +202,7 @@ func Restrict(s *Schema, conditions []*Condition, extra []string, serverDeclares
 	for _, c := range r.paths {
 		name := strings.Join(c.rest, ".")
 		switch {
+		case c.isAmong(r.globs): // the glob finds every spelling of its own word
 		case len(c.rest) == 1 && s.isAmbiguous(name, serverDeclares):
 			return nil, &Unfit{c.Condition, ambiguous}
 		case len(c.rest) == 1 && c.Kind == Forbid && s.root.required[name]:
@@ -247,7 +267,7 @@ func (a Argument) values() (values []scalar, unfit *Unfit) {
 		if c.Kind == Under {
 			// If any value lies under all the lists so far, one of their prefixes does.
 			prefixes = slices.DeleteFunc(distinct(append(prefixes, c.Prefixes...)), func(prefix string) bool {
-				return slices.ContainsFunc(limits[:i+1], func(o cursor) bool { return o.Kind == Under && !o.matches(prefix) })
+				return slices.ContainsFunc(limits[:i+1], func(o cursor) bool { return o.Kind == Under && !passesAny(o.tests, prefix) })
 			})
 			hasValue = hasValue && len(prefixes) > 0
 		}

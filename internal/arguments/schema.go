@@ -100,7 +100,19 @@ type node struct {
 	isOpen    bool  // it takes such keys
 	isUnclear bool  // it has a keyword twice or in another case, or is over the bound
 
-	schemas, itemSchemas, otherSchemas []jsonrpc.Value
+	isNullable bool
+	isReadOnly bool // its tool is marked so
+
+	schemas, itemSchemas, otherSchemas, descriptions []jsonrpc.Value
+}
+
+// speaksOfCommas reports whether a description has the word "comma", so that the server may split a value.
+func (n *node) speaksOfCommas() bool {
+	return slices.ContainsFunc(n.descriptions, func(description jsonrpc.Value) bool {
+		said, _ := description.Text()
+		words := strings.FieldsFunc(strings.ToLower(said), func(r rune) bool { return r < 'a' || r > 'z' })
+		return slices.Contains(words, "comma") || slices.Contains(words, "commas")
+	})
 }
 
 type field struct {
@@ -133,7 +145,7 @@ type Schema struct {
 }
 
 // ReadSchema reads a tool's definition. A fault shows when a condition needs the schema.
-func ReadSchema(definition jsonrpc.Value) *Schema {
+func ReadSchema(definition jsonrpc.Value, isReadOnly bool) *Schema {
 	// Keys are read with Fields, never with Get, which would take a key that stands twice
 	// or in another case for one that is absent.
 	outer, outerErr := definition.Fields("inputSchema")
@@ -150,6 +162,7 @@ func ReadSchema(definition jsonrpc.Value) *Schema {
 	s.root = r.nodeOf([]jsonrpc.Value{s.object})
 	for ; len(r.queue) > 0; r.queue = r.queue[1:] {
 		r.fill(r.queue[0])
+		r.queue[0].isReadOnly = isReadOnly
 	}
 	s.root.isUnclear = s.root.isUnclear || outerErr != nil || innerErr != nil
 	return s
@@ -218,10 +231,12 @@ func (r *reader) read(n *node, schema jsonrpc.Value, depth int) shape {
 		return shape{}
 	}
 	f, err := schema.Fields("type", "enum", "const", "default", "items", "properties", "required", "additionalProperties",
-		"$ref", "allOf", "anyOf", "oneOf", "description")
+		"$ref", "allOf", "anyOf", "oneOf", "description", "not")
 	typeName, enum, constant, preset, items, properties, required, others := f[0], f[1], f[2], f[3], f[4], f[5], f[6], f[7]
-	ref, allOf, unions := f[8], f[9], f[10:12]
+	ref, allOf, unions, description, not := f[8], f[9], f[10:12], f[12], f[13]
 	n.isUnclear = n.isUnclear || err != nil
+	n.isNullable = n.isNullable || slices.Contains(mcp.Texts(typeName), "null")
+	n.descriptions = appendGiven(n.descriptions, description)
 	n.defaults, n.itemSchemas = appendGiven(n.defaults, preset), appendGiven(n.itemSchemas, items)
 	if others.IsObject() || string(others) == "true" {
 		n.isOpen, n.otherSchemas = true, append(n.otherSchemas, others)
@@ -238,6 +253,9 @@ func (r *reader) read(n *node, schema jsonrpc.Value, depth int) shape {
 		n.required[name] = true
 	}
 	s := shape{types: ownTypes(typeName)}.and(among(enum))
+	if not.IsObject() && len(bytes.TrimSpace(not[1:])) == 1 {
+		s.types = 0 // nothing is "not anything", which is how zod writes a value that is left out
+	}
 	if constant != nil {
 		s = s.and(among(array([]jsonrpc.Value{constant})))
 	}

@@ -15,9 +15,6 @@ import (
 
 // compileText returns the test for one prefix or pattern, or says what makes it unusable.
 func compileText(kind Kind, written string) (test func(value string) bool, fault string) {
-	if kind == Deny && written != "" {
-		return compileDeny(written)
-	}
 	if fault = pathFault(written); fault != "" {
 		return nil, fault
 	}
@@ -133,84 +130,18 @@ func compileLike(pattern string) (test func(value string) bool, fault string) {
 		if isWeb {
 			path = beforeQuery(value)
 		}
+		// A server that puts the value in a URL reads run.sh#.md as run.sh.
+		if cut := beforeQuery(path); cut != path && beforeQuery(pattern) == pattern && !re.MatchString(cut) {
+			return false
+		}
 		return path != "" && re.MatchString(path) && !hasUnsafeRune(value) && !mayLeadUp(path)
 	}, ""
-}
-
-// compileDeny looks for a pattern's words, side by side. Its test takes one of the readingsOf a value.
-func compileDeny(pattern string) (test func(value string) bool, fault string) {
-	words := strings.TrimSuffix(wordsOf(pattern, func(r rune) bool { return r != '*' && !isInWord(r) }), stepUp)
-	if hasBrokenStars(strings.FieldsFunc(pattern, isSeparator)) {
-		return nil, brokenStars
-	}
-	// A ** at either end says nothing, as the words may stand anywhere.
-	if words = strings.TrimPrefix(strings.TrimSuffix(words, "** "), " **"); strings.Trim(words, " *") == "" {
-		return nil, "has no word"
-	}
-	re, err := regexp.Compile(strings.NewReplacer(` \*\*`, `( [^ ]+)*`, `\*`, `[^ ]*`).Replace(regexp.QuoteMeta(words)))
-	if err != nil {
-		return nil, "is too long"
-	}
-	// A step up could part several words, as in .github/x/../workflows.
-	isSeveral := len(strings.Fields(words)) > 1
-	return func(said string) bool { return re.MatchString(said) || isSeveral && strings.HasSuffix(said, stepUp) }, ""
-}
-
-// readingsOf returns a value's words in each way that a server might read it, for the tests of a Deny.
-func readingsOf(value string) []string {
-	readings := []string{value}
-	if strings.ContainsFunc(value, func(r rune) bool { return r == '%' || dropUnseen(r) != r }) {
-		// A URL parser drops a tab before it decodes, so the tab may stand within an escape.
-		readings = append(readings, percentDecode(value), percentDecode(strings.Map(dropUnseen, value)))
-		for _, reading := range readings {
-			readings = append(readings, strings.Map(dropUnseen, reading))
-		}
-	}
-	for i := range readings {
-		readings[i] = wordsOf(readings[i], func(r rune) bool { return !isInWord(r) })
-	}
-	return readings
 }
 
 const brokenStars = "has a ** that is not a whole segment"
 
 func hasBrokenStars(segments []string) bool {
 	return slices.ContainsFunc(segments, func(s string) bool { return s != "**" && strings.Contains(s, "**") })
-}
-
-// dropUnseen drops what a URL parser, a decoder or a file system might.
-func dropUnseen(r rune) rune {
-	if unicode.IsControl(r) || r == utf8.RuneError || r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) {
-		return -1
-	}
-	return r
-}
-
-// stepUp follows the words of a value that has a .. among them.
-const stepUp = ".."
-
-// wordsOf returns a value's words in one case, without trailing dots, each between spaces.
-func wordsOf(value string, isBreak func(rune) bool) string {
-	out, last := append(make([]byte, 0, 128), ' '), ""
-	for word := range strings.FieldsFuncSeq(strings.Map(asHostName, value), isBreak) {
-		if word == stepUp {
-			last = stepUp
-		} else if word = strings.TrimRight(word, "."); word != "" {
-			out = append(append(out, word...), ' ')
-		}
-	}
-	return string(out) + last
-}
-
-// asHostName folds case, and reads full-width letters and dots as a URL parser does in a host.
-func asHostName(r rune) rune {
-	switch {
-	case r == '\u3002' || r == '\uff61':
-		return '.'
-	case '\uff01' <= r && r <= '\uff5e':
-		r += '!' - '\uff01'
-	}
-	return foldRune(r)
 }
 
 // withoutLastSeparator takes the separators off a prefix's end. Of a root, such as /

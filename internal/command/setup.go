@@ -10,7 +10,6 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/disk"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -83,7 +82,10 @@ func (a *App) Resolve(ctx context.Context, c *config.Config, pins *match.Pins) (
 
 // Compile completes a policy with all that a config says of it. It reads no secret.
 func Compile(c *config.Config, policy match.Policy) (filter *match.Filter, err error) {
-	policy.AllowEmpty, policy.Strict, policy.MayMatchNothing, policy.Resolve = c.AllowEmpty, c.Strict, c.MayMatchNothing, disk.Resolve
+	policy.AllowEmpty, policy.Strict, policy.MayMatchNothing = c.AllowEmpty, c.Strict, c.MayMatchNothing
+	if c.Filter.Arguments != nil {
+		policy.Disk = c.Origins().Open
+	}
 	if policy.Rules, err = c.Rules(); err == nil {
 		filter, err = match.Compile(policy)
 	}

@@ -21,7 +21,7 @@ import (
 // argumentsOf lists a tool's arguments by name, each with the conditions that it does not inherit.
 // One with none is free, and is left out if it only holds others or lies in a limited one.
 func argumentsOf(v match.Verdict) (listed []arguments.Argument) {
-	all := arguments.ReadSchema(v.Definition).Arguments(v.Restriction.Conditions()...)
+	all := arguments.ReadSchema(v.Definition, v.ReadOnly).Arguments(v.Restriction.Conditions()...)
 	limits, isHolder := map[string][]*arguments.Condition{}, map[string]bool{}
 	for _, a := range all {
 		limits[a.Name], isHolder[a.Holder] = slices.Concat(limits[a.Name], limits[a.Holder], a.Conditions), true
@@ -51,7 +51,7 @@ func brief(verb string, c *arguments.Condition) string {
 	if c.Kind == arguments.Range {
 		words = verb + " " + strings.Join(values, "..")
 	}
-	if c.Resolve != nil {
+	if c.OnDisk {
 		words += " (on disk)"
 	}
 	if c.Optional {

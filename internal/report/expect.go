@@ -97,7 +97,7 @@ func (v *verification) membersOf(named []match.Verdict) members {
 	if m == nil {
 		m = members{"": slices.Concat(arguments.AddedByClients, v.server.Config.Filter.ExtraArguments)}
 		for _, tool := range named {
-			for _, a := range arguments.ReadSchema(tool.Definition).Arguments() {
+			for _, a := range arguments.ReadSchema(tool.Definition, tool.ReadOnly).Arguments() {
 				m[a.Holder] = append(m[a.Holder], a.Name)
 			}
 		}
