@@ -63,6 +63,7 @@ func TestPinsThatRedactFewerKeysStillMatch(t *testing.T) {
 		{"A", "A"},
 		{database + " and lavender", "[redacted] and [redacted]"},
 		{hook + " and sk-abcdef", "https://h/[redacted] and sk-abcdef"},
+		{hook + " and " + database, "https://h/[redacted] and [redacted]"},
 	} {
 		s, path := newServer(t, "stdio").serve(described(test.stored+", "+aKey)), t.TempDir()+"/pins.json"
 		pin(t, s.with("--pins", path)...).is(t, 0, "Pinned…", "")
@@ -70,5 +71,8 @@ func TestPinsThatRedactFewerKeysStillMatch(t *testing.T) {
 		flags := strings.Fields(fmt.Sprintf("--stdio-env DB=%s --stdio-env HOOK=%s --stdio-env A=sk-abcdef", database, hook))
 		flags = append(s.with(append(flags, "--pins", path)...), "--token", "lavender")
 		judged(t, true, []string{"API_TOKEN=" + aKey}, flags...)
+
+		again := run(t, append([]string{"API_TOKEN=" + aKey, "pin"}, flags...)...)
+		mustNotShow(t, aKey, again.stdout, again.stderr, readFile(t, path))
 	}
 }

@@ -111,7 +111,7 @@ func (r *review) printDrift(drifts []match.Drift) {
 		rules[v.Name] = v.Rule
 	}
 	for _, d := range groupShared(drifts) {
-		printToolDrift(s, d, rules[d.Name])
+		r.printToolDrift(d, rules[d.Name])
 	}
 	summary := summarizeDrift(drifts)
 	s.Line(sheet.Bold, fmt.Sprintf("%d added, %d gone, %d changed", len(summary.Added), len(summary.Gone), len(summary.Changed)))
@@ -120,7 +120,8 @@ func (r *review) printDrift(drifts []match.Drift) {
 	}
 }
 
-func printToolDrift(s *sheet.Sheet, d match.Drift, rule string) {
+func (r *review) printToolDrift(d match.Drift, rule string) {
+	s := r.report
 	kind := "changed"
 	if d.Added {
 		kind = "added"
@@ -140,7 +141,8 @@ func printToolDrift(s *sheet.Sheet, d match.Drift, rule string) {
 		}
 		s.Line(sheet.Plain, "  "+text.Escape(cmp.Or(change.Path, "(every definition under this name)")))
 		if change.Old != "" {
-			s.Line(sheet.Red, "    - "+text.Escape(change.Old))
+			// A stored pin may hold a key, such as an inherited one.
+			s.Line(sheet.Red, "    - "+text.Escape(r.Secrets.RedactKeys(change.Old)))
 		}
 		if change.New != "" {
 			s.Line(sheet.Green, "    + "+text.Escape(change.New))

@@ -103,14 +103,17 @@ func isSetting(name, value string) bool {
 }
 
 var (
-	labelEnd = text.Pattern(`([\w-]+)["']?(?:\s*[=:]\s*|[ /])["']?`)
-	scheme   = text.Pattern(`^(Bearer|Basic) `)
-	valueEnd = text.Pattern(`[\s&;,/"']|$`)
-	userInfo = text.Pattern(`://([^/@:\s]*:)?([^/@\s]+)@`)
-	wordRun  = text.Pattern(`[\w+-]{8,}`)
+	labelEnd  = text.Pattern(`([\w-]+)["']?(?:\s*[=:]\s*|[ /])["']?`)
+	valueEnd  = text.Pattern(`[\s&;,/"']|$`)
+	userInfo  = text.Pattern(`://([^/@:\s]*:)?([^/@\s]+)@`)
+	basicAuth = text.Pattern(`(?i)authorization\W+basic ([\w+/=]+)`)
+	wordRun   = text.Pattern(`[\w+-]{8,}`)
 	// A commit or an image's digest looks random, and is public.
 	digest = text.Pattern(`([@#]|sha\d+:)[\da-f]{7,}\b`)
 )
+
+// Stored pins have one [redacted] for all of such a NAME=value, as for a connection string.
+var pinnedWhole = text.Pattern(`(?i)(key|token|secret|password)[= ][^-$ ]|://[^/@ ]*:[^/@$ ]+@`)
 
 // findings are what a text may hold.
 type findings struct {
@@ -141,13 +144,16 @@ func search(label, text string) (f findings) {
 	inPath := isPath(text) || isPath(joined)
 	for _, at := range labelEnd().FindAllStringSubmatchIndex(text, -1) {
 		if name := text[at[2]:at[3]]; NamesKey(name) {
-			rest := scheme().ReplaceAllString(text[at[1]:], "")
+			rest := strings.TrimPrefix(text[at[1]:], "Bearer ")
 			value := rest[:valueEnd().FindStringIndex(rest)[0]]
 			// A step of a path, as in /oauth/authorize, is a key only if it looks random.
 			isStep := text[at[1]-1] == '/'
 			isFlag := strings.HasPrefix(value, "--")
 			f.suspect(value, isStep || isFlag || isSetting(name, value) || isPath(rest))
 		}
+	}
+	for _, found := range basicAuth().FindAllStringSubmatch(text, -1) {
+		f.keys = append(f.keys, found[1])
 	}
 	for _, found := range userInfo().FindAllStringSubmatch(text, -1) {
 		isUser := found[1] == "" && isPlain(found[2])

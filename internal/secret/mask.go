@@ -23,12 +23,12 @@ type Masks []Mask
 func (s *Set) Masks() Masks {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Masks{newMask(s.keys, s.found, s.inherited), newMask(s.keys, s.found), newMask(s.keys), newMask(s.settings)}
+	return Masks{newMask(slices.Concat(s.keys, s.moreKeys)), newMask(s.keys), newMask(s.settings)}
 }
 
-func newMask(lists ...[]string) Mask {
+func newMask(values []string) Mask {
 	var spellings []string
-	for _, value := range slices.Concat(lists...) {
+	for _, value := range values {
 		spellings = append(spellings, encodings(value)...)
 	}
 	// The earliest pair wins, and "Bearer token" must go whole.

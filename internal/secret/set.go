@@ -21,12 +21,10 @@ type Set struct {
 	unprinted []string // kept out of messages
 	unstored  []string // kept out of a pins file
 
-	// Only what the user configured is in these, since pins are compared by them. They
-	// are apart because a stored pin may have the first ones redacted, and not the later.
-	keys      []string
-	found     []string // the keys in arguments and URLs, and whole variables that hold one
-	inherited []string
-	settings  []string // keys and plain words alike
+	// Only the user's own values are in these, since pins are compared by them.
+	keys     []string
+	moreKeys []string // those that a stored pin may hold as they are, such as inherited ones
+	settings []string // keys and plain words alike
 }
 
 // Add hides a value that someone else chose, such as an OAuth token. It is never
@@ -72,7 +70,10 @@ func (s *Set) AddURL(u *url.URL) {
 // AddVariable hides the value of a child's variable if it holds a key.
 func (s *Set) AddVariable(name, value string) {
 	if IsKey(name, value) {
-		s.note(value, &s.unprinted, &s.unstored, &s.found, &s.settings)
+		s.note(value, &s.unprinted)
+	}
+	if pinnedWhole().MatchString(name + "=" + value) {
+		s.note(value, &s.unstored, &s.keys, &s.settings)
 	}
 	s.Scan(name, value)
 }
@@ -85,7 +86,7 @@ func (s *Set) Inherit(environ []string) {
 	for _, pair := range environ {
 		name, value, _ := strings.Cut(pair, "=")
 		if len(value) >= minInheritedLength && NamesKey(name) && !isPath(value) && !isPlain(value) {
-			s.note(value, &s.unprinted, &s.unstored, &s.inherited)
+			s.note(value, &s.unprinted, &s.unstored, &s.moreKeys)
 		}
 	}
 }
@@ -97,7 +98,7 @@ func (s *Set) Scan(label, text string) {
 		s.note(suspect, &s.unstored, &s.keys)
 	}
 	for _, key := range f.keys {
-		s.note(key, &s.unprinted, &s.unstored, &s.found)
+		s.note(key, &s.unprinted, &s.unstored, &s.moreKeys)
 	}
 }
 

@@ -24,9 +24,16 @@ async function install(t, name) {
   return { scratch, project, config, env: { PATH, HOME: bin, GIT_CONFIG_NOSYSTEM: '1' } };
 }
 
+/** A recipe names its pins, so it runs only once they are there. */
+async function pin({ config, env }) {
+  const { code, stderr } = await outcomeOf(relay, ['pin', '--config', config], { env });
+  assert.equal(code, 0, stderr);
+}
+
 /** Starts the recipe, or with `bare` its server under no rules. */
 async function start(t, { config, env }, { bare } = {}) {
   if (bare) await writeFile(config, JSON.stringify({ upstream: (await readConfig(config)).upstream }));
+  else await pin({ config, env });
   const { client } = await connect(t, ['--config', config], { env, capabilities: {} });
   const call = (name, args) => client.callTool({ name, arguments: args });
   async function assertStopped(name, args) {
@@ -48,6 +55,10 @@ test('every example fits config/schema.json', async () => {
 for (const name of ['files', 'git', 'browser']) {
   test(`${name}.json passes check --strict on its real server`, async (t) => {
     const { config, env } = await install(t, name);
+    const unpinned = await outcomeOf(relay, ['check', '--config', config], { env });
+    assert.equal(unpinned.code, 2, unpinned.stderr);
+    assert.ok(unpinned.stderr.includes(`${name}.pins.json`), unpinned.stderr);
+    await pin({ config, env });
     const { code, stdout, stderr } = await outcomeOf(relay, ['check', '--strict', '--json', '--config', config], { env });
     assert.equal(code, 0, stdout + stderr);
     assert.deepEqual(JSON.parse(stdout), { passed: (await readConfig(config)).tests.length, failures: [], untested: [] });
@@ -55,8 +66,10 @@ for (const name of ['files', 'git', 'browser']) {
 }
 
 // GitHub's server is not among the suite's, so the demo stands in and lacks every tool.
-test('github.json loads', async () => {
-  const args = ['check', '--json', '--config', join(examples, 'github.json'), '--', relay, 'proxy', '--demo'];
+test('github.json loads', async (t) => {
+  const { config } = await install(t, 'github');
+  await outcomeOf(relay, ['pin', '--demo', '--pins', join(dirname(config), 'github.pins.json')]);
+  const args = ['check', '--json', '--config', config, '--', relay, 'proxy', '--demo'];
   const { code, stdout, stderr } = await outcomeOf(relay, args);
   assert.equal(code, 3, stderr);
   assert.ok(JSON.parse(stdout).failures.some(({ kind, tool }) => kind === 'test' && tool === 'push_files'), stdout);
@@ -78,8 +91,8 @@ async function filesProject(t) {
 
 test('files.json reads no secret, and changes nothing outside docs/', async (t) => {
   const { at, scratch, ...place } = await filesProject(t);
-  const before = await snapshot(scratch);
   const { client, assertStopped } = await start(t, place);
+  const before = await snapshot(scratch);
   const edits = [{ oldText: 'KEY', newText: 'key' }];
   const spelled = (paths) => paths.flatMap((path) => [path, at(path)]);
 
@@ -122,8 +135,8 @@ test("files.json holds for a link's name in another Unicode form", async (t) => 
 
 test('files.json lets ordinary work through', async (t) => {
   const { at, project, ...place } = await filesProject(t);
-  const want = await snapshot(project);
   const { call } = await start(t, place);
+  const want = await snapshot(project);
   assert.match(textOf(await call('list_directory', { path: project })), /src/);
   assert.equal(textOf(await call('read_text_file', { path: at('src/main.js') })), 'text');
   textOf(await call('create_directory', { path: at('docs/guide') }));
