@@ -80,7 +80,15 @@ func parseArgumentFlag(kind, written string) (each []argumentFlag, ok bool) {
 	case "arg-under":
 		given.values = []string{value}
 	case "deny-arg":
-		given.values = splitOutside(`\{([^{}]|\{[^{}]*\})*\}|\[[^]]*\]`, value)
+		// Nested braces run to the last one: a pattern is split again at the commas that it holds.
+		const braces = `\{[^{}]*\}|\{.*\}`
+		// Brackets may hold a class, as in [a,b].txt, or a list, as in [main,master].
+		given.values = splitOutside(braces, value)
+		for _, withClass := range splitOutside(braces+`|\[[^]]*\]`, value) {
+			if !slices.Contains(given.values, withClass) {
+				given.values = append(given.values, withClass)
+			}
+		}
 	case "arg-range":
 		least, greatest, _ := strings.Cut(value, "..")
 		given.values = []string{strings.TrimSpace(least), strings.TrimSpace(greatest)}

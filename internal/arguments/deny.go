@@ -19,6 +19,7 @@ type denial struct {
 	atFolders       []*regexp.Regexp // for a path that ends at a pattern's folder
 	hasPhrase       bool             // a step up could part its words, as in .github/x/../workflows
 	exceptions      []string         // the names that a ! excuses
+	fault           error            // why a pattern could not be compiled
 }
 
 const maxAlternatives = 1000
@@ -28,14 +29,15 @@ func (c *Condition) compileDeny() error {
 	var spellings []string
 	for _, written := range c.Patterns {
 		choices := alternatives(written)
+		isBackup := strings.Contains(written, "*") && strings.ContainsAny(lastName(written), "~#") // as *~ is
 		switch {
 		case written == "":
 			return faultIn(written, "is empty")
 		case hasBrokenStars(strings.FieldsFunc(written, func(r rune) bool { return strings.ContainsRune(`/\{},|`, r) })):
 			return faultIn(written, brokenStars)
-		case strings.Trim(strings.Join(wordsOf(written, "*"), ""), "*.") == "":
+		case phraseOf(written) == nil && !isBackup:
 			return faultIn(written, "has no word")
-		case len(choices) > maxAlternatives:
+		case len(choices) > maxAlternatives+len(written):
 			return faultIn(written, "has over 1,000 alternatives")
 		}
 		spellings = append(spellings, choices...)
@@ -43,29 +45,27 @@ func (c *Condition) compileDeny() error {
 	// The pattern as a whole is a phrase too, whatever its alternatives are.
 	all := distinct(slices.Concat(spellings, c.Patterns, c.resolved(spellings)))
 	c.denial = new(denial)
-	var negated []string
 	for _, pattern := range all {
-		if strings.HasPrefix(pattern, "!") {
-			negated = append(negated, pattern)
-		} else if !c.denial.add(pattern) {
-			return faultIn(pattern, "is too long")
+		if !strings.HasPrefix(pattern, "!") {
+			c.denial.add(pattern)
 		}
 	}
-	for _, pattern := range negated {
-		switch name := pattern[1:]; {
-		case !slices.Contains(spellings, pattern):
+	for _, pattern := range distinct(spellings) {
+		switch name, isNegated := strings.CutPrefix(pattern, "!"); {
+		case !isNegated:
 		case !strings.ContainsAny(name, "/*?[") && c.denial.refuses(name, false):
 			c.denial.exceptions = append(c.denial.exceptions, name)
 		default:
 			c.FailedExceptions = append(c.FailedExceptions, pattern)
 		}
 	}
-	for _, pattern := range negated {
-		if !c.denial.add(pattern) {
-			return faultIn(pattern, "is too long")
+	// Wherever it excuses nothing, a pattern with a ! is a plain one.
+	for _, pattern := range all {
+		if strings.HasPrefix(pattern, "!") {
+			c.denial.add(pattern)
 		}
 	}
-	return nil
+	return c.denial.fault
 }
 
 const classSource = `\[[!^]?\]?(\[:\w+:\]|[^]/])*\]`
@@ -83,14 +83,14 @@ var (
 )
 
 // alternatives expands {a,b}, and splits a pattern at each comma, and at each | with no space beside
-// it. It stops once it has more than maxAlternatives.
-func alternatives(pattern string) (all []string) {
-	visible := strings.Join(strings.FieldsFunc(strings.ReplaceAll(pattern, `\`, "/"), text.Invisible), "")
+// it. It stops once braces have added more than maxAlternatives.
+func alternatives(written string) (all []string) {
+	visible := strings.Join(strings.FieldsFunc(strings.ReplaceAll(written, `\`, "/"), text.Invisible), "")
 	var expand func(pattern string)
 	expand = func(pattern string) {
 		if at := braces().FindStringIndex(pattern); at != nil {
 			for choice := range strings.SplitSeq(pattern[at[0]+1:at[1]-1], ",") {
-				if len(all) <= maxAlternatives {
+				if len(all) <= maxAlternatives+len(written) {
 					expand(pattern[:at[0]] + choice + pattern[at[1]:])
 				}
 			}
@@ -101,32 +101,39 @@ func alternatives(pattern string) (all []string) {
 			all = append(all, strings.TrimSpace(choice))
 		}
 	}
-	expand(class().ReplaceAllStringFunc(visible, inClass))
+	visible = class().ReplaceAllStringFunc(visible, inClass)
+	// The space in *.{env, pem} is not meant, and the one in rm{ -r, -f} is.
+	for _, pattern := range distinct([]string{visible, strings.ReplaceAll(visible, ", ", ",")}) {
+		expand(pattern)
+	}
 	return all
 }
 
-// add compiles one alternative, and reports whether it could.
-func (d *denial) add(pattern string) (ok bool) {
-	ok = true
+// add compiles one alternative.
+func (d *denial) add(pattern string) {
 	compile := func(list *[]*regexp.Regexp, flags string, segments []string, end string) {
 		if len(segments) > 0 {
 			re, err := regexp.Compile(flags + globSource(segments) + end)
-			*list, ok = append(*list, re), ok && err == nil
+			if err != nil {
+				d.fault = faultIn(pattern, "is too long")
+				return
+			}
+			*list = append(*list, re)
 		}
 	}
 	const anyCase, segmentEnd = "(?i)", `[. ]*/` // Windows drops dots and spaces from the end of a name
 	pattern = spellOut(pattern)
-	words := slices.DeleteFunc(wordsOf(pattern, "*"), isStepUp)
+	words := phraseOf(pattern)
 	compile(&d.onWords, "", words, "/")
-	d.hasPhrase = d.hasPhrase || len(withoutOuterStars(words)) > 1
 
 	segments := segmentsOf(pattern, func(r rune) bool { return r == '/' })
 	compile(&d.onPath, anyCase, segments, segmentEnd)
+	d.hasPhrase = d.hasPhrase || isSeveral(words) || isSeveral(segments)
 	if strings.ContainsAny(pattern, "?[") {
 		compile(&d.onWords, anyCase, segments, "/")
 	}
 	if len(segments) == 0 || pattern[0] == '/' || strings.HasSuffix(segments[0], ":") {
-		return ok // it is not relative
+		return // it is not relative
 	}
 	if segments[0] == "**" {
 		segments = segments[1:]
@@ -134,12 +141,20 @@ func (d *denial) add(pattern string) (ok bool) {
 	for i := 1; i < len(segments) && strings.Trim(segments[i-1], "*") != ""; i++ {
 		compile(&d.atFolders, anyCase, segments[:i], segmentEnd+"$")
 	}
-	return ok
 }
 
-// withoutOuterStars drops a ** at either end, which says nothing, as the words may stand anywhere.
-func withoutOuterStars(words []string) []string {
-	return strings.Fields(strings.TrimPrefix(strings.TrimSuffix(strings.Join(words, " "), " **"), "** "))
+// phraseOf returns a pattern's words, or nil if they are only stars, which any value would meet.
+func phraseOf(pattern string) []string {
+	words := slices.DeleteFunc(wordsOf(pattern, "*"), isStepUp)
+	if strings.Trim(strings.Join(words, ""), "*") == "" {
+		return nil
+	}
+	return words
+}
+
+// isSeveral does not count a ** at either end, which says nothing, as the parts may stand anywhere.
+func isSeveral(parts []string) bool {
+	return strings.Contains(strings.TrimPrefix(strings.TrimSuffix(strings.Join(parts, "/"), "/**"), "**/"), "/")
 }
 
 // accentedSource is a letter with combining accents, or a Korean syllable in its parts.
@@ -198,6 +213,9 @@ func classRegex(class string) string {
 	}
 	if _, err := regexp.Compile(source); err != nil {
 		return regexp.QuoteMeta(class)
+	}
+	if utf8.RuneCountInString(class) < len(class) {
+		return `(` + source + `|` + someLetter + `)`
 	}
 	return source
 }

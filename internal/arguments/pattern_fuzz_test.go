@@ -57,7 +57,7 @@ func FuzzLike(f *testing.F) {
 	for _, pattern := range []string{
 		"*@acme.example", "PROJ-*", "https://*.acme.example/**", "http://localhost:*/**", "docs/**/*.md", "**/a", "/**", "**",
 	} {
-		for _, filling := range []string{"", "a", "80", "a.b", "x/y", "..", "a/../..", "%2e%2e", "x@y", "x?y", "x#", `a\b`, "a,b", "\t"} {
+		for _, filling := range []string{"", "a", "80", "a.b", "x/y", "..", "a/../..", "%2e%2e", "x@y", "x?y", "x#", "x.sh#", "x.md?", `a\b`, "a,b", "\t"} {
 			f.Add(pattern, filling)
 		}
 	}
@@ -83,6 +83,9 @@ func checkLike(t *testing.T, pattern, value string, passes bool) {
 		compared = value[:end]
 	}
 	matches := segmentsMatch(strings.Split(pattern, "/"), strings.Split(compared, "/"), isWordRune)
+	if end := strings.IndexAny(compared, "?#"); end >= 0 && !strings.ContainsAny(pattern, "?#") {
+		matches = matches && segmentsMatch(strings.Split(pattern, "/"), strings.Split(compared[:end], "/"), isWordRune)
+	}
 	isPlain := compared != "" && !strings.Contains(pattern, ":*") && !strings.Contains("/"+compared, "/.") &&
 		!strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' || r == '%' || r == '\\' })
 	if passes && !matches || !passes && matches && isPlain {
@@ -132,28 +135,64 @@ func naivelyMentions(pattern, value string) bool {
 	return segmentsMatch(anywhere, naiveWords(value, false), isWordRune)
 }
 
-// FuzzDeny checks that no way of reading a value that passes shows the pattern's words, and
-// that a plain value is refused only for them.
+// naivelyIgnores reports whether a pattern's segments match some of a path's, side by side.
+func naivelyIgnores(pattern, value string) bool {
+	names := func(text string) []string {
+		return slices.DeleteFunc(strings.Split(strings.ToLower(withSlashes(text)), "/"), func(name string) bool {
+			return name == "" || name == "." || name == ".."
+		})
+	}
+	var match func(pattern, value []string) bool
+	match = func(pattern, value []string) bool {
+		switch {
+		case len(pattern) == 0:
+			return true
+		case pattern[0] == "**":
+			return match(pattern[1:], value) || len(value) > 0 && match(pattern, value[1:])
+		case len(value) == 0:
+			return false
+		}
+		ok, _ := path.Match(pattern[0], value[0])
+		return ok && match(pattern[1:], value[1:])
+	}
+	return match(append([]string{"**"}, names(pattern)...), names(value))
+}
+
+func isPlainText(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '%' })
+}
+
+// FuzzDeny checks that no way of reading a value that passes shows the pattern's words or
+// matches it as a path, and that a plain value is refused only for one of those.
 func FuzzDeny(f *testing.F) {
-	for _, pattern := range []string{".env*", "main", ".github/workflows", "*.pem", "a/**/b", "**/.git/**"} {
+	for _, pattern := range []string{".env*", "main", ".github/workflows", "*.pem", "a/**/b", "**/.git/**", "id_?sa", "*.{env,pem}", "[a-k].p[!x]m", "*~"} {
 		for _, value := range []string{
 			"src/.env", `a\.ENV.`, "%2eenv", "%2\teenv", ".e%09nv", "ma\nin", "x\x00main", "maintenance", "k.pem::$DATA",
-			".github/x/../workflows", ".github/./workflows", "a/x/y/b", "file:///.git/x",
+			".github/x/../workflows", ".github/./workflows", "a/x/y/b", "file:///.git/x", "id_rsa", "my k.pem~",
 		} {
 			f.Add(pattern, value)
 		}
 	}
 	f.Fuzz(func(t *testing.T, pattern, value string) {
-		test, fault := compileText(Deny, pattern)
-		if fault != "" || !isSmall(pattern, value) {
+		c := Condition{Kind: Deny, Name: "path", Patterns: []string{pattern}}
+		if !isSmall(pattern, value) || c.Compile() != nil {
 			return
 		}
-		if slices.ContainsFunc(readingsOf(value), test) {
-			isPlain := !strings.Contains(value, "..") &&
-				!strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' || r == '%' })
-			if isPlain && !naivelyMentions(pattern, value) {
+		isPlain := isPlainText(pattern + value)
+		if c.denial.refuses(value, false) {
+			// The naive matchers know of no alternatives, classes or names that Windows trims.
+			isSimple := !strings.ContainsAny(pattern, "?[,|") && pattern == strings.TrimSpace(pattern) &&
+				!strings.Contains(value, "..") && !strings.Contains(withSlashes(value)+"/", "./") && !strings.Contains(withSlashes(value)+"/", " /")
+			if isPlain && isSimple && !naivelyMentions(pattern, value) && !naivelyIgnores(pattern, value) {
 				t.Fatalf("%q is refused, and does not mention %q", value, pattern)
 			}
+			return
+		}
+		// git is the oracle for classes, which path.Match reads in another way.
+		if isPlain && !strings.Contains(pattern, "[") && naivelyIgnores(pattern, value) {
+			t.Fatalf("%q passes %q, and matches it as a path", value, pattern)
+		}
+		if strings.Trim(strings.Join(naiveWords(pattern, true), ""), "*") == "" {
 			return
 		}
 		joined := strings.Join(strings.FieldsFunc(value, unicode.IsControl), "")
