@@ -10,7 +10,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/disk"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
@@ -31,7 +30,7 @@ func filled(args ...string) (match.Rules, error) {
 	if err != nil {
 		return rules, err
 	}
-	_, err = match.Compile(match.Policy{Rules: rules, Resolve: disk.Resolve})
+	_, err = match.Compile(match.Policy{Rules: rules})
 	return rules, err
 }
 

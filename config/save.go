@@ -51,7 +51,7 @@ func (c *Config) References() (References, error) {
 		words[i] = r.unfilled("the command", words[i])
 	}
 	r.noteIf(secret.InArgs(words), "an argument")
-	_, err := (&Config{Filter: match.Rules{Arguments: c.Filter.Arguments}, dir: c.dir}).compileUnfilled(&r.Variables)
+	_, err := (&Config{Filter: match.Rules{Arguments: c.Filter.Arguments, Resources: c.Filter.Resources}, dir: c.dir}).compileUnfilled(&r.Variables)
 
 	named := slices.DeleteFunc(r.Variables, func(name string) bool { return name == "" })
 	slices.Sort(r.Literals)

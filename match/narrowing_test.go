@@ -22,8 +22,8 @@ func TestALimitIsAnEnumOnlyWhereThatIsSound(t *testing.T) {
 		{under, `{"enum":["d/1","e","d/2"]}`, `{"enum":["d/1","d/2"],"description":"Must ` + below + `"}`},
 		{under, `{"type":"array","items":{"enum":["d","e"]}}`, `{"type":"array","items":{"enum":["d"]},"description":"Each must ` + below + `"}`},
 		{`"deny":{"x":["b"]}`, `{"enum":["a","b"]}`, `{"enum":["a"],"description":"Must not mention \"b\"."}`},
-		{`"range":{"*x":[1,2]}`, `{"enum":[1,3]}`, `{"enum":[1,3],"description":"Must be a number from 1 to 2."}`},
-		{`"allow":{"*x":["a"]}`, `{"type":"string"}`, `{"type":"string","enum":["a"]}`},
+		{`"range":{"*x":[1,2]},"optional":["*x"]`, `{"enum":[1,3]}`, `{"enum":[1,3],"description":"Must be a number from 1 to 2."}`},
+		{`"allow":{"*x":["a"]},"optional":["*x"]`, `{"type":"string"}`, `{"type":"string","enum":["a"]}`},
 		{`"under":{"*p":["d"]}`, `{"properties":{"p":{}}}`, `{"properties":{"p":{}},"description":"\"x.p\" must ` + below + `"}`},
 		{`"forbid":["x.p"]`, `{"type":"object"}`, `{"type":"object","description":"\"x.p\" must be left out."}`},
 	} {

@@ -140,7 +140,7 @@ func TestBothBuildsFollowLinksInALinkedProject(t *testing.T) {
 		c.ask(request(1, "tools/list"), result(1, "…"+dir+"/real/docs…"+dir+"/link/docs…"))
 		for _, docs := range []string{dir + "/real/docs/", dir + "/link/docs/"} {
 			c.ask(callWith(2, "write", pathArgument(docs+"new/a.md")), ran(2, "write"))
-			for _, path := range []string{docs + "out/a.md", docs + "b.md", docs + "a.md/x", "docs/a.md"} {
+			for _, path := range []string{docs + "out/a.md", docs + "b.md", dir + "/link/docs/a.md/x", "docs/a.md"} {
 				c.ask(callWith(3, "write", pathArgument(path)), refusal(3, "path…symlinks"))
 			}
 		}

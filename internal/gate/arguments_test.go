@@ -310,10 +310,15 @@ func TestSeparatorsAtAPrefixsEnd(t *testing.T) {
 	checkCalls(t, g, "t", asX(list{`"docs/a"`, `"file:///a"`}), asX(list{`"docs2"`, `"file://host/a"`}))
 }
 
-func TestAValueThatNamesAnotherArgumentIsPointedOut(t *testing.T) {
-	g := narrowed(t, everyTool(`"allow":{"owner":["a","repo=b"]}`), tool("t", `"owner":{},"repo":{}`))
-	if got := fmt.Sprint(g.catalog.report.Warnings); !strings.Contains(got, `to restrict "repo", repeat the flag`) {
-		t.Errorf("got %s", got)
+func TestAValueThatNamesAnotherArgumentIsAMistake(t *testing.T) {
+	for rule, isMistake := range map[string]bool{
+		`"allow":{"owner":["a","repo=b"]}`: true, `"like":{"owner":["a*","repo?=b"]}`: true, `"deny":{"owner":["a","repo=b"]}`: true,
+		`"allow":{"owner":["a","team=b"]}`: false, `"allow":{"owner":["repo=b"]}`: false,
+	} {
+		err := narrowed(t, everyTool(rule), tool("t", `"owner":{},"repo":{}`)).catalog.report.Err
+		if strings.Contains(fmt.Sprint(err), `to restrict "repo", repeat the flag`) != isMistake {
+			t.Errorf("%s: got %v", rule, err)
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
@@ -79,12 +80,12 @@ func TestWhatANameReaches(t *testing.T) {
 			mayPath, `"f":{"properties":{"p":{"default":""}},"required":["p"]}`, list{`{"f":{"p":"a"}}`}, list{`{"f":{"p":[]}}`, `{"f":{"p":""}}`},
 		},
 		"JSON in a string": {
-			glob, `"path":` + text + `,"body":` + text + `,"y":{},"f":` + arrayOf(text),
+			glob, `"a_path":` + text + `,"body":` + text + `,"y":{},"f":` + arrayOf(text),
 			list{`{"body":"{\"path\":\"e\"}"}`, `{"y":"[a"}`, `{"y":""}`, `{"y":{"z":"[]"}}`},
 			list{`{"y":"{\"path\":\"e\"}"}`, `{"f":" \n[1] "}`, `{"y":"\u005b}"}`},
 		},
 		"JSON that no rule looks into": {optional, `"x":{},"y":{}`, list{`{"y":"{}"}`}, list{`{"x":"[\"a\"]"}`}},
-		"depth under a glob":           {glob, `"path":{},"y":{}`, list{nested(64)}, list{nested(65)}},
+		"depth under a glob":           {glob, `"a_path":{},"y":{}`, list{nested(64)}, list{nested(65)}},
 		"depth under a path":           {mayPath, files + `,"y":{}`, list{nested(64)}, list{nested(65)}},
 		"depth under a plain name":     {optional, `"x":{},"y":{}`, list{nested(200)}, nil},
 		"keys that clients add": {
@@ -118,7 +119,7 @@ func TestWhatANameReaches(t *testing.T) {
 
 func TestRulesStillApplyToExtraArguments(t *testing.T) {
 	const filter = `{"extraArguments":["trace_id"],"arguments":[{"tools":["*"],"allow":{"*id":["a"]}}]}`
-	checkCalls(t, narrowed(t, filter, tool("t", `"id":{}`)), "t", list{`{"trace_id":"a"}`}, list{`{"trace_id":"b"}`, `{"span_id":"a"}`})
+	checkCalls(t, narrowed(t, filter, tool("t", `"team_id":{}`)), "t", list{`{"trace_id":"a"}`}, list{`{"trace_id":"b"}`, `{"span_id":"a"}`})
 }
 
 func TestAGlobDoesNotExcuseADefaultThatANameRefuses(t *testing.T) {
@@ -164,7 +165,7 @@ func TestPatterns(t *testing.T) {
 			"deny", ".github/workflows", list{".github/CODEOWNERS"},
 			list{".github//workflows/ci.yml", ".github/./workflows", ".github/x/../workflows"},
 		},
-		{"deny", "**/a/**/b/**", list{"b/a"}, list{"a/b", "x/a/y/z/b"}},
+		{"deny", "**/a/**/b/**", list{"b/a/c"}, list{"b/a", "a/b", "x/a/y/z/b"}},
 		{"deny", `C:\secret`, list{`D:\secret`}, list{"c:/SECRET/a"}},
 	} {
 		rule := `"` + test.kind + `":{"x":[` + quoted(list{test.pattern})[0] + `]}`
@@ -174,18 +175,21 @@ func TestPatterns(t *testing.T) {
 
 func TestOnDiskJudgesBothSpellings(t *testing.T) {
 	links := strings.NewReplacer("/link/out", "/etc", "/link/alias", "/real/.env", "/link", "/real", "/in", "/real")
-	resolve := func(path string) (string, error) {
+	lookup := func(path string, _ bool) ([]string, error) {
 		if !strings.HasPrefix(path, "/") || strings.HasSuffix(path, "loop") {
-			return "", errors.New("no such path")
+			return nil, errors.New("no such path")
 		}
-		return links.Replace(path), nil
+		if lead := links.Replace(path); lead != path {
+			return []string{lead}, nil
+		}
+		return nil, nil
 	}
 	for rule, test := range map[string]struct{ pass, refuse list }{
 		`"under":{"x":["/link"]}`:   {list{"/link/a", "/real/a"}, list{"/link/out/a", "/in/a", "/link/loop"}},
 		`"like":{"x":["/link/**"]}`: {list{"/link/a", "/real/a"}, list{"/link/out/a", "/in/a", "/link/loop"}},
-		`"deny":{"x":[".env"]}`:     {list{"/link/a"}, list{"/link/alias", "/.env", "a", "/a/../b", "/loop"}},
+		`"deny":{"x":[".env"]}`:     {list{"/link/a", "/a/../b"}, list{"/link/alias", "/.env", "a", "/link/../b", "/loop"}},
 	} {
-		policy := match.Policy{Resolve: resolve}
+		policy := match.Policy{Disk: func() arguments.Lookup { return lookup }}
 		if err := json.Unmarshal([]byte(everyTool(rule+`,"onDisk":true`)), &policy.Rules); err != nil {
 			t.Fatal(err)
 		}
@@ -205,12 +209,12 @@ func TestARefusalNamesThePlace(t *testing.T) {
 		`,"events":` + arrayOf(objectOf(`"id":{}`)) + `,"o":{"default":{"id":["b"]}}`
 	const events, x = `"allow":{"events.id":["a"]}`, `"allow":{"x":["a"]}`
 	for _, test := range []struct{ rule, call, argument, says string }{
-		{events, `{"events":[{"id":"a"},{"id":"b"}]}`, "events[1].id", `"events[1].id" is required, and must be one of ["a"]`},
+		{events, `{"events":[{"id":"a"},{"id":"b"}]}`, "events[1].id", `"events[1].id" must be one of ["a"]`},
 		{events, `{"events":[7]}`, "events", `"events[0]" must be an object whose "id" must be one of ["a"]`},
 		{x, `{"x":["a","b"]}`, "x", `"x[1]" must be one of ["a"]`},
 		{x, `{"x":[]}`, "x", `"x" is required, and must be a list that is not empty, with each element one of ["a"]`},
-		{x, `{"x":"[]"}`, "x", `"x" is required, and must be a list that is not empty, with each element one of ["a"]`},
-		{`"allow":{"n":["7"]}`, `{"n":"7"}`, "n", `"n" is required, and must be one of [7], as a number`},
+		{x, `{"x":"[]"}`, "x", `"x" must be a list that is not empty, with each element one of ["a"]`},
+		{`"allow":{"n":["7"]}`, `{"n":"7"}`, "n", `"n" must be one of [7], as a number`},
 		{`"range":{"n":[1,5]},"optional":["n"]`, `{"n":6}`, "n", `"n" must be left out, or be a number from 1 to 5`},
 		{`"like":{"s*":["a*"]}`, `{"s":7}`, "s", `"s" must be a string, and match "a*", where * stands only for letters, digits, _, - and .`},
 		{`"deny":{"s":["a"]}`, `{"s":"a"}`, "s", `"s" must not mention "a"`},

@@ -215,6 +215,13 @@ func referencePasses(demands []demand, server schema, removed list, call map[str
 		if d.isGlob() && !d.holdsEverywhere(root, removed, true) || !d.isGlob() && !d.holdsAlong(root, steps, true) {
 			return false
 		}
+		// A glob requires its own word, unless that can have no value.
+		word := demand{d.kind, strings.Trim(d.name, "*"), d.isOptional, d.allowed}
+		_, isDeclared := server.Properties[word.name]
+		needsWord := d.isGlob() && word.isRequired() && isDeclared && !slices.Contains(removed, word.name)
+		if needsWord && !word.holdsAlong(root, list{word.name}, true) {
+			return false
+		}
 		_, isStrict := server.Properties[steps[0]]
 		isStrict = isStrict && server.declares(steps)
 		for key := range server.Properties {
