@@ -89,7 +89,8 @@ Rules on arguments (they repeat; each narrows the schema and refuses the rest):
   --allow-arg [GLOB:]NAME=A,B     The argument is one of these values
   --arg-under [GLOB:]NAME=PREFIX  It is this path, URL or branch, or lies below
   --arg-like [GLOB:]NAME=A,B      It matches one of these, as in *@acme.example
-  --deny-arg [GLOB:]NAME=A,B      It mentions none of these, as in .env*
+  --deny-arg [GLOB:]NAME=A,B      It mentions none of these, written as in
+                                  .gitignore: .env*,!.env.example,*.{key,pem}
   --arg-range [GLOB:]NAME=1..5    It is a number in this range
   --forbid-arg [GLOB:]NAME        It is absent
   --allow-resource PREFIX         Any of these rules closes resources/read, but
@@ -97,5 +98,7 @@ Rules on arguments (they repeat; each narrows the schema and refuses the rest):
   GLOB picks the tools; without it, all. NAME is an argument, a path such as
   files.path, a glob such as *path* for keys at any depth, or a list of those.
   With NAME? a call may leave it out. A tool that lacks NAME is hidden, unless
-  NAME is optional, a glob, denied or forbidden.
+  NAME is optional, a glob, denied or forbidden. A glob requires its own word:
+  *url requires url, and *url? does not. A path must also pass where its
+  symlinks lead.
 `

@@ -95,7 +95,7 @@ func pack(version string, b build) (name string, archive []byte, err error) {
 	files := []file{{name: filepath.Base(binary), path: binary, mode: 0o755}}
 	docs, _ := filepath.Glob("docs/*.md")
 	examples, _ := filepath.Glob("examples/*.json")
-	for _, path := range slices.Concat([]string{"README.md", "SECURITY.md", "config/schema.json"}, docs, examples) {
+	for _, path := range slices.Concat([]string{"README.md", "SECURITY.md", "CHANGELOG.md", "config/schema.json"}, docs, examples) {
 		files = append(files, file{name: filepath.ToSlash(path), path: path, mode: 0o644})
 	}
 	for i := range files {
