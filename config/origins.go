@@ -30,31 +30,22 @@ func (c *Config) Origins() (origins disk.Origins) {
 	if !u.InheritCwd {
 		own = under(u.dir, own)
 	}
-	own = realFolder(under(c.launch.dir, own))
+	own = disk.FindFolder(under(c.launch.dir, own)).Real
 	home, _ := os.UserHomeDir()
-	origins.Home = realFolder(cmp.Or(fill(u.Env["HOME"]), c.launch.env["HOME"], home))
+	origins.Home = disk.FindFolder(cmp.Or(fill(u.Env["HOME"]), c.launch.env["HOME"], home))
 
-	folders := []string{own}
-	for _, word := range words[1:] {
+	words[0] = own
+	for _, word := range words {
 		_, flagValue, _ := strings.Cut(word, "=")
 		for _, path := range []string{word, flagValue} {
 			if strings.HasPrefix(filepath.ToSlash(path)+"/", "~/") {
-				path = origins.Home + path[1:]
+				path = origins.Home.Given + path[1:]
 			}
-			folders = append(folders, realFolder(under(own, path)))
+			folder := disk.FindFolder(under(own, path))
+			if folder.Real != "" && !slices.Contains(origins.Folders, folder) {
+				origins.Folders = append(origins.Folders, folder)
+			}
 		}
 	}
-	slices.Sort(folders)
-	origins.Folders = slices.DeleteFunc(slices.Compact(folders), func(folder string) bool { return folder == "" })
 	return origins
-}
-
-// realFolder returns a folder's absolute path without links, or "" if path names no folder.
-func realFolder(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return ""
-	}
-	path, _ = filepath.Abs(path)
-	path, _ = filepath.EvalSymlinks(path)
-	return path
 }

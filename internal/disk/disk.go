@@ -28,22 +28,50 @@ const (
 var errUnknown = errors.New("it is not known where the path leads")
 
 // Origins are the folders in which a server may start a relative path, and its home for one
-// that has ~/. None has a link in it.
+// that has ~/.
 type Origins struct {
-	Folders []string
-	Home    string
+	Folders []Folder
+	Home    Folder
+}
+
+// Folder has two absolute paths: as a server was given it, and with no link in it.
+type Folder struct{ Given, Real string }
+
+// FindFolder returns the zero Folder if path names none.
+func FindFolder(path string) (folder Folder) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		folder.Given, _ = filepath.Abs(path)
+		folder.Real, _, _ = new(search).follow("", folder.Given, 0)
+	}
+	return folder
 }
 
 // Open starts the lookups of one call, which read each name and folder only once. The function
 // returns nothing for a path that meets no link. With isStrict, the path must be absolute.
 func (o Origins) Open() func(path string, isStrict bool) (leads []string, err error) {
-	return (&search{o, map[string]entry{}, map[string][]fs.DirEntry{}}).leads
+	return (&search{Origins: o}).leads
 }
 
 type search struct {
 	Origins
-	entries map[string]entry
-	twins   map[string][]fs.DirEntry // of each folder, the links and folders whose names have other forms
+	isStrict bool // of the present lookup
+	entries  memo[entry]
+	twins    memo[[]fs.DirEntry] // of each folder, the links and folders whose names have other forms
+}
+
+// memo holds what has been read of each path.
+type memo[T any] map[string]T
+
+func (m *memo[T]) get(path string, read func(string) T) T {
+	if *m == nil {
+		*m = memo[T]{}
+	}
+	found, isKnown := (*m)[path]
+	if !isKnown {
+		found = read(path)
+		(*m)[path] = found
+	}
+	return found
 }
 
 // entry is what a path names.
@@ -53,16 +81,21 @@ type entry struct {
 }
 
 func (s *search) leads(path string, isStrict bool) (leads []string, failure error) {
+	s.isStrict = isStrict
 	// A lead keeps the form of its path, unless it leaves the folder that the path starts in.
-	try := func(origin, form, path string) {
-		// A server may take a step up before it follows a link, or after.
-		for _, spelling := range slices.Compact([]string{filepath.FromSlash(path), filepath.Clean(path)}) {
-			end, links, err := s.follow(origin, spelling, isStrict)
+	try := func(origin Folder, form, path string) {
+		// A server may take a step up before it follows a link, even one to its own folder, or after.
+		cleaned := filepath.Clean(path)
+		if strings.HasPrefix(cleaned, ".."+separator) {
+			cleaned = filepath.Join(origin.Given, cleaned)
+		}
+		for _, spelling := range slices.Compact([]string{filepath.FromSlash(path), cleaned}) {
+			end, links, err := s.follow(origin.Real, spelling, 0)
 			failure = cmp.Or(failure, err)
 			if links == 0 {
 				continue
 			}
-			if inside, _ := filepath.Rel(origin, end); filepath.IsLocal(inside) {
+			if inside, _ := filepath.Rel(origin.Real, end); filepath.IsLocal(inside) {
 				end = form + filepath.ToSlash(inside)
 			}
 			leads = append(leads, end)
@@ -73,8 +106,8 @@ func (s *search) leads(path string, isStrict bool) (leads []string, failure erro
 		return nil, errUnknown
 	case !isStrict && s.isOnAnotherHost(path):
 	case filepath.IsAbs(path):
-		try("", "", path)
-	case hasTilde && s.Home != "":
+		try(Folder{}, "", path)
+	case hasTilde && s.Home.Real != "":
 		try(s.Home, "~/", "./"+inHome)
 		fallthrough // to another server, ~ is a name like any other
 	default:
@@ -89,29 +122,28 @@ func (s *search) leads(path string, isStrict bool) (leads []string, failure erro
 // send the user's credentials to whatever host a call names.
 func (s *search) isOnAnotherHost(path string) bool {
 	volume := filepath.VolumeName(path)
-	return len(volume) > len("C:") && !slices.ContainsFunc(s.Folders, func(folder string) bool {
-		return strings.EqualFold(filepath.VolumeName(folder), volume)
+	return len(volume) > len("C:") && !slices.ContainsFunc(s.Folders, func(folder Folder) bool {
+		return strings.EqualFold(filepath.VolumeName(folder.Real), volume)
 	})
 }
 
 // follow walks a path from a folder that has no link in it. It also follows a link to nothing,
-// since a write would create that link's target.
-func (s *search) follow(dir, path string, isStrict bool) (end string, links int, err error) {
+// since a write would create that link's target. It adds those that it meets to links.
+func (s *search) follow(dir, path string, links int) (string, int, error) {
 	dir, path = start(dir, path)
 	for path != "" {
 		name, rest, _ := strings.Cut(path, separator)
 		next := filepath.Join(dir, name)
-		found := s.read(next)
+		found := s.entries.get(next, read)
 		isMissing := errors.Is(found.err, fs.ErrNotExist)
-		mayHideMore := found.err != nil && !isMissing && (isStrict || len(dir) > deepFolder)
-		mayComeBack := len(rest) <= maxPath && strings.Contains(rest, "..")
+		mayHideMore := found.err != nil && !isMissing && (s.isStrict || len(dir) > deepFolder)
 		switch {
 		case links > maxLinks, links > 0 && mayHideMore, isMissing && s.hasLinkedTwin(dir, name, rest):
 			return "", 0, errUnknown
 		case found.target != "":
 			links++
 			dir, path = start(dir, found.target+separator+rest)
-		case found.err != nil && !mayComeBack:
+		case found.err != nil && !mayComeBack(rest):
 			return filepath.Join(next, rest), links, nil
 		default:
 			dir, path = next, rest
@@ -119,6 +151,9 @@ func (s *search) follow(dir, path string, isStrict bool) (end string, links int,
 	}
 	return dir, links, nil
 }
+
+// mayComeBack reports whether the rest of a path could step out of a folder that is not there.
+func mayComeBack(rest string) bool { return len(rest) <= maxPath && strings.Contains(rest, "..") }
 
 // start returns the folder in which a path starts, and the rest of it.
 func start(dir, path string) (string, string) {
@@ -130,17 +165,13 @@ func start(dir, path string) (string, string) {
 	return dir, rest
 }
 
-func (s *search) read(path string) entry {
-	found, isKnown := s.entries[path]
-	if !isKnown {
-		info, err := os.Lstat(path)
-		// A Windows junction is irregular.
-		if err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
-			found.target, _ = os.Readlink(path)
-		}
-		found.err = err
-		s.entries[path] = found
+func read(path string) (found entry) {
+	info, err := os.Lstat(path)
+	// A Windows junction is irregular.
+	if err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
+		found.target, _ = os.Readlink(path)
 	}
+	found.err = err
 	return found
 }
 
@@ -157,12 +188,8 @@ func (s *search) hasLinkedTwin(dir, name, rest string) bool {
 	if !hasTwins(name) {
 		return false
 	}
-	if _, isKnown := s.twins[dir]; !isKnown {
-		entries, _ := os.ReadDir(dir) // a folder that is not there has no twin in it
-		s.twins[dir] = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Type().IsRegular() || !hasTwins(e.Name()) })
-	}
 	name = plain(name)
-	return slices.ContainsFunc(s.twins[dir], func(e fs.DirEntry) bool {
+	return slices.ContainsFunc(s.twins.get(dir, readTwins), func(e fs.DirEntry) bool {
 		if e.IsDir() && rest == "" {
 			return false
 		}
@@ -171,7 +198,13 @@ func (s *search) hasLinkedTwin(dir, name, rest string) bool {
 		if twin != name && !bothAreForeign {
 			return false
 		}
-		_, links, err := s.follow(dir, filepath.Join(e.Name(), rest), false)
-		return links > 0 || err != nil
+		// The first link is one too many. To follow it could lead back to this name for ever.
+		_, _, err := s.follow(dir, filepath.Join(e.Name(), rest), maxLinks)
+		return err != nil
 	})
+}
+
+func readTwins(dir string) []fs.DirEntry {
+	entries, _ := os.ReadDir(dir) // a folder that is not there has no twin in it
+	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Type().IsRegular() || !hasTwins(e.Name()) })
 }

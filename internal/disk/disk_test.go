@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -29,15 +30,29 @@ func linkedFolder(t *testing.T, links map[string]string) string {
 	return dir
 }
 
+func from(dir string) Origins { return Origins{Folders: []Folder{FindFolder(dir)}} }
+
+// wantLeads takes the leads of each path with a space between them, or "unknown". DIR stands for dir.
+func wantLeads(t *testing.T, origins Origins, isStrict bool, dir string, wants map[string]string) {
+	t.Helper()
+	for path, want := range wants {
+		leads, err := origins.Open()(strings.Replace(path, "DIR", dir, 1), isStrict)
+		got := strings.ReplaceAll(strings.Join(slices.Compact(leads), " "), dir, "DIR")
+		if err != nil {
+			got = "unknown"
+		}
+		if got != want {
+			t.Errorf("%+.80q leads to %+.80q; want %+q", path, got, want)
+		}
+	}
+}
+
 func TestLinksAreFollowedAsFarAsThePathExists(t *testing.T) {
 	dir := linkedFolder(t, map[string]string{
 		"folder": "a/b", "file": "DIR/a/file", "dangling": "a/new", "absolute": "DIR/new/x",
 		"chain": "dangling", "up": "folder/../new", "a/b/back": "../../dangling",
 	})
 	for path, want := range map[string]string{
-		"a/file":       "a/file",
-		"a//b/":        "a/b",
-		"new/er/":      "new/er",
 		"file":         "a/file",
 		"folder/new/x": "a/b/new/x",
 		"dangling":     "a/new",
@@ -47,51 +62,74 @@ func TestLinksAreFollowedAsFarAsThePathExists(t *testing.T) {
 		"chain":        "a/new",
 		"up":           "a/new",
 		"folder/back":  "a/new",
+		"./a/..//file": "a/file",
+
+		"nope/../file":                                         "a/file",
+		"a/file/x/../../../file":                               "a/file",
+		strings.Repeat("./", maxPath) + "file":                 "a/file",
+		"nope/" + strings.Repeat("x/../", maxPath) + "../file": "a/file",
 	} {
-		if got, err := Resolve(dir + "/" + path); got != dir+"/"+want || err != nil {
-			t.Errorf("%s: got %q, %v; want %s", path, got, err, want)
-		}
+		wantLeads(t, from(dir), false, dir, map[string]string{path: want, "DIR/" + path: "DIR/" + want})
+	}
+	// The step up is taken after the link, and before it.
+	wantLeads(t, from(dir), false, dir, map[string]string{"folder/../chain": "a/chain a/new"})
+}
+
+func TestAPathThatMeetsNoLinkLeadsNowhere(t *testing.T) {
+	dir := linkedFolder(t, map[string]string{"link": "a"})
+	if err := os.Mkdir(dir+"/closed", 0); err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range []string{
+		"", "a/file", "a//b/", "new/er", "a/file/x", "a\x00/x", "closed/x", "a/link", "see link",
+		strings.Repeat("x", 300), strings.Repeat("new/", maxPath),
+	} {
+		wantLeads(t, from(dir), false, dir, map[string]string{path: "", "DIR/" + path: ""})
+		wantLeads(t, from(dir), true, dir, map[string]string{path: "unknown", "DIR/" + path: ""})
 	}
 }
 
-func TestWhatCannotBeResolvedIsAnError(t *testing.T) {
-	dir := linkedFolder(t, map[string]string{
-		"self": "self", "ping": "pong", "pong": "ping", "hidden": "new/../hidden", "file": "a/file",
-	})
-	t.Chdir(dir)
-	for name, path := range map[string]string{
-		"no path":                       "",
-		"a relative path":               "a/file",
-		"a home folder's sign":          "~/a",
-		"a link to itself":              dir + "/self",
-		"a loop on the way":             dir + "/ping/x",
-		"a loop behind a missing step":  dir + "/hidden",
-		"a file as a folder":            dir + "/a/file/x",
-		"a link to a file, as a folder": dir + "/file/x/y",
-		"a NUL":                         dir + "/a\x00/x",
-		"a path that is too long":       dir + strings.Repeat("/new", maxPath/4),
-	} {
-		if got, err := Resolve(path); err == nil {
-			t.Errorf("%s gave %.100q", name, got)
-		}
-	}
+func TestALoopIsAnError(t *testing.T) {
+	dir := linkedFolder(t, map[string]string{"self": "self", "ping": "pong", "pong": "ping", "hidden": "new/../hidden"})
+	wantLeads(t, from(dir), false, dir, map[string]string{"self": "unknown", "DIR/ping/x": "unknown", "hidden": "unknown"})
+}
+
+func TestOnlyAStrictLookupFailsOnAFaultBehindALink(t *testing.T) {
+	dir := linkedFolder(t, map[string]string{"file": "a/file"})
+	wantLeads(t, from(dir), false, dir, map[string]string{"DIR/file/x": "DIR/a/file/x"})
+	wantLeads(t, from(dir), true, dir, map[string]string{"DIR/file/x": "unknown", "DIR/file": "DIR/a/file"})
+}
+
+func TestARelativePathStartsAtEachOrigin(t *testing.T) {
+	dir := linkedFolder(t, map[string]string{"x": "one", "a/x": "two", "a/out": "../store", "a/b/x": "three", "via": "a/b"})
+	origins := Origins{Folders: []Folder{FindFolder(dir), FindFolder(dir + "/a")}, Home: FindFolder(dir + "/via")}
+	wantLeads(t, origins, false, dir, map[string]string{"x": "one two", "out/y": "DIR/store/y", "~/x": "~/three", "~/y": ""})
+	wantLeads(t, Origins{}, false, dir, map[string]string{"x": "", "~/x": "", "DIR/x": "DIR/one"})
+}
+
+func TestAStepUpLeavesALinkedOriginByEitherOfItsPaths(t *testing.T) {
+	dir := linkedFolder(t, map[string]string{"via": "a/b", "a/b/x": "key"})
+	origins := from(dir + "/via")
+	origins.Home = origins.Folders[0]
+	wantLeads(t, origins, false, dir, map[string]string{"x": "key", "../b/x": "key", "../via/x": "key", "~/../via/x": "~/key"})
 }
 
 func TestAMissingNameThatMayBeALinksTwinIsAnError(t *testing.T) {
-	dir := linkedFolder(t, map[string]string{"a/caf\u00e9": "b", "a/K": "b"})
-	if err := os.Mkdir(dir+"/\u00fcber", 0o700); err != nil {
-		t.Fatal(err)
+	dir := linkedFolder(t, map[string]string{"a/caf\u00e9": "b", "a/K": "b", "a/b/\u00e4": "\u00f6"})
+	if _, missing := os.Stat(dir + "/a/cafe\u0301"); missing == nil {
+		t.Skip("this file system folds Unicode forms, so it finds the link itself")
 	}
-	for path, isRefused := range map[string]bool{
-		"a/cafe\u0301": true, "a/cafe\u0301/x": true, "a/\u212a": true, "u\u0308ber/link": true,
-		"a/new": false, "a/b/\u00e9": false, "\u00e9.md": false, "\u00fcber/\u00e9": false,
+	for _, err := range []error{
+		os.Mkdir(dir+"/\u00fcber", 0o700), os.Symlink("../a", dir+"/\u00fcber/link"), os.Symlink("../\u00f6/back", dir+"/\u00fcber/back"),
 	} {
-		// A file system that folds these forms itself finds the link, and follows it.
-		if _, missing := os.Stat(dir + "/a/cafe\u0301"); missing == nil {
-			t.Skip("this file system folds Unicode forms")
-		}
-		if _, err := Resolve(dir + "/" + path); (err != nil) != isRefused {
-			t.Errorf("%+q: got %v", path, err)
+		if err != nil {
+			t.Fatal(err)
 		}
 	}
+	wantLeads(t, from(dir), false, dir, map[string]string{
+		"a/cafe\u0301": "unknown", "a/cafe\u0301/x": "unknown", "a/\u212a": "unknown", "u\u0308ber/link": "unknown",
+		"a/new": "", "\u00e9.md": "", "\u00fcber/\u00e9": "", "u\u0308ber/no-link": "",
+		// The target of each of these is missing, and may be a twin of the way to it.
+		"a/b/\u00e4": "unknown", "\u00fcber/back": "unknown",
+	})
 }
