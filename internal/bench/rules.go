@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,11 +23,13 @@ type relayRun struct {
 	measure func(argv []string) float64
 }
 
+const denyKeys = "--deny-arg=*path*=.env*,.git,*.pem"
+
 var (
 	threeRules = []string{"--allow-arg=key=k-1234,k-5678", "--arg-under=" + trivial.WideTool + ":path=docs", "--forbid-arg=force"}
 	fiveGlobs  = []string{
 		"--allow-arg=*key=k-1234,k-5678", "--arg-under=*path*=docs", "--arg-like=*path*=docs/**/*.md",
-		"--deny-arg=*path*=.env*,.git,*.pem", "--forbid-arg=*force*",
+		denyKeys, "--forbid-arg=*force*",
 	}
 )
 
@@ -49,6 +52,7 @@ func numbered(format string, count int) (all []string) {
 
 func ruleFigures() []ruleFigure {
 	small := func(flags []string) relayRun { return calling(flags, 3000, 1e6, `"path":"docs/a/b.md","data":"x"`) }
+	noPath := func(flags ...string) relayRun { return calling(flags, 3000, 1e6, `"data":"x"`) }
 	large := func(flags []string, unit string) relayRun {
 		return calling(flags, 9, 1e3, `"path":"docs/a/b.md","data":"`+strings.Repeat(unit, 8<<20/len(unit))+`"`)
 	}
@@ -61,11 +65,24 @@ func ruleFigures() []ruleFigure {
 	values := func(n int) relayRun {
 		return listing([]string{"--allow-arg=get_0:key=" + strings.Join(numbered("k-%d", n), ",")}, "1", strconv.Itoa(n))
 	}
+	// The file is there, so each name on the way to it is looked up.
+	onePath := func(folder string, hasRules bool) relayRun {
+		var flags []string
+		if hasRules {
+			flags = []string{"--arg-under=" + trivial.WideTool + ":path=" + folder, denyKeys}
+		}
+		return calling(flags, 3000, 1e6, fmt.Sprintf(`"path":%q,"data":"x"`, folder+"/arguments.md"))
+	}
+	docs, err := filepath.Abs("docs")
+	check(err)
 	hundred := numbered("--allow-arg=*%02[1]d:key=k-%[1]d", 100)
 	const plain, escaped = "QUJD", `a \"line\" of c\n`
 	return []ruleFigure{
 		{"Small call: no argument rule; three", "µs", small(nil), small(threeRules)},
 		{"Small call: no argument rule; five with globs", "µs", small(nil), small(fiveGlobs)},
+		{"Small call with no path: no argument rule; deny", "µs", noPath(), noPath(denyKeys)},
+		{"Small call with a relative path: no argument rule; under and deny", "µs", onePath("docs", false), onePath("docs", true)},
+		{"Small call with an absolute path: no argument rule; under and deny", "µs", onePath(docs, false), onePath(docs, true)},
 		{"8 MiB argument of base64: no argument rule; three", "ms", large(nil, plain), large(threeRules, plain)},
 		{"8 MiB argument of base64: no argument rule; five with globs", "ms", large(nil, plain), large(fiveGlobs, plain)},
 		{"8 MiB argument with escapes: no argument rule; three", "ms", large(nil, escaped), large(threeRules, escaped)},
@@ -80,20 +97,30 @@ func ruleFigures() []ruleFigure {
 
 func (c contenders) reportRules() {
 	figures := slices.DeleteFunc(ruleFigures(), func(f ruleFigure) bool { return !regexp.MustCompile(*only).MatchString(f.name) })
+	heading, sides := []string{"Argument rules", "First", "Second", "Ratio"}, 2
+	if *against != "" {
+		heading, sides = append(heading, "Second, old relay", "New/old"), 3
+	}
 	if len(figures) > 0 {
-		fmt.Println("\n| Argument rules | First | Second | Ratio |\n| --- | --- | --- | --- |")
+		fmt.Println()
+		printRow(heading)
+		printRow(slices.Repeat([]string{"---"}, len(heading)))
 	}
 	for _, f := range figures {
-		var samples [2][]float64
+		var samples [3][]float64
 		for round := range *rounds {
-			for turn := range 2 {
-				side := (round + turn) % 2
-				run := []relayRun{f.first, f.second}[side]
-				argv := slices.Concat([]string{c.relay}, proxyWithRules(), run.flags, []string{"--", c.server}, run.server)
+			for turn := range sides {
+				side := (round + turn) % sides
+				run, relay := []relayRun{f.first, f.second, f.second}[side], []string{c.relay, c.relay, *against}[side]
+				argv := slices.Concat([]string{relay}, proxyWithRules(), run.flags, []string{"--", c.server}, run.server)
 				samples[side] = append(samples[side], run.measure(argv))
 			}
 		}
 		cell := func(side int) string { return fmt.Sprintf("%.1f %s", median(samples[side]), f.unit) }
-		printRow([]string{f.name, cell(0), cell(1), ratio(samples[1], samples[0])})
+		cells := []string{f.name, cell(0), cell(1), ratio(samples[1], samples[0])}
+		if *against != "" {
+			cells = append(cells, cell(2), ratio(samples[1], samples[2]))
+		}
+		printRow(cells)
 	}
 }
