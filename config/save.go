@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/disk"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
@@ -235,7 +236,7 @@ func (c *Config) moveTo(dir string, tops ...string) (failure error) {
 // ${configDir}, as a file in dir would have it. That file then means the same in any checkout.
 func (c *Config) AnchorRules(dir string) error {
 	top := worktree.Top(dir)
-	return c.moveTo(dir, top, realFolder(top))
+	return c.moveTo(dir, top, disk.FindFolder(top).Real)
 }
 
 // LacksArgumentRules reports whether other has one that c has not, however each writes its folders.
