@@ -42,28 +42,26 @@ func (c *Condition) compileDeny() error {
 		}
 		spellings = append(spellings, choices...)
 	}
-	// The pattern as a whole is a phrase too, whatever its alternatives are.
-	all := distinct(slices.Concat(spellings, c.Patterns, c.resolved(spellings)))
 	c.denial = new(denial)
-	for _, pattern := range all {
-		if !strings.HasPrefix(pattern, "!") {
+	var plain, negated []string
+	for _, pattern := range distinct(spellings) {
+		if strings.HasPrefix(pattern, "!") {
+			negated = append(negated, pattern)
+		} else {
+			plain = append(plain, pattern)
 			c.denial.add(pattern)
 		}
 	}
-	for _, pattern := range distinct(spellings) {
-		switch name, isNegated := strings.CutPrefix(pattern, "!"); {
-		case !isNegated:
-		case !strings.ContainsAny(name, "/*?[") && c.denial.refuses(name, false):
+	for _, pattern := range negated {
+		if name := pattern[1:]; !strings.ContainsAny(name, "/*?[") && c.denial.refuses(name, false) {
 			c.denial.exceptions = append(c.denial.exceptions, name)
-		default:
+		} else {
 			c.FailedExceptions = append(c.FailedExceptions, pattern)
 		}
 	}
-	// Wherever it excuses nothing, a pattern with a ! is a plain one.
-	for _, pattern := range all {
-		if strings.HasPrefix(pattern, "!") {
-			c.denial.add(pattern)
-		}
+	// Where it excuses nothing, a pattern with a ! is a plain one. A pattern as a whole is a phrase too.
+	for _, pattern := range distinct(slices.Concat(plain, negated, c.Patterns, c.resolved(plain)))[len(plain):] {
+		c.denial.add(pattern)
 	}
 	return c.denial.fault
 }
@@ -202,19 +200,24 @@ func partSource(part string) string {
 	return regexp.QuoteMeta(part)
 }
 
-// classRegex reads a class as git does. One that is malformed is only text.
+// classRegex reads a class as git does. One that is left open, such as [], is only text.
 func classRegex(class string) string {
 	source := class
 	if members := class[2:]; class[1] == '!' || class[1] == '^' {
 		if strings.IndexAny(members, "]-") == 0 {
 			members = `\` + members
 		}
+		if members != strings.ToLower(members) {
+			members += `|[A-Z]` // [!B] matches b, and so B in another case
+		}
 		source = `(?-i:[^/` + members + `)` // to ignore case here would refuse less
 	}
-	if _, err := regexp.Compile(source); err != nil {
+	switch _, err := regexp.Compile(source); {
+	case err != nil && strings.Contains(class, "-"):
+		return `[^/]` // a range that runs backwards, such as [a-Z], must not deny nothing
+	case err != nil:
 		return regexp.QuoteMeta(class)
-	}
-	if utf8.RuneCountInString(class) < len(class) {
+	case utf8.RuneCountInString(class) < len(class):
 		return `(` + source + `|` + someLetter + `)`
 	}
 	return source
