@@ -130,13 +130,18 @@ func mapLists[T any](lists map[string][]T, change func(name string, value T) []T
 
 var variable = text.Pattern(`^\$\{([A-Za-z_][A-Za-z0-9_]*)(:-([^}]*))?\}`)
 
-// substitute replaces each ${VAR} and ${VAR:-default} with what fill returns.
+// substitute replaces each ${VAR} and ${VAR:-default} with what fill returns, and ${$} with a dollar sign.
 func substitute(template string, fill func(name string, fallback *string) (string, error)) (string, error) {
 	var b strings.Builder
 	for {
 		start := strings.Index(template, "${")
 		if start < 0 {
 			return b.String() + template, nil
+		}
+		if rest, isDollar := strings.CutPrefix(template[start:], "${$}"); isDollar {
+			b.WriteString(template[:start] + "$")
+			template = rest
+			continue
 		}
 		parts := variable().FindStringSubmatch(template[start:])
 		if parts == nil {

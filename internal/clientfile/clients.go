@@ -15,19 +15,12 @@ import (
 
 // client is how one kind of file differs from a plain one, which is the zero value.
 type client struct {
-	name string
+	path string // a pattern for the end of the file's path, by which alone its client is known
 
-	// A file is known by the end of its path. Under another name, an entry is known by
-	// its section or by one of its keys.
-	path, section string
-	keys          []string
-
-	scope         string    // as `claude mcp add` takes it
-	isAbove       bool      // the file's folder holds the settings of the folder above
+	scope         string    // as `claude mcp add` takes it; only Claude Code has one
 	isUsers       bool      // its servers start in each project, wherever the relay does
 	startsOutside bool      // the client does not start the relay in the project
-	isUnread      bool      // the format is known, but not read
-	ignoresOffKey bool      // an entry runs in spite of "disabled": true
+	isUnread      bool      // the format is OpenCode's, which is not read
 	offLists      []offList // where else a server can be turned off
 
 	fillsBare  bool // $NAME is a variable
@@ -50,24 +43,19 @@ const thisProject = "<project>"
 
 // clients holds all that differs between the clients that use JSON. The first match counts.
 var clients = []client{
-	{name: "Claude Code", path: `\.mcp\.json`, scope: "project", ignoresOffKey: true, offLists: []offList{
+	{path: `\.mcp\.json`, scope: "project", offLists: []offList{ // Claude Code
 		{file: ".claude/settings.json", keys: []string{"disabledMcpjsonServers"}},
 		{file: ".claude/settings.local.json", keys: []string{"disabledMcpjsonServers"}},
 		{file: "~/.claude/settings.json", keys: []string{"disabledMcpjsonServers"}},
 		{file: "~/.claude.json", keys: []string{"projects", thisProject, "disabledMcpjsonServers"}},
 		{file: "~/.claude.json", keys: []string{"projects", thisProject, "disabledMcpServers"}},
 	}},
-	{name: "Claude Code", path: `\.claude-plugin/[^/]+`, isAbove: true},
-	{name: "Gemini CLI", path: `\.gemini/[^/]+`, keys: []string{"httpUrl", "includeTools", "excludeTools"},
-		isAbove: true, fillsBare: true, withholds: true},
-	{name: "VS Code", path: `\.vscode/[^/]+`, section: "servers",
-		isAbove: true, fillsTilde: true, fillsInput: true, addsToPath: true},
-	{name: "VS Code", path: `(Code[^/]*|VSCodium|(user-)?data)/User/(profiles/[^/]+/)?[^/]+`,
+	{path: `\.gemini/[^/]+`, fillsBare: true, withholds: true},
+	{path: `\.vscode/[^/]+`, fillsTilde: true, fillsInput: true, addsToPath: true},
+	{path: `(Code[^/]*|VSCodium|(user-)?data)/User/(profiles/[^/]+/)?[^/]+`, // VS Code
 		isUsers: true, fillsTilde: true, fillsInput: true, addsToPath: true},
-	{name: "Cursor", path: `\.cursor/[^/]+`, isAbove: true, startsOutside: true},
-	{name: "Claude Desktop", path: `claude_desktop_config\.json`, startsOutside: true},
-	{name: "Roo Code, Kiro or Copilot CLI", path: `\.(roo|kiro|copilot)/[^/]+`, isAbove: true},
-	{name: "OpenCode", path: `opencode\.jsonc?`, isUnread: true},
+	{path: `(\.cursor/[^/]+|claude_desktop_config\.json)`, startsOutside: true},
+	{path: `opencode\.jsonc?`, isUnread: true},
 }
 
 // ownOffLists count in a file of any name, unless its client has lists of its own.
@@ -107,27 +95,42 @@ func locate(path string) place {
 			at.client = c
 		}
 	}
-	if at.isAbove {
-		at.dir = filepath.Dir(at.dir)
-		at.workspace = at.dir
-	}
 	at.pluginRoot = at.dir
+	// A .mcp.json is in the project itself, whatever that folder is called.
+	if owner := aboveDotFolder(at.dir); owner != "" && at.scope == "" {
+		at.dir, at.workspace, at.pluginRoot = owner, owner, owner
+	}
 	// A user's own servers start in each project, and must not be given the home folder.
-	if home, _ := os.UserHomeDir(); at.isUsers || at.isAbove && IsSameFile(at.dir, home) {
+	if home, _ := os.UserHomeDir(); at.isUsers || IsSameFile(at.workspace, home) {
 		at.dir, at.workspace = "", "."
 	}
 	return at
 }
 
+// aboveDotFolder returns the folder whose settings a folder such as .cursor or .kiro/settings
+// holds, or "". A work tree that lies in a dot-folder is a project of its own.
+func aboveDotFolder(dir string) string {
+	if !isDotFolder(dir) && worktree.Top(dir) != dir {
+		dir = filepath.Dir(dir)
+	}
+	if !isDotFolder(dir) {
+		return ""
+	}
+	return filepath.Dir(dir)
+}
+
+func isDotFolder(dir string) bool { return strings.HasPrefix(filepath.Base(dir), ".") }
+
 // projectKey is what ~/.claude.json calls the project of a folder, which is "" for the current one.
 func projectKey(dir string) string {
 	dir, _ = filepath.Abs(dir)
-	return filepath.ToSlash(cmp.Or(worktree.Top(dir), dir))
+	return filepath.ToSlash(cmp.Or(worktree.Top(worktree.Real(dir)), dir))
 }
 
-// path finds the list's file. CLAUDE_CONFIG_DIR moves both of Claude Code's that are in the home folder.
-func (l offList) path(dir string) string {
-	rest, isUsers := strings.CutPrefix(l.file, "~/")
+// claudePath finds a file of Claude Code's below dir, or after "~/" below the home folder.
+// CLAUDE_CONFIG_DIR moves both of those that are in the home folder.
+func claudePath(file, dir string) string {
+	rest, isUsers := strings.CutPrefix(file, "~/")
 	if moved := os.Getenv("CLAUDE_CONFIG_DIR"); isUsers && moved != "" {
 		return filepath.Join(moved, filepath.Base(rest))
 	} else if isUsers {
@@ -157,10 +160,15 @@ func (e *Entry) convert(value string) string {
 	fill("${userHome}", home)
 	fill("${workspaceFolder}", at.workspace)
 	fill("${CLAUDE_PLUGIN_ROOT}", at.pluginRoot)
+	project := cmp.Or(at.dir, ".")
+	if at.scope == "" {
+		project, _ = os.Getwd() // a plugin's folder is not the project's
+	}
+	fill("${CLAUDE_PROJECT_DIR}", project)
 	if filepath.IsAbs(at.workspace) {
 		fill("${workspaceFolderBasename}", filepath.Base(at.workspace))
 	}
-	if e.dialect.fillsBare {
+	if e.at.fillsBare {
 		value = bareVariable().ReplaceAllStringFunc(value, withBraces)
 	}
 	for _, found := range withDefault().FindAllStringSubmatch(value, -1) {
@@ -174,7 +182,7 @@ func (e *Entry) convert(value string) string {
 		}
 		e.passed[name] = found[0]
 	}
-	if e.dialect.fillsInput {
+	if e.at.fillsInput {
 		value = input().ReplaceAllStringFunc(value, e.inputVariable)
 	}
 	return strings.NewReplacer(known...).Replace(value)
@@ -186,11 +194,12 @@ var (
 	input        = text.Pattern(`\$\{input:[^}]+\}`)
 	tilde        = text.Pattern(`^~($|[/\\])`)
 	nonWord      = text.Pattern(`\W`)
+	inferredType = text.Pattern(`(?i)^(stdio|local|(streamable.?)?http)$`)
 )
 
 // convertWord is convert for the command, an argument or cwd.
 func (e *Entry) convertWord(word string) string {
-	if e.dialect.fillsTilde && tilde().MatchString(word) {
+	if e.at.fillsTilde && tilde().MatchString(word) {
 		word = "${userHome}" + word[1:]
 	}
 	return e.convert(word)

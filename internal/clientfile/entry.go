@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -26,9 +25,11 @@ type Entry struct {
 	Warnings  []string
 
 	// WhyOff says why --all leaves a Disabled entry out, in words that ", and is …" can follow.
-	WhyOff    string
-	Disabled  bool
-	StillRuns bool // it is disabled only by a key that its client ignores
+	WhyOff   string
+	Disabled bool
+
+	// OverriddenIn is the file whose unfiltered entry of the same name the client runs instead, or "".
+	OverriddenIn string
 
 	Transport string // "" to infer it
 	URL       string
@@ -49,7 +50,6 @@ type Entry struct {
 	raw     jsonrpc.Value
 	section []string
 	at      place
-	dialect client            // whose placeholders it has
 	passed  map[string]string // by variable, the placeholder with its default
 	inputs  map[string]string // by variable, the input that it stands for; the file's entries share it
 	sources map[string]string // by variable, where Codex takes it from
@@ -82,20 +82,11 @@ func (e *Entry) read() {
 	var w written
 	raw := e.raw
 	e.err = decode(raw, &w, append(takenOver, "tools")...)
-	e.Dir, e.Scope, e.dialect, e.passed = e.at.dir, e.at.scope, e.at.client, map[string]string{}
-	for _, c := range clients {
-		if slices.Contains(e.section, c.section) && c.section != "" ||
-			slices.ContainsFunc(c.keys, func(key string) bool { return raw.Get(key) != nil }) {
-			e.dialect = c
-			break
-		}
-	}
+	e.Dir, e.Scope, e.passed = e.at.dir, e.at.scope, map[string]string{}
 	e.readServer(w)
 	e.err = cmp.Or(e.err, e.readFilter(w))
-	e.turnOffIf(string(raw.Get("disabled")) == "true" || string(raw.Get("enabled")) == "false", "")
-	if e.StillRuns = e.Disabled && e.at.ignoresOffKey; e.StillRuns && !e.RunsRelay() {
-		e.WhyOff += " (warning: " + e.at.name + " ignores that key, and so runs it unfiltered)"
-	}
+	saysOff := string(raw.Get("disabled")) == "true" || string(raw.Get("enabled")) == "false"
+	e.turnOffIf(saysOff && e.Scope == "", "") // Claude Code ignores both keys
 	for _, unread := range unreadKeys {
 		if raw.Get(unread[0]) != nil {
 			e.Warnings = append(e.Warnings, fmt.Sprintf("the entry's %s is not read; use %s", unread[0], unread[1]))
@@ -106,7 +97,7 @@ func (e *Entry) read() {
 // turnOffIf takes words that say where the entry is turned off, or "" if that is in the entry.
 func (e *Entry) turnOffIf(isOff bool, where string) {
 	if isOff {
-		e.Disabled, e.StillRuns, e.WhyOff = true, false, "it is disabled"+where
+		e.Disabled, e.WhyOff = true, "it is disabled"+where
 	}
 }
 
@@ -129,12 +120,16 @@ func decode(raw jsonrpc.Value, into any, keys ...string) error {
 func (e *Entry) readServer(w written) {
 	e.URL = e.convert(cmp.Or(w.HTTPURL, w.URL, w.ServerURL))
 	e.Command, e.Cwd = e.convertWord(w.Command), e.convertWord(w.Cwd)
+	// With no Dir, the command is looked for in cwd as it is.
+	if !isBare(e.Command) && e.Cwd != "" && e.Dir != "" && e.Scope == "" {
+		e.Command = under(e.Dir, e.Cwd, e.Command)
+	}
 	e.Transport = cmp.Or(w.Type, w.Transport)
-	if w.HTTPURL != "" || regexp.MustCompile(`(?i)^(stdio|local|(streamable.?)?http)$`).MatchString(e.Transport) {
+	if w.HTTPURL != "" || inferredType().MatchString(e.Transport) {
 		e.Transport = ""
 	}
 	for _, arg := range w.Args {
-		e.Args = append(e.Args, e.convertWord(arg))
+		e.Args = append(e.Args, e.convertWord(leaveToServer(arg, w.Env)))
 	}
 	e.Expand = strings.Contains(e.Command+e.Cwd+strings.Join(e.Args, ""), "${")
 	e.Headers = map[string]Header{}
@@ -145,7 +140,7 @@ func (e *Entry) readServer(w written) {
 	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
 		value := jsonrpc.Value(w.Env[name])
 		switch said, isString := value.Text(); {
-		case isString && e.dialect.addsToPath && strings.EqualFold(name, "PATH") && os.Getenv(name) != "":
+		case isString && e.at.addsToPath && strings.EqualFold(name, "PATH") && os.Getenv(name) != "":
 			e.Env[name] = "${" + name + "}" + string(filepath.ListSeparator) + e.convert(said)
 		case isString:
 			e.Env[name] = e.convert(said)
@@ -157,6 +152,17 @@ func (e *Entry) readServer(w written) {
 	}
 }
 
+// leaveToServer escapes each variable that only the entry's own env sets. A client passes it on
+// as it is written, and a server such as mcp-remote fills it in.
+func leaveToServer(arg string, env map[string]json.RawMessage) string {
+	for name := range env {
+		if _, isSet := os.LookupEnv(name); !isSet {
+			arg = strings.ReplaceAll(arg, "${"+name+"}", "${$}{"+name+"}")
+		}
+	}
+	return arg
+}
+
 // readFilter reads the tools that the client itself hides.
 func (e *Entry) readFilter(w written) error {
 	e.Exclude = slices.Concat(w.ExcludeTools, w.DisabledTools)
@@ -166,6 +172,10 @@ func (e *Entry) readFilter(w written) error {
 	}
 	tools := e.raw.Get("tools")
 	if !tools.IsArray() || slices.Contains(mcp.Texts(tools), "*") {
+		return nil
+	}
+	var described []struct{} // Cursor's objects describe tools, and hide none
+	if json.Unmarshal(tools, &described) == nil && len(described) > 0 {
 		return nil
 	}
 	listed := []string{}
@@ -187,13 +197,7 @@ func (e *Entry) RelayArgs() (args []string, ok bool) {
 	if i < 1 || slices.Equal(words[i+1:], []string{"--demo"}) {
 		return nil, false
 	}
-	program := words[i-1]
-	if !filepath.IsAbs(program) {
-		program = filepath.Join(e.Dir, program)
-	}
-	self, _ := os.Executable()
-	hasOurName := regexp.MustCompile(`(?i)(^|[/\\])filter-mcp-tools[^/\\]*$`).MatchString(words[i-1])
-	return words[i+1:], hasOurName || IsSameFile(self, program)
+	return words[i+1:], e.isRelay(words[i-1])
 }
 
 // RunsRelay reports whether the entry already runs the relay.
@@ -205,10 +209,8 @@ func (e *Entry) RunsRelay() bool {
 // ConfigPath returns the file that the entry gives as --config, or "".
 func (e *Entry) ConfigPath() string {
 	for name, value := range Flags(e.Args) {
-		if path, _ := worktree.Resolve(value, e.Dir); name == "config" && filepath.IsAbs(path) {
-			return path
-		} else if name == "config" && path != "" {
-			return filepath.Join(e.Dir, path)
+		if path, _ := worktree.Resolve(value, e.Dir); name == "config" && path != "" {
+			return under(e.Dir, path)
 		}
 	}
 	return ""

@@ -76,7 +76,7 @@ func (f *File) parse(data []byte, path string) error {
 	f.StartsOutside = at.startsOutside
 	switch {
 	case at.isUnread:
-		return text.Errorf("it is in %s's format, which is not read", at.name).
+		return text.Errorf("it is in OpenCode's format, which is not read").
 			WithHint("give init the server by --url or after --, and write the entry that docs/clients.md shows")
 	case f.json.IsArray():
 		return text.Errorf("it is a list, as from `codex mcp list`, which leaves out the tools that Codex hides").
@@ -109,13 +109,19 @@ func (f *File) hasLocalScope() bool {
 // do not shadow.
 func (f *File) readAccount() {
 	here, _ := os.Getwd()
-	f.add(place{dir: here, client: client{scope: "local"}}, "projects", projectKey(here), "mcpServers")
-	local := slices.Clone(f.Entries)
+	f.addLocal(here)
+	isLocal := map[string]bool{}
 	f.add(place{client: client{scope: "user"}}, "mcpServers")
 	f.Entries = slices.DeleteFunc(f.Entries, func(e *Entry) bool {
-		return e.Scope == "user" && slices.ContainsFunc(local, func(own *Entry) bool { return own.Name == e.Name })
+		isLocal[e.Name] = isLocal[e.Name] || e.Scope == "local"
+		return e.Scope == "user" && isLocal[e.Name]
 	})
 	f.turnOff(place{dir: here})
+}
+
+// addLocal reads the servers that ~/.claude.json has for the project of a folder.
+func (f *File) addLocal(dir string) {
+	f.add(place{dir: dir, client: client{scope: "local"}}, "projects", projectKey(dir), "mcpServers")
 }
 
 func (f *File) readSections(at place) {
@@ -132,6 +138,31 @@ func (f *File) readSections(at place) {
 		})
 	}
 	f.turnOff(at)
+	if at.scope == "project" {
+		f.markOverridden(at.dir)
+	}
+}
+
+// markOverridden finds the unfiltered entries of ~/.claude.json that Claude Code runs in place of the project's.
+func (f *File) markOverridden(dir string) {
+	path := claudePath("~/.claude.json", dir)
+	account := &File{json: readSettings(path)}
+	account.addLocal(dir)
+	unfiltered := map[string]string{}
+	for _, e := range account.Entries {
+		if !e.RunsRelay() {
+			unfiltered[e.Name] = path
+		}
+	}
+	for _, e := range f.Entries {
+		e.OverriddenIn = unfiltered[e.Name]
+	}
+}
+
+// readSettings returns nil for a file that cannot be read.
+func readSettings(path string) jsonrpc.Value {
+	data, _ := jsonc.Read(path, jsonc.MaxBytes)
+	return bytes.TrimSpace(data)
 }
 
 // turnOff marks the entries that a list turns off. A file that cannot be read turns none
@@ -144,20 +175,17 @@ func (f *File) turnOff(at place) {
 	for _, list := range lists {
 		settings, keys := f.json, slices.Clone(list.keys)
 		where := " by " + keys[len(keys)-1]
-		if list.file != "" {
-			data, _ := jsonc.ReadFile(list.path(at.dir), jsonc.MaxBytes)
-			data, err := jsonc.Plain(data)
-			if err != nil {
-				continue
-			}
-			settings, where = bytes.TrimSpace(data), where+" in "+list.path(at.dir)
+		if path := claudePath(list.file, at.dir); list.file != "" {
+			settings, where = readSettings(path), where+" in "+path
 		}
 		if i := slices.Index(keys, thisProject); i >= 0 {
 			keys[i] = projectKey(at.dir)
 		}
 		for _, names := range valuesAt(settings, keys) {
+			listed := mcp.Texts(names)
+			isInForce := names.IsArray() && listed != nil // an empty allowlist allows all
 			for _, e := range f.Entries {
-				e.turnOffIf(names.IsArray() && slices.Contains(mcp.Texts(names), e.Name) != list.isAllowlist, where)
+				e.turnOffIf(isInForce && slices.Contains(listed, e.Name) != list.isAllowlist, where)
 			}
 		}
 	}
@@ -175,13 +203,15 @@ func (f *File) add(at place, section ...string) {
 	}
 }
 
-// valuesAt follows exact keys, and each of a key that stands twice.
+// valuesAt follows exact keys, and each of a key that stands twice. A folder is followed under any spelling.
 func valuesAt(object jsonrpc.Value, path []string) (found []jsonrpc.Value) {
 	if len(path) == 0 {
 		return []jsonrpc.Value{object}
 	}
 	for key, value := range object.Members() {
-		if said, _ := key.Text(); said == path[0] {
+		said, _ := key.Text()
+		isSameFolder := filepath.IsAbs(path[0]) && IsSameFile(said, path[0])
+		if said == path[0] || isSameFolder {
 			found = append(found, valuesAt(value, path[1:])...)
 		}
 	}

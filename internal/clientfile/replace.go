@@ -40,9 +40,9 @@ func JSONEntry(start Start, was *Entry) jsonrpc.Value {
 	env := jsonrpc.Value("{}")
 	for _, name := range start.Variables {
 		value := was.inputs[name]
-		if was.dialect.withholds && slices.Contains(start.Needed, name) {
+		if was.at.withholds && slices.Contains(start.Needed, name) {
 			value = "${" + name + "}"
-		} else if was.dialect.withholds {
+		} else if was.at.withholds {
 			value = cmp.Or(was.passed[name], "${"+name+":-}")
 		}
 		if value != "" {
@@ -52,7 +52,7 @@ func JSONEntry(start Start, was *Entry) jsonrpc.Value {
 	}
 	for key, value := range was.raw.Members() {
 		name, _ := key.Text()
-		if name == "tools" && value.IsArray() {
+		if name == "tools" && value.IsArray() && was.Include != nil {
 			value = jsonrpc.Value(`["*"]`) // Copilot CLI wants the key, and the rules have the list
 		}
 		if !slices.Contains(takenOver, name) {

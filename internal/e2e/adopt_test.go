@@ -201,9 +201,3 @@ func TestAllShowsTheStderrOfAServerThatFails(t *testing.T) {
 	}
 	c.listAll("--verbose").is(t, 1, "…", "…sound: server: starting up\n…")
 }
-
-func TestInitAllWarnsThatADisabledEntryStillRuns(t *testing.T) {
-	t.Parallel()
-	c := newCheckout(t, `"a":{"command":"a-server"}`, `"off":{"command":"b-server","disabled":true}`)
-	c.initAll().is(t, 0, "…", "…off: it is disabled…Claude Code ignores…left as it is\n")
-}

@@ -55,7 +55,7 @@ func verifyAll(ctx context.Context, a *command.App, flags *checkFlags, set *flag
 		switch {
 		case slices.Contains(skipped, e.Name):
 			return "it is skipped"
-		case e.Disabled && !e.StillRuns:
+		case e.Disabled:
 			return e.WhyOff + ", and is not checked"
 		}
 		return ""
@@ -107,6 +107,10 @@ func conclude(a *command.App, flags *checkFlags, whole any, all ...*verification
 func (v *verification) run(ctx context.Context, set *flag.FlagSet) error {
 	s := v.server
 	v.Failures, v.Untested = []failure{}, []string{}
+	if s.Entry != nil && s.Entry.OverriddenIn != "" {
+		v.fail("policy", "", s.Entry.OverriddenIn+" has an unfiltered entry of this name for this project, "+
+			"which Claude Code runs instead; remove it with `claude mcp remove --scope local`")
+	}
 	// Alone, an entry may be the server of a policy that stands beside it.
 	if s.Entry != nil && !s.Entry.RunsRelay() && (v.flags.all || s.Config.Pins == "" && s.Config.Tests == nil) {
 		v.fail("policy", "", "the entry does not run the relay, so nothing filters its server")

@@ -44,3 +44,9 @@ func Holds(top, path string) bool {
 	relative, err := filepath.Rel(top, path)
 	return top != "" && err == nil && filepath.IsLocal(relative)
 }
+
+// Real returns a path with no symlink in it, or "" if it leads nowhere.
+func Real(path string) string {
+	path, _ = filepath.EvalSymlinks(path)
+	return path
+}
