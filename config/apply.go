@@ -1,6 +1,8 @@
 package config
 
 import (
+	"cmp"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -9,6 +11,22 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
+
+// apply lays the flags over a config, and returns the first mistake in them.
+func (f *flags) apply(c *Config) error {
+	f.applyUpstream(&c.Upstream)
+	f.applyRemote(&c.Upstream)
+	f.applyPolicy(c)
+	f.applyLimits(c)
+	if log, _ := os.Stat(c.AuditLog); c.AuditLog != "" {
+		for _, other := range []string{f.path("config"), f.path("from"), c.Pins} {
+			if info, _ := os.Stat(other); other == c.AuditLog || os.SameFile(info, log) {
+				f.fail(text.Errorf("the audit log would be appended to %s", other).WithHint("give it a file of its own"))
+			}
+		}
+	}
+	return f.err
+}
 
 // applyUpstream lays the flags over the file's upstream.
 func (f *flags) applyUpstream(u *Upstream) {
@@ -47,7 +65,7 @@ func (f *flags) applyUpstream(u *Upstream) {
 }
 
 func (f *flags) setPath(name string, target *string) {
-	if err := parseInto(target, under(f.dir, f.one(name)), filepath.Abs); err != nil {
+	if err := parseInto(target, f.path(name), filepath.Abs); err != nil {
 		f.fail(text.Errorf("--%s: %w", name, err).WithHint("give a full path"))
 	}
 }
@@ -61,6 +79,7 @@ func (f *flags) applyPolicy(c *Config) {
 	}{
 		{"include", &rules.Include}, {"include-glob", &rules.IncludeGlob}, {"tools", &rules.IncludeGlob},
 		{"exclude", &rules.Exclude}, {"exclude-glob", &rules.ExcludeGlob}, {"read-only-except", &rules.ReadOnlyExcept},
+		{"secret-env", &c.secretEnv},
 	} {
 		for _, value := range f.all(list.flag) {
 			*list.target = append(*list.target, strings.Split(value, ",")...)
@@ -82,7 +101,8 @@ func (f *flags) applyPolicy(c *Config) {
 
 func (f *flags) applyLimits(c *Config) {
 	f.setBool("verbose", &c.Verbose)
-	c.Timeout, c.MaxMessageBytes = transport.DefaultTimeout, transport.DefaultMaxMessageBytes
+	c.Timeout = cmp.Or(c.Timeout, transport.DefaultTimeout)
+	c.MaxMessageBytes = cmp.Or(c.MaxMessageBytes, transport.DefaultMaxMessageBytes)
 	if value := f.one("timeout"); parseInto(&c.Timeout, value, time.ParseDuration) != nil || c.Timeout <= 0 {
 		f.fail(text.Errorf("--timeout %q is not a length of time", value).WithHint("give a unit, as in 30s or 2m"))
 	}

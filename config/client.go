@@ -3,29 +3,150 @@
 package config
 
 import (
+	"cmp"
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 )
 
-// readEntry returns the client's entry that --from names, or nil.
-func (f *flags) readEntry(command string) (entry *clientfile.Entry) {
-	var err error
-	switch from := f.one("from"); {
-	case from == clientfile.Stdin && command == "proxy":
+// From is the client's file that a command line names or implies.
+type From struct {
+	File  *clientfile.File  // nil if there is none
+	Entry *clientfile.Entry // nil under --all
+
+	IsBare       bool // the command line names no server, config or client's file
+	IsRelayed    bool // the config is that of the entry's relay
+	HasOwnServer bool // the file of --config names a server
+
+	// Unseen is why the entry's relay cannot be read. The entry is then started as a server.
+	Unseen error
+
+	flags *flags
+}
+
+// projectFile has a project's servers, at the top of its work tree.
+const projectFile = ".mcp.json"
+
+// isOn reports whether the command has this flag of its own, and it is set.
+func (f *flags) isOn(name string) bool {
+	own := f.set.Lookup(name)
+	return own != nil && own.Value.String() == "true"
+}
+
+// build finds the server: by a flag, in the config, or in a client's file.
+func (f *flags) build() (*Config, error) {
+	c, err := f.load()
+	if err != nil {
+		return nil, err
+	}
+	c.flags, c.HasOwnServer = f, c.Upstream.namesServer()
+	isProxy := f.set.Name() == "proxy"
+	byFlags := f.hasDashes || f.has("stdio-command", "url", "url-env", "demo")
+	lacksServer := !byFlags && !c.HasOwnServer && f.launch.depth < maxEntries
+	switch from := f.path("from"); {
+	case f.one("from") == clientfile.Stdin && isProxy:
 		err = text.Errorf("proxy cannot take --from -: its stdin is the client's").
 			WithHint("save the server with `init --from -`, and pass --config")
-	case from == "" && f.has("server"):
-		err = text.Errorf("--server needs --from").WithHint("name the client's file, as in --from .mcp.json")
-	case from != "" && (len(f.command) > 0 || f.has("stdio-command", "url", "demo")):
+	case from != "" && byFlags:
 		err = text.Errorf("--from contradicts --url, --demo and a command").WithHint("use one or the other")
-	case from != "" && !f.isForAll:
-		entry, err = clientfile.ReadEntry(under(f.dir, from), f.one("server"))
+	case from != "":
+		if f.launch.dir == "" {
+			f.byName["from"].values = []string{from}
+		}
+		c.File, err = clientfile.Read(from)
+	case lacksServer && f.has("config"):
+		c.File, err = readProject(filepath.Dir(f.path("config")))
+	case lacksServer && !isProxy:
+		c.IsBare = true
+		if c.File, err = readProject("."); err == nil {
+			f.byName["from"].values = []string{c.File.Path}
+		}
+		if !f.has("server") {
+			_ = f.set.Set("all", "true") // login and logout have none
+		}
+	case f.has("server"):
+		err = text.Errorf("--server needs --from").WithHint("name the client's file, as in --from .mcp.json")
 	}
-	f.fail(err)
-	return entry
+	err = cmp.Or(f.err, err, f.apply(c))
+	switch {
+	case f.err != nil, f.isOn("all"):
+		return c, err
+	case err == nil && c.File == nil:
+		return c, c.Upstream.check()
+	}
+	var found *Config
+	if err == nil {
+		found, err = c.choose()
+	}
+	// Offline, a config needs no server. If it has one, that says where relative paths start.
+	isAlone := lacksServer && f.has("config") && !f.has("from", "server")
+	if err != nil && isAlone && f.isOn("offline") {
+		return c, nil
+	}
+	return found, err
+}
+
+// readProject reads the servers of the work tree that holds dir.
+func readProject(dir string) (*clientfile.File, error) {
+	path, err := worktree.Resolve(worktree.Prefix+projectFile, dir)
+	if _, missing := os.Lstat(path); err != nil || missing != nil {
+		return nil, text.Errorf("no server is named, and there is no %s at the top of a git work tree", projectFile).
+			WithHint(waysToNameAServer)
+	}
+	return clientfile.Read(path)
+}
+
+// choose returns the config for the entry that --server names, or else for the one that runs --config.
+func (c *Config) choose() (*Config, error) {
+	f := c.flags
+	name := f.one("server")
+	runners := slices.DeleteFunc(slices.Clone(c.File.Entries), func(e *clientfile.Entry) bool { return !f.isRunBy(e) })
+	switch {
+	case name != "":
+	case len(runners) == 1:
+		name = runners[0].Name
+	case len(runners) == 0 && !f.has("from"):
+		return nil, text.Errorf("no server is named, and no entry of %s runs this config", c.File.Path).WithHint(waysToNameAServer)
+	}
+	e, err := c.File.Entry(name)
+	if err != nil {
+		return nil, err
+	}
+	return c.For(e)
+}
+
+// isRunBy reports whether an entry runs the relay on the file of --config.
+func (f *flags) isRunBy(e *clientfile.Entry) bool {
+	return f.has("config") && e.RunsRelay() && clientfile.IsSameFile(e.ConfigPath(), f.path("config"))
+}
+
+// For returns what the command line of c means for one entry of its file.
+func (c *Config) For(e *clientfile.Entry) (*Config, error) {
+	f := *c.flags // a mistake is this entry's alone
+	if _, err := c.File.Entry(e.Name); err != nil {
+		return nil, err
+	}
+	own, err := f.load()
+	if err != nil {
+		return nil, err
+	}
+	own.From, own.Upstream = c.From, upstreamOf(e)
+	own.Entry = e
+	if f.isRunBy(e) && e.Disabled && !e.StillRuns {
+		return nil, text.Errorf("the server %q is not started: %s", e.Name, e.WhyOff).WithHint("turn it on in its client")
+	}
+	if own.Unseen = f.whyUnseen(e); f.seesThrough(e) && own.Unseen == nil {
+		return f.seeThrough(own)
+	}
+	_ = f.apply(own) // its mistake stays in f.err
+	f.addClientRules(own, e)
+	return own, cmp.Or(f.err, own.Upstream.check())
 }
 
 // upstreamOf leaves out, as clients do, what does not go with the transport.

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -22,7 +21,7 @@ import (
 // secret sources are still references.
 type Config struct {
 	Schema     string      `json:"$schema,omitempty"`
-	Upstream   Upstream    `json:"upstream"`
+	Upstream   Upstream    `json:"upstream,omitzero"`
 	Filter     match.Rules `json:"filter"`
 	AllowEmpty bool        `json:"allowEmpty,omitempty"`
 	Strict     bool        `json:"strict,omitempty"`
@@ -47,8 +46,16 @@ type Config struct {
 	// Prompt is an oauth.Prompt, for the program to set, before it calls Endpoint.
 	Prompt prompt `json:"-"`
 
-	dir    string // of the file that it came from
-	launch launch
+	// From says what it has to do with a client's file.
+	From `json:"-"`
+
+	// Beside, if not nil, has the rules on names and resources that stand beside a relay's
+	// entry. Added to the relay's own, an include rule would widen them.
+	Beside *Config `json:"-"`
+
+	dir       string // of the file that it came from
+	launch    launch
+	secretEnv []string // the variables whose values a client has filled in
 }
 
 // Test is a call, and what the rules must make of it.
@@ -73,20 +80,6 @@ func (t Test) fault() string {
 	return ""
 }
 
-// launch is where, and with which further variables, a client starts the relay. The zero
-// value is this process's own.
-type launch struct {
-	dir string
-	env map[string]string
-}
-
-func (l launch) lookup(name string) (string, bool) {
-	if value, isSet := l.env[name]; isSet {
-		return value, true
-	}
-	return os.LookupEnv(name)
-}
-
 // Upstream says where the server is.
 type Upstream struct {
 	Transport string `json:"transport,omitempty"` // "http", "sse", "stdio", or "" to infer it
@@ -109,7 +102,12 @@ type Upstream struct {
 
 	dir      string // of the file that it came from
 	warnings []string
+
+	// Under --url-env, URL only refers to that variable, and host is all that is shown of it.
+	urlEnv, host string
 }
+
+func (u Upstream) namesServer() bool { return u.Demo || u.URL != "" || u.Command != "" }
 
 // Warnings says what a client's entry had that is left out.
 func (u Upstream) Warnings() []string { return u.warnings }
@@ -165,6 +163,9 @@ func (u Upstream) kind() string {
 
 // Name says which server this is, with nothing that could be a secret.
 func (u Upstream) Name() string {
+	if u.urlEnv != "" {
+		return u.host
+	}
 	if u.URL == "" {
 		return filepath.Base(cmp.Or(u.Command, "demo"))
 	}
@@ -185,7 +186,7 @@ func (u Upstream) check() error {
 	case u.Demo && (remote || local || u.Transport != ""):
 		return text.Errorf("--demo takes no other upstream settings").WithHint("drop --demo to use a real server")
 	case u.Demo:
-	case u.URL == "" && u.Command == "":
+	case !u.namesServer():
 		return text.Errorf("no server is named").WithHint(waysToNameAServer)
 	case u.URL != "" && u.Command != "":
 		return text.Errorf("both a URL and a command are given").WithHint("a relay has one upstream; run one for each server")

@@ -20,14 +20,30 @@ import (
 // value to secrets.
 func (c *Config) Endpoint(ctx context.Context, secrets *secret.Set) (transport.Endpoint, error) {
 	u := c.Upstream
-	if err := u.check(); err != nil {
+	if err := cmp.Or(c.launch.failure, u.check()); err != nil {
 		return nil, err
 	}
-	r := resolver{secrets, u.dir, cmp.Or(c.Timeout, transport.DefaultTimeout), c.launch}
+	listed := map[string]string{}
+	for _, name := range c.secretEnv {
+		if !slices.Contains(u.carriers(), name) {
+			listed[name], _ = c.launch.lookup(name)
+		}
+	}
+	defer secrets.AddListed(listed)
+	r := resolver{secrets: secrets, dir: u.dir, timeout: cmp.Or(c.Timeout, transport.DefaultTimeout), launch: c.launch}
 	if u.kind() == "stdio" {
 		return r.command(u)
 	}
-	return r.remote(ctx, u, c.Prompt)
+	return r.remote(ctx, c)
+}
+
+// carriers names the variables that hold a whole URL or header.
+func (u Upstream) carriers() []string {
+	names := []string{u.urlEnv}
+	for _, source := range u.Headers {
+		names = append(names, source.Env)
+	}
+	return names
 }
 
 // depthVariable counts the relays above a process. A client's entry that has come
@@ -51,14 +67,15 @@ func (r resolver) command(u Upstream) (transport.Endpoint, error) {
 		}
 	}
 	r.secrets.ScanArgs(words[2:])
-	r.secrets.Inherit(os.Environ())
+	r.secrets.Inherit(r.launch.environ())
 	command := transport.Command{
 		Path: words[0], Args: words[2:], Dir: cmp.Or(under(u.dir, words[1]), u.dir),
-		Env: []string{fmt.Sprintf("%s=%d", depthVariable, depth+1)},
+		Env: append(r.launch.added(), fmt.Sprintf("%s=%d", depthVariable, depth+1)),
 	}
 	if u.InheritCwd {
 		command.Dir = words[1]
 	}
+	command.Dir = cmp.Or(under(r.launch.dir, command.Dir), r.launch.dir)
 	for _, name := range slices.Sorted(maps.Keys(u.Env)) {
 		if name == "" || strings.Contains(name, "=") {
 			return nil, text.Errorf("env has an invalid name").WithHint("a variable's name cannot be empty or hold =")
@@ -84,6 +101,9 @@ type resolver struct {
 	dir     string // where commands run
 	timeout time.Duration
 	launch  launch
+
+	environ    []string // for the programs that it starts
+	takesEmpty bool     // a header's variable may be empty, as in a client's entry
 }
 
 // expand fills a template. The labels are the names that it goes under.
@@ -106,8 +126,11 @@ func (r resolver) variable(name string, labels ...string) (string, error) {
 	return value, nil
 }
 
+// inputPrefix starts each variable that stands for one of VS Code's ${input:…} values.
+const inputPrefix = "MCP_INPUT_"
+
 func exportHint(name string) string {
-	if strings.HasPrefix(name, "MCP_INPUT_") {
+	if strings.HasPrefix(name, inputPrefix) {
 		return "it stands for one of VS Code's ${input:…} values; outside VS Code, export it"
 	}
 	return fmt.Sprintf(`export it; Codex passes only what env_vars lists, so add env_vars = [%q] there`, name)

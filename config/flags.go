@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,15 +33,16 @@ func (g *given) Set(value string) error {
 type flags struct {
 	byName  map[string]*given
 	command []string // after --
-	dir     string   // where its relative paths start; "" for here
 	err     error
 
-	isForAll bool // the command has --all, and will parse again with each --server
+	set       *flag.FlagSet
+	launch    launch
+	hasDashes bool // there is a --, perhaps with nothing after it
 }
 
 var (
 	valueFlags = []string{
-		"config", "from", "server", "pins", "audit-log", "url", "transport", "timeout", "max-message-bytes",
+		"config", "from", "server", "pins", "audit-log", "url", "url-env", "secret-env", "transport", "timeout", "max-message-bytes",
 		"stdio-command", "stdio-arg", "stdio-cwd", "stdio-env", "header", "header-env", "ca-file",
 		"include", "include-glob", "include-regex", "exclude", "exclude-glob", "exclude-regex", "tools",
 		"read-only-except", "allow-arg", "arg-under", "arg-like", "deny-arg", "arg-range", "forbid-arg", "allow-resource",
@@ -60,7 +60,7 @@ var (
 func Parse(set *flag.FlagSet, args []string) (*Config, error) { return launch{}.parse(set, args) }
 
 func (l launch) parse(set *flag.FlagSet, args []string) (*Config, error) {
-	f := &flags{byName: map[string]*given{}, dir: l.dir}
+	f := &flags{byName: map[string]*given{}, set: set, launch: l, hasDashes: slices.Contains(args, "--")}
 	for _, name := range slices.Concat(valueFlags, oauthFlags, boolFlags) {
 		f.byName[name] = &given{isBool: slices.Contains(boolFlags, name)}
 		set.Var(f.byName[name], name, "")
@@ -77,34 +77,32 @@ func (l launch) parse(set *flag.FlagSet, args []string) (*Config, error) {
 	if parsed := args[:len(args)-set.NArg()]; set.NArg() > 0 && (len(parsed) == 0 || parsed[len(parsed)-1] != "--") {
 		return nil, strayArgument(parsed, set.Arg(0))
 	}
+	return f.build()
+}
 
-	configFile, err := worktree.Resolve(f.one("config"), l.dir)
-	c := new(Config)
-	if configFile != "" {
-		c, err = Load(under(l.dir, configFile))
+// load reads the file of --config, if there is one.
+func (f *flags) load() (c *Config, err error) {
+	switch path := f.path("config"); {
+	case f.launch.policy != nil:
+		c = new(*f.launch.policy)
+		c.Upstream = Upstream{}
+	case path != "":
+		c, err = Load(path)
+	default:
+		c = new(Config)
 	}
-	if err != nil {
+	if err = cmp.Or(f.err, err); err != nil {
 		return nil, err
 	}
-	c.launch = l
-	all := set.Lookup("all")
-	f.isForAll = all != nil && all.Value.String() == "true" && !f.has("server")
-	f.apply(c, set.Name())
-	f.applyLimits(c)
-	if log, _ := os.Stat(c.AuditLog); c.AuditLog != "" {
-		for _, other := range []string{configFile, f.one("from"), c.Pins} {
-			if info, _ := os.Stat(other); other == c.AuditLog || os.SameFile(info, log) {
-				f.fail(text.Errorf("the audit log would be appended to %s", other).WithHint("give it a file of its own"))
-			}
-		}
-	}
-	if f.err != nil {
-		return nil, f.err
-	}
-	if f.isForAll {
-		return c, nil
-	}
-	return c, c.Upstream.check()
+	c.launch = f.launch
+	return c, nil
+}
+
+// path returns the file that a flag names, or "".
+func (f *flags) path(name string) string {
+	path, err := worktree.Resolve(f.one(name), f.launch.dir)
+	f.fail(err)
+	return under(f.launch.dir, path)
 }
 
 // checkValues stops a flag whose value is missing from taking the next flag as

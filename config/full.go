@@ -12,6 +12,7 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/demo"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
@@ -23,33 +24,60 @@ type prompt = oauth.Prompt
 
 const waysToNameAServer = "pass --url URL, or a command after --, or --config FILE, or --from FILE --server NAME, or try --demo"
 
-// apply lays the flags of a command, and the client's entry that they name, over the file.
-func (f *flags) apply(c *Config, command string) {
-	entry := f.readEntry(command)
-	if entry != nil {
-		c.Upstream = upstreamOf(entry)
+func (f *flags) applyRemote(u *Upstream) {
+	if name := f.one("url-env"); name != "" {
+		if !isVariableName(name) {
+			f.fail(text.Errorf("--url-env takes a variable's name").WithHint("give it without $, as in MCP_URL"))
+		}
+		if u.URL != "" {
+			f.fail(text.Errorf("--url-env contradicts the URL of the config or --url").WithHint("keep one"))
+		}
+		u.URL, u.urlEnv = "${"+name+"}", name
+		value, _ := f.launch.lookup(name)
+		if target, err := url.Parse(strings.TrimSpace(value)); err == nil {
+			u.host = target.Host
+		}
+		// It stands for a client's entry, which does not say whether its server wants a sign-in.
+		u.OAuth = cmp.Or(u.OAuth, &OAuth{Optional: true})
 	}
-	f.applyUpstream(&c.Upstream)
-	f.applyHeaders(&c.Upstream)
-	f.applyOAuth(&c.Upstream)
-	f.applyPolicy(c)
-	if entry != nil {
-		f.addClientRules(c, entry)
+	f.applyHeaders(u)
+	f.applyOAuth(u)
+}
+
+// withheld names the variables that hold the URL of --url-env, its headers, or a part of those.
+// No program that the relay starts may inherit them.
+func (c *Config) withheld() []string {
+	if c.Upstream.urlEnv == "" {
+		return nil
 	}
+	names, values := c.Upstream.carriers(), ""
+	for _, name := range names {
+		value, _ := c.launch.lookup(name)
+		values += value + "\n"
+	}
+	for _, name := range c.secretEnv {
+		if value, _ := c.launch.lookup(name); strings.Contains(values, value) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func (u Upstream) checkRemote() error { return cmp.Or(u.checkHeaders(), u.OAuth.check()) }
 
 // remote resolves any upstream that is not a child.
-func (r resolver) remote(ctx context.Context, u Upstream, prompt prompt) (transport.Endpoint, error) {
+func (r resolver) remote(ctx context.Context, c *Config) (transport.Endpoint, error) {
+	u := c.Upstream
 	if u.Demo {
 		return transport.InProcess(demo.Serve), nil
 	}
-	target, err := r.url(u.URL)
+	target, err := r.url(u)
 	if err != nil {
 		return nil, err
 	}
+	r.environ = c.launch.environ(c.withheld()...)
 	credentials := &headers{resolver: r, sources: u.Headers}
+	credentials.takesEmpty = u.urlEnv != ""
 	endpoint := transport.HTTP{URL: target, LegacySSE: u.kind() == "sse", Credentials: credentials}
 	if u.CAFile != "" {
 		if endpoint.RootCAs, err = loadRoots(u.CAFile); err != nil {
@@ -57,13 +85,18 @@ func (r resolver) remote(ctx context.Context, u Upstream, prompt prompt) (transp
 		}
 	}
 	if err = credentials.load(ctx); err == nil && u.OAuth != nil {
-		endpoint.Credentials, err = r.oauth(ctx, u.OAuth, endpoint, prompt)
+		endpoint.Credentials, err = r.oauth(ctx, u.OAuth, endpoint, c.Prompt)
 	}
 	return endpoint, err
 }
 
-func (r resolver) url(template string) (*url.URL, error) {
-	raw, err := r.expand(template)
+func (r resolver) url(u Upstream) (*url.URL, error) {
+	// The whole value of --url-env is no secret: messages must name its host.
+	filler := r
+	if u.urlEnv != "" {
+		filler.secrets = new(secret.Set)
+	}
+	raw, err := filler.expand(u.URL)
 	if err != nil {
 		return nil, fmt.Errorf("url: %w", err)
 	}
@@ -74,6 +107,9 @@ func (r resolver) url(template string) (*url.URL, error) {
 			WithHint("write it whole, as in https://example.com/mcp")
 	}
 	r.secrets.AddURL(target)
+	if u.urlEnv != "" {
+		r.secrets.AddPath(target)
+	}
 	return target, nil
 }
 

@@ -84,6 +84,7 @@ func (r resolver) read(ctx context.Context, name string, s Source) (value string
 		return "", err
 	case len(value) > maxHeaderBytes:
 		return "", fmt.Errorf("its value is over the limit of %d KiB", maxHeaderBytes>>10)
+	case value == "" && s.Env != "" && r.takesEmpty:
 	case value == "" && s.kinds() > 0:
 		return "", text.Errorf("its source is empty").WithHint("check that the variable, file or command holds the secret")
 	case strings.ContainsFunc(s.Prefix+value, func(c rune) bool { return c < ' ' && c != '\t' || c == 0x7f }):
@@ -127,7 +128,7 @@ func (r resolver) run(ctx context.Context, argv []string) (string, error) {
 	}
 	defer func() { _ = output.Close() }()
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Env = r.dir, theirs, append(os.Environ(), r.launch.environ()...)
+	cmd.Dir, cmd.Stdout, cmd.Env = r.dir, theirs, r.environ
 	process, err := proc.Start(cmd)
 	_ = theirs.Close()
 	if err != nil {

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -25,14 +26,24 @@ func notInMinimal(what string) error {
 		WithHint(waysToNameAServer + "; for anything else, use the full build")
 }
 
-func (f *flags) apply(c *Config, _ string) {
-	for _, name := range append([]string{"from", "server", "url", "header", "header-env", "ca-file", "oauth"}, oauthFlags...) {
+// From is empty, since no client's file is read.
+type From struct{}
+
+func (f *flags) build() (*Config, error) {
+	c, err := f.load()
+	if err != nil {
+		return nil, err
+	}
+	err = f.apply(c)
+	return c, cmp.Or(err, c.Upstream.check())
+}
+
+func (f *flags) applyRemote(*Upstream) {
+	for _, name := range append([]string{"from", "server", "url", "url-env", "header", "header-env", "ca-file", "oauth"}, oauthFlags...) {
 		if f.has(name) {
 			f.fail(notInMinimal("--" + name))
 		}
 	}
-	f.applyUpstream(&c.Upstream)
-	f.applyPolicy(c)
 }
 
 func (u Upstream) checkRemote() error {
@@ -42,6 +53,6 @@ func (u Upstream) checkRemote() error {
 	return nil
 }
 
-func (resolver) remote(_ context.Context, u Upstream, _ prompt) (transport.Endpoint, error) {
-	return nil, u.checkRemote()
+func (resolver) remote(_ context.Context, c *Config) (transport.Endpoint, error) {
+	return nil, c.Upstream.checkRemote()
 }

@@ -111,6 +111,7 @@ func (o *OAuth) check() error {
 
 // oauth puts a sign-in on top of an endpoint's other headers.
 func (r resolver) oauth(ctx context.Context, o *OAuth, endpoint transport.HTTP, prompt prompt) (transport.Credentials, error) {
+	prompt.BrowserEnv = r.environ
 	opts := oauth.Options{
 		Server: endpoint.URL, ClientID: o.ClientID, Scope: o.Scope, Port: o.Port, ClientCredentials: o.UsesClientCredentials(),
 		RedirectURI: o.RedirectURI, Params: o.params(),
@@ -156,5 +157,6 @@ func (c *Config) ServerURL(secrets *secret.Set) (*url.URL, error) {
 	if c.Upstream.URL == "" {
 		return nil, text.Errorf("OAuth needs a server with a URL").WithHint("pass --url, or a config that has one")
 	}
-	return resolver{secrets: secrets, launch: c.launch}.url(c.Upstream.URL)
+	c.HideFilled(secrets)
+	return resolver{secrets: secrets, launch: c.launch}.url(c.Upstream)
 }

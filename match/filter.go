@@ -48,6 +48,9 @@ type Policy struct {
 	// that it is no mistake if they match nothing here.
 	MayMatchNothing []string
 
+	// Beside, if not nil, is a second filter, on names and resources. It can only narrow this one.
+	Beside *Filter
+
 	// Disk follows the symlinks in a value. It is the only way in which a Filter can see a disk.
 	// Without it, values are judged as text alone.
 	Disk arguments.Disk
@@ -120,7 +123,7 @@ func Compile(policy Policy) (f *Filter, err error) {
 	if err := f.compileResources(); err != nil {
 		return nil, err
 	}
-	return f, nil
+	return f, f.narrowResources()
 }
 
 func (f *Filter) add(r rule) {
@@ -143,10 +146,16 @@ func (f *Filter) key(name string) string {
 
 // Restricts reports whether the filter can hide any tool at all.
 func (f *Filter) Restricts() bool {
-	return len(f.rules)+len(f.policy.Rules.Descriptions) > 0 || f.JudgesDefinitions()
+	if f == nil {
+		return false
+	}
+	return len(f.rules)+len(f.policy.Rules.Descriptions) > 0 || f.JudgesDefinitions() || f.policy.Beside.Restricts()
 }
 
 // JudgesDefinitions reports whether a verdict rests on more of a tool than its name.
 func (f *Filter) JudgesDefinitions() bool {
-	return f.arguments != nil || f.policy.Rules.ReadOnly || f.policy.Pins != nil
+	if f == nil {
+		return false
+	}
+	return f.arguments != nil || f.policy.Rules.ReadOnly || f.policy.Pins != nil || f.policy.Beside.JudgesDefinitions()
 }

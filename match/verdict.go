@@ -18,6 +18,9 @@ type Verdict struct {
 	IncludedBy []string
 	ExcludedBy []string
 
+	// HiddenBeside says that only Policy.Beside hides the tool.
+	HiddenBeside bool
+
 	// Rule is the reason that decided, or "" for a tool that no rule touched.
 	Rule string
 
@@ -65,7 +68,11 @@ type Report struct {
 // JudgeName applies the rules that need only a name. A tool that it removes is
 // removed from any catalog; one that it keeps may yet be removed by Apply.
 func (f *Filter) JudgeName(name string) Verdict {
-	return f.judgeName(Tool{Name: name}, make([]Count, len(f.rules)))
+	v := f.judgeName(Tool{Name: name}, make([]Count, len(f.rules)))
+	if f.policy.Beside.Restricts() {
+		v.narrowTo(f.policy.Beside.JudgeName(name))
+	}
+	return v
 }
 
 func (f *Filter) judgeName(tool Tool, counts []Count) Verdict {
@@ -168,6 +175,7 @@ func (f *Filter) Apply(tools []Tool) Report {
 		report.Counts = append(report.Counts, pins)
 	}
 	f.review(&report, schemas)
+	f.applyBeside(&report, tools)
 	return report
 }
 

@@ -218,13 +218,8 @@ func valuesAt(object jsonrpc.Value, path []string) (found []jsonrpc.Value) {
 	return found
 }
 
-// ReadEntry reads the file at path, and returns the server of this name. Codex prints
-// only one, so there the name may be "".
-func ReadEntry(path, name string) (*Entry, error) {
-	f, err := Read(path)
-	if err != nil {
-		return nil, err
-	}
+// Entry returns the server of this name. Codex prints only one, so there the name may be "".
+func (f *File) Entry(name string) (_ *Entry, err error) {
 	var names []string
 	var found []*Entry
 	for _, e := range f.Entries {
@@ -232,6 +227,9 @@ func ReadEntry(path, name string) (*Entry, error) {
 		if e.Name == name || name == "" && e.FromCodex {
 			found = append(found, e)
 		}
+	}
+	if len(found) == 1 && found[0].err == nil {
+		return found[0], nil
 	}
 	choices := "pass --server with one of: " + strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
 	switch {
@@ -241,11 +239,9 @@ func ReadEntry(path, name string) (*Entry, error) {
 		err = text.Errorf("it has no server %q", name).WithHint(choices)
 	case len(found) > 1:
 		err = text.Errorf("it has the server %q twice", name).WithHint("remove one")
-	case found[0].err != nil:
+	default:
 		err = text.Errorf("the server %q: %w", found[0].Name, found[0].err).
 			WithHint("mend the entry, or give the server by flags")
-	default:
-		return found[0], nil
 	}
 	return nil, fmt.Errorf("%s: %w", f.Path, err)
 }

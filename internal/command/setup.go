@@ -40,10 +40,15 @@ func (a *App) Parse(set *flag.FlagSet, args []string) (*config.Config, error) {
 	if err != nil {
 		return nil, Usage(err)
 	}
+	a.Warn(c)
+	return c, nil
+}
+
+// Warn says what a client's entry had that its config leaves out.
+func (a *App) Warn(c *config.Config) {
 	for _, warning := range c.Upstream.Warnings() {
 		a.Log("warning: " + warning)
 	}
-	return c, nil
 }
 
 // Setup is a config made ready for use.
@@ -71,6 +76,7 @@ func (a *App) Resolve(ctx context.Context, c *config.Config, pins *match.Pins) (
 	if s.Filter, err = Compile(c, match.Policy{Pins: pins, Redact: redact}); err != nil {
 		return nil, err
 	}
+	defer c.HideFilled(&a.Secrets)
 	if s.Endpoint, err = c.Endpoint(ctx, &a.Secrets); err != nil {
 		return nil, Usage(err)
 	}
@@ -85,6 +91,13 @@ func Compile(c *config.Config, policy match.Policy) (filter *match.Filter, err e
 	policy.AllowEmpty, policy.Strict, policy.MayMatchNothing = c.AllowEmpty, c.Strict, c.MayMatchNothing
 	if c.Filter.Arguments != nil {
 		policy.Disk = c.Origins().Open
+	}
+	if c.Beside != nil {
+		beside := *c.Beside
+		beside.AllowEmpty, beside.Strict, beside.MayMatchNothing = true, beside.Strict && c.Strict, c.MayMatchNothing
+		if policy.Beside, err = Compile(&beside, match.Policy{}); err != nil {
+			return nil, err
+		}
 	}
 	if policy.Rules, err = c.Rules(); err == nil {
 		filter, err = match.Compile(policy)

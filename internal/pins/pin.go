@@ -172,7 +172,7 @@ func Differences(s *survey.Server, old *match.Pins) map[string]string {
 		isPinned[tool.Name] = true
 	}
 	compared := slices.Clone(s.Found.Catalog.Report().Verdicts)
-	compared = slices.DeleteFunc(compared, func(v match.Verdict) bool { return !v.Kept && !isPinned[v.Name] })
+	compared = slices.DeleteFunc(compared, func(v match.Verdict) bool { return !v.Kept && !v.HiddenBeside && !isPinned[v.Name] })
 	now, changed := ToPin(s.App, compared, s.Setup.Masks, old)
 	summary := summarizeDrift(findDrift(old, match.NewPins("", now), changed))
 	for _, name := range summary.Added {

@@ -55,7 +55,7 @@ func (f *checkFlags) check() error {
 	case tools == nil && *f.args != nil, tools != nil && tools[0] == "":
 		return text.Errorf("check needs --tool to judge a call").WithHint("give a name that `list` prints")
 	case tools != nil && (f.all || f.offline):
-		return text.Errorf("--tool contradicts --all and --offline").WithHint(`for those, put the call among the config's "tests"`)
+		return text.Errorf("--tool contradicts --all and --offline").WithHint(`pick a server with --server NAME, or put the call among the config's "tests"`)
 	case *f.skip != nil && !f.all:
 		return text.Errorf("--skip needs --all").WithHint("it leaves entries of the --from file out")
 	}
@@ -73,12 +73,9 @@ func Check(ctx context.Context, a *command.App, args []string) error {
 	if flags.all {
 		return verifyAll(ctx, a, flags, set, c, args)
 	}
-	s, err := survey.OpenServer(a, set, c)
-	switch {
-	case err != nil:
-		return err
-	case *flags.tools != nil:
-		return checkCall(ctx, s, flags, set)
+	s := survey.OpenServer(a, c)
+	if *flags.tools != nil {
+		return checkCall(ctx, s, flags)
 	}
 	v := &verification{server: s, flags: flags}
 	if err := v.run(ctx, set); err != nil {
@@ -88,13 +85,13 @@ func Check(ctx context.Context, a *command.App, args []string) error {
 }
 
 // checkCall opens no audit log, since nothing is called.
-func checkCall(ctx context.Context, s *survey.Server, flags *checkFlags, set *flag.FlagSet) (err error) {
+func checkCall(ctx context.Context, s *survey.Server, flags *checkFlags) (err error) {
 	call := gate.Call{Name: (*flags.tools)[0], NameOnly: *flags.args == nil, Wait: gate.LastWalk}
 	if !call.NameOnly {
 		call.Arguments, err = readArguments((*flags.args)[0])
 	}
-	if err = cmp.Or(command.Usage(err), s.SeeThrough(set)); err != nil || s.Unseen != nil {
-		return cmp.Or(err, command.Refused(s.Unseen))
+	if err = cmp.Or(command.Usage(err), command.Refused(s.Config.Unseen)); err != nil {
+		return err
 	}
 	if err := s.LookPinned(ctx); s.Found == nil {
 		return err
@@ -102,14 +99,6 @@ func checkCall(ctx context.Context, s *survey.Server, flags *checkFlags, set *fl
 	found, judge := s.Found, gate.New(s.Setup.Filter)
 	judge.Fill(found.Catalog, nil)
 	decision := judge.Judge(call, gate.Stamp{})
-	for _, v := range found.Verdicts {
-		if v.Name == call.Name && !v.Kept && decision.Outcome == gate.Allow { // by the rules beside a relay's entry
-			decision = gate.Decision{Rule: v.Rule}
-		}
-	}
-	if decision.Outcome == gate.Allow && found.Err != nil { // a mistake in those rules
-		return command.Refused(found.Err)
-	}
 	outcome := ruling{Tool: call.Name, Allowed: decision.Outcome == gate.Allow, Rule: decision.Rule}
 	var refusal error
 	if outcome.Note = noteOn(call.Name, found.Verdicts); !outcome.Allowed {

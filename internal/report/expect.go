@@ -26,6 +26,9 @@ type members map[string][]string
 func (v *verification) runTests(isStrict bool) error {
 	v.declared = map[string]members{}
 	for i, test := range v.server.Config.Tests {
+		if v.drift[test.Tool] != "" { // the tool has failed once, and its tests neither pass nor fail
+			continue
+		}
 		call, err := v.server.Config.ArgumentsOf(test)
 		if err != nil {
 			return command.Usage(fmt.Errorf("test %d: %w", i+1, err))
@@ -34,6 +37,12 @@ func (v *verification) runTests(isStrict bool) error {
 			v.fail("test", test.Tool, fmt.Sprintf("test %d expects %q, but %s", i+1, test.Expect, fault))
 		} else {
 			v.Passed++
+		}
+	}
+	// A test that was not run may guard any rule on its tool.
+	for _, tool := range v.server.Found.Kept() {
+		if v.drift[tool.Name] != "" {
+			v.guarded = append(v.guarded, tool.Restriction.Conditions()...)
 		}
 	}
 	for _, tool := range v.server.Found.Kept() {
@@ -60,8 +69,6 @@ func (v *verification) try(test config.Test, call jsonrpc.Value) string {
 	all, isHidden := v.server.Found.Verdicts, test.Expect == "hidden"
 	named := slices.DeleteFunc(slices.Clone(all), func(tool match.Verdict) bool { return tool.Name != test.Tool })
 	switch {
-	case v.drift[test.Tool] != "":
-		return v.drift[test.Tool]
 	case len(named) == 0 && !v.flags.offline:
 		return noteOn(test.Tool, all)
 	case len(named) == 0 && !isHidden:
@@ -70,11 +77,11 @@ func (v *verification) try(test config.Test, call jsonrpc.Value) string {
 		// Its marks and schema are not known, so any rule that covers it could hide it.
 		guess := v.suppose(match.Tool{Name: test.Tool})
 		covers := func(c match.ArgumentCount) bool { return c.Matches > 0 }
-		if (guess.Verdicts[0].Kept || guess.HiddenBeside != nil) && !slices.ContainsFunc(guess.Arguments, covers) {
+		if (guess.Verdicts[0].Kept || guess.Verdicts[0].HiddenBeside) && !slices.ContainsFunc(guess.Arguments, covers) {
 			return "no rule could hide the tool"
 		}
 		return ""
-	case isHidden && (named[0].Kept || slices.Contains(v.server.Found.HiddenBeside, test.Tool)): // not every client hides it
+	case isHidden && (named[0].Kept || named[0].HiddenBeside): // not every client hides it
 		return "the tool is kept"
 	case !named[0].Kept && (!isHidden || slices.Contains(defects, named[0].Rule)):
 		return "the tool is hidden by " + named[0].Rule

@@ -71,10 +71,7 @@ func List(ctx context.Context, a *command.App, args []string) error {
 	if flags.all {
 		return listAll(ctx, a, flags, set, c, args)
 	}
-	s, err := survey.OpenServer(a, set, c)
-	if err = cmp.Or(err, s.SeeThrough(set)); err != nil {
-		return err
-	}
+	s := survey.OpenServer(a, c)
 	log, err := a.OpenAudit(set, s.Config)
 	if err != nil {
 		return command.Usage(err)

@@ -26,7 +26,7 @@ type serverRow struct {
 
 func listAll(ctx context.Context, a *command.App, flags *listFlags, set *flag.FlagSet, shared *config.Config,
 	args []string) error {
-	p, err := survey.OpenProject(a, set, shared, args, new(listFlags).newSet, func(e *clientfile.Entry) string {
+	p, err := survey.OpenProject(a, set, shared, args, func(e *clientfile.Entry) string {
 		if e.Disabled {
 			return e.WhyOff + ", and is not asked"
 		}
@@ -35,15 +35,10 @@ func listAll(ctx context.Context, a *command.App, flags *listFlags, set *flag.Fl
 	if err != nil {
 		return err
 	}
-	p.SideBySide(func(s *survey.Server) error {
-		if err := s.SeeThrough(set); err != nil {
-			return err
-		}
-		return s.LookPinned(ctx)
-	})
+	p.SideBySide(func(s *survey.Server) error { return s.LookPinned(ctx) })
 	rows := []serverRow{}
 	for _, s := range p.Servers {
-		if s.Unseen != nil {
+		if s.Config != nil && s.Config.Unseen != nil {
 			s.Log("it runs the relay, so the tools that it hides are not counted")
 		}
 		row := serverRow{Name: s.Entry.Name}

@@ -51,7 +51,7 @@ func (v *verification) fail(kind, tool, message string) {
 func verifyAll(ctx context.Context, a *command.App, flags *checkFlags, set *flag.FlagSet, shared *config.Config,
 	args []string) error {
 	skipped := strings.FieldsFunc(strings.Join(*flags.skip, ","), func(r rune) bool { return r == ',' })
-	p, err := survey.OpenProject(a, set, shared, args, new(checkFlags).newSet, func(e *clientfile.Entry) string {
+	p, err := survey.OpenProject(a, set, shared, args, func(e *clientfile.Entry) string {
 		switch {
 		case slices.Contains(skipped, e.Name):
 			return "it is skipped"
@@ -123,13 +123,14 @@ func (v *verification) run(ctx context.Context, set *flag.FlagSet) error {
 	if s.Entry != nil {
 		byClient = s.Config.ClientLabels(s.Entry)
 	}
-	s.Config.MayMatchNothing, s.Config.Strict = slices.Concat(s.Config.MayMatchNothing, byClient), false
-	if err := s.SeeThrough(set); err != nil {
-		return err
-	}
-	if s.Unseen != nil {
-		v.fail("policy", "", text.Sentence(s.Unseen))
+	s.Config.MayMatchNothing = slices.Concat(s.Config.MayMatchNothing, byClient)
+	if s.Config.Unseen != nil {
+		v.fail("policy", "", text.Sentence(s.Config.Unseen))
 		return nil
+	}
+	if names := s.Config.UnlistedSecrets(); len(names) > 0 {
+		v.fail("policy", "", "the relay cannot hide the values of "+strings.Join(names, ",")+
+			"; add them to the entry's --secret-env, and set any ${input:…} under that name in its env")
 	}
 	if err := v.look(ctx); err != nil {
 		return err
@@ -189,14 +190,12 @@ func (v *verification) lookOffline(pinned *match.Pins) (err error) {
 	}
 	s.Log("offline: drift, mistakes that need the whole catalog, and whether a hidden tool exists are not checked")
 	if s.Found = v.suppose(pinned.Tools()...); len(s.Found.Kept()) == 0 && !s.Config.AllowEmpty {
-		v.fail("policy", "", survey.ErrNoneKept.Error())
+		v.fail("policy", "", match.ErrNoneKept.Error())
 	}
 	return nil
 }
 
 // suppose applies the rules to tools that no server has listed.
 func (v *verification) suppose(tools ...match.Tool) *survey.Survey {
-	found := &survey.Survey{Report: v.filter.Apply(tools)}
-	v.server.Refilter(found)
-	return found
+	return &survey.Survey{Report: v.filter.Apply(tools)}
 }

@@ -23,7 +23,7 @@ type Masks []Mask
 func (s *Set) Masks() Masks {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Masks{newMask(slices.Concat(s.keys, s.moreKeys)), newMask(s.keys), newMask(s.settings)}
+	return append(Masks{newMask(slices.Concat(s.keys, s.moreKeys)), newMask(s.keys), newMask(s.settings)}, s.inParts...)
 }
 
 func newMask(values []string) Mask {

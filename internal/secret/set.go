@@ -25,6 +25,8 @@ type Set struct {
 	keys     []string
 	moreKeys []string // those that a stored pin may hold as they are, such as inherited ones
 	settings []string // keys and plain words alike
+
+	inParts Masks // for pins that hide only the secret parts of a listed value
 }
 
 // Add hides a value that someone else chose, such as an OAuth token. It is never
@@ -64,6 +66,41 @@ func (s *Set) AddURL(u *url.URL) {
 		s.AddKey(cmp.Or(password, u.User.Username()))
 		s.AddKey(u.User.String())
 		s.AddKey(base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password)))
+	}
+}
+
+// AddPath keeps a URL's path out of messages, unless it is too short to hold a key.
+func (s *Set) AddPath(u *url.URL) {
+	if path := strings.Trim(u.EscapedPath(), "/"); len(path) >= 2*minLength {
+		s.note(path, &s.unprinted)
+	}
+}
+
+// AddListed hides the values of variables that a client has filled in. Nothing tells which are a
+// placeholder's, hidden whole, and which only hold one or a password. So a pin may have either form.
+func (s *Set) AddListed(values map[string]string) {
+	var composites []string
+	for name, value := range values {
+		s.AddVariable(name, value)
+		labels, isComposite := []string{name}, strings.Contains(value, "://")
+		for otherName, other := range values {
+			if strings.Contains(other, value) {
+				labels = append(labels, otherName)
+			} else if len(other) >= minLength && strings.Contains(value, other) {
+				isComposite = true
+			}
+		}
+		if isComposite {
+			composites = append(composites, name)
+		} else {
+			s.AddSetting(value, labels...)
+		}
+	}
+	if composites != nil {
+		s.inParts = s.Masks()
+	}
+	for _, name := range composites {
+		s.AddSetting(values[name], name)
 	}
 }
 

@@ -76,10 +76,7 @@ func Init(ctx context.Context, a *command.App, args []string) error {
 	if flags.all {
 		return initAll(ctx, a, flags, set, c, args)
 	}
-	s, err := survey.OpenServer(a, set, c)
-	if err != nil {
-		return err
-	}
+	s := survey.OpenServer(a, c)
 	p := &plan{Server: s, flags: flags, from: command.Given(set, "from")}
 	serverName := command.Given(set, "server")
 	if p.Entry != nil {

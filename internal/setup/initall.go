@@ -35,7 +35,7 @@ type adoption struct {
 
 func initAll(ctx context.Context, a *command.App, flags *initFlags, set *flag.FlagSet, shared *config.Config,
 	args []string) error {
-	p, err := survey.OpenProject(a, set, shared, args, new(initFlags).newSet, whyLeftAlone)
+	p, err := survey.OpenProject(a, set, shared, args, whyLeftAlone)
 	if err != nil {
 		return err
 	}

@@ -21,18 +21,12 @@ import (
 // parseRemote takes an entry that runs the relay for the server behind it, so that the same
 // command line works before and after init.
 func parseRemote(a *command.App, name string, args []string) (*config.Config, *url.URL, error) {
-	set := command.NewFlagSet(name)
-	c, err := a.Parse(set, args)
+	c, err := a.Parse(command.NewFlagSet(name), args)
 	if err != nil {
 		return nil, nil, err
 	}
-	s, err := survey.OpenServer(a, set, c)
-	err = cmp.Or(err, s.SeeThrough(set))
-	if err = cmp.Or(err, command.Usage(s.Unseen)); err != nil {
-		return nil, nil, err
-	}
-	server, err := s.Config.ServerURL(&a.Secrets)
-	return s.Config, server, command.Usage(err)
+	server, err := c.ServerURL(&a.Secrets)
+	return c, server, command.Usage(cmp.Or(c.Unseen, err))
 }
 
 // Login signs in, in place of any earlier sign-in.

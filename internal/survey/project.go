@@ -29,14 +29,16 @@ type Project struct {
 }
 
 // OpenProject takes a command line that has --all, and was parsed as set and shared.
-// newSet makes another set with the command's own flags.
 func OpenProject(a *command.App, set *flag.FlagSet, shared *config.Config, args []string,
-	newSet func() *flag.FlagSet, skip func(*clientfile.Entry) string) (*Project, error) {
+	skip func(*clientfile.Entry) string) (*Project, error) {
 	var err error
 	set.Visit(func(f *flag.Flag) {
 		if slices.Contains([]string{"pins", "name", "server", "names-only", "show", "args", "tool"}, f.Name) ||
 			f.Name == "strict" && set.Name() != "check" {
 			err = text.Errorf("--all contradicts --%s", f.Name).WithHint("that is for one server; drop one of the two")
+			if shared.IsBare && f.Name != "server" {
+				err = text.Errorf("--%s is for one server", f.Name).WithHint("pick one with --server NAME")
+			}
 		}
 	})
 	if shared.Pins != "" || shared.Strict && set.Name() != "check" {
@@ -45,12 +47,9 @@ func OpenProject(a *command.App, set *flag.FlagSet, shared *config.Config, args 
 	if command.Given(set, "from") == "" {
 		err = text.Errorf("--all needs --from").WithHint("name the client's file, as in --from .mcp.json")
 	}
-	p := &Project{App: a, Shared: shared}
+	p := &Project{App: a, Shared: shared, File: shared.File}
 	if err == nil {
 		p.Labels, err = shared.Labels()
-	}
-	if err == nil {
-		p.File, err = clientfile.Read(command.Given(set, "from"))
 	}
 	if err != nil {
 		return nil, command.Usage(err)
@@ -61,8 +60,10 @@ func OpenProject(a *command.App, set *flag.FlagSet, shared *config.Config, args 
 			s.Log(why)
 			continue
 		}
-		s.Config, s.Failure = s.Parse(newSet(), append([]string{"--server=" + entry.Name}, args...))
-		if s.Failure == nil {
+		s.Config, err = shared.For(entry)
+		s.Failure = command.Usage(err)
+		if err == nil {
+			s.Warn(s.Config)
 			s.Config.MayMatchNothing = slices.Concat(s.Config.MayMatchNothing, p.Labels)
 		}
 		p.Servers = append(p.Servers, s)

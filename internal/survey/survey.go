@@ -47,9 +47,6 @@ type Survey struct {
 
 	// OpenResources is match.Filter's.
 	OpenResources []string
-
-	// HiddenBeside names the tools that an entry's relay keeps, and only its client or a flag hides.
-	HiddenBeside []string
 }
 
 // Matches reports whether the rule with this label has any effect on the tools.

@@ -88,7 +88,7 @@ func (b *callback) await(ctx context.Context, target string, prompt Prompt) (url
 		prompt.Say("If the browser is on another machine, it ends at a page that does not load. Paste that page's URL here.")
 		go b.readPaste(prompt.Pasted, badPaste)
 	}
-	noBrowser, deadline := openBrowser(target), time.After(signInTime)
+	noBrowser, deadline := openBrowser(target, prompt.BrowserEnv), time.After(signInTime)
 	unfinished := fmt.Errorf("the sign-in was not finished within %s", signInTime)
 	for {
 		select {
@@ -198,10 +198,12 @@ func (b *callback) listen(host, port, flag string) error {
 
 // openBrowser hands a URL to the opener as one argument, without a shell. The
 // channel gets an error if that fails.
-func openBrowser(target string) <-chan error {
+func openBrowser(target string, env []string) <-chan error {
 	failed, argv := make(chan error, 1), opener()
 	go func() {
-		process, err := proc.Start(exec.Command(argv[0], append(argv[1:], target)...))
+		cmd := exec.Command(argv[0], append(argv[1:], target)...)
+		cmd.Env = env
+		process, err := proc.Start(cmd)
 		if err == nil {
 			err = process.Err()
 		}

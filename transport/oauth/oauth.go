@@ -63,6 +63,9 @@ type Prompt struct {
 	// browser opens is not waited for long.
 	Unseen bool
 
+	// BrowserEnv, if not nil, is the whole environment of the browser.
+	BrowserEnv []string
+
 	// Absent, if not nil, is the error for a sign-in that needs a person. No browser opens.
 	Absent error
 }

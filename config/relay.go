@@ -1,0 +1,206 @@
+//go:build !minimal
+
+package config
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+// This file reads an entry that runs the relay as that relay's settings. Started as a server,
+// the entry would keep its hidden tools and its rules from every command.
+
+// maxEntries bounds a chain of entries that refer to each other.
+const maxEntries = 2
+
+// OfRelay returns the config that an entry's relay would have, in the entry's own folder and
+// with its variables. It needs no secret, so what cannot be filled fails only in Endpoint.
+func OfRelay(e *clientfile.Entry) (*Config, error) { return OfWrapped(e, nil) }
+
+// OfWrapped is OfRelay with a policy in place of the file that the entry gives as --config.
+func OfWrapped(e *clientfile.Entry, policy *Config) (*Config, error) {
+	return launch{}.read(e, policy)
+}
+
+func (outer launch) read(e *clientfile.Entry, policy *Config) (*Config, error) {
+	if !e.RunsRelay() {
+		return nil, errors.New("it does not run the relay")
+	}
+	l, args := outer.fill(e, new(secret.Set))
+	l.hide = func(secrets *secret.Set) { outer.fill(e, secrets) }
+	l.policy, l.depth = policy, outer.depth+1
+	c, err := l.parse(flag.NewFlagSet("proxy", flag.ContinueOnError), args)
+	if errors.Is(err, flag.ErrHelp) {
+		err = errors.New("it asks the relay for its help")
+	}
+	return c, err
+}
+
+// fill fills an entry in, as its client would. What cannot be filled stays, or in env is empty.
+func (outer launch) fill(e *clientfile.Entry, secrets *secret.Set) (l launch, args []string) {
+	r := resolver{secrets: secrets, launch: outer}
+	l.env = map[string]string{}
+	maps.Copy(l.env, outer.env)
+	// An input is exported for the commands that stand in for VS Code. Its relay gets only env.
+	for _, name := range variablesIn(slices.Concat(e.Args, slices.Collect(maps.Values(e.Env)))) {
+		if strings.HasPrefix(name, inputPrefix) {
+			l.env[name] = ""
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
+		value, err := r.childVariable(name, e.Env[name])
+		l.env[name], l.failure = value, cmp.Or(l.failure, err)
+	}
+	args, _ = e.RelayArgs()
+	words := append([]string{e.Cwd}, args...)
+	for i := 0; e.Expand && i < len(words); i++ {
+		value, err := r.expand(words[i])
+		if err == nil {
+			words[i] = value
+		}
+		l.failure = cmp.Or(l.failure, err)
+	}
+	l.dir = cmp.Or(under(e.Dir, words[0]), e.Dir)
+	return l, words[1:]
+}
+
+// seesThrough is false for init, which would save the relay's settings as if they were a server's.
+func (f *flags) seesThrough(e *clientfile.Entry) bool {
+	if f.set.Name() == "init" {
+		return f.isRunBy(e)
+	}
+	return e.RunsRelay() && f.launch.depth < maxEntries
+}
+
+// amends reports whether the flags are laid over the settings of an entry's relay, as over a config.
+func (f *flags) amends(e *clientfile.Entry) bool {
+	return f.isRunBy(e) || strings.HasPrefix(f.set.Name(), "log")
+}
+
+func (f *flags) whyUnseen(e *clientfile.Entry) (why error) {
+	const unknown = "it is not known what the entry enforces, as "
+	switch {
+	case !e.RunsRelay():
+		return nil
+	case e.Args[0] != "proxy":
+		return text.Errorf(unknown+"it runs the relay through %s", e.Command).
+			WithHint("make filter-mcp-tools the entry's command, or check its file with --config")
+	case f.amends(e):
+		return nil
+	}
+	families := []string{"pins", "config", "transport", "ca", "stdio", "header", "oauth", "secret"}
+	if f.set.Name() == "proxy" {
+		families = append(families, "audit") // each relay keeps its own log
+	}
+	f.set.Visit(func(given *flag.Flag) {
+		if family, _, _ := strings.Cut(given.Name, "-"); slices.Contains(families, family) {
+			why = text.Errorf(unknown+"--%s stands beside it", given.Name).WithHint("drop that flag, or --from")
+		}
+	})
+	return why
+}
+
+// seeThrough returns the config of an entry's relay, narrowed by the flags and the client's lists.
+func (f *flags) seeThrough(beside *Config) (*Config, error) {
+	e := beside.Entry
+	c, err := f.launch.read(e, nil)
+	if err != nil {
+		return nil, fmt.Errorf("the entry's relay: %w", err)
+	}
+	hasOwnServer := c.HasOwnServer
+	c.From, c.Verbose = beside.From, false
+	c.IsRelayed, c.HasOwnServer = true, hasOwnServer
+	if f.amends(e) {
+		beside = new(Config)
+		_ = f.apply(c) // its mistake stays in f.err
+	} else {
+		_ = f.apply(beside)
+		f.applyLimits(c)
+		c.join(beside)
+		if f.set.Name() != "proxy" { // the relay's log is for what its client does
+			c.AuditLog = beside.AuditLog
+		}
+	}
+	// Pins are the relay's, and must cover what only one client hides.
+	if name := f.set.Name(); name != "pin" && name != "init" {
+		f.addClientRules(beside, e)
+	}
+	c.Beside, beside.Beside = beside, c.Beside
+	return c, cmp.Or(f.err, c.Upstream.check())
+}
+
+// join takes over the argument rules of beside. Each config closes the resources that it did before.
+func (c *Config) join(beside *Config) {
+	own, more := &c.Filter, &beside.Filter
+	if more.Arguments != nil && more.Resources == nil {
+		more.Resources = []string{}
+	}
+	if more.Arguments != nil && own.Arguments == nil && own.Resources == nil {
+		own.Resources = []string{"*"}
+	}
+	own.Arguments, more.Arguments = slices.Concat(own.Arguments, more.Arguments), nil
+	c.AllowEmpty, c.Strict, c.MCPApps = c.AllowEmpty || beside.AllowEmpty, c.Strict || beside.Strict, c.MCPApps || beside.MCPApps
+}
+
+func variablesIn(templates []string) (names []string) {
+	for _, found := range anyVariable().FindAllStringSubmatch(strings.Join(templates, "\n"), -1) {
+		names = append(names, found[1])
+	}
+	return names
+}
+
+// SecretNames returns what --secret-env must name once an entry runs the relay: the variables
+// of its placeholders, and each name of its env that holds a placeholder or a key.
+func SecretNames(e *clientfile.Entry) []string {
+	words := append([]string{e.Command}, e.Args...)
+	var carriers []string
+	if args, isWrapped := e.RelayArgs(); isWrapped {
+		end := slices.Index(append(slices.Clip(args), "--"), "--")
+		words = args[end:]
+		for flag, value := range clientfile.Flags(args[:end]) {
+			if flag == "url-env" || flag == "header-env" {
+				carriers = append(carriers, value[strings.Index(value, "=")+1:])
+			}
+		}
+	}
+	var names []string
+	values := []string{e.URL}
+	for _, header := range e.Headers {
+		values = append(values, header.Text)
+	}
+	for name, value := range e.Env {
+		values = append(values, value)
+		isSecret := strings.Contains(value, "${") || secret.IsKey(name, value)
+		if isSecret && !slices.Contains(carriers, name) {
+			names = append(names, name)
+		}
+	}
+	// An input is no variable. Only one in an argument needs to be given a name in env.
+	inValues := slices.DeleteFunc(variablesIn(values), func(name string) bool { return strings.HasPrefix(name, inputPrefix) })
+	names = slices.Concat(names, inValues, variablesIn(words), variablesIn([]string{e.Cwd}))
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// UnlistedSecrets returns those of the entry's SecretNames whose values its relay cannot know.
+// A config that names its own server fills that in itself.
+func (c *Config) UnlistedSecrets() []string {
+	if !c.IsRelayed {
+		return nil
+	}
+	if c.Upstream.urlEnv == "" && !slices.Contains(c.Entry.Args, "--") {
+		return nil
+	}
+	return slices.DeleteFunc(SecretNames(c.Entry), func(name string) bool {
+		isPassed := !strings.HasPrefix(name, inputPrefix) || c.Entry.Env[name] != ""
+		return isPassed && slices.Contains(c.secretEnv, name)
+	})
+}

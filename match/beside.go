@@ -1,0 +1,58 @@
+package match
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+// This file combines two policies. A tool is kept, and a resource is open, only if both agree.
+
+// ErrNoneKept is the refusal of an empty list, where no one filter has seen the whole catalog.
+var ErrNoneKept = errors.New("no tools are kept; check the rules with `list`, or accept it with --allow-empty")
+
+func (v *Verdict) narrowTo(other Verdict) {
+	if v.Kept && !other.Kept {
+		*v = other
+		v.HiddenBeside = true
+	}
+}
+
+func (f *Filter) applyBeside(report *Report, tools []Tool) {
+	if !f.policy.Beside.Restricts() {
+		return
+	}
+	more := f.policy.Beside.Apply(tools)
+	keepsAny := false
+	for i, other := range more.Verdicts {
+		report.Verdicts[i].narrowTo(other)
+		keepsAny = keepsAny || report.Verdicts[i].Kept
+	}
+	report.Counts = slices.Concat(report.Counts, more.Counts)
+	report.Warnings = slices.Concat(report.Warnings, more.Warnings)
+	report.Mistakes = slices.Concat(report.Mistakes, more.Mistakes)
+	report.Err = cmp.Or(report.Err, more.Err)
+	if !keepsAny && !f.policy.AllowEmpty {
+		report.Err = cmp.Or(report.Err, ErrNoneKept)
+	}
+}
+
+// narrowResources refuses a prefix that would seem to open what this filter keeps closed.
+func (f *Filter) narrowResources() error {
+	beside := f.policy.Beside
+	if beside == nil {
+		return nil
+	}
+	for _, prefix := range beside.policy.Rules.Resources {
+		if !f.MayRead(prefix) {
+			return text.Errorf("the entry's relay keeps the resources %q closed", prefix).
+				WithHint(`a flag beside it can only narrow; add the prefix to "resources" in its config`)
+		}
+	}
+	if beside.resources != nil {
+		f.resources, f.openResources = beside.resources, beside.openResources
+	}
+	return nil
+}
