@@ -138,7 +138,7 @@ func (c *Config) For(e *clientfile.Entry) (*Config, error) {
 	}
 	own.From, own.Upstream = c.From, upstreamOf(e)
 	own.Entry = e
-	if f.isRunBy(e) && e.Disabled && !e.StillRuns {
+	if f.isRunBy(e) && e.Disabled {
 		return nil, text.Errorf("the server %q is not started: %s", e.Name, e.WhyOff).WithHint("turn it on in its client")
 	}
 	if own.Unseen = f.whyUnseen(e); f.seesThrough(e) && own.Unseen == nil {
