@@ -58,11 +58,11 @@ func TestOnlyThisProjectsSoundSettingsTurnAServerOff(t *testing.T) {
 	finish(t, cmd).is(t, 3, "FAIL s: …", "")
 }
 
-func TestAKeyThatClaudeCodeIgnoresGetsAWarning(t *testing.T) {
+func TestAKeyThatClaudeCodeIgnoresLeavesNoServerUnchecked(t *testing.T) {
 	t.Parallel()
 	u := fromNewUser(t)
 	writeFile(t, u.repo+"/.mcp.json", fromFile(fromDemo()+`,"disabled":true`))
-	u.run(u.repo, "list --from .mcp.json --all").is(t, 0, "…", "…Claude Code ignores that key, and so runs it unfiltered…")
+	u.run(u.repo, "list --from .mcp.json --all").is(t, 0, "SERVER…\ns …", "")
 	u.run(u.repo, "check --from .mcp.json --all").is(t, 3, "FAIL s: …nothing filters…", "")
 }
 

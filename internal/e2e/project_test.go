@@ -92,8 +92,9 @@ func TestListAllSeesThroughARelayOrSaysThatItCannot(t *testing.T) {
 func TestListAll(t *testing.T) {
 	t.Parallel()
 	a, b := entryServing(t, "a", "get", "delete"), entryServing(t, "b", "get")
-	c := newCheckout(t, a, b, `"off":{"command":"none","disabled":true}`)
-	c.listAll("--exclude", "delete").is(t, 0, "SERVER…\na … 1 … 2 …\nb … 1 … 1 …", "filter-mcp-tools: off: it is disabled (…), and is not asked\n")
+	c := newCheckout(t, a, b, `"off":{"command":"none"}`)
+	c.write(".claude/settings.json", `{"disabledMcpjsonServers":["off"]}`)
+	c.listAll("--exclude", "delete").is(t, 0, "SERVER…\na … 1 … 2 …\nb … 1 … 1 …", "filter-mcp-tools: off: it is disabled by …, and is not asked\n")
 	c.listAll("--include", "delete").is(t, 3, "…\nb …refused\n…", "…b: …")
 
 	c = newCheckout(t, entryPlaying("broken", "fail", "oops"), a, b)
