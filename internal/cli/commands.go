@@ -47,14 +47,17 @@ Commands:
   list     Show what the rules keep of a server's tools, and why
   check    Run a config's tests and check its pins, or judge one call
   proxy    Serve the filtered server on stdin and stdout
-  init     Save the flags as a config, and print the lines for a client
+  init     Put the relay in front of a project's servers, or save one config
   pin      Record the kept tools' definitions, or check them for drift
   login    Sign in to a server with OAuth
   logout   Forget that sign-in
 
 Start with:
   filter-mcp-tools list --demo --include-glob 'docs_*' --exclude docs_delete
+  filter-mcp-tools init
 
+With no server named, init, list, check and pin start the servers of .mcp.json,
+at the top of the git work tree. --server NAME picks one.
 Each command has its own --help. --version prints the version.
 Exit codes: 0 done, 1 the server failed, 2 bad flags, config or secret source,
 3 the policy refused.
@@ -67,7 +70,7 @@ Usage: filter-mcp-tools list [flags] [-- SERVER ARGS...]
 Examples:
   filter-mcp-tools list --demo --read-only
   filter-mcp-tools list --url https://example.com/mcp --exclude-glob '*delete*'
-  filter-mcp-tools list --from .mcp.json --all
+  filter-mcp-tools list --server files --args
   filter-mcp-tools list --names-only --tools 'read_*,list_*' -- node server.mjs
 
 Output:
@@ -76,7 +79,8 @@ Output:
   --args                    Each kept tool's limited and free arguments
   --names-only              One name a line
   --json                    The whole report, with definitions
-  --all                     A row for each enabled server of the --from file
+  --all                     A row for each enabled server of the --from file.
+                            With no server named, that is :/.mcp.json
 ` + sharedHelp
 
 const checkHelp = `Check a config: mistakes in its rules, drift from its pins, and its own tests.
@@ -85,13 +89,14 @@ With --tool, judge one call as proxy would. It exits 0 or 3, and calls no tool.
 Usage: filter-mcp-tools check [flags] [-- SERVER ARGS...]
 
 Examples:
-  filter-mcp-tools check --from .mcp.json --all --strict
+  filter-mcp-tools check --strict
   filter-mcp-tools check --config gh.json --offline
   filter-mcp-tools check --demo --read-only --tool docs_delete
   filter-mcp-tools check --config gh.json --tool get_tag --args '{"owner":"a"}'
 
 What to check:
   --all                     Every entry of the --from file, but --skip NAME,...
+                            With no server named, that is :/.mcp.json
   --offline                 Take the tools from the pins, and start nothing
   --strict                  Also fail if no test guards a rule on an argument
   --tool NAME               One call to this tool instead
@@ -108,38 +113,45 @@ Examples:
   filter-mcp-tools proxy --read-only -- node server.mjs
 ` + sharedHelp
 
-const initHelp = `Save the flags as a config file, and print the lines that add it to a client.
+const initHelp = `Put the relay in front of each server of a client's file, which it edits in
+place. For one server, save a config and print the lines for a client.
 
-Usage: filter-mcp-tools init --out FILE [flags] [-- SERVER ARGS...]
+Usage: filter-mcp-tools init [flags]
+       filter-mcp-tools init --out FILE [flags] [-- SERVER ARGS...]
 
 Examples:
+  filter-mcp-tools init
+  filter-mcp-tools init --from .vscode/mcp.json --all --out .mcp --pin
   filter-mcp-tools init --out notes.json --read-only -- node server.mjs
-  filter-mcp-tools init --out db.json --from .mcp.json --server db --freeze
-  filter-mcp-tools init --out .mcp --from .mcp.json --all --pin --portable
+
+With no server named, it means --from :/.mcp.json --all --out :/.mcp --pin
+--portable.
 
 Output:
   --out FILE                The config file to write; with --all, a folder
-  --all                     Every server of the --from file, and clients' files
+  --all                     Every server of the --from file, but --skip NAME,...
   --force                   Replace it; one with comments is kept as FILE.bak
   --name NAME               The server's name in the client (--server, or FILE)
   --freeze                  Ask the server, and allow exactly what is kept today
   --used LOG                With --freeze: only what this audit log shows called
   --pin                     Also pin the tools, in NAME.pins.json beside it
-  --portable                Write what may be committed: no path, no secret
+  --portable                Write what may be committed: the relay from the PATH
   --plain NAME,...          These variables or headers hold no secret
 ` + sharedHelp
 
 const pinHelp = `Record the definitions of the tools that the rules keep. With the same --pins,
 list and proxy then hide any tool that is new or has changed.
 
-Usage: filter-mcp-tools pin --pins FILE [flags] [-- SERVER ARGS...]
+Usage: filter-mcp-tools pin [flags] [-- SERVER ARGS...]
 
 Examples:
   filter-mcp-tools pin --demo --read-only --pins demo.pins.json
-  filter-mcp-tools pin --config filter.json --check
+  filter-mcp-tools pin --check
   filter-mcp-tools pin --config filter.json --accept 'read_*,list_files'
 
 Output:
+  --all                     Every server of the --from file that runs the relay.
+                            With no server named, that is :/.mcp.json
   --check                   Write nothing; print what differs, and exit 3 if any
   --json                    With --check: the names and fields, as JSON
   --accept GLOB,...         Pin these tools anew, and leave the rest (repeats)
@@ -153,7 +165,7 @@ Usage: filter-mcp-tools login [flags]
 Examples:
   filter-mcp-tools login --url https://example.com/mcp
   filter-mcp-tools login --config filter.json
-  filter-mcp-tools login --from .mcp.json --server tracker
+  filter-mcp-tools login --server tracker
 ` + serverHelp + oauthHelp
 
 const logoutHelp = `Delete the stored sign-in for a server. It does not revoke the tokens.
@@ -162,7 +174,7 @@ Usage: filter-mcp-tools logout [flags]
 
 Examples:
   filter-mcp-tools logout --url https://example.com/mcp
-  filter-mcp-tools logout --config filter.json
+  filter-mcp-tools logout --server tracker
 `
 
 const sharedHelp = rulesHelp + serverHelp + oauthHelp
@@ -182,10 +194,13 @@ OAuth (each of these turns it on):
 const serverHelp = `
 Server:
   --config FILE             Read settings from a file; flags override it.
-                            :/FILE starts at the top of the git work tree
+                            If it names no server, the entry that runs it does.
+                            In any path, :/ is the top of the git work tree
   --from FILE --server NAME Take the server from a client's own JSON file
   --from -                  Or from stdin: codex mcp get NAME --json
   --url URL                 A Streamable HTTP server
+  --url-env VAR             The same from a variable; signs in when asked
+  --secret-env NAME,...     Hide these variables' values in messages and pins
   --transport NAME          http, sse or stdio; only sse must be named
   --header-env Name=VAR     Send a header with a variable's value (repeats)
   --header 'Name: value'    Send a header; ${VAR} is filled in (repeats)

@@ -19,5 +19,6 @@ server on stdin and stdout, and has no network code and no other command.
 Usage: filter-mcp-tools proxy --config FILE
        filter-mcp-tools proxy [flags] -- SERVER ARGS...
 ` + rulesHelp + `
-Server: --stdio-cwd, --stdio-env, --timeout, --max-message-bytes and --verbose.
+Server: --stdio-cwd, --stdio-env, --secret-env, --timeout, --max-message-bytes
+and --verbose.
 `

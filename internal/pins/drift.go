@@ -107,7 +107,7 @@ func (r *review) printDrift(drifts []match.Drift) {
 	}
 	s := r.report
 	rules := map[string]string{}
-	for _, v := range r.found.Verdicts {
+	for _, v := range r.Found.Verdicts {
 		rules[v.Name] = v.Rule
 	}
 	for _, d := range groupShared(drifts) {

@@ -7,12 +7,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
@@ -22,15 +25,18 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
-// review is one run of pin: its flags, and a server's kept tools beside its pins.
-type review struct {
-	*command.App
-	check, asJSON bool
-	globs         []*match.Filter // of --accept, one for each of patterns
-	patterns      []string
+// pinFlags are the flags that only pin has.
+type pinFlags struct {
+	check, asJSON, all bool
+	globs              []*match.Filter // of --accept, one for each of patterns
+	patterns           []string
+}
 
-	path   string
-	found  *survey.Survey
+// review is one server's kept tools beside its pins.
+type review struct {
+	*survey.Server
+	*pinFlags
+
 	kept   []match.Tool
 	old    *match.Pins // nil if there is no file yet
 	now    *match.Pins
@@ -41,45 +47,111 @@ type review struct {
 
 // Pin records the kept tools, or compares them with their pins.
 func Pin(ctx context.Context, a *command.App, args []string) error {
-	r := &review{App: a}
-	c, err := r.parse(args)
+	flags, set := new(pinFlags), command.NewFlagSet("pin")
+	c, err := flags.parse(a, set, args)
 	if err != nil {
 		return command.Usage(err)
 	}
-	if err := r.ask(ctx, c); err != nil {
+	if flags.all {
+		return flags.pinAll(ctx, a, set, c, args)
+	}
+	r := &review{Server: survey.OpenServer(a, c), pinFlags: flags}
+	if err := r.ask(ctx); err != nil {
 		return err
 	}
-	refusal := r.found.Err
-	if r.check && len(r.drifts) > 0 {
-		refusal = cmp.Or(refusal, text.Errorf("%s", r.cause()).
+	if err := flags.checkGlobs(r); err != nil {
+		return err
+	}
+	if flags.asJSON {
+		return cmp.Or(a.PrintJSON(summarizeDrift(r.drifts)), r.refusal())
+	}
+	return r.finish()
+}
+
+// serverDrift is one server in the output of pin --check --json for a project.
+type serverDrift struct {
+	Name string `json:"name"`
+	driftSummary
+	Error string `json:"error,omitempty"`
+}
+
+func (f *pinFlags) pinAll(ctx context.Context, a *command.App, set *flag.FlagSet, shared *config.Config, args []string) error {
+	p, err := survey.OpenProject(a, set, shared, args, func(e *clientfile.Entry) string {
+		switch {
+		case e.Disabled:
+			return e.WhyOff + ", and is not asked"
+		case !e.RunsRelay():
+			return "it does not run the relay, and has no pins"
+		}
+		return ""
+	})
+	if err != nil {
+		return err
+	}
+	if p.Servers == nil {
+		return command.Usage(text.Errorf("no server of %s runs the relay", p.File.Path).WithHint("run `filter-mcp-tools init`"))
+	}
+	reviews := map[*survey.Server]*review{}
+	for _, s := range p.Servers {
+		reviews[s] = &review{Server: s, pinFlags: f}
+	}
+	p.SideBySide(func(s *survey.Server) error { return reviews[s].ask(ctx) })
+	if err := f.checkGlobs(slices.Collect(maps.Values(reviews))...); err != nil {
+		return cmp.Or(p.Outcome(), err) // a server that failed may have the tool
+	}
+	var all []serverDrift
+	for _, s := range p.Servers {
+		r := reviews[s]
+		drift := serverDrift{Name: s.Entry.Name, driftSummary: summarizeDrift(r.drifts)}
+		switch {
+		case s.Failure != nil:
+			drift.Error = s.Secrets.Redact(s.Failure.Error())
+		case f.asJSON:
+			s.Failure = r.refusal()
+		default:
+			s.Failure = cmp.Or(a.Print(text.Escape(s.Entry.Name)+":\n"), r.finish())
+		}
+		all = append(all, drift)
+	}
+	if f.asJSON {
+		err = a.PrintJSON(map[string][]serverDrift{"servers": all})
+	}
+	return cmp.Or(err, p.Outcome())
+}
+
+func (r *review) refusal() error {
+	if r.Found.Err == nil && r.check && len(r.drifts) > 0 {
+		return command.Refused(text.Errorf("%s", r.cause()).
 			WithHint("review the differences, then accept them with `filter-mcp-tools pin`, or some with --accept GLOB"))
 	}
-	if r.asJSON {
-		return cmp.Or(a.PrintJSON(summarizeDrift(r.drifts)), command.Refused(refusal))
-	}
-	r.report = sheet.For(a.Stdout)
+	return command.Refused(r.Found.Err)
+}
+
+// finish prints what differs, and saves what is to be saved.
+func (r *review) finish() (err error) {
+	r.report = sheet.For(r.Stdout)
 	if r.globs == nil {
 		r.printDrift(r.drifts)
 	}
-	switch tools, path := text.Plural(len(r.kept), "tool"), text.Escape(r.path); {
-	case refusal != nil: // nothing is saved
+	switch tools, path := text.Plural(len(r.kept), "tool"), text.Escape(r.Config.Pins); {
+	case r.refusal() != nil: // nothing is saved
 	case r.check:
 		r.report.Line(sheet.Plain, fmt.Sprintf("No drift from %s in %s.", path, tools))
 	case r.globs != nil:
 		err = r.accept()
 	default:
-		err = config.SavePins(r.path, r.now)
+		err = config.SavePins(r.Config.Pins, r.now)
 		r.report.Line(sheet.Plain, fmt.Sprintf("Pinned %s in %s.", tools, path))
 	}
 	if err != nil {
 		return command.Usage(err)
 	}
-	return cmp.Or(a.Print(r.report.String()), command.Refused(refusal))
+	return cmp.Or(r.Print(r.report.String()), r.refusal())
 }
 
 // cause says whether the server or the rules have changed.
 func (r *review) cause() string {
-	differ := "the server's tools differ from " + r.path
+	differ := "the server's tools differ from " + r.Config.Pins
 	hide := "the rules hide " + text.Plural(len(r.hidden), "pinned tool") + ": " + sheet.NameList(r.hidden)
 	switch len(r.hidden) {
 	case 0:
@@ -90,26 +162,24 @@ func (r *review) cause() string {
 	return differ + ", and " + hide
 }
 
-func (r *review) parse(args []string) (*config.Config, error) {
-	set := command.NewFlagSet("pin")
-	set.BoolVar(&r.check, "check", false, "")
-	set.BoolVar(&r.asJSON, "json", false, "")
+func (f *pinFlags) parse(a *command.App, set *flag.FlagSet, args []string) (*config.Config, error) {
+	set.BoolVar(&f.all, "all", false, "")
+	set.BoolVar(&f.check, "check", false, "")
+	set.BoolVar(&f.asJSON, "json", false, "")
 	set.Func("accept", "", func(list string) error {
-		r.patterns = append(r.patterns, strings.Split(list, ",")...)
+		f.patterns = append(f.patterns, strings.Split(list, ",")...)
 		return nil
 	})
-	c, err := r.Parse(set, args)
+	c, err := a.Parse(set, args)
 	switch {
 	case err != nil:
 		return nil, err
-	case c.Pins == "":
-		return nil, text.Errorf("no pins file is named").WithHint(`pass --pins FILE, or set "pins" in the config`)
-	case r.check && r.patterns != nil:
+	case f.check && f.patterns != nil:
 		return nil, text.Errorf("--accept contradicts --check").WithHint("review with --check, then run again with --accept")
-	case r.asJSON && !r.check:
+	case f.asJSON && !f.check:
 		return nil, text.Errorf("--json needs --check").WithHint("pass both, to get what differs as JSON")
 	}
-	for _, pattern := range r.patterns {
+	for _, pattern := range f.patterns {
 		if strings.TrimSpace(pattern) == "" {
 			return nil, text.Errorf("--accept has an empty glob").WithHint("look for an unset shell variable or a stray comma")
 		}
@@ -117,17 +187,19 @@ func (r *review) parse(args []string) (*config.Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.globs = append(r.globs, glob)
+		f.globs = append(f.globs, glob)
 	}
-	r.path = c.Pins
 	return c, nil
 }
 
 // ask compares the server's tools with the pins. --check and --accept build on the file,
 // so for them it must exist, and a tool that matches its pin keeps that form.
-func (r *review) ask(ctx context.Context, c *config.Config) (err error) {
+func (r *review) ask(ctx context.Context) (err error) {
+	if r.Config.Pins == "" {
+		return command.Usage(text.Errorf("no pins file is named").WithHint(`pass --pins FILE, or set "pins" in the config`))
+	}
 	var accepted *match.Pins
-	if r.old, err = config.LoadPins(r.path); r.check || r.globs != nil {
+	if r.old, err = config.LoadPins(r.Config.Pins); r.check || r.globs != nil {
 		accepted = r.old
 	} else if errors.Is(err, fs.ErrNotExist) {
 		err = nil
@@ -135,15 +207,11 @@ func (r *review) ask(ctx context.Context, c *config.Config) (err error) {
 	if err != nil {
 		return command.Usage(err)
 	}
-	s, err := r.Resolve(ctx, c, nil)
-	if err != nil {
+	if err := r.Look(ctx, nil); r.Found == nil {
 		return err
 	}
-	if r.found, err = survey.Take(ctx, r.App, s); err != nil {
-		return err
-	}
-	kept, changed := ToPin(r.App, r.found.Kept(), s.Masks, accepted)
-	r.kept, r.now = kept, match.NewPins(r.Secrets.RedactKeys(r.found.Server.ProtocolVersion), kept)
+	kept, changed := ToPin(r.App, r.Found.Kept(), r.Setup.Masks, accepted)
+	r.kept, r.now = kept, match.NewPins(r.Secrets.RedactKeys(r.Found.Server.ProtocolVersion), kept)
 	if r.old == nil {
 		return nil
 	}
@@ -153,11 +221,11 @@ func (r *review) ask(ctx context.Context, c *config.Config) (err error) {
 	r.drifts = findDrift(r.old, r.now, changed)
 	// A tool may be hidden because it has changed, as by losing readOnlyHint.
 	listed := map[string][]match.Verdict{}
-	for _, v := range r.found.Verdicts {
+	for _, v := range r.Found.Verdicts {
 		listed[v.Name] = append(listed[v.Name], v)
 	}
 	for _, d := range r.drifts {
-		if v := listed[d.Name]; d.Gone && len(v) == 1 && command.FindPin(r.old, s.Masks, v[0].Definition) != nil {
+		if v := listed[d.Name]; d.Gone && len(v) == 1 && command.FindPin(r.old, r.Setup.Masks, v[0].Definition) != nil {
 			r.hidden = append(r.hidden, d.Name)
 		}
 	}
@@ -241,16 +309,26 @@ func (r *review) covers(name string) bool {
 	return slices.ContainsFunc(r.globs, func(glob *match.Filter) bool { return glob.JudgeName(name).Kept })
 }
 
+// checkGlobs fails if a glob of --accept misses on every server, so that a typo does not pass for a review.
+func (f *pinFlags) checkGlobs(reviews ...*review) error {
+	var tools []match.Tool
+	for _, r := range reviews {
+		if r.old != nil {
+			tools = append(append(tools, r.old.Tools()...), r.kept...)
+		}
+	}
+	for i, glob := range f.globs {
+		if !slices.ContainsFunc(tools, func(t match.Tool) bool { return glob.JudgeName(t.Name).Kept }) {
+			return command.Usage(text.Errorf("--accept %q matches no tool that is pinned or kept", f.patterns[i]).
+				WithHint("see what differs with `filter-mcp-tools pin --check`"))
+		}
+	}
+	return nil
+}
+
 // accept pins today's state of the tools that the globs cover, and of no other.
 func (r *review) accept() error {
 	pinned := r.old.Tools()
-	// Any glob that misses is a failure, so that a typo does not pass for a review.
-	for i, glob := range r.globs {
-		if !slices.ContainsFunc(slices.Concat(pinned, r.kept), func(t match.Tool) bool { return glob.JudgeName(t.Name).Kept }) {
-			return text.Errorf("--accept %q matches no tool that is pinned or kept", r.patterns[i]).
-				WithHint("see what differs with `filter-mcp-tools pin --check`")
-		}
-	}
 	var accepted []match.Drift
 	var left []string
 	version := r.now.ProtocolVersion()
@@ -267,11 +345,11 @@ func (r *review) accept() error {
 	} else {
 		untouched := slices.DeleteFunc(pinned, func(t match.Tool) bool { return r.covers(t.Name) })
 		renewed := slices.DeleteFunc(r.kept, func(t match.Tool) bool { return !r.covers(t.Name) })
-		if err := config.SavePins(r.path, match.NewPins(version, append(untouched, renewed...))); err != nil {
+		if err := config.SavePins(r.Config.Pins, match.NewPins(version, append(untouched, renewed...))); err != nil {
 			return err
 		}
 		r.printDrift(accepted)
-		r.report.Line(sheet.Plain, fmt.Sprintf("Accepted %s in %s.", text.Plural(len(accepted), "tool"), text.Escape(r.path)))
+		r.report.Line(sheet.Plain, fmt.Sprintf("Accepted %s in %s.", text.Plural(len(accepted), "tool"), text.Escape(r.Config.Pins)))
 	}
 	if left == nil {
 		r.report.Line(sheet.Plain, "Nothing else differs.")

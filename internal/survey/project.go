@@ -86,17 +86,22 @@ func loginCommand(e *clientfile.Entry, args []string) string {
 // explain returns the server's failure. A flag would be given to every server, so a hint
 // that names one says instead what to edit.
 func (s *Server) explain() error {
-	key, place := "type", fmt.Sprintf("the entry %q", s.Entry.Name)
-	if s.Entry.RunsRelay() {
-		key, place = "transport", `"upstream" in the entry's config`
+	fix := text.FixOf(s.Failure)
+	setting, place := fmt.Sprintf(`"type": %q`, fix.Value), fmt.Sprintf("the entry %q", s.Entry.Name)
+	if s.Config != nil && s.Config.IsRelayed {
+		setting = "--transport " + fix.Value
 	}
-	return text.Errorf("%w", s.Failure).WithHint(strings.NewReplacer(
-		"may need --transport sse", fmt.Sprintf(`may need you to add %q: "sse" to %s`, key, place),
-		"may need --transport http", fmt.Sprintf(`may need %q: "http" in %s`, key, place),
-		"use --url ", "change the url of "+place+" to ",
-		" (--header-env Authorization=VAR), or sign in with --oauth; if that is on, run `filter-mcp-tools login`",
-		" of "+place+"; if it has no key of its own and the server uses OAuth, sign in with: "+s.login,
-	).Replace(text.Hint(s.Failure)))
+	cause := text.Errorf("%w", s.Failure)
+	switch fix.Setting {
+	case "transport":
+		return cause.WithHint("check the URL's path; the server may need you to add " + setting + " to " + place)
+	case "url":
+		return cause.WithHint("if you trust it, change the url of " + place + " to " + fix.Value)
+	case "credentials":
+		return cause.WithHint("check the credentials of " + place +
+			"; if it has no key of its own and the server uses OAuth, sign in with: " + s.login)
+	}
+	return s.Failure
 }
 
 // SideBySide runs work for each server that has not failed, and keeps its error.

@@ -11,6 +11,7 @@ import (
 type hinted struct {
 	error
 	hint string
+	fix  Fix
 }
 
 func (h hinted) Unwrap() error { return h.error }
@@ -22,7 +23,19 @@ type Cause struct{ err error }
 func Errorf(format string, args ...any) Cause { return Cause{fmt.Errorf(format, args...)} }
 
 // WithHint adds what the reader can do about the cause.
-func (c Cause) WithHint(hint string) error { return hinted{c.err, hint} }
+func (c Cause) WithHint(hint string) error { return c.WithFix(hint, Fix{}) }
+
+// Fix is a setting that may mend an error, for a reader who cannot use the flag that its hint names.
+type Fix struct{ Setting, Value string }
+
+// WithFix is WithHint for a hint that names a flag.
+func (c Cause) WithFix(hint string, fix Fix) error { return hinted{c.err, hint, fix} }
+
+// FixOf returns the setting behind the outermost hint in err, or the zero Fix.
+func FixOf(err error) Fix {
+	h, _ := errors.AsType[hinted](err)
+	return h.fix
+}
 
 // Hint returns the outermost hint in err, or "". A lack of file descriptors comes
 // first: it can fail any step, whose own hint would then mislead.

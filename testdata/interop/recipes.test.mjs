@@ -12,6 +12,14 @@ import { assertRefused, connect, here, outcomeOf, relay, snapshot, tempFolder, t
 const examples = here('../../examples');
 const readConfig = async (path) => JSON.parse((await readFile(path, 'utf8')).replace(/^\s*\/\/.*/gm, ''));
 
+// A recipe names no server. The project's entry does.
+const servers = {
+  files: { words: ['npx', '-y', '@modelcontextprotocol/server-filesystem@2026.8.31', '.'] },
+  git: { words: ['npx', '-y', '@cyanheads/git-mcp-server@2.15.3'], env: { MCP_LOG_LEVEL: 'error' } },
+  browser: { words: ['npx', '-y', '@playwright/mcp@0.0.86', '--isolated'] },
+  github: { words: ['github-mcp-server', 'stdio'] },
+};
+
 /** A project with one recipe in .mcp/. Its environment has none of the user's settings for git or telemetry. */
 async function install(t, name) {
   const scratch = await realpath(await tempFolder(t));
@@ -19,6 +27,10 @@ async function install(t, name) {
   const config = join(project, '.mcp', `${name}.json`);
   for (const folder of [bin, dirname(config)]) await mkdir(folder, { recursive: true });
   await copyFile(join(examples, `${name}.json`), config);
+  execFileSync('git', ['init', '-q', project]);
+  const args = ['proxy', '--config', `:/.mcp/${name}.json`, '--', ...servers[name].words];
+  const mcpServers = { [name]: { command: relay, args, env: servers[name].env } };
+  await writeFile(join(project, '.mcp.json'), JSON.stringify({ mcpServers }));
   await symlink(here('servers/npx.mjs'), join(bin, 'npx'));
   const PATH = [bin, dirname(process.execPath), process.env.PATH].join(delimiter);
   return { scratch, project, config, env: { PATH, HOME: bin, GIT_CONFIG_NOSYSTEM: '1' } };
@@ -32,7 +44,7 @@ async function pin({ config, env }) {
 
 /** Starts the recipe, or with `bare` its server under no rules. */
 async function start(t, { config, env }, { bare } = {}) {
-  if (bare) await writeFile(config, JSON.stringify({ upstream: (await readConfig(config)).upstream }));
+  if (bare) await writeFile(config, '{}');
   else await pin({ config, env });
   const { client } = await connect(t, ['--config', config], { env, capabilities: {} });
   const call = (name, args) => client.callTool({ name, arguments: args });
@@ -80,7 +92,7 @@ const secret = 'KEY=not-for-the-model';
 async function filesProject(t) {
   const place = await install(t, 'files');
   const at = (path) => `${place.project}/${path}`; // Not join, which would resolve the dots.
-  for (const folder of ['.git', 'docs', 'src']) await mkdir(at(folder));
+  for (const folder of ['docs', 'src']) await mkdir(at(folder));
   for (const path of ['.env', '.git/config', 'docs/.env.local', '../outside']) await writeFile(at(path), secret);
   for (const path of ['docs/old.md', 'src/main.js']) await writeFile(at(path), 'text');
   const links = { 'notes.md': '../.env', repo: '../.git', code: '../src', 'new.md': '../src/new.js' };

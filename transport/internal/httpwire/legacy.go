@@ -35,7 +35,7 @@ func dialLegacy(c *client) (wire.Conn, error) {
 	outcome := make(chan error, 3)
 	stopTimer := c.Clock.After(c.Timeout, func() {
 		outcome <- text.Errorf("%s sent no endpoint event within %s", web.SafeURL(c.URL), c.Timeout).
-			WithHint("a newer server may need --transport http")
+			WithFix("a newer server may need --transport http", text.Fix{Setting: "transport", Value: "http"})
 	})
 	defer stopTimer()
 	go func() {
