@@ -67,7 +67,7 @@ func (f *flags) build() (*Config, error) {
 		if c.File, err = readProject("."); err == nil {
 			f.byName["from"].values = []string{c.File.Path}
 		}
-		if !f.has("server") {
+		if !f.has("server") || f.set.Name() == "init" {
 			_ = f.set.Set("all", "true") // login and logout have none
 		}
 	case f.has("server"):

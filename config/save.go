@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -174,6 +173,7 @@ func (c *Config) relocate(dir string) error {
 			u.Cwd = ""
 		}
 	}
+	u.dir = "" // or a policy would get an empty upstream
 	c.Pins, c.AuditLog, u.CAFile = local(c.Pins), local(c.AuditLog), local(u.CAFile)
 	u.Headers = maps.Clone(u.Headers)
 	for name, source := range u.Headers {
@@ -248,6 +248,20 @@ func (c *Config) LacksArgumentRules(other *Config) bool {
 	})
 }
 
+// Over returns the config at path, with the rules and settings of c's command line added.
+func (c *Config) Over(path string) (*Config, error) {
+	old, err := Load(path)
+	if err != nil {
+		return nil, err
+	}
+	f := *c.flags
+	f.applyPolicy(old)
+	return old, f.err
+}
+
+// NamesServer reports whether the config has a server, and not only a policy.
+func (c *Config) NamesServer() bool { return c.Upstream.namesServer() }
+
 // SavePins creates or replaces a pins file, atomically.
 func SavePins(path string, pins *match.Pins) error {
 	data, err := text.JSON(pins, "  ")
@@ -257,11 +271,7 @@ func SavePins(path string, pins *match.Pins) error {
 	if len(data) > maxPinsBytes {
 		return fmt.Errorf("the pins would be over the limit of %d MiB", maxPinsBytes>>20)
 	}
-	mode := fs.FileMode(0o644)
-	if old, err := os.Stat(path); err == nil {
-		mode = old.Mode().Perm()
-	}
-	if err := atomicfile.Write(path, data, mode); err != nil {
+	if err := atomicfile.Write(path, data, 0o644); err != nil {
 		return text.Errorf("the pins cannot be saved: %w", err).WithHint(text.WriteHint(err))
 	}
 	return nil

@@ -13,29 +13,50 @@ import (
 	"time"
 )
 
-// Write replaces the file at path, or the one that a link there names, with a new
-// file of this mode.
+// Private is the mode of a file that only its owner may read, whatever mode it had.
+const Private = 0o600
+
+// Write replaces the file at path, or the one that a link there names. A file that was
+// there keeps its mode, unless mode is Private.
 func Write(path string, data []byte, mode fs.FileMode) error {
+	d, err := newDraft(path, data, mode)
+	if err != nil {
+		return err
+	}
+	return (&Set{drafts: []draft{d}}).Commit()
+}
+
+// draft is a whole file that waits beside the one whose place it will take.
+type draft struct {
+	path, target string
+	isNew        bool
+}
+
+func newDraft(path string, data []byte, mode fs.FileMode) (draft, error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return &fs.PathError{Op: "write", Path: path, Err: errors.New("not a regular file")}
+	old, missing := os.Stat(path)
+	if missing == nil && !old.Mode().IsRegular() {
+		return draft{}, &fs.PathError{Op: "write", Path: path, Err: errors.New("not a regular file")}
 	}
 	// The name need not be secret: O_EXCL refuses a file or link that is there already.
-	draft := filepath.Join(filepath.Dir(path), fmt.Sprintf(".%016x.tmp", rand.Uint64()))
-	f, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	d := draft{filepath.Join(filepath.Dir(path), fmt.Sprintf(".%016x.tmp", rand.Uint64())), path, missing != nil}
+	if !d.isNew && mode != Private {
+		mode = old.Mode().Perm()
+	}
+	f, err := os.OpenFile(d.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
-		return &fs.PathError{Op: "write", Path: path, Err: errors.Unwrap(err)}
+		return d, &fs.PathError{Op: "write", Path: path, Err: errors.Unwrap(err)}
+	}
+	if !d.isNew {
+		_ = f.Chmod(mode) // the umask may have narrowed it, and some file systems have no modes
 	}
 	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
-		err = retry(replaceTries, isBusy, func() error { return os.Rename(draft, path) })
+	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+		_ = os.Remove(d.path)
 	}
-	if err != nil {
-		_ = os.Remove(draft)
-	}
-	return err
+	return d, err
 }
 
 // Windows cannot replace a file that is open, or open one that is being replaced.

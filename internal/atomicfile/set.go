@@ -8,51 +8,70 @@ import (
 	"slices"
 )
 
-// Set makes folders and writes files so that all of it can be undone.
-type Set struct{ undo []func() }
+// Set replaces several files, or none. Write only makes drafts, and Commit only renames,
+// so neither a full disk nor a huge old file can stop it half-way.
+type Set struct {
+	drafts  []draft
+	folders []string // that it made, outermost first
+}
 
-// MkdirAll makes dir and the folders above it.
-func (s *Set) MkdirAll(dir string) error {
+func (s *Set) makeFolder(dir string) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || filepath.Dir(dir) == dir {
 		return err
 	}
-	if err := s.MkdirAll(filepath.Dir(dir)); err != nil {
+	if err := s.makeFolder(filepath.Dir(dir)); err != nil {
 		return err
 	}
-	if err := os.Mkdir(dir, 0o755); err != nil {
-		return err
-	}
-	s.undo = append(s.undo, func() { _ = os.Remove(dir) })
-	return nil
+	s.folders = append(s.folders, dir)
+	return os.Mkdir(dir, 0o755)
 }
 
-// Write is the package's Write, after it has made the file's folder.
+// Write prepares what the package's Write would do, and makes the file's folder.
 func (s *Set) Write(path string, data []byte, mode fs.FileMode) error {
-	if err := s.MkdirAll(filepath.Dir(path)); err != nil {
+	if err := s.makeFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
-	undo := func() { _ = os.Remove(path) }
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		old, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		undo = func() { _ = Write(path, old, info.Mode().Perm()) }
+	d, err := newDraft(path, data, mode)
+	if err == nil {
+		s.drafts = append(s.drafts, d)
 	}
-	if err := Write(path, data, mode); err != nil {
-		return err
-	}
-	s.undo = append(s.undo, undo)
-	return nil
+	return err
 }
 
-// Keep makes what has been done final.
-func (s *Set) Keep() { s.undo = nil }
-
-// Undo puts back what was there, unless Keep has been called.
-func (s *Set) Undo() {
-	for _, undo := range slices.Backward(s.undo) {
-		undo()
+// Commit puts the drafts in place, in their order. If one fails, it puts back what was there.
+func (s *Set) Commit() (err error) {
+	defer s.Discard()
+	for i, d := range s.drafts {
+		if i < len(s.drafts)-1 {
+			_ = os.Link(d.target, d.old()) // nothing can fail after the last
+		}
+		if err = retry(replaceTries, isBusy, func() error { return os.Rename(d.path, d.target) }); err != nil {
+			for _, done := range s.drafts[:i] {
+				done.undo()
+			}
+			break
+		}
 	}
-	s.undo = nil
+	return err
+}
+
+// old is a second name for the file that the draft replaces.
+func (d draft) old() string { return d.path + ".old" }
+
+func (d draft) undo() {
+	if d.isNew {
+		_ = os.Remove(d.target)
+	}
+	_ = os.Rename(d.old(), d.target)
+}
+
+// Discard deletes the drafts that are left, and the folders that were made for nothing.
+func (s *Set) Discard() {
+	for _, d := range s.drafts {
+		_, _ = os.Remove(d.path), os.Remove(d.old())
+	}
+	for _, dir := range slices.Backward(s.folders) {
+		_ = os.Remove(dir)
+	}
+	*s = Set{}
 }

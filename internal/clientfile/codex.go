@@ -94,13 +94,9 @@ func CodexTable(name string, start Start, was *Entry) string {
 	}
 	setIf(true, "command", jsonrpc.Quote(start.Command))
 	setIf(true, "args", stringList(start.Args))
-	setIf(start.Cwd != "" && !strings.Contains(start.Cwd, "${"), "cwd", jsonrpc.Quote(start.Cwd))
 	setIf(start.Include != nil, "enabled_tools", stringList(start.Include))
 	setIf(len(start.Exclude) > 0, "disabled_tools", stringList(start.Exclude))
 	setIf(len(variables) > 0, "env_vars", jsonrpc.Value("["+strings.Join(variables, ", ")+"]"))
-	for _, name := range slices.Sorted(maps.Keys(start.Env)) {
-		setIf(true, "env."+string(jsonrpc.Quote(name)), jsonrpc.Quote(start.Env[name]))
-	}
 	setIf(was.Disabled || was.FromCodex, "enabled", strconv.AppendBool(nil, !was.Disabled))
 	for _, key := range []string{"startup_timeout_sec", "tool_timeout_sec"} {
 		seconds := was.raw.Get(key)
@@ -109,10 +105,12 @@ func CodexTable(name string, start Start, was *Entry) string {
 	return table
 }
 
-func stringList(words []string) jsonrpc.Value {
+func stringList(words []string) jsonrpc.Value { return jsonrpc.Value("[" + quoteAll(words) + "]") }
+
+func quoteAll(words []string) string {
 	var quoted []string
 	for _, word := range words {
 		quoted = append(quoted, string(jsonrpc.Quote(word)))
 	}
-	return jsonrpc.Value("[" + strings.Join(quoted, ", ") + "]")
+	return strings.Join(quoted, ", ")
 }

@@ -1,5 +1,5 @@
 // Package clientfile reads the files in which MCP clients keep their servers, and
-// writes the entries that take a server's place. It never edits a client's file.
+// writes the entries that take a server's place.
 package clientfile
 
 import (
@@ -25,16 +25,13 @@ const codexHint = "pipe in one server at a time: codex mcp get NAME --json | fil
 
 // File is a client's file.
 type File struct {
-	Path        string
-	Entries     []*Entry // in the file's order
-	IsAccount   bool     // ~/.claude.json, which also holds an account's keys
-	HasComments bool
+	Path      string
+	Entries   []*Entry // in the file's order
+	IsAccount bool     // ~/.claude.json, which also holds an account's keys
 
-	// StartsOutside says that the file's client does not start the relay in the project.
-	StartsOutside bool
-
-	json   jsonrpc.Value
-	inputs map[string]string
+	text, plain []byte // as it was read, and with blanks for its comments
+	json        jsonrpc.Value
+	inputs      map[string]string
 }
 
 // readStdin reads once, since the flags may be parsed again for each server.
@@ -69,11 +66,10 @@ func (f *File) parse(data []byte, path string) error {
 	if err != nil {
 		return err
 	}
-	f.json, f.HasComments = bytes.TrimSpace(plain), jsonc.HasComments(data)
+	f.text, f.plain, f.json = data, plain, bytes.TrimSpace(plain)
 	isClaudes := filepath.Base(path) == ".claude.json"
 	f.IsAccount = isClaudes || f.json.Get("projects").IsObject()
 	at := locate(path)
-	f.StartsOutside = at.startsOutside
 	switch {
 	case at.isUnread:
 		return text.Errorf("it is in OpenCode's format, which is not read").

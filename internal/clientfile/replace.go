@@ -2,10 +2,8 @@ package clientfile
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -13,12 +11,10 @@ import (
 type Start struct {
 	Command   string
 	Args      []string
-	Env       map[string]string
 	Variables []string // that the relay reads
 	Needed    []string // those of them that have no default
 
 	// An entry that already runs the relay may have these of its own.
-	Cwd              string
 	Include, Exclude []string
 }
 
@@ -60,26 +56,4 @@ func JSONEntry(start Start, was *Entry) jsonrpc.Value {
 		}
 	}
 	return entry
-}
-
-// With returns the file with other values for some of its entries, and all else kept.
-func (f *File) With(entries map[*Entry]jsonrpc.Value) ([]byte, error) {
-	whole := f.json
-	for _, e := range f.Entries {
-		if e.FromCodex {
-			whole, e.section = jsonrpc.Value("{}"), []string{"mcpServers"}
-		}
-		if entries[e] != nil {
-			whole = replaceAt(whole, append(slices.Clone(e.section), e.Name), entries[e])
-		}
-	}
-	return text.JSON(json.RawMessage(whole), "  ")
-}
-
-func replaceAt(object jsonrpc.Value, path []string, value jsonrpc.Value) jsonrpc.Value {
-	if len(path) > 1 {
-		inner := append(valuesAt(object, path[:1]), nil)[0] // nil if it is absent
-		value = replaceAt(inner, path[1:], value)
-	}
-	return object.Replace(path[0], value)
 }

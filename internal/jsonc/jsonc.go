@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"unicode/utf8"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
@@ -51,8 +50,16 @@ func Read(path string, limit int) ([]byte, error) {
 	return data, nil
 }
 
-// Plain blanks comments and trailing commas, so that every line keeps its
-// number, and checks that what is left is JSON.
+// Each pattern matches strings too, only so as not to look inside them.
+const stringToken = `"(?:[^"\\\n]|\\.)*"|`
+
+var (
+	comment = text.Pattern(stringToken + `//[^\r\n]*|(?s:/\*.*?\*/)`)
+	comma   = text.Pattern(stringToken + `[\[{]\s*,|,\s*[\]}]`)
+)
+
+// Plain blanks comments and trailing commas, so that every byte keeps its
+// place, and checks that what is left is JSON.
 func Plain(data []byte) ([]byte, error) {
 	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return nil, text.Errorf("the text is not UTF-8").WithHint("save it as UTF-8; Windows PowerShell's > writes UTF-16")
@@ -60,16 +67,20 @@ func Plain(data []byte) ([]byte, error) {
 	if json.Valid(data) {
 		return data, nil
 	}
-	// Each pattern matches strings too, only so as not to look inside them.
-	const stringToken = `"(?:[^"\\\n]|\\.)*"|`
-	data = regexp.MustCompile(stringToken+`//[^\r\n]*|(?s:/\*.*?\*/)`).ReplaceAllFunc(data, func(token []byte) []byte {
-		if token[0] == '"' {
-			return token
+	data = comment().ReplaceAllFunc(data, func(token []byte) []byte {
+		blank := bytes.Clone(token)
+		for i, c := range token {
+			if token[0] != '"' && c != '\n' {
+				blank[i] = ' '
+			}
 		}
-		return append(bytes.Repeat([]byte("\n"), bytes.Count(token, []byte("\n"))), ' ')
+		return blank
 	})
-	data = regexp.MustCompile(stringToken+`[\[{]\s*,|,\s*[\]}]`).ReplaceAllFunc(data, func(token []byte) []byte {
-		return bytes.TrimPrefix(token, []byte(","))
+	data = comma().ReplaceAllFunc(data, func(token []byte) []byte {
+		if token[0] == ',' {
+			return append([]byte(" "), token[1:]...)
+		}
+		return token
 	})
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil, errors.New("the file is empty")

@@ -28,7 +28,7 @@ func (p *plan) freeze(used *usage) error {
 				WithHint("check that the log is this server's, and preview the rules with `list`")
 		}
 	}
-	rules := &p.Config.Filter
+	rules := &p.policy.Filter
 	// Ignoring case would loosen the names, so it is turned off. The excludes may depend on it, and go too.
 	if rules.IgnoreCase {
 		rules.Exclude, rules.ExcludeGlob, rules.ExcludeRegex = nil, nil, nil

@@ -12,10 +12,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/survey"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 )
@@ -24,7 +22,9 @@ import (
 type initFlags struct {
 	out, name, used                   string
 	force, freeze, all, pin, portable bool
-	plain                             []string
+	plain, skip                       []string
+
+	asksPin bool // --pin is typed, and not only implied
 }
 
 func (f *initFlags) newSet() *flag.FlagSet {
@@ -37,75 +37,72 @@ func (f *initFlags) newSet() *flag.FlagSet {
 	set.BoolVar(&f.all, "all", false, "")
 	set.BoolVar(&f.pin, "pin", false, "")
 	set.BoolVar(&f.portable, "portable", false, "")
-	set.Func("plain", "", func(names string) error {
-		for name := range strings.SplitSeq(names, ",") {
-			f.plain = append(f.plain, strings.TrimSpace(name))
-		}
-		return nil
-	})
+	set.Func("plain", "", appendNames(&f.plain))
+	set.Func("skip", "", appendNames(&f.skip))
 	return set
 }
 
-// check resolves --out, and refuses a --used that would allow more than it seems to, or lose its log.
-func (f *initFlags) check(set *flag.FlagSet) (err error) {
-	hasUsed := false
-	set.Visit(func(given *flag.Flag) { hasUsed = hasUsed || given.Name == "used" })
-	switch f.out, err = worktree.Resolve(f.out, "."); {
-	case err != nil:
-		return err
-	case f.out == "":
-		return text.Errorf("init needs --out").WithHint("name the config file to write, as in --out filter.json")
-	case hasUsed && !f.freeze:
-		return text.Errorf("--used needs --freeze").WithHint("pass both, to allow only the tools that were called")
-	case hasUsed && f.used == "": // taken as absent, it would allow more
-		return text.Errorf("--used is empty").WithHint("look for an unset shell variable")
-	case isSameFile(f.used, f.out):
-		return text.Errorf("--out names the log of --used").WithHint("give the config a file of its own")
+func appendNames(list *[]string) func(string) error {
+	return func(names string) error {
+		for name := range strings.SplitSeq(names, ",") {
+			*list = append(*list, strings.TrimSpace(name))
+		}
+		return nil
 	}
-	return nil
 }
 
-// Init saves the flags as a config, and prints the lines for a client.
+// limitFlags have no key in a config, so they go in the client's entry.
+var limitFlags = []string{"timeout", "max-message-bytes"}
+
+// check fills in what a bare init implies, resolves the paths, and refuses a --used that
+// would allow more than it seems to, or lose its log.
+func (f *initFlags) check(set *flag.FlagSet, isBare bool) error {
+	isGiven := map[string]bool{}
+	set.Visit(func(given *flag.Flag) { isGiven[given.Name] = true })
+	for name, value := range map[string]string{"pin": "true", "portable": "true", "out": ":/.mcp"} {
+		if isBare && !isGiven[name] {
+			_ = set.Lookup(name).Value.Set(value)
+		}
+	}
+	out, outErr := worktree.Resolve(f.out, ".")
+	used, err := worktree.Resolve(f.used, ".")
+	switch err = cmp.Or(outErr, err); {
+	case err != nil:
+		return err
+	case out == "":
+		return text.Errorf("init needs --out").WithHint("name the config file to write, as in --out filter.json")
+	case f.all && strings.HasSuffix(out, ".json"):
+		return text.Errorf("--out names a file, and the servers of a client's file need a folder").
+			WithHint("name a folder, or one server: by --url, after --, or by --from and --server")
+	case isGiven["skip"] && !f.all:
+		return text.Errorf("--skip needs --all").WithHint("drop it for one server")
+	case isGiven["used"] && !f.freeze:
+		return text.Errorf("--used needs --freeze").WithHint("pass both, to allow only the tools that were called")
+	case isGiven["used"] && used == "": // taken as absent, it would allow more
+		return text.Errorf("--used is empty").WithHint("look for an unset shell variable")
+	case isSameFile(used, out):
+		return text.Errorf("--out names the log of --used").WithHint("give the config a file of its own")
+	}
+	f.used, f.asksPin = used, f.pin && isGiven["pin"]
+	f.out, err = filepath.Abs(out)
+	return err
+}
+
+// Init puts the relay in front of the servers of a client's file, or saves one server's config.
 func Init(ctx context.Context, a *command.App, args []string) error {
 	flags := new(initFlags)
 	set := flags.newSet()
 	c, err := a.Parse(set, args)
-	if err = cmp.Or(err, flags.check(set)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := flags.check(set, c.IsBare); err != nil {
 		return command.Usage(err)
 	}
 	if flags.all {
 		return initAll(ctx, a, flags, set, c, args)
 	}
-	s := survey.OpenServer(a, c)
-	p := &plan{Server: s, flags: flags, from: command.Given(set, "from")}
-	serverName := command.Given(set, "server")
-	if p.Entry != nil {
-		serverName = p.Entry.Name
-	}
-	stem, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(flags.out), "."), ".")
-	p.name = cmp.Or(flags.name, safeName(cmp.Or(serverName, stem)))
-	p.configFile, _ = worktree.Resolve(command.Given(set, "config"), ".")
-	p.usedName = command.AuditName(set, flags.out)
-	if err := p.check(flags.out); err != nil {
-		return command.Usage(err)
-	}
-	if flags.freeze || flags.pin {
-		if err := p.consult(ctx); err != nil {
-			return err
-		}
-	}
-	err = p.render()
-	if err = cmp.Or(err, flags.checkKept("the new entry", p.newEntry, nil)); err != nil {
-		return command.Usage(err)
-	}
-	files := new(atomicfile.Set)
-	defer files.Undo()
-	if err := p.write(files); err != nil {
-		return command.Usage(err)
-	}
-	files.Keep()
-	p.warn()
-	return a.Print(p.instructions())
+	return initOne(ctx, a, flags, set, c)
 }
 
 // safeName makes a name that every client and file system accepts.

@@ -32,8 +32,14 @@ type Project struct {
 func OpenProject(a *command.App, set *flag.FlagSet, shared *config.Config, args []string,
 	skip func(*clientfile.Entry) string) (*Project, error) {
 	var err error
+	// A bare init works in the same way on one server as on all.
+	isPicking := shared.IsBare && set.Name() == "init"
+	picked := command.Given(set, "server")
 	set.Visit(func(f *flag.Flag) {
-		if slices.Contains([]string{"pins", "name", "server", "names-only", "show", "args", "tool"}, f.Name) ||
+		if f.Name == "server" && isPicking {
+			_, unknown := shared.File.Entry(picked)
+			err = cmp.Or(err, unknown)
+		} else if slices.Contains([]string{"pins", "name", "server", "names-only", "show", "args", "tool"}, f.Name) ||
 			f.Name == "strict" && set.Name() != "check" {
 			err = text.Errorf("--all contradicts --%s", f.Name).WithHint("that is for one server; drop one of the two")
 			if shared.IsBare && f.Name != "server" {
@@ -55,6 +61,9 @@ func OpenProject(a *command.App, set *flag.FlagSet, shared *config.Config, args 
 		return nil, command.Usage(err)
 	}
 	for _, entry := range p.File.Entries {
+		if picked != "" && entry.Name != picked {
+			continue
+		}
 		s := &Server{App: a.Named(entry.Name), Entry: entry, login: loginCommand(entry, args)}
 		if why := skip(entry); why != "" {
 			s.Log(why)

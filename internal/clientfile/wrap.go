@@ -1,0 +1,166 @@
+package clientfile
+
+import (
+	"bytes"
+
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+// This file puts the relay in front of an entry where it stands. It moves values as they
+// are written, so that the client goes on filling them in.
+
+// Wrap returns an entry of the file as it is with program and these arguments in front of its
+// server. secrets are the variables that the relay must be told of.
+func (f *File) Wrap(e *Entry, program string, args, secrets []string) (wrapped *Entry, err error) {
+	start, end := jsonc.Span(f.plain, e.raw)
+	was := jsonc.Text(f.text[start:end])
+	entry := was.Set("command", jsonc.Text(jsonrpc.Quote(program)))
+	if len(secrets) > 0 {
+		args = append(args, "--secret-env", strings.Join(secrets, ","))
+	}
+	if e.Command == "" {
+		entry, err = e.wrapHosted(entry, args)
+	} else {
+		prefix := jsonc.Text(quoteAll(append(args, "--"))) + ", " + was.Get("command", "")
+		entry = entry.Set("args", was.Get("args", "[]").Prepend(prefix))
+	}
+	// The relay learns of an input in an argument only from a variable that has it too.
+	for _, name := range secrets {
+		if input := e.inputs[name]; input != "" {
+			entry = entry.Set("env", entry.Get("env", "{}").Set(name, jsonc.Text(jsonrpc.Quote(input))))
+		}
+	}
+	wrapped = &Entry{Name: e.Name, text: entry, raw: entry.Plain(), at: e.at, inputs: e.inputs}
+	wrapped.read()
+	return wrapped, err
+}
+
+// wrapHosted moves the URL and the headers to env, where ps does not show them.
+func (e *Entry) wrapHosted(entry jsonc.Text, args []string) (jsonc.Text, error) {
+	for _, key := range []string{"headersHelper", "authProviderType", "auth"} {
+		if !e.raw.Get(key).IsNull() {
+			return entry, fmt.Errorf("no flag of the relay carries the entry's %s", key)
+		}
+	}
+	env := entry.Get("env", "{}")
+	carry := func(wanted string, value jsonrpc.Value) string {
+		name := wanted
+		// The entry may set or read the variable already, and Windows ignores case.
+		for n := 2; strings.Contains(strings.ToUpper(string(entry+env)), name); n++ {
+			name = fmt.Sprintf("%s_%d", wanted, n)
+		}
+		env = env.Set(name, jsonc.Text(value))
+		return name
+	}
+	urlKeys := []string{"httpUrl", "url", "serverUrl"}
+	for _, key := range urlKeys {
+		if url, _ := e.raw.Get(key).Text(); url != "" {
+			args = append(args, "--url-env", carry("MCP_URL", e.raw.Get(key)))
+			break
+		}
+	}
+	for key, value := range e.raw.Get("headers").Members() {
+		name, _ := key.Text()
+		variable := carry("MCP_HEADER_"+strings.ToUpper(nonWord().ReplaceAllString(name, "_")), value)
+		args = append(args, "--header-env", name+"="+variable)
+	}
+	if e.Transport != "" {
+		args = append(args, "--transport", e.Transport)
+	}
+	signIn, err := e.OAuthFlags()
+	entry = entry.Set("args", jsonc.Text(stringList(append(args, signIn...)))).Set("env", env)
+	for _, key := range []string{"type", "transport"} {
+		if e.raw.Get(key) != nil {
+			entry = entry.Set(key, `"stdio"`)
+		}
+	}
+	for _, key := range append(urlKeys, "headers", "oauth") {
+		entry = entry.Delete(key)
+	}
+	return entry, err
+}
+
+// oauthFlags has the relay's flag for each key of an entry's oauth.
+var oauthFlags = map[string]string{
+	"clientId": "--oauth-client-id", "scopes": "--oauth-scope", "callbackPort": "--oauth-port", "redirectUri": "--oauth-redirect-uri",
+}
+
+// OAuthFlags returns the entry's oauth as the relay's flags. It fails if they cannot say all of it.
+func (e *Entry) OAuthFlags() (flags []string, err error) {
+	oauth := e.raw.Get("oauth")
+	if string(oauth) == "false" {
+		return []string{"--oauth=false"}, nil
+	}
+	for key, value := range oauth.Members() {
+		name, _ := key.Text()
+		said, isText := value.Text()
+		if value.IsArray() {
+			said = strings.Join(mcp.Texts(value), " ")
+		} else if !isText && !value.IsNull() {
+			said = string(value)
+		}
+		switch {
+		case said == "":
+		case name == "enabled":
+			flags = append(flags, "--oauth="+said)
+		case oauthFlags[name] == "":
+			err = fmt.Errorf("no flag of the relay carries the entry's oauth.%s", name)
+		default:
+			flags = append(flags, oauthFlags[name], said)
+		}
+	}
+	return flags, err
+}
+
+// PortablePath returns how the entry names a path in any checkout, given its spelling from the
+// top of the work tree. It fails if the entry would not find that path, or the relay on the PATH.
+func (e *Entry) PortablePath(path, fromTop string) (string, error) {
+	if own, isSet := e.Env["PATH"]; isSet && !strings.Contains(own, "${PATH") {
+		return "", fmt.Errorf("the entry replaces PATH, on which a --portable entry finds the relay")
+	}
+	hasWorkspace := e.at.fillsInput || e.at.startsOutside // VS Code and Cursor
+	if hasWorkspace && filepath.IsAbs(e.at.workspace) {
+		relative, err := filepath.Rel(e.at.workspace, path)
+		return "${workspaceFolder}/" + filepath.ToSlash(relative), err
+	}
+	dir := e.Cwd
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(e.Dir, dir)
+	}
+	isUnknown := e.Dir == "" || e.at.startsOutside || strings.Contains(dir, "${")
+	if isUnknown || !IsSameFile(worktree.Top(dir), worktree.Top(path)) {
+		return "", fmt.Errorf("the entry may start outside the work tree, where --portable's %s is not found", fromTop)
+	}
+	return fromTop, nil
+}
+
+// With returns the file's bytes with wrapped entries in the places of their originals.
+// It fails if the file has changed since it was read.
+func (f *File) With(wrapped map[*Entry]*Entry) ([]byte, error) {
+	now, err := os.ReadFile(f.Path)
+	bom, isSame := bytes.CutSuffix(now, f.text)
+	if err != nil || !isSame || len(bom) > 0 && string(bom) != "\uFEFF" {
+		return nil, text.Errorf("%s changed while init ran, so nothing is written", f.Path).WithHint("run init again")
+	}
+	place := func(e *Entry) int {
+		start, _ := jsonc.Span(f.plain, e.raw)
+		return start
+	}
+	edited, done := slices.Clone(bom), 0
+	for _, e := range slices.SortedFunc(maps.Keys(wrapped), func(a, b *Entry) int { return place(a) - place(b) }) {
+		edited = append(append(edited, f.text[done:place(e)]...), wrapped[e].text...)
+		done = place(e) + len(e.raw)
+	}
+	return append(edited, f.text[done:]...), nil
+}

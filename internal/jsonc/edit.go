@@ -1,0 +1,98 @@
+package jsonc
+
+import (
+	"bytes"
+	"cmp"
+	"reflect"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+)
+
+const space = " \t\r\n"
+
+// Text is one valid value as a person wrote it. An edit keeps its comments and its layout.
+type Text string
+
+// Span returns where part lies in whole, of which it must be a slice.
+func Span(whole, part []byte) (start, end int) {
+	start = int(reflect.ValueOf(part).Pointer() - reflect.ValueOf(whole).Pointer())
+	return start, start + len(part)
+}
+
+// Plain returns the value with blanks for its comments.
+func (t Text) Plain() jsonrpc.Value {
+	plain, _ := Plain([]byte(t))
+	return plain
+}
+
+// member is where a key starts, and where its value starts and ends.
+type member struct{ key, start, end int }
+
+// find returns an object's member of this name, or else its last one, if it has any.
+func (t Text) find(name string) (m member, isFound bool) {
+	plain := t.Plain()
+	for key, value := range plain.Members() {
+		m.key, _ = Span(plain, key)
+		m.start, m.end = Span(plain, value)
+		if said, _ := key.Text(); said == name {
+			return m, true
+		}
+	}
+	return m, false
+}
+
+// Get returns a member's value, or absent if it has none or null.
+func (t Text) Get(name string, absent Text) Text {
+	if m, isFound := t.find(name); isFound && t[m.start:m.end] != "null" {
+		return t[m.start:m.end]
+	}
+	return absent
+}
+
+// Set replaces a member's value, or adds the member at the end, laid out as the last one is.
+func (t Text) Set(name string, value Text) Text {
+	m, isFound := t.find(name)
+	added := Text(jsonrpc.Quote(name)) + ": " + value
+	switch {
+	case isFound:
+		return t[:m.start] + value + t[m.end:]
+	case m.end == 0:
+		return "{" + added + t[1:]
+	}
+	return t[:m.end] + "," + cmp.Or(t[len(t[:m.key].trimEnd()):m.key], " ") + added + t[m.end:]
+}
+
+func (t Text) trimEnd() Text { return Text(strings.TrimRight(string(t), space)) }
+
+// Delete removes a member of an object that has others. The comments in it stay.
+func (t Text) Delete(name string) Text {
+	m, isFound := t.find(name)
+	if !isFound {
+		return t
+	}
+	plain := t.Plain()
+	end := m.end + bytes.IndexByte(plain[m.end:], ',') + 1
+	if end == m.end { // the last member takes the comma before it
+		m.key = bytes.LastIndexByte(plain[:m.key], ',')
+	}
+	var comments Text
+	for _, at := range comment().FindAllStringIndex(string(t[m.key:end]), -1) {
+		if rest := t[m.key+at[0]:]; rest[0] == '/' {
+			comments += rest[:len(rest)-len(rest[at[1]-at[0]:].trimStart())] // with the line's end
+		}
+	}
+	return t[:m.key] + comments + t[end:].trimStart()
+}
+
+func (t Text) trimStart() Text { return Text(strings.TrimLeft(string(t), space)) }
+
+// Prepend puts elements, which have commas between them, at the start of a list.
+func (t Text) Prepend(elements Text) Text {
+	rest := t[1:]
+	if bytes.TrimSpace(t.Plain()[1:])[0] == ']' {
+		return "[" + elements + rest
+	}
+	indent := rest[:len(rest)-len(rest.trimStart())]
+	return "[" + indent + elements + "," + cmp.Or(indent, " ") + rest.trimStart()
+}

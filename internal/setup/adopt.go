@@ -1,0 +1,179 @@
+//go:build !minimal
+
+package setup
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
+)
+
+// This file decides what init --all does with one entry, and with its policy.
+
+// adopt plans to wrap an entry. It writes a policy unless one is there.
+func (d *adoption) adopt(p *plan) (err error) {
+	e, fresh := p.Entry, *p.Config
+	fresh.Upstream, p.policy = config.Upstream{}, &fresh
+	args, err := d.entryArgs(p)
+	if err != nil {
+		return err
+	}
+	if !exists(p.path) {
+		d.toSave[p.Server], err = true, p.complete(d.File.Path)
+	} else if unmet, failure := d.useOld(p, false); unmet != "" {
+		err = text.Errorf("%s is there already, and %s", shown(p.path), unmet).WithHint("pass --force to rewrite it")
+	} else {
+		err = failure
+	}
+	if err != nil {
+		return err
+	}
+	if d.wrapped[e], err = d.File.Wrap(e, args[0], args[1:], config.SecretNames(e)); err == nil {
+		p.Config, err = config.OfWrapped(d.wrapped[e], p.policy)
+	}
+	return err
+}
+
+// entryArgs returns the relay's command line, but for what comes from the entry.
+func (d *adoption) entryArgs(p *plan) ([]string, error) {
+	program, path, err := d.spellFor(p.Entry, p.path)
+	args := []string{program, "proxy", "--config", path}
+	// These flags say how to reach the server, which a policy does not.
+	for name, value := range clientfile.Flags(d.args) {
+		switch {
+		case name == "header", strings.HasPrefix(name, "stdio-"):
+			return nil, text.Errorf("--%s has no place in a policy", name).WithHint("write it in the entry")
+		case name == "oauth":
+			args = append(args, "--oauth="+command.Given(d.set, name))
+		case name == "ca-file":
+			_, file, outside := d.spellFor(p.Entry, p.Config.Upstream.CAFile)
+			if outside != nil {
+				file = p.Config.Upstream.CAFile
+			}
+			args = append(args, "--ca-file", file)
+		case name == "transport", name == "header-env", strings.HasPrefix(name, "oauth-"), slices.Contains(limitFlags, name):
+			args = append(args, "--"+name, value)
+		}
+	}
+	return args, err
+}
+
+func (d *adoption) spellFor(e *clientfile.Entry, path string) (program, file string, err error) {
+	if program, file, err = spell(path, d.flags.portable); err == nil && d.flags.portable {
+		file, err = e.PortablePath(path, file)
+	}
+	return program, file, err
+}
+
+// revisit plans for an entry that already runs the relay. Only its policy and pins can change.
+func (d *adoption) revisit(p *plan) (err error) {
+	p.path, p.policy = p.Entry.ConfigPath(), new(config.Config)
+	unmet := d.unmet(p.policy)
+	if p.path != "" {
+		fresh := *d.Shared
+		p.policy = &fresh
+		if unmet, err = d.useOld(p, true); err != nil {
+			return err
+		}
+	}
+	if unmet != "" {
+		p.Log("warning: its policy " + unmet)
+		d.isUnmet = true
+	}
+	switch {
+	case !d.toSave[p.Server] && !p.lacksPins():
+	case p.policy.NamesServer():
+		p.Config = p.policy
+	default:
+		p.Config, err = config.OfWrapped(p.Entry, p.policy)
+	}
+	p.usedName = strings.TrimSuffix(filepath.Base(p.path), ".json")
+	return err
+}
+
+// useOld takes the policy that is there. If it does not fit the flags, --force adds them
+// to it; otherwise unmet says how it falls short.
+func (d *adoption) useOld(p *plan, mayNameServer bool) (unmet string, err error) {
+	old, err := config.Load(p.path)
+	if err != nil {
+		return "", err
+	}
+	unmet = d.unmet(old)
+	if old.NamesServer() && !mayNameServer {
+		unmet, old.Upstream = "names a server of its own", config.Upstream{}
+	}
+	addsPins := d.flags.pin && old.Pins == ""
+	if isFit := unmet == "" && !addsPins; isFit || !d.flags.force {
+		p.policy = old
+		return unmet, nil
+	}
+	// With --config, the flags are a whole policy, which takes the old one's place.
+	if command.Given(d.set, "config") == "" {
+		if p.policy, err = d.Shared.Over(p.path); err != nil {
+			return "", err
+		}
+	}
+	excused := slices.Concat(p.policy.MayMatchNothing, d.Labels)
+	p.policy.Upstream, p.policy.MayMatchNothing = old.Upstream, slices.Compact(slices.Sorted(slices.Values(excused)))
+	d.toSave[p.Server] = true
+	return "", p.complete(d.File.Path)
+}
+
+// unmet says what the flags ask for and a policy lacks, or is "".
+func (d *adoption) unmet(c *config.Config) string {
+	has, _ := c.Labels()
+	unmet := slices.DeleteFunc(slices.Clone(d.Labels), func(label string) bool { return slices.Contains(has, label) })
+	note := func(name string, isUnmet bool) {
+		if isUnmet {
+			unmet = append(unmet, name)
+		}
+	}
+	note("these argument rules", len(unmet) == 0 && c.LacksArgumentRules(d.Shared)) // a label has no values
+	note("--read-only", d.Shared.Filter.ReadOnly && !c.Filter.ReadOnly)
+	note("--pin", d.flags.asksPin && c.Pins == "")
+	note("--freeze", d.flags.freeze)
+	note("--ignore-case", d.Shared.Filter.IgnoreCase && !c.Filter.IgnoreCase)
+	note("--audit-log", d.Shared.AuditLog != "" && !isSameFile(d.Shared.AuditLog, c.AuditLog))
+	if len(unmet) == 0 {
+		return ""
+	}
+	return "lacks " + strings.Join(unmet, ", ")
+}
+
+// startOf says how another client starts the relay of an entry, with none of the entry's values.
+// policy is nil if init has not read it.
+func (d *adoption) startOf(e *clientfile.Entry, policy *config.Config) clientfile.Start {
+	path := e.ConfigPath()
+	if policy == nil {
+		policy, _ = config.Load(path) // the relay reports a fault when it starts
+		policy = cmp.Or(policy, new(config.Config))
+	}
+	from, _ := filepath.Abs(d.File.Path)
+	isPortable := e.Command == command.Program && worktree.Top(from) != "" && worktree.Top(cmp.Or(path, from)) != ""
+	program, fromFile, _ := spell(from, isPortable)
+	_, configFile, _ := spell(path, isPortable)
+	args := []string{"proxy", "--config", configFile}
+	isFoundAlone := isSameFile(from, filepath.Join(worktree.Top(path), ".mcp.json"))
+	switch {
+	case policy.NamesServer() && slices.Index(e.Args, "proxy") == len(e.Args)-len(args):
+	case path == "", policy.NamesServer(): // only the entry has all of its rules
+		args = []string{"proxy", "--from", fromFile, "--server", e.Name}
+	case !isFoundAlone:
+		args = append(args, "--from", fromFile)
+	}
+	// Codex passes on only the variables that it is told of.
+	needs := *policy
+	own, _ := needs.References()
+	needs.Upstream = config.Upstream{Command: e.Command, Cwd: e.Cwd, Args: e.Args, Env: e.Env, Expand: true}
+	filled, _ := needs.References()
+	return clientfile.Start{
+		Command: program, Args: args, Variables: append(own.Variables, filled.Variables...), Include: e.Include, Exclude: e.Exclude,
+	}
+}
