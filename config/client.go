@@ -4,6 +4,7 @@ package config
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 )
@@ -144,9 +146,28 @@ func (c *Config) For(e *clientfile.Entry) (*Config, error) {
 	if own.Unseen = f.whyUnseen(e); f.seesThrough(e) && own.Unseen == nil {
 		return f.seeThrough(own)
 	}
+	f.addSignIn(e, &own.Upstream)
 	_ = f.apply(own) // its mistake stays in f.err
 	f.addClientRules(own, e)
 	return own, cmp.Or(f.err, own.Upstream.check())
+}
+
+// addSignIn takes the entry's oauth for the flags that it stands for, unless they are given.
+func (f *flags) addSignIn(e *clientfile.Entry, u *Upstream) {
+	if e.URL == "" || f.one("oauth") == "false" {
+		return
+	}
+	signIn, err := e.OAuthFlags()
+	if err != nil {
+		u.warnings = append(u.warnings, err.Error())
+	}
+	f.byName = maps.Clone(f.byName) // the other entries share it
+	for name, template := range clientfile.Flags(signIn) {
+		value, _ := resolver{secrets: new(secret.Set)}.expand(template)
+		if !f.has(name) {
+			f.byName[name] = &given{values: []string{cmp.Or(value, template)}}
+		}
+	}
 }
 
 // upstreamOf leaves out, as clients do, what does not go with the transport.

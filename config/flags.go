@@ -85,7 +85,7 @@ func (f *flags) load() (c *Config, err error) {
 	switch path := f.path("config"); {
 	case f.launch.policy != nil:
 		c = new(*f.launch.policy)
-		c.Upstream = Upstream{}
+		c.Upstream, c.From = Upstream{}, From{}
 	case path != "":
 		c, err = Load(path)
 	default:

@@ -73,7 +73,7 @@ const (
 // unreadKeys carry credentials in ways that the relay does not follow. Each has what to use instead.
 var unreadKeys = [][2]string{
 	{"envFile", "--stdio-env"}, {"headersHelper", helperAdvice}, {"authProviderType", helperAdvice},
-	{"oauth", oauthAdvice}, {"auth", oauthAdvice},
+	{"auth", oauthAdvice},
 }
 
 // place is what a file's location says about its servers.
