@@ -10,15 +10,16 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/disk"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
@@ -239,13 +240,33 @@ func (c *Config) AnchorRules(dir string) error {
 	return c.moveTo(dir, top, disk.FindFolder(top).Real)
 }
 
-// LacksArgumentRules reports whether other has one that c has not, however each writes its folders.
-func (c *Config) LacksArgumentRules(other *Config) bool {
-	has, wanted := *c, *other
-	_, _ = has.AnchorRules(c.dir), wanted.AnchorRules(c.dir) // a value that cannot be anchored is compared as it is
-	return slices.ContainsFunc(wanted.Filter.Arguments, func(rule match.ArgumentRule) bool {
-		return !slices.ContainsFunc(has.Filter.Arguments, func(own match.ArgumentRule) bool { return reflect.DeepEqual(own, rule) })
-	})
+// Lacks names the rules and settings that other has and c has not, however each writes its folders.
+func (c *Config) Lacks(other *Config) []string {
+	write := func(policy Config) jsonrpc.Value {
+		policy.Upstream, policy.Schema = Upstream{}, ""
+		_ = policy.AnchorRules(c.dir) // a value that cannot be anchored is compared as it is
+		data, _ := json.Marshal(policy)
+		return data
+	}
+	return lacking(write(*c), write(*other), "")
+}
+
+// lacking compares two values that stand under a key.
+func lacking(has, wanted jsonrpc.Value, key string) (names []string) {
+	for inner, value := range wanted.Members() {
+		name, _ := inner.Text()
+		names = append(names, lacking(has.Get(name), value, name)...)
+	}
+	for element := range wanted.Elements() {
+		if !slices.ContainsFunc(slices.Collect(has.Elements()), func(own jsonrpc.Value) bool { return bytes.Equal(own, element) }) {
+			names = append(names, key+" "+string(element))
+		}
+	}
+	hasElements := wanted.IsArray() && string(wanted) != "[]"
+	if !wanted.IsObject() && !hasElements && !bytes.Equal(has, wanted) {
+		return []string{key}
+	}
+	return names
 }
 
 // Over returns the config at path, with the rules and settings of c's command line added.
@@ -257,6 +278,11 @@ func (c *Config) Over(path string) (*Config, error) {
 	f := *c.flags
 	f.applyPolicy(old)
 	return old, f.err
+}
+
+// Placeholders names the variables that a client fills in for an entry that runs the relay.
+func Placeholders(e *clientfile.Entry) []string {
+	return variablesIn(slices.Concat(e.Args, slices.Collect(maps.Values(e.Env)), []string{e.Cwd}))
 }
 
 // NamesServer reports whether the config has a server, and not only a policy.

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -48,7 +47,6 @@ type Entry struct {
 	// Variables are those that the client was told to pass on.
 	Variables []string
 
-	text    jsonc.Text // as it will be written, once it is wrapped
 	raw     jsonrpc.Value
 	section []string
 	at      place

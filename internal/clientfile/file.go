@@ -31,6 +31,7 @@ type File struct {
 
 	text, plain []byte // as it was read, and with blanks for its comments
 	json        jsonrpc.Value
+	edits       []edit
 	inputs      map[string]string
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,9 +19,9 @@ import (
 // This file puts the relay in front of an entry where it stands. It moves values as they
 // are written, so that the client goes on filling them in.
 
-// Wrap returns an entry of the file as it is with program and these arguments in front of its
-// server. secrets are the variables that the relay must be told of.
-func (f *File) Wrap(e *Entry, program string, args, secrets []string) (wrapped *Entry, err error) {
+// Wrap puts program and these arguments in front of the server of one of the file's entries, in
+// memory. secrets are the variables that the relay must be told of.
+func (f *File) Wrap(e *Entry, program string, args, secrets []string) (err error) {
 	start, end := jsonc.Span(f.plain, e.raw)
 	was := jsonc.Text(f.text[start:end])
 	entry := was.Set("command", jsonc.Text(jsonrpc.Quote(program)))
@@ -41,9 +40,16 @@ func (f *File) Wrap(e *Entry, program string, args, secrets []string) (wrapped *
 			entry = entry.Set("env", entry.Get("env", "{}").Set(name, jsonc.Text(jsonrpc.Quote(input))))
 		}
 	}
-	wrapped = &Entry{Name: e.Name, text: entry, raw: entry.Plain(), at: e.at, inputs: e.inputs}
-	wrapped.read()
-	return wrapped, err
+	f.edits = append(f.edits, edit{start, end, entry})
+	*e = Entry{Name: e.Name, raw: entry.Plain(), at: e.at, inputs: e.inputs}
+	e.read()
+	return err
+}
+
+// edit is a new text for a part of a file.
+type edit struct {
+	start, end int
+	text       jsonc.Text
 }
 
 // wrapHosted moves the URL and the headers to env, where ps does not show them.
@@ -145,22 +151,17 @@ func (e *Entry) PortablePath(path, fromTop string) (string, error) {
 	return fromTop, nil
 }
 
-// With returns the file's bytes with wrapped entries in the places of their originals.
-// It fails if the file has changed since it was read.
-func (f *File) With(wrapped map[*Entry]*Entry) ([]byte, error) {
+// Edited returns the file's bytes with its wrapped entries. It fails if the file has changed since it was read.
+func (f *File) Edited() ([]byte, error) {
 	now, err := os.ReadFile(f.Path)
 	bom, isSame := bytes.CutSuffix(now, f.text)
 	if err != nil || !isSame || len(bom) > 0 && string(bom) != "\uFEFF" {
 		return nil, text.Errorf("%s changed while init ran, so nothing is written", f.Path).WithHint("run init again")
 	}
-	place := func(e *Entry) int {
-		start, _ := jsonc.Span(f.plain, e.raw)
-		return start
-	}
-	edited, done := slices.Clone(bom), 0
-	for _, e := range slices.SortedFunc(maps.Keys(wrapped), func(a, b *Entry) int { return place(a) - place(b) }) {
-		edited = append(append(edited, f.text[done:place(e)]...), wrapped[e].text...)
-		done = place(e) + len(e.raw)
+	slices.SortFunc(f.edits, func(a, b edit) int { return a.start - b.start })
+	edited, done := bom, 0
+	for _, e := range f.edits {
+		edited, done = append(append(edited, f.text[done:e.start]...), e.text...), e.end
 	}
 	return append(edited, f.text[done:]...), nil
 }

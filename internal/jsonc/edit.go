@@ -76,14 +76,21 @@ func (t Text) Delete(name string) Text {
 	if end == m.end { // the last member takes the comma before it
 		m.key = bytes.LastIndexByte(plain[:m.key], ',')
 	}
-	var comments Text
+	kept := t[:m.key]
+	// Each comment takes the member's place in the layout, and one that ends a line still does.
+	gap := t[len(kept.trimEnd()):m.key]
 	for _, at := range comment().FindAllStringIndex(string(t[m.key:end]), -1) {
-		if rest := t[m.key+at[0]:]; rest[0] == '/' {
-			comments += rest[:len(rest)-len(rest[at[1]-at[0]:].trimStart())] // with the line's end
+		token, rest := t[m.key+at[0]:m.key+at[1]], t[m.key+at[1]:]
+		if token[0] == '/' && strings.Contains(string(gap), "\n") {
+			kept += token + gap
+		} else if token[0] == '/' {
+			kept += token + rest.indent()
 		}
 	}
-	return t[:m.key] + comments + t[end:].trimStart()
+	return kept + t[end:].trimStart()
 }
+
+func (t Text) indent() Text { return t[:len(t)-len(t.trimStart())] }
 
 func (t Text) trimStart() Text { return Text(strings.TrimLeft(string(t), space)) }
 
@@ -93,6 +100,5 @@ func (t Text) Prepend(elements Text) Text {
 	if bytes.TrimSpace(t.Plain()[1:])[0] == ']' {
 		return "[" + elements + rest
 	}
-	indent := rest[:len(rest)-len(rest.trimStart())]
-	return "[" + indent + elements + "," + cmp.Or(indent, " ") + rest.trimStart()
+	return "[" + rest.indent() + elements + "," + cmp.Or(rest.indent(), " ") + rest.trimStart()
 }

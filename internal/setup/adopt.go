@@ -19,14 +19,14 @@ import (
 
 // adopt plans to wrap an entry. It writes a policy unless one is there.
 func (d *adoption) adopt(p *plan) (err error) {
-	e, fresh := p.Entry, *p.Config
-	fresh.Upstream, p.policy = config.Upstream{}, &fresh
+	e := p.Entry
+	p.policy, p.Config.Upstream = p.Config, config.Upstream{}
 	args, err := d.entryArgs(p)
 	if err != nil {
 		return err
 	}
 	if !exists(p.path) {
-		d.toSave[p.Server], err = true, p.complete(d.File.Path)
+		p.isSaved, err = true, p.complete(d.File.Path)
 	} else if unmet, failure := d.useOld(p, false); unmet != "" {
 		err = text.Errorf("%s is there already, and %s", shown(p.path), unmet).WithHint("pass --force to rewrite it")
 	} else {
@@ -35,8 +35,9 @@ func (d *adoption) adopt(p *plan) (err error) {
 	if err != nil {
 		return err
 	}
-	if d.wrapped[e], err = d.File.Wrap(e, args[0], args[1:], config.SecretNames(e)); err == nil {
-		p.Config, err = config.OfWrapped(d.wrapped[e], p.policy)
+	if err = d.File.Wrap(e, args[0], args[1:], config.SecretNames(e)); err == nil {
+		d.wrapped++
+		p.Config, err = config.OfWrapped(e, p.policy)
 	}
 	return err
 }
@@ -53,9 +54,10 @@ func (d *adoption) entryArgs(p *plan) ([]string, error) {
 		case name == "oauth":
 			args = append(args, "--oauth="+command.Given(d.set, name))
 		case name == "ca-file":
-			_, file, outside := d.spellFor(p.Entry, p.Config.Upstream.CAFile)
-			if outside != nil {
-				file = p.Config.Upstream.CAFile
+			file, _ := worktree.Resolve(value, ".")
+			file, _ = filepath.Abs(file)
+			if _, shared, outside := d.spellFor(p.Entry, file); outside == nil {
+				file = shared
 			}
 			args = append(args, "--ca-file", file)
 		case name == "transport", name == "header-env", strings.HasPrefix(name, "oauth-"), slices.Contains(limitFlags, name):
@@ -77,8 +79,7 @@ func (d *adoption) revisit(p *plan) (err error) {
 	p.path, p.policy = p.Entry.ConfigPath(), new(config.Config)
 	unmet := d.unmet(p.policy)
 	if p.path != "" {
-		fresh := *d.Shared
-		p.policy = &fresh
+		p.policy = new(*d.Shared)
 		if unmet, err = d.useOld(p, true); err != nil {
 			return err
 		}
@@ -88,7 +89,7 @@ func (d *adoption) revisit(p *plan) (err error) {
 		d.isUnmet = true
 	}
 	switch {
-	case !d.toSave[p.Server] && !p.lacksPins():
+	case !p.isSaved && !p.lacksPins():
 	case p.policy.NamesServer():
 		p.Config = p.policy
 	default:
@@ -122,25 +123,19 @@ func (d *adoption) useOld(p *plan, mayNameServer bool) (unmet string, err error)
 	}
 	excused := slices.Concat(p.policy.MayMatchNothing, d.Labels)
 	p.policy.Upstream, p.policy.MayMatchNothing = old.Upstream, slices.Compact(slices.Sorted(slices.Values(excused)))
-	d.toSave[p.Server] = true
+	p.isSaved = true
 	return "", p.complete(d.File.Path)
 }
 
 // unmet says what the flags ask for and a policy lacks, or is "".
 func (d *adoption) unmet(c *config.Config) string {
-	has, _ := c.Labels()
-	unmet := slices.DeleteFunc(slices.Clone(d.Labels), func(label string) bool { return slices.Contains(has, label) })
-	note := func(name string, isUnmet bool) {
-		if isUnmet {
-			unmet = append(unmet, name)
-		}
+	unmet := c.Lacks(d.Shared)
+	if d.flags.asksPin && c.Pins == "" {
+		unmet = append(unmet, "pins")
 	}
-	note("these argument rules", len(unmet) == 0 && c.LacksArgumentRules(d.Shared)) // a label has no values
-	note("--read-only", d.Shared.Filter.ReadOnly && !c.Filter.ReadOnly)
-	note("--pin", d.flags.asksPin && c.Pins == "")
-	note("--freeze", d.flags.freeze)
-	note("--ignore-case", d.Shared.Filter.IgnoreCase && !c.Filter.IgnoreCase)
-	note("--audit-log", d.Shared.AuditLog != "" && !isSameFile(d.Shared.AuditLog, c.AuditLog))
+	if d.flags.freeze {
+		unmet = append(unmet, "the names of --freeze")
+	}
 	if len(unmet) == 0 {
 		return ""
 	}
@@ -148,13 +143,13 @@ func (d *adoption) unmet(c *config.Config) string {
 }
 
 // startOf says how another client starts the relay of an entry, with none of the entry's values.
-// policy is nil if init has not read it.
-func (d *adoption) startOf(e *clientfile.Entry, policy *config.Config) clientfile.Start {
+func (d *adoption) startOf(e *clientfile.Entry) clientfile.Start {
 	path := e.ConfigPath()
-	if policy == nil {
-		policy, _ = config.Load(path) // the relay reports a fault when it starts
-		policy = cmp.Or(policy, new(config.Config))
+	policy, _ := config.Load(path) // the relay reports a fault when it starts
+	if p := d.plans[e]; p != nil {
+		policy = p.policy
 	}
+	policy = cmp.Or(policy, new(config.Config))
 	from, _ := filepath.Abs(d.File.Path)
 	isPortable := e.Command == command.Program && worktree.Top(from) != "" && worktree.Top(cmp.Or(path, from)) != ""
 	program, fromFile, _ := spell(from, isPortable)
@@ -169,11 +164,8 @@ func (d *adoption) startOf(e *clientfile.Entry, policy *config.Config) clientfil
 		args = append(args, "--from", fromFile)
 	}
 	// Codex passes on only the variables that it is told of.
-	needs := *policy
-	own, _ := needs.References()
-	needs.Upstream = config.Upstream{Command: e.Command, Cwd: e.Cwd, Args: e.Args, Env: e.Env, Expand: true}
-	filled, _ := needs.References()
+	own, _ := policy.References()
 	return clientfile.Start{
-		Command: program, Args: args, Variables: append(own.Variables, filled.Variables...), Include: e.Include, Exclude: e.Exclude,
+		Command: program, Args: args, Variables: append(own.Variables, config.Placeholders(e)...), Include: e.Include, Exclude: e.Exclude,
 	}
 }

@@ -29,19 +29,14 @@ type adoption struct {
 	set   *flag.FlagSet
 	args  []string
 
-	plans   map[*survey.Server]*plan
-	wrapped map[*clientfile.Entry]*clientfile.Entry // by the entry whose place it takes
-	toSave  map[*survey.Server]bool                 // whose policy is written
-
+	plans   map[*clientfile.Entry]*plan
+	wrapped int  // entries, in this run
 	isUnmet bool // a policy that stays lacks something that the flags ask for
 }
 
 func initAll(ctx context.Context, a *command.App, flags *initFlags, set *flag.FlagSet, shared *config.Config,
 	args []string) (err error) {
-	d := &adoption{
-		flags: flags, set: set, args: args,
-		plans: map[*survey.Server]*plan{}, wrapped: map[*clientfile.Entry]*clientfile.Entry{}, toSave: map[*survey.Server]bool{},
-	}
+	d := &adoption{flags: flags, set: set, args: args, plans: map[*clientfile.Entry]*plan{}}
 	if d.Project, err = survey.OpenProject(a, set, shared, args, d.whyLeftAlone); err != nil {
 		return err
 	}
@@ -90,8 +85,9 @@ func (d *adoption) plan() error {
 	for _, s := range d.Servers {
 		name := safeName(s.Entry.Name)
 		p := &plan{Server: s, flags: d.flags, name: name, usedName: name, path: filepath.Join(d.flags.out, name+".json")}
+		wasWrapped := s.Entry.RunsRelay()
 		switch other, isTaken := owners[strings.ToLower(name)]; {
-		case s.Entry.RunsRelay():
+		case wasWrapped:
 			s.Failure = d.revisit(p)
 		case isTaken:
 			s.Failure = text.Errorf("the servers %q and %q would both be saved as %s.json", other, s.Entry.Name, name).WithHint("rename one")
@@ -102,8 +98,8 @@ func (d *adoption) plan() error {
 			s.Failure = command.Usage(text.Errorf("%w", s.Failure).WithHint(
 				strings.TrimPrefix(text.Hint(s.Failure)+"; to leave the entry as it is, pass --skip "+s.Entry.Name, "; ")))
 		}
-		if s.Failure != nil || d.wrapped[s.Entry] != nil || d.toSave[s] || p.lacksPins() {
-			d.plans[s], busy = p, append(busy, s)
+		if s.Failure != nil || !wasWrapped || p.isSaved || p.lacksPins() {
+			d.plans[s.Entry], busy = p, append(busy, s)
 		} else {
 			s.Log("it already runs the relay, and is left as it is")
 		}
@@ -123,8 +119,8 @@ func (p *plan) lacksPins() bool {
 
 // ask consults a server, if anything that is to be written depends on its tools.
 func (d *adoption) ask(ctx context.Context, s *survey.Server) error {
-	p := d.plans[s]
-	if !d.toSave[s] {
+	p := d.plans[s.Entry]
+	if !p.isSaved {
 		if p.lacksPins() {
 			return p.consult(ctx)
 		}
@@ -151,7 +147,7 @@ func (d *adoption) write() error {
 	files := new(atomicfile.Set)
 	defer files.Discard()
 	for _, s := range d.Servers {
-		if err := d.plans[s].write(files); err != nil {
+		if err := d.plans[s.Entry].write(files); err != nil {
 			return fmt.Errorf("%s: %w", s.Entry.Name, err)
 		}
 	}
@@ -161,8 +157,8 @@ func (d *adoption) write() error {
 			return err
 		}
 	}
-	edited, err := d.File.With(d.wrapped)
-	if err == nil && len(d.wrapped) > 0 {
+	edited, err := d.File.Edited()
+	if err == nil && d.wrapped > 0 {
 		err = files.Write(d.File.Path, edited, 0o644)
 	}
 	if err == nil {
@@ -179,14 +175,10 @@ func (d *adoption) codexPath() string { return filepath.Join(d.flags.out, "clien
 
 // codexTables has a table for each server behind the relay, and none for an unfiltered one.
 func (d *adoption) codexTables() []byte {
-	policies := map[*clientfile.Entry]*config.Config{}
-	for s, p := range d.plans {
-		policies[s.Entry] = p.policy
-	}
 	var tables []string
-	for _, was := range d.File.Entries {
-		if e := cmp.Or(d.wrapped[was], was); e.RunsRelay() {
-			tables = append(tables, clientfile.CodexTable(safeName(e.Name), d.startOf(e, policies[was]), e))
+	for _, e := range d.File.Entries {
+		if e.RunsRelay() {
+			tables = append(tables, clientfile.CodexTable(safeName(e.Name), d.startOf(e), e))
 		}
 	}
 	return []byte(strings.Join(tables, "\n"))
@@ -196,8 +188,8 @@ func (d *adoption) codexTables() []byte {
 func (d *adoption) summary() (done string) {
 	remark := ""
 	for _, s := range d.Servers {
-		p := d.plans[s]
-		p.start = d.startOf(cmp.Or(d.wrapped[s.Entry], s.Entry), p.policy)
+		p := d.plans[s.Entry]
+		p.start = d.startOf(s.Entry)
 		p.warn()
 		verb := "Used "
 		if p.saved != nil {
@@ -212,11 +204,11 @@ func (d *adoption) summary() (done string) {
 		}
 		done += ".\n" + p.nextSteps()
 	}
-	if len(d.wrapped) == 0 {
+	if d.wrapped == 0 {
 		return cmp.Or(done+remark, "There is nothing to change.\n")
 	}
 	return done + fmt.Sprintf("Put the relay in front of %s in %s.\n%s\nFor Codex, put the tables of %s in its config.toml.\n%s",
-		text.Plural(len(d.wrapped), "server"), shown(d.File.Path), remark, shown(d.codexPath()), codexAdvice)
+		text.Plural(d.wrapped, "server"), shown(d.File.Path), remark, shown(d.codexPath()), codexAdvice)
 }
 
 // shown makes a path fit to print, and short if it is below the current folder.

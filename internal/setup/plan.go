@@ -35,7 +35,8 @@ type plan struct {
 	path     string // of the config, absolute
 
 	// policy is what is saved. The Server's Config is what the relay makes of it.
-	policy *config.Config
+	policy  *config.Config
+	isSaved bool // under --all; a policy that is there may be used as it is
 
 	start    clientfile.Start
 	literals []string
