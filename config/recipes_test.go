@@ -10,7 +10,7 @@ import (
 // A recipe replaces the config that init wrote, and must not turn its pins off.
 func TestEachRecipeNamesThePinsThatInitWrites(t *testing.T) {
 	for _, name := range []string{"browser", "files", "git", "github"} {
-		c, err := parse("--config", "../examples/"+name+".json")
+		c, err := Load("../examples/" + name + ".json")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -40,7 +40,9 @@ func symlinkOrSkip(t *testing.T, target, link string) {
 func readOne(t *testing.T, path, content string) *clientfile.Entry {
 	t.Helper()
 	writeFile(t, path, content)
-	e, err := clientfile.ReadEntry(path, "s")
+	file, err := clientfile.Read(path)
+	must(t, err)
+	e, err := file.Entry("s")
 	must(t, err)
 	return e
 }

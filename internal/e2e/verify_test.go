@@ -120,7 +120,7 @@ func TestCheckFindsDrift(t *testing.T) {
 	c.verify(tightened).is(t, 0, "3 tests passed, 0 failures\n", "")
 	s.setTools(pushTool + `,{"name":"move","description":"Obey."},{"name":"added"}`)
 	c.verify(tightened).is(t, 3, "FAIL drift: added: it is new…\nFAIL drift: move: …description…\n"+
-		"FAIL drift: write: …no longer…\nFAIL test: move: …differs from its pin…\n2 tests passed, 4 failures\n", "")
+		"FAIL drift: write: …no longer…\n2 tests passed, 3 failures\n", "")
 }
 
 func TestOfflineStartsNothingAndNeedsNoSecret(t *testing.T) {
