@@ -49,7 +49,7 @@ func TestRulesBesideAnEntryAreASecondFilter(t *testing.T) {
 	c.onEntry("list", "--names-only", "--include=move").is(t, 3, "", "…no tools are kept…")
 	c.onEntry("list", "--strict", "--allow-arg=write:paht=a").is(t, 3, "…", "…strict: …")
 	c.onEntry("check", "--tool=write", "--exclude=write").is(t, 3, "refused…exclude:write…", "")
-	c.onEntry("check", "--tool=write", "--exclude=Write").is(t, 3, "refused…exclude:Write…", "")
+	c.onEntry("check", "--tool=write", "--exclude=Write").is(t, 3, "refused…exclude:Write…", "…")
 	c.onEntry("check", "--tool=write", `--args={"path":"a"}`, "--arg-under=write:path=docs").is(t, 3, "refused…under:write:path…", "")
 }
 

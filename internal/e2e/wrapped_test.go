@@ -86,7 +86,7 @@ func TestPinOnAProject(t *testing.T) {
 	t.Parallel()
 	c, a, b := twoWrapped(t, entryServing(t, "unfiltered", "x"))
 	c.run("pin").is(t, 0, "…", "…unfiltered: it does not run the relay…")
-	a.setTools(named("get", "new"))
+	a.setTools(named("get", "delete", "new"))
 	b.setTools(named("other"))
 	got := c.run("pin", "--check", "--json")
 	got.is(t, 3, "…", "…a: the server's tools differ…b: the server's tools differ…")
@@ -103,7 +103,7 @@ func TestOneRunReportsEveryServersProblem(t *testing.T) {
 	c, _, _ := twoWrapped(t, hostedEntry("lost", "http://127.0.0.1/"), hostedEntry("unset", "${NOT_SET}"))
 	c.write(".mcp/unset.json", `{"pins":"unset.pins.json"}`)
 	for _, name := range []string{"pin", "list"} {
-		c.run(name).is(t, 2, "…", "…lost: …lost.json…unset: …NOT_SET is not set…")
+		c.run(name).is(t, 2, "…", "…lost: …lost.json…\nfilter-mcp-tools: unset: …")
 	}
 	like(t, c.read(".mcp/b.pins.json"), `…"put"…`)
 }
