@@ -48,7 +48,6 @@ type Entry struct {
 	Variables []string
 
 	raw     jsonrpc.Value
-	section []string
 	at      place
 	passed  map[string]string // by variable, the placeholder with its default
 	inputs  map[string]string // by variable, the input that it stands for; the file's entries share it

@@ -193,7 +193,7 @@ func (f *File) add(at place, section ...string) {
 	for _, object := range valuesAt(f.json, section) {
 		for key, raw := range object.Members() {
 			name, _ := key.Text()
-			e := &Entry{Name: name, raw: raw, section: section, at: at, inputs: f.inputs}
+			e := &Entry{Name: name, raw: raw, at: at, inputs: f.inputs}
 			e.read()
 			f.Entries = append(f.Entries, e)
 		}
