@@ -112,17 +112,22 @@ func TestARelativeCommandIsFoundInCwd(t *testing.T) {
 	} {
 		writeFile(t, test[0], fromFile(`"command":"./srv","args":["play","fromReport"],"cwd":"`+test[1]+`"`))
 		like(t, u.report(u.repo, "list --server s --from", test[0]), test[2])
+		u.run(u.repo, "init --all --out .mcp --from", test[0]).is(t, 0, "…", "…")
+		like(t, u.report(u.repo, "list --server s --from", test[0]), test[2])
 	}
 }
 
 func TestObjectsInToolsAreNoFilter(t *testing.T) {
 	t.Parallel()
 	const tools = `[{"name":"a","description":"b"}]`
-	e := readOne(t, t.TempDir()+"/.cursor/mcp.json", fromFile(`"command":"x","tools":`+tools))
+	c := newCheckout(t)
+	e := readOne(t, c.dir+"/.cursor/mcp.json", fromFile(`"command":"x","tools":`+tools))
 	if e.Include != nil {
 		t.Errorf("only %q are shown", e.Include)
 	}
 	like(t, string(clientfile.JSONEntry(clientfile.Start{Command: "relay"}, e).Get("tools")), tools)
+	c.run("init", "--from", ".cursor/mcp.json", "--all", "--out", ".mcp").is(t, 0, "…", "…")
+	like(t, c.read(".cursor/mcp.json"), `…"tools":`+tools+"…")
 }
 
 func TestAnEmptyAllowlistTurnsNoServerOff(t *testing.T) {
