@@ -120,7 +120,7 @@ func (e *Entry) readServer(w written) {
 	e.URL = e.convert(cmp.Or(w.HTTPURL, w.URL, w.ServerURL))
 	e.Command, e.Cwd = e.convertWord(w.Command), e.convertWord(w.Cwd)
 	// With no Dir, the command is looked for in cwd as it is.
-	if !isBare(e.Command) && e.Cwd != "" && e.Dir != "" && e.Scope == "" {
+	if !isBare(e.Command) && e.Cwd != "" && e.Dir != "" {
 		e.Command = under(e.Dir, e.Cwd, e.Command)
 	}
 	e.Transport = cmp.Or(w.Type, w.Transport)

@@ -107,6 +107,7 @@ func TestARelativeCommandIsFoundInCwd(t *testing.T) {
 		{u.repo + "/.vscode/mcp.json", "~/bin", u.home + "/bin"},
 		{u.repo + "/.vscode/mcp.json", "${workspaceFolder}/sub", u.sub},
 		{u.repo + "/.gemini/settings.json", "sub", u.sub},
+		{u.repo + "/.mcp.json", "sub", u.sub},
 		{u.repo + "/.cursor/mcp.json", "${HOME}/bin", u.home + "/bin"},
 		{u.home + "/.cursor/mcp.json", "sub", u.sub},
 	} {
