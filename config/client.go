@@ -22,9 +22,8 @@ type From struct {
 	File  *clientfile.File  // nil if there is none
 	Entry *clientfile.Entry // nil under --all
 
-	IsBare       bool // the command line names no server, config or client's file
-	IsRelayed    bool // the config is that of the entry's relay
-	HasOwnServer bool // the file of --config names a server
+	IsBare    bool // the command line names no server, config or client's file
+	IsRelayed bool // the config is that of the entry's relay
 
 	// Unseen is why the entry's relay cannot be read. The entry is then started as a server.
 	Unseen error
@@ -47,10 +46,10 @@ func (f *flags) build() (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.flags, c.HasOwnServer = f, c.Upstream.namesServer()
+	c.From = From{flags: f}
 	isProxy := f.set.Name() == "proxy"
-	byFlags := f.hasDashes || f.has("stdio-command", "url", "url-env", "demo")
-	lacksServer := !byFlags && !c.HasOwnServer && f.launch.depth < maxEntries
+	byFlags := len(f.command) > 0 || f.has("stdio-command", "url", "url-env", "demo")
+	lacksServer := !byFlags && !c.Upstream.namesServer() && f.launch.depth < maxEntries
 	switch from := f.path("from"); {
 	case f.one("from") == clientfile.Stdin && isProxy:
 		err = text.Errorf("proxy cannot take --from -: its stdin is the client's").
@@ -58,17 +57,16 @@ func (f *flags) build() (*Config, error) {
 	case from != "" && byFlags:
 		err = text.Errorf("--from contradicts --url, --demo and a command").WithHint("use one or the other")
 	case from != "":
-		if f.launch.dir == "" {
+		if f.launch.dir == "" { // init asks for the flag's value, which must name the file
 			f.byName["from"].values = []string{from}
 		}
 		c.File, err = clientfile.Read(from)
 	case lacksServer && f.has("config"):
 		c.File, err = readProject(filepath.Dir(f.path("config")))
-	case lacksServer && !isProxy:
+	case lacksServer && !isProxy && !f.hasDashes:
 		c.IsBare = true
-		if c.File, err = readProject("."); err == nil {
-			f.byName["from"].values = []string{c.File.Path}
-		}
+		c.File, err = readProject(".")
+		_ = f.set.Set("from", worktree.Prefix+projectFile)
 		if !f.has("server") || f.set.Name() == "init" {
 			_ = f.set.Set("all", "true") // login and logout have none
 		}

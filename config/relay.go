@@ -83,7 +83,7 @@ func (f *flags) seesThrough(e *clientfile.Entry) bool {
 
 // amends reports whether the flags are laid over the settings of an entry's relay, as over a config.
 func (f *flags) amends(e *clientfile.Entry) bool {
-	return f.isRunBy(e) || strings.HasPrefix(f.set.Name(), "log")
+	return f.isRunBy(e) || f.set.Name() == "login" || f.set.Name() == "logout"
 }
 
 func (f *flags) whyUnseen(e *clientfile.Entry) (why error) {
@@ -101,8 +101,13 @@ func (f *flags) whyUnseen(e *clientfile.Entry) (why error) {
 	if f.set.Name() == "proxy" {
 		families = append(families, "audit") // each relay keeps its own log
 	}
+	// Joined argument rules are read as the relay reads its own, which is not how these were meant.
+	if f.has("ignore-case") || f.set.Name() == "proxy" {
+		families = append(families, "allow-arg", "arg", "deny", "forbid")
+	}
 	f.set.Visit(func(given *flag.Flag) {
-		if family, _, _ := strings.Cut(given.Name, "-"); slices.Contains(families, family) {
+		family, _, _ := strings.Cut(given.Name, "-")
+		if slices.Contains(families, family) || slices.Contains(families, given.Name) {
 			why = text.Errorf(unknown+"--%s stands beside it", given.Name).WithHint("drop that flag, or --from")
 		}
 	})
@@ -116,9 +121,8 @@ func (f *flags) seeThrough(beside *Config) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the entry's relay: %w", err)
 	}
-	hasOwnServer := c.HasOwnServer
-	c.From, c.Verbose = beside.From, false
-	c.IsRelayed, c.HasOwnServer = true, hasOwnServer
+	c.From = beside.From
+	c.IsRelayed, c.Verbose = true, false
 	if f.amends(e) {
 		beside = new(Config)
 		_ = f.apply(c) // its mistake stays in f.err

@@ -151,6 +151,11 @@ func TestFlagsBesideAnEntryOnlyNarrow(t *testing.T) {
 	relay.ask(call(1, "move"), "…error…")
 	relay.ask(call(2, "write"), "…error…")
 	relay.ask(call(3, "push"), ran(3, "push"))
+
+	// A glob that ignores case must not be read as the entry's relay reads its own.
+	ignoringCase := []string{"--ignore-case", "--allow-arg=PUSH:owner=acme"}
+	c.onEntry("check", ignoringCase...).is(t, 3, "FAIL policy: …--allow-arg stands beside it…", "")
+	c.proxy(append(ignoringCase, "--from=.mcp.json", "--server=s")...).handshake().ask(call(1, "push"), "…owner…")
 }
 
 func TestURLFromAVariable(t *testing.T) {

@@ -27,7 +27,7 @@ async function install(t, name) {
   const config = join(project, '.mcp', `${name}.json`);
   for (const folder of [bin, dirname(config)]) await mkdir(folder, { recursive: true });
   await copyFile(join(examples, `${name}.json`), config);
-  execFileSync('git', ['init', '-q', project]);
+  execFileSync('git', ['init', '-q', '-b', 'main', project]);
   const args = ['proxy', '--config', `:/.mcp/${name}.json`, '--', ...servers[name].words];
   const mcpServers = { [name]: { command: relay, args, env: servers[name].env } };
   await writeFile(join(project, '.mcp.json'), JSON.stringify({ mcpServers }));
@@ -167,7 +167,6 @@ async function gitProject(t) {
   const git = (cwd, line) => execFileSync('git', line.split(' '), { cwd, env, encoding: 'utf8', stdio: 'pipe' }).trim();
   git(scratch, 'init --bare -b main origin.git');
   for (const line of [
-    'init -b main',
     'config user.name Test',
     'config user.email test@example.com',
     'config push.default upstream',
