@@ -34,9 +34,9 @@ func list(t *testing.T, flags ...string) outcome {
 
 func TestReadmeShowsRealOutput(t *testing.T) {
 	t.Parallel()
-	_, session, _ := strings.Cut(readFile(t, root+"/README.md"), "```console\n$ go run . ")
+	_, session, _ := strings.Cut(readFile(t, root+"/README.md"), "```console\n$ filter-mcp-tools ")
 	session, _, _ = strings.Cut(session, "```")
-	for example := range strings.SplitSeq(session, "\n$ go run . ") {
+	for example := range strings.SplitSeq(session, "\n$ filter-mcp-tools ") {
 		line, shown, _ := strings.Cut(example, "\n")
 		got := run(t, strings.Fields(strings.ReplaceAll(line, "'", ""))...)
 		if diff := cmp.Diff(shown, got.stdout+got.stderr); diff != "" {
