@@ -137,7 +137,7 @@ func (c *Config) For(e *clientfile.Entry) (*Config, error) {
 		return nil, err
 	}
 	own.From, own.Upstream = c.From, upstreamOf(e)
-	own.Entry = e
+	own.Entry, own.launch.failure = e, cmp.Or(own.launch.failure, e.Unfillable)
 	if f.isRunBy(e) && e.Disabled {
 		return nil, text.Errorf("the server %q is not started: %s", e.Name, e.WhyOff).WithHint("turn it on in its client")
 	}

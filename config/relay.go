@@ -48,7 +48,7 @@ func (outer launch) read(e *clientfile.Entry, policy *Config) (*Config, error) {
 // fill fills an entry in, as its client would. What cannot be filled stays, or in env is empty.
 func (outer launch) fill(e *clientfile.Entry, secrets *secret.Set) (l launch, args []string) {
 	r := resolver{secrets: secrets, launch: outer}
-	l.env = map[string]string{}
+	l.env, l.failure = map[string]string{}, e.Unfillable
 	maps.Copy(l.env, outer.env)
 	// An input is exported for the commands that stand in for VS Code. Its relay gets only env.
 	for _, name := range variablesIn(slices.Concat(e.Args, slices.Collect(maps.Values(e.Env)))) {

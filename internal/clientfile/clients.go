@@ -174,7 +174,7 @@ func (e *Entry) convert(value string) string {
 	for _, found := range withDefault().FindAllStringSubmatch(value, -1) {
 		name := found[1]
 		if strings.Contains(found[0][1:], "${") {
-			e.err = fmt.Errorf("the default for %s holds a variable, which the relay cannot fill", name)
+			e.Unfillable = fmt.Errorf("the default for %s holds a variable, which the relay cannot fill", name)
 		}
 		// One variable cannot carry two defaults. If it is empty, the relay uses each in its place.
 		if cmp.Or(e.passed[name], found[0]) != found[0] {
@@ -209,7 +209,7 @@ func (e *Entry) convertWord(word string) string {
 func (e *Entry) inputVariable(placeholder string) string {
 	name := "MCP_" + strings.ToUpper(nonWord().ReplaceAllString(strings.Trim(placeholder, "${}"), "_"))
 	if other := cmp.Or(e.inputs[name], placeholder); other != placeholder {
-		e.err = fmt.Errorf("%s and %s would both be the variable %s", other, placeholder, name)
+		e.Unfillable = fmt.Errorf("%s and %s would both be the variable %s", other, placeholder, name)
 		return placeholder
 	}
 	e.inputs[name] = placeholder

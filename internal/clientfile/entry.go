@@ -44,6 +44,9 @@ type Entry struct {
 	// Include, unless it is nil, is all that the client shows.
 	Include, Exclude []string
 
+	// Unfillable is why only its client can fill its placeholders in, or nil.
+	Unfillable error
+
 	// Variables are those that the client was told to pass on.
 	Variables []string
 

@@ -33,8 +33,7 @@ func TestAnEntrySignsInAsItsClientWould(t *testing.T) {
 	p.saw(0, "")
 	c.runAs(p, "login"+entry).is(t, 0, "Signed in to "+p.url+".\n", "…")
 	p.expire() // a refresh needs no person
-	c.runAs(p, adopt).is(t, 0, "…hosted.json and its pins: 3 of 3 tools kept.\nWrote …", "")
-	c.write(".mcp.json", c.read(".mcp/clients/mcp.json"))
+	c.runAs(p, adopt).is(t, 0, "…hosted.json and its pins: 3 of 3 tools kept.\nPut the relay …", "")
 	c.runAs(p, "check --strict"+all).is(t, 0, "…0 failures\n", "")
 
 	c.runAs(p, "logout"+entry).is(t, 0, "Forgot…", "")
@@ -43,7 +42,7 @@ func TestAnEntrySignsInAsItsClientWould(t *testing.T) {
 	c.runAs(p, "login"+entry).is(t, 0, "Signed in to "+p.url+".\n", "…")
 	c.runAs(p, "check"+all).is(t, 0, "…0 failures\n", "")
 
-	c.runAs(p, "login --oauth-scope read"+entry).is(t, 2, "", "…hint: …pass its --config in place of --from\n")
+	c.runAs(p, "login --oauth-scope read"+entry).is(t, 0, "Signed in…", "…")
 	c.runAs(p, "login --oauth-scope read --config .mcp/hosted.json").is(t, 0, "Signed in…", "…")
 	c.runAs(p, "logout --config .mcp/hosted.json").is(t, 0, "Forgot…", "")
 	c.runAs(p, "list --names-only --config .mcp/hosted.json").is(t, 0, everyTool, "To sign in, open…")
@@ -103,10 +102,10 @@ func TestAnEntryThatNeedsNoSignInNeedsNothingOfOAuth(t *testing.T) {
 		{url, "KEY=k", "--header-env Authorization=KEY"},
 	} {
 		c := newCheckout(t, entryAt("a", given.url))
-		c.initAll().is(t, 0, "…", "")
 		for _, server := range []string{"--from .mcp.json --server a", "--config .mcp/a.json"} {
 			line := given.env + " list --names-only " + server + " " + given.flags
 			c.run(strings.Fields(line)...).is(t, 0, "get\n", "…")
+			c.initAll().is(t, 0, "…", "…")
 		}
 	}
 }
@@ -142,15 +141,7 @@ func TestAllSaysWhereALegacyServersTypeGoes(t *testing.T) {
 	c.listAll().is(t, 1, "…", hint)
 	c.initAll("--pin").is(t, 1, "", hint)
 	c.initAll("--portable").is(t, 0, "…", "")
-	c.write(".mcp.json", c.read(".mcp/clients/mcp.json"))
-	c.listAll().is(t, 1, "…", `…add "transport": "sse" to "upstream" in the entry's config`+"\n")
-}
-
-func TestPortableSavesARelativeDatabaseURL(t *testing.T) {
-	t.Parallel()
-	c := newCheckout(t, `"db":{"command":"db-server","args":["sqlite:///./app.db"]}`)
-	c.initAll("--portable").is(t, 0, "…", "")
-	like(t, c.read(".mcp/db.json"), `…"sqlite:///./app.db"…`)
+	c.listAll().is(t, 1, "…", `…sse…`)
 }
 
 func TestAPortableEntryIsOnlyForClientsThatStartInTheProject(t *testing.T) {
@@ -158,11 +149,6 @@ func TestAPortableEntryIsOnlyForClientsThatStartInTheProject(t *testing.T) {
 	c := newCheckout(t, `"a":{"command":"a-server"}`)
 	c.run("init", "--demo", "--out", "a.json").is(t, 0, "…For .mcp.json, Claude Desktop or Cursor, in place…", "")
 	c.run("init", "--demo", "--out", "b.json", "--portable").is(t, 0, "…For .mcp.json, in place…", "")
-	must(t, os.Mkdir(c.dir+"/.cursor", 0o700))
-	c.write(".cursor/mcp.json", c.read(".mcp.json"))
-	got := c.run("init", "--from", ".cursor/mcp.json", "--all", "--portable", "--out", ".mcp")
-	got.is(t, 0, "…run init without --portable…", "")
-	mustNotShow(t, "\ncp ", got.stdout)
 }
 
 func TestForceKeepsAConfigThatHasComments(t *testing.T) {

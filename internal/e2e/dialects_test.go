@@ -84,12 +84,12 @@ func TestAnInputOfVSCodeBecomesAVariable(t *testing.T) {
 	const all = "init --from .vscode/mcp.json --all --portable --out .mcp"
 	file := `{"inputs":[{"id":"api-key"}],"servers":{"s":{%s,"env":{"GREETING":"${input:api-key}"%s}}}}`
 	writeFile(t, u.repo+"/.vscode/mcp.json", fmt.Sprintf(file, `"command":"x"`, `,"Z":"${input:api_key}"`))
-	u.run(u.repo, all).is(t, 2, "", "…would both be the variable MCP_INPUT_API_KEY…")
+	u.run(u.repo, all+" --pin").is(t, 2, "", "…would both be the variable MCP_INPUT_API_KEY…")
 
 	writeFile(t, u.repo+"/.vscode/mcp.json", fmt.Sprintf(file, `"command":"x"`, ""))
 	u.run(u.repo, all+" --pin").is(t, 2, "", "…the variable MCP_INPUT_API_KEY is not set…one of VS Code's…")
 	u.run(u.repo, all).is(t, 0, "…", "")
-	like(t, readFile(t, u.repo+"/.mcp/s.json"), `…"GREETING": "${MCP_INPUT_API_KEY}"…`)
+	like(t, readFile(t, u.repo+"/.vscode/mcp.json"), `…"env":{"GREETING":"${input:api-key}"}, "args"…`)
 
 	writeFile(t, u.repo+"/.vscode/mcp.json", fmt.Sprintf(file, fromReporter(), ""))
 	u.run(u.repo, "init --from .vscode/mcp.json --server s --out f.json").

@@ -282,7 +282,7 @@ func TestFromAFileAsPeopleSaveIt(t *testing.T) {
 		listed.is(t, 0, "…", "")
 		u.run(u.repo, "init --all --from .mcp.json --out out").is(t, 0, "…", "…")
 		all := listed.stdout
-		for _, name := range []string{"s.json", "clients/mcp.json", "clients/codex.toml"} {
+		for _, name := range []string{"s.json", "clients/codex.toml"} {
 			all += readFile(t, u.repo+"/out/"+name)
 		}
 		return all

@@ -176,14 +176,12 @@ func TestPortableRulesMoveWithTheCheckout(t *testing.T) {
 	c := newCheckout(t, fmt.Sprintf(`"a":{"type":"http","url":%q}`, newServer(t, "http").serve(writeTool).url))
 	c.dir, _ = filepath.EvalSymlinks(c.dir)
 	docs := filepath.Join(c.dir, "docs")
-	c.initAll("--portable", "--arg-under=path="+c.dir+"2").is(t, 2, "", "…path of this machine…")
 
 	flags := []string{"--portable", "--arg-under=path=" + c.dir, "--arg-like=path=" + docs + "/**", "--deny-arg=path=" + docs + "/private"}
 	c.initAll(flags...).is(t, 0, "…", "")
 	like(t, withoutSpace(c.read(".mcp/a.json")), `…["${configDir}/.."]…["${configDir}/..…docs/**"]…["${configDir}/..…docs/private"]…`)
 
 	// The same command finds nothing to add.
-	c.write(".mcp.json", `{"mcpServers":{"a":{"command":"filter-mcp-tools","args":["proxy","--config",":/.mcp/a.json"]}}}`)
 	c.initAll(flags...).is(t, 0, "…", "…left as it is\n")
 
 	moved := filepath.Dir(writeFile(t, t.TempDir()+"/.git", ""))

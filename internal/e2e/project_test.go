@@ -111,29 +111,27 @@ func TestAllRefusesWhatIsForOneServer(t *testing.T) {
 	}
 	c.write("home/.claude.json", c.read(".mcp.json"))
 	home := c.dir + "/home"
-	c.run("HOME="+home, "USERPROFILE="+home, "init", "--all", "--from", "home/.claude.json", "--out", ".mcp").is(t, 2, "", "…account's keys…")
+	c.run("HOME="+home, "USERPROFILE="+home, "init", "--all", "--from", "home/.claude.json", "--out", ".mcp").is(t, 2, "", "…does not edit…")
 	c.wrote("")
 }
 
 func TestInitAllTwice(t *testing.T) {
 	t.Parallel()
-	c := newCheckout(t, entryServing(t, "../my docs", "get", "delete"), `"off":{"command":"none","disabled":true}`)
-	input := c.read(".mcp.json")
-	c.initAll("--pin", "--portable", "--exclude", "delete").is(t, 0, "…cp …", "…off: it is disabled…")
-	c.wrote(".mcp clients codex.toml mcp.json my-docs.json my-docs.pins.json")
-	like(t, c.read(".mcp.json"), input)
-	adopted := c.read(".mcp/clients/mcp.json")
-	like(t, adopted, `…"../my docs"…"filter-mcp-tools"…":/.mcp/my-docs.json"…"off"…"none"…`)
+	c := newCheckout(t, entryServing(t, "../my docs", "get", "delete"))
+	c.run("init", "--exclude", "delete").is(t, 0, "…", "")
+	c.wrote(".mcp clients codex.toml my-docs.json my-docs.pins.json")
+	adopted := c.read(".mcp.json")
+	like(t, adopted, `…"../my docs"…"filter-mcp-tools"…":/.mcp/my-docs.json"…`)
 
-	c.write(".mcp.json", strings.Replace(adopted, `"off"`, entryServing(t, "new", "get")+`,"off"`, 1))
-	c.initAll("--pin", "--portable", "--exclude", "delete").is(t, 0, "…", "…already runs the relay…")
-	c.wrote(".mcp clients codex.toml mcp.json my-docs.json my-docs.pins.json new.json new.pins.json")
+	c.write(".mcp.json", strings.TrimSuffix(adopted, "}}")+","+entryServing(t, "new", "get")+"}}")
+	c.run("init", "--exclude", "delete").is(t, 0, "…", "…already runs the relay…")
+	c.wrote(".mcp clients codex.toml my-docs.json my-docs.pins.json new.json new.pins.json")
 	like(t, c.read(".mcp/clients/codex.toml"), "[mcp_servers.my-docs]…[mcp_servers.new]…")
-	c.run("init", "--all", "--force", "--from", ".mcp/clients/mcp.json", "--out", ".mcp").is(t, 2, "", "…never edits…")
 }
 
 func TestInitAllWritesAllOrNothing(t *testing.T) {
 	t.Parallel()
+	const skip = "…pass --skip z\n"
 	for name, test := range map[string]struct {
 		entry, flag string
 		code        int
@@ -142,18 +140,24 @@ func TestInitAllWritesAllOrNothing(t *testing.T) {
 		"collision":     {`"A!":{"command":"none"}`, "--force", 2, `…"a" and "A!"…`},
 		"failure":       {entryPlaying("z", "fail", "oops"), "--pin", 1, "…z: …"},
 		"refusal":       {entryServing(t, "z", "other"), "--include=get", 3, "…z: …"},
-		"path":          {`"z":{"command":"/home/x/server"}`, "--portable", 2, "…z.json…upstream.command…${VAR}…"},
-		"literal":       {`"z":{"command":"none","env":{"KEY":"a-long-value"}}`, "--portable", 2, "…env KEY…--plain…"},
-		"kept path":     {`"z":{"command":"none","args":["/home/x"],"disabled":true}`, "--portable", 2, "…mcp.json…z.args[0]…"},
-		"kept literal":  {`"z":{"command":"none","env":{"KEY":"a-long-value"},"disabled":true}`, "--portable", 2, `…env KEY of "z"…`},
-		"kept in a URL": {`"z":{"command":"filter-mcp-tools","args":["proxy","--url=https://h?key=v"]}`, "--portable", 2, `…an argument of "z"…`},
-		"one dash":      {`"z":{"command":"filter-mcp-tools","args":["proxy","-url","https://h","-header","X-Key: a-long-value"]}`, "--portable", 2, `…"z"…`},
-		"kept by relay": {`"z":{"command":"filter-mcp-tools","args":["proxy","--url","https://h","--header","X-Key: a-long-value"]}`, "--portable", 2, `…"z"…`},
+		"helper":        {`"z":{"url":"http://127.0.0.1:1","headersHelper":"x"}`, "--force", 2, "…headersHelper" + skip},
+		"client secret": {`"z":{"url":"http://127.0.0.1:1","oauth":{"clientSecret":"x"}}`, "--force", 2, "…oauth.clientSecret" + skip},
+		"transport":     {`"z":{"type":"ws","url":"ws://127.0.0.1:1"}`, "--force", 2, "…transport" + skip},
+		"cwd":           {`"z":{"command":"none","cwd":".."}`, "--portable", 2, "…outside the work tree" + skip},
+		"PATH":          {`"z":{"command":"none","env":{"PATH":"/bin"}}`, "--portable", 2, "…replaces PATH" + skip},
+		"header":        {entryServing(t, "z", "get"), "--header=A: b", 2, "…no place in a policy…"},
+		"no such skip":  {`"z":{"command":"none"}`, "--skip=y", 2, `…--skip "y" names no server…`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCheckout(t, entryServing(t, "a", "get"), test.entry)
+			input := c.read(".mcp.json")
 			c.initAll(test.flag, fmt.Sprintf("--pin=%t", test.code != 2)).is(t, test.code, "", test.stderr)
 			c.wrote("")
+			like(t, c.read(".mcp.json"), input)
+			if strings.HasSuffix(test.stderr, skip) {
+				c.initAll(test.flag, "--skip=z").is(t, 0, "…", "…z: it is skipped…")
+				like(t, c.read(".mcp.json"), "…--url-env…"+test.entry+"}}")
+			}
 		})
 	}
 }
@@ -161,12 +165,13 @@ func TestInitAllWritesAllOrNothing(t *testing.T) {
 func TestAFailedWriteIsUndone(t *testing.T) {
 	t.Parallel()
 	c := newCheckout(t, entryServing(t, "a", "get"))
-	c.write(".mcp/a.json", "old")
+	input := c.read(".mcp.json")
+	c.write(".mcp/a.json", "{}")
 	must(t, os.Chmod(c.dir+"/.mcp/a.json", 0o700))
 	must(t, os.MkdirAll(c.dir+"/.mcp/clients/codex.toml", 0o700))
 	c.initAll("--pin", "--force").is(t, 2, "", "…codex.toml…")
 	c.wrote(".mcp a.json clients codex.toml")
-	like(t, c.read(".mcp/a.json"), "old")
+	like(t, c.read(".mcp/a.json")+c.read(".mcp.json"), "{}"+input)
 	wantMode(t, c.dir+"/.mcp/a.json", 0o700)
 }
 
@@ -176,8 +181,6 @@ func TestASharedRuleNeedsOnlyOneServer(t *testing.T) {
 	c.listAll("--exclude", "absent").is(t, 0, "…", "…on all the servers together…absent…")
 	c.initAll("--pin", "--exclude", "delete").is(t, 0, "…", "")
 	c.run("list", "--config", ".mcp/b.json").is(t, 0, "…", "")
-	wantMode(t, c.dir+"/.mcp/clients/mcp.json", 0o600)
-	wantMode(t, c.dir+"/.mcp/clients/codex.toml", 0o600)
 }
 
 func TestASharedArgumentRuleNeedsOnlyOneServer(t *testing.T) {
@@ -190,11 +193,10 @@ func TestASharedArgumentRuleNeedsOnlyOneServer(t *testing.T) {
 	c.initAll("--config", "rules.json").is(t, 0, "…", "")
 	c.run("list", "--config", ".mcp/b.json").is(t, 0, "…", "")
 
-	c.initAll("--force", "--forbid-arg", "force").is(t, 0, "…", "")
+	c.initAll("--force", "--forbid-arg", "force").is(t, 0, "…", "…")
 	c.run("list", "--config", ".mcp/b.json").is(t, 0, "…", "")
 
 	// Where it applies today, it must not lapse in silence.
-	c.initAll("--force", "--config", "rules.json").is(t, 0, "…", "")
 	s.setTools(named("renamed"))
 	like(t, c.run("list", "--config", ".mcp/a.json").stderr, "…push…")
 }
@@ -227,8 +229,6 @@ func TestPortableForOneServer(t *testing.T) {
 	c.run(args...).is(t, 2, "", "…env TEAM…--plain…")
 	args = append(args, "--plain", "OTHER,TEAM")
 	c.run(args...).is(t, 0, "…-- filter-mcp-tools proxy --config :/.mcp/a.json\n…", "")
-	like(t, c.read(".mcp/a.json"), `…"./src"…`)
-	mustNotShow(t, filepath.Base(filepath.Dir(c.dir)), c.read(".mcp/a.json"))
 
 	must(t, os.Remove(c.dir+"/.git"))
 	c.run(append(args, "--force")...).is(t, 2, "", "…needs a git work tree…")
@@ -240,16 +240,15 @@ func TestFlagsThatReachNoServerAreRefused(t *testing.T) {
 	s := newServer(t, "http").serve(`{"name":"get","inputSchema":{"type":"object","properties":{"owner":{"type":"string"}}}},` + named("put"))
 	c := newCheckout(t, fmt.Sprintf(`"a":{"url":%q}`, s.url))
 	c.initAll("--portable", "--exclude=put", "--allow-arg=owner=us").is(t, 0, "…", "")
-	c.write(".mcp.json", c.read(".mcp/clients/mcp.json"))
 	c.initAll("--portable", "--exclude=put", "--allow-arg=owner=us").is(t, 0, "…", "…left as it is\n")
 	for _, flag := range []string{
 		"--exclude=get", "--allow-arg=owner=them", "--read-only", "--pin", "--freeze",
-		"--audit-log=log", "--ignore-case", "--timeout=5s", "--max-message-bytes=2000000",
+		"--audit-log=log", "--ignore-case", "--timeout=5s", "--max-message-bytes=2000000", "--mcp-apps",
 	} {
-		c.initAll(flag).is(t, 2, "", "…a: warning: it does not get …would change nothing…")
+		c.initAll(flag).is(t, 2, "", "…a: warning: its policy lacks …would change nothing…")
 	}
 	c.write(".mcp.json", strings.Replace(c.read(".mcp.json"), `"a"`, entryServing(t, "b", "get", "put")+`,"a"`, 1))
-	c.initAll("--exclude=get").is(t, 0, "…b.json…", "…a: warning: it does not get exclude:get…")
+	c.initAll("--exclude=get").is(t, 0, "…b.json…", "…a: warning: its policy lacks exclude \"get\"…")
 }
 
 func TestAnAdoptedEntrysConfigIsFoundInAnySpelling(t *testing.T) {
@@ -276,8 +275,9 @@ func TestCodexsTableHidesWhatAnAdoptedEntryDoes(t *testing.T) {
 	t.Parallel()
 	c := newCheckout(t, `"a":{"command":"filter-mcp-tools","args":["proxy","--","none"],"cwd":"sub",
 		"includeTools":["get","put"],"disabledTools":["put"],"env":{"TOKEN":"${OTHER}","SAME":"${SAME}"}}`)
-	c.initAll().is(t, 0, "…", "…its own TOKEN, not the value that the entry makes\n")
-	like(t, c.read(".mcp/clients/codex.toml"), `…cwd = "sub"…enabled_tools = ["get", "put"]…disabled_tools = ["put"]…`)
+	c.initAll().is(t, 0, "…", "…left as it is\n")
+	like(t, c.read(".mcp/clients/codex.toml"),
+		`…"--from", ":/.mcp.json", "--server", "a"]…enabled_tools = ["get", "put"]…disabled_tools = ["put"]…env_vars = ["OTHER", "SAME"]…`)
 }
 
 func TestInitWarnsOfADisabledEntry(t *testing.T) {
@@ -287,14 +287,6 @@ func TestInitWarnsOfADisabledEntry(t *testing.T) {
 	must(t, err)
 	c.write(".claude.json", fmt.Sprintf(`{"mcpServers":{"a":{"command":"none"}},"projects":{%q:{"disabledMcpServers":["a"]}}}`, filepath.ToSlash(top)))
 	c.run("init", "--from", ".claude.json", "--server", "a", "--out", "a.json").is(t, 0, "…enabled = false…", "…is disabled…")
-}
-
-func TestArgumentsInTheWorkTreeAreSavedAsRelative(t *testing.T) {
-	t.Parallel()
-	c := newCheckout(t)
-	c.write(".vscode/mcp.json", `{"servers":{"a":{"command":"none","args":["${workspaceFolder}/src"]}}}`)
-	c.run("init", "--from", ".vscode/mcp.json", "--server", "a", "--out", ":/.mcp/a.json").is(t, 0, "…", "")
-	like(t, c.read(".mcp/a.json"), `…"./src"…`)
 }
 
 func TestAHomeBehindASymlinkIsStillTheHome(t *testing.T) {

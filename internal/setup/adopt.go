@@ -84,6 +84,12 @@ func (d *adoption) revisit(p *plan) (err error) {
 			return err
 		}
 	}
+	for _, name := range limitFlags {
+		value := command.Given(d.set, name)
+		if value != "" && !strings.Contains(strings.Join(p.Entry.Args, "=")+"=", name+"="+value+"=") {
+			unmet = cmp.Or(unmet, "lacks --"+name+", which belongs in the entry")
+		}
+	}
 	if unmet != "" {
 		p.Log("warning: its policy " + unmet)
 		d.isUnmet = true
@@ -156,8 +162,9 @@ func (d *adoption) startOf(e *clientfile.Entry) clientfile.Start {
 	_, configFile, _ := spell(path, isPortable)
 	args := []string{"proxy", "--config", configFile}
 	isFoundAlone := isSameFile(from, filepath.Join(worktree.Top(path), ".mcp.json"))
+	addsNothing := len(e.Args) == len(args) && e.Cwd == "" && len(e.Env) == 0
 	switch {
-	case policy.NamesServer() && slices.Index(e.Args, "proxy") == len(e.Args)-len(args):
+	case policy.NamesServer() && addsNothing:
 	case path == "", policy.NamesServer(): // only the entry has all of its rules
 		args = []string{"proxy", "--from", fromFile, "--server", e.Name}
 	case !isFoundAlone:

@@ -190,7 +190,7 @@ func (d *adoption) summary() (done string) {
 	for _, s := range d.Servers {
 		p := d.plans[s.Entry]
 		p.start = d.startOf(s.Entry)
-		p.warn()
+		p.finish()
 		verb := "Used "
 		if p.saved != nil {
 			verb = "Wrote "

@@ -46,7 +46,7 @@ func initOne(ctx context.Context, a *command.App, flags *initFlags, set *flag.Fl
 	if err != nil {
 		return command.Usage(err)
 	}
-	p.warn()
+	p.finish()
 	if p.Entry != nil && p.Entry.Disabled {
 		p.Log("warning: the entry is disabled, and `claude mcp add` or another file would turn it on")
 	}
@@ -67,7 +67,7 @@ func (p *plan) planOne(set *flag.FlagSet) (err error) {
 		p.policy, err = p.Config.Over(p.Entry.ConfigPath())
 		p.Entry = nil
 	} else if p.Entry != nil {
-		name = p.Entry.Name
+		name, err = p.Entry.Name, p.Entry.Unfillable
 	}
 	p.name = cmp.Or(p.flags.name, safeName(name))
 	switch e := p.Entry; {

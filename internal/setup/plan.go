@@ -44,6 +44,7 @@ type plan struct {
 	saved    []byte          // nil if the config stays as it is
 	pins     []byte          // nil if none are to be written
 	backup   string          // where the replaced config is kept, if it is
+	oldMode  fs.FileMode
 }
 
 // complete makes the policy ready to be saved, and finds what is wrong without asking the server.
@@ -146,11 +147,14 @@ func (p *plan) keepComments(files *atomicfile.Set) error {
 	for n := 2; exists(p.backup); n++ {
 		p.backup = fmt.Sprintf("%s.bak.%d", p.path, n)
 	}
-	return files.Write(p.backup, old, info.Mode().Perm())
+	p.oldMode = info.Mode().Perm()
+	return files.Write(p.backup, old, p.oldMode)
 }
 
-func (p *plan) warn() {
+// finish follows the writing of the files.
+func (p *plan) finish() {
 	if p.backup != "" {
+		_ = os.Chmod(p.backup, p.oldMode) // the umask may have narrowed it
 		p.Log("warning: the new config lacks the old one's comments, so the old file is kept as " + p.backup)
 	}
 	if len(p.literals) > 0 {
