@@ -185,6 +185,7 @@ func TestPortableRulesMoveWithTheCheckout(t *testing.T) {
 	c.initAll(flags...).is(t, 0, "…", "…left as it is\n")
 
 	moved := filepath.Dir(writeFile(t, t.TempDir()+"/.git", ""))
+	writeFile(t, moved+"/.mcp.json", c.read(".mcp.json"))
 	config := writeFile(t, moved+"/.mcp/a.json", c.read(".mcp/a.json"))
 	for path, code := range map[string]int{moved + "/docs/a": 0, moved + "/docs/private/a": 3, moved + "/a": 3, docs + "/a": 3} {
 		run(t, "check", "--config", config, "--tool", "write", "--args", pathArgument(filepath.Clean(path))).is(t, code, "…", "")

@@ -227,5 +227,6 @@ func TestAClientsOwnListNeitherPassesNorFailsACheck(t *testing.T) {
 	run(t, "check", "--from", entry(`"proxy","--config","x.json"`), "--all").is(t, 3, "FAIL x: test: docs_delete…the tool is kept…", "…")
 
 	run(t, "init", "--from", entry(`"proxy","--demo"`), "--all", "--pin", "--out", dir+"/out").is(t, 0, "…", "…gone…")
-	run(t, "check", "--from", dir+"/.mcp.json", "--config", dir+"/out/x.json").is(t, 0, "0 tests passed, 0 failures\n", "…excuses exclude:gone…")
+	run(t, "check", "--from", dir+"/.mcp.json", "--config", dir+"/out/x.json").is(t, 0, "0 tests passed, 0 failures\n", "")
+	like(t, withoutSpace(readFile(t, dir+"/out/x.json")), `…"mayMatchNothing":["exclude:gone"]…`)
 }

@@ -1,114 +1,142 @@
 // A team adopts the relay for a whole .mcp.json, commits the result, and uses a clone.
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
-import { copyFile, mkdir, readFile, realpath, symlink, writeFile } from 'node:fs/promises';
+import { once } from 'node:events';
+import { mkdir, readFile, realpath, symlink, writeFile } from 'node:fs/promises';
+import { createServer, request } from 'node:http';
 import { delimiter, dirname, join } from 'node:path';
 import { test } from 'node:test';
-import { promisify } from 'node:util';
 
-import { assertRefused, connect, here, names, official, relay, startHttpServer, tempFolder, textOf } from './helpers.mjs';
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 
-const secret = 'tracker-secret-5f1c9a7e';
+import { here, names, official, outcomeOf, relay, startHttpServer, tempFolder, textOf } from './helpers.mjs';
+import { startIssuer } from './issuer.mjs';
+import { assertCallWorks } from './notes.mjs';
+
 const readJSON = async (path) => JSON.parse(await readFile(path, 'utf8'));
+const watched = (name, server, ...args) => ({ command: 'node', args: [here('servers/watched.mjs'), name, official(server), ...args] });
 
-const servers = {
-  files: { command: 'server-filesystem', args: ['.'] },
-  everything: { command: 'server-everything' },
-  tracker: { type: 'http', url: '${TRACKER_URL}/mcp', headers: { Authorization: 'Bearer ${TRACKER_TOKEN}' } },
-  retired: { command: 'no-such-server', disabled: true },
-  docs: { command: 'docs-server', args: ['proxy', '--demo'], disabledTools: ['docs_read'] },
-};
-
-/** Puts the servers on a PATH, as a package manager would, and starts the HTTP one. */
-async function install(t, bin) {
-  await mkdir(bin);
-  await symlink(relay, join(bin, 'filter-mcp-tools'));
-  await symlink(relay, join(bin, 'docs-server'));
-  for (const name of ['server-filesystem', 'server-everything']) await symlink(official(name), join(bin, name));
+/** Starts a hosted server, and returns its origin and the requests that it gets. */
+async function startTracker(t) {
   const args = ['--import', here('servers/loopback.mjs'), official('server-everything'), 'streamableHttp'];
   const { origin } = await startHttpServer(t, args);
-  const PATH = [bin, dirname(process.execPath), process.env.PATH].join(delimiter);
-  return { PATH, HOME: bin, TRACKER_URL: origin, TRACKER_TOKEN: secret };
+  const requests = [];
+  const front = createServer((asked, answer) => {
+    const { url, method, headers } = asked;
+    requests.push(`${url} ${headers['x-key']}`);
+    const forwarded = request(origin + url, { method, headers }, (reply) => {
+      answer.writeHead(reply.statusCode, reply.headers).flushHeaders();
+      reply.on('error', () => answer.destroy()).pipe(answer);
+    });
+    asked.pipe(forwarded.on('error', () => answer.destroy()));
+  }).listen(0, '127.0.0.1');
+  await once(front, 'listening');
+  t.after(() => front.close().closeAllConnections());
+  return { origin: `http://127.0.0.1:${front.address().port}`, requests };
 }
 
-test('three commands filter and pin a project, and its clone', async (t) => {
-  const scratch = await realpath(await tempFolder(t));
-  const [first, clone] = [join(scratch, 'first'), join(scratch, 'elsewhere', 'clone')];
-  const env = await install(t, join(scratch, 'bin'));
-  const run = (cwd, command, ...args) => promisify(execFile)(command, args, { cwd, env });
-  const git = (cwd, ...args) => run(cwd, 'git', '-c', 'user.name=Test', '-c', 'user.email=test@example.com', ...args);
+/** A person with a home folder and a key of their own, and so with no sign-in. */
+async function newPerson(home, bin, key) {
+  await mkdir(home);
+  const PATH = [bin, dirname(process.execPath), process.env.PATH].join(delimiter);
+  const env = { PATH, HOME: home, BROWSER: here('browser.mjs'), TRACKER_KEY: key };
 
-  async function adopt(cwd) {
-    const all = ['--from', '.mcp.json', '--all'];
-    await run(cwd, 'filter-mcp-tools', 'list', ...all);
-    await run(cwd, 'filter-mcp-tools', 'init', ...all, '--exclude-glob', '*delete*', '--pin', '--portable', '--out', '.mcp');
-    await copyFile(join(cwd, '.mcp/clients/mcp.json'), join(cwd, '.mcp.json'));
-    await git(cwd, 'add', '.');
-    await git(cwd, 'commit', '-m', 'Filter the servers');
+  async function run(cwd, script, code = 0) {
+    const outcome = await outcomeOf('sh', ['-ec', script], { cwd, env, timeout: 60_000 });
+    assert.equal(outcome.code, code, `${script}\n${outcome.stdout}${outcome.stderr}`);
+    assert.ok(!(outcome.stdout + outcome.stderr).includes(key));
+    return outcome;
   }
 
-  async function start(t, name) {
-    const { command, args } = (await readJSON(join(clone, '.mcp.json'))).mcpServers[name];
-    assert.deepEqual([command, ...args], ['filter-mcp-tools', 'proxy', '--config', `:/.mcp/${name}.json`]);
+  /** Runs a command that stops for want of a sign-in, then the one that it prints, then the first again. */
+  async function runWithLogin(cwd, script) {
+    const { stderr } = await run(cwd, script, 1);
+    await run(cwd, stderr.match(/filter-mcp-tools login .*/)?.[0] ?? assert.fail(stderr));
+    await run(cwd, script);
+  }
+
+  /** Starts an entry as Claude Code does: in the project, with its variables filled in, and all the environment. */
+  async function use(cwd, name, work) {
+    const file = await readFile(join(cwd, '.mcp.json'), 'utf8');
+    const entry = JSON.parse(file.replace(/\$\{(\w+)\}/g, (_, variable) => env[variable])).mcpServers[name];
     // No roots, which the filesystem server would use in place of its folder.
-    return (await connect(t, args.slice(1), { env, cwd: join(clone, 'src'), capabilities: {} })).client;
+    const client = new Client({ name: 'interop', version: '1.0.0' });
+    await client.connect(new StdioClientTransport({ ...entry, cwd, env: { ...env, ...entry.env }, stderr: 'ignore' }));
+    try {
+      return await work(client);
+    } finally {
+      await client.close();
+    }
   }
 
-  await mkdir(join(first, 'src'), { recursive: true });
-  await writeFile(join(first, 'src/main.txt'), 'source');
-  await writeFile(join(first, '.mcp.json'), JSON.stringify({ mcpServers: servers }));
-  await git(first, 'init');
-  await adopt(first);
-  await git(scratch, 'clone', first, clone);
+  /** What a local server was started with, and the tools that it showed. */
+  const launchOf = (cwd, name) =>
+    use(cwd, name, async (client) => {
+      const tools = names((await client.listTools()).tools);
+      const launch = await readJSON(join(home, `${name}.start`));
+      delete launch.env.FILTER_MCP_TOOLS_DEPTH; // which stops a relay that starts itself
+      return { ...launch, tools };
+    });
+  return { home, key, run, runWithLogin, use, launchOf };
+}
 
-  await t.test('no committed file holds the secret or a path of this machine', async () => {
-    const files = (await git(clone, 'ls-files')).stdout.trim().split('\n');
-    assert.equal(files.filter((file) => file.endsWith('.pins.json')).length, 4);
-    for (const file of files) {
-      const content = await readFile(join(clone, file), 'utf8');
-      for (const local of [secret, scratch, here('.'), relay]) assert.ok(!content.includes(local), `${file} holds ${local}`);
-    }
-    assert.deepEqual((await readJSON(join(clone, '.mcp.json'))).mcpServers.retired, servers.retired);
+test('init, login, init and check adopt a project, and its clone works', async (t) => {
+  const scratch = await realpath(await tempFolder(t));
+  const [bin, first, clone] = ['bin', 'first', 'clone'].map((name) => join(scratch, name));
+  await Promise.all([mkdir(bin), mkdir(first)]);
+  await symlink(relay, join(bin, 'filter-mcp-tools'));
+  const tracker = await startTracker(t);
+  const notes = await startHttpServer(t, [here('servers/guarded.mjs'), (await startIssuer(t)).origin]);
+  const mcpServers = {
+    files: watched('files', 'server-filesystem', '.'),
+    memory: { ...watched('memory', 'server-memory'), env: { MEMORY_FILE_PATH: '${HOME}/memory.jsonl', MODE: 'as it was' } },
+    tracker: { type: 'http', url: `${tracker.origin}/mcp?project=a`, headers: { 'X-Key': '${TRACKER_KEY}' } },
+    notes: { type: 'http', url: `${notes.origin}/mcp` },
+  };
+  await writeFile(join(first, '.mcp.json'), JSON.stringify({ mcpServers }, null, 2));
+
+  const author = await newPerson(join(scratch, 'author'), bin, 'q8Zr4Lw9Xk2Vb7Nm');
+  const launches = async () => [await author.launchOf(first, 'files'), await author.launchOf(first, 'memory')];
+  const before = await launches();
+  await author.run(first, 'git init');
+  await author.runWithLogin(first, 'filter-mcp-tools init');
+  await author.run(first, 'filter-mcp-tools check');
+  await author.run(first, 'git add . && git -c user.name=Test -c user.email=test@example.com commit -m Adopt');
+
+  await t.test('each local server starts as it did', async () => assert.deepEqual(await launches(), before));
+
+  await t.test('no policy or pins file holds a value of an entry', async () => {
+    const values = [author.key, scratch, '127.0.0.1', 'project=a', 'memory.jsonl', 'as it was', 'watched.mjs'];
+    await author.run(first, 'filter-mcp-tools init --freeze --force && filter-mcp-tools check');
+    await author.run(first, `grep -rF ${values.map((value) => `-e '${value}'`).join(' ')} .mcp`, 1);
   });
 
-  await t.test('the filesystem server serves the clone', async (t) => {
-    const client = await start(t, 'files');
-    const allowed = textOf(await client.callTool({ name: 'list_allowed_directories', arguments: {} }));
-    assert.deepEqual(allowed.split('\n').slice(1), [clone]);
-  });
+  const colleague = await newPerson(join(scratch, 'colleague'), bin, 'h3Jd6Fs1Gp5Ty0Cu');
+  await colleague.run(scratch, 'git clone first clone');
+  await colleague.runWithLogin(clone, 'filter-mcp-tools check');
 
-  await t.test("the shared rule and the entry's own both hide a tool", async (t) => {
-    const client = await start(t, 'docs');
-    assert.notDeepEqual((await client.listTools()).tools, []);
-    await assertRefused(client, 'docs_delete');
-    await assertRefused(client, 'docs_read');
-  });
+  for (const [who, person, cwd] of [['the author', author, first], ['a colleague', colleague, clone]]) {
+    const call = (server, name, args) => person.use(cwd, server, async (client) => textOf(await client.callTool({ name, arguments: args })));
 
-  for (const name of ['everything', 'tracker']) {
-    await t.test(`${name} serves what is pinned, and no more`, async (t) => {
-      const path = join(clone, `.mcp/${name}.pins.json`);
-      await writeFile(path, (await readFile(path, 'utf8')).replace('"get-sum"', '"get-sun"'));
-      const client = await start(t, name);
-      assert.ok(!names((await client.listTools()).tools).includes('get-sum'));
-      assert.match(textOf(await client.callTool({ name: 'echo', arguments: { message: 'hello' } })), /hello/);
-      await git(clone, 'checkout', path);
+    await t.test(`${who} has their own folder, memory, key and sign-in`, async () => {
+      assert.deepEqual((await call('files', 'list_allowed_directories', {})).split('\n').slice(1), [cwd]);
+
+      await call('memory', 'create_entities', { entities: [{ name: who, entityType: 'person', observations: [] }] });
+      assert.equal((await readJSON(join(person.home, 'memory.jsonl'))).name, who);
+
+      tracker.requests.length = 0;
+      assert.match(await call('tracker', 'echo', { message: 'hello' }), /hello/);
+      assert.deepEqual(new Set(tracker.requests), new Set([`/mcp?project=a ${person.key}`]));
+
+      await person.use(cwd, 'notes', assertCallWorks);
     });
   }
 
-  await t.test('a second round adds just the sixth server', async (t) => {
+  await t.test('a second init adds just the new server', async () => {
     const file = await readJSON(join(clone, '.mcp.json'));
-    file.mcpServers.sources = { command: 'server-filesystem', args: ['src'] };
+    file.mcpServers.more = watched('more', 'server-filesystem', '.');
     await writeFile(join(clone, '.mcp.json'), JSON.stringify(file));
-    await adopt(clone);
-    assert.deepEqual((await git(clone, 'diff', '--name-only', 'HEAD~')).stdout.trim().split('\n'), [
-      '.mcp.json',
-      '.mcp/clients/codex.toml',
-      '.mcp/clients/mcp.json',
-      '.mcp/sources.json',
-      '.mcp/sources.pins.json',
-    ]);
-    const client = await start(t, 'sources');
-    const read = { name: 'read_text_file', arguments: { path: join(clone, 'src/main.txt') } };
-    assert.equal(textOf(await client.callTool(read)), 'source');
+    const { stdout } = await colleague.run(clone, 'filter-mcp-tools init >&2 && git add . && git diff --cached --name-only');
+    assert.deepEqual(stdout.trim().split('\n'), ['.mcp.json', '.mcp/clients/codex.toml', '.mcp/more.json', '.mcp/more.pins.json']);
   });
 });

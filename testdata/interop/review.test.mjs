@@ -1,6 +1,6 @@
 // The one step in CI, on a repository with real servers: it fails after each change that a reviewer must see.
 import assert from 'node:assert/strict';
-import { copyFile, mkdir, readFile, realpath, rm, symlink, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, realpath, rm, symlink, writeFile } from 'node:fs/promises';
 import { delimiter, dirname, join } from 'node:path';
 import { test } from 'node:test';
 
@@ -84,7 +84,6 @@ test('check --all guards an adopted repository', async (t) => {
   await run(relay, 'list', ...all);
   const risky = '*delete*,*move*,merge_*,*reset*,*run_code*';
   await run(relay, 'init', ...all, '--pin', '--portable', '--out', '.mcp', '--exclude-glob', risky);
-  await copyFile(join(cwd, '.mcp/clients/mcp.json'), join(cwd, '.mcp.json'));
   await assertCheck('online');
   for (const [name, { rule, tests }] of Object.entries(policies)) {
     await edit(`.mcp/${name}.json`, (config) => {
