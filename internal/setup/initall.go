@@ -166,6 +166,7 @@ func (d *adoption) write() error {
 	}
 	// A script may still copy this file of an earlier release over the client's.
 	if stale := filepath.Join(d.flags.out, "clients", "mcp.json"); err == nil && exists(stale) && !isSameFile(stale, d.File.Path) {
+		d.Log("deleting " + stale + ", which an earlier release wrote; drop any cp of it from your scripts")
 		return os.Remove(stale)
 	}
 	return err
