@@ -289,6 +289,17 @@ func TestInitUsesAPolicyThatIsThere(t *testing.T) {
 	like(t, withoutSpace(c.read(".mcp/a.json")), `…"exclude":["docs_read"],"readOnly":true…"pins":"a.pins.json"…`)
 }
 
+func TestInitTakesNoPolicyThatIsBrokenOrAnothers(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t, entryOfDemo("a", ""))
+	c.write(".mcp/a.json", `{"filter":{"excludeRegex":["("]}}`)
+	c.run("init").is(t, 2, "", "…does not compile…")
+
+	c = newCheckout(t, entryOfDemo("a", ""), `"renamed":{"command":"filter-mcp-tools","args":["proxy","--config",":/.mcp/a.json","--","none"]}`)
+	c.write(".mcp/a.json", "{}")
+	c.run("init").is(t, 2, "", `…"renamed" and "a" would both be saved…`)
+}
+
 func TestABareInitPinsAndSaysOnceWhatThatRisks(t *testing.T) {
 	t.Parallel()
 	c := newCheckout(t, entryOfDemo("a", `,"disabledTools":["docs_read"]`), entryOfDemo("b", ""), entryOfDemo("c", ""))

@@ -119,7 +119,8 @@ func (d *adoption) useOld(p *plan, mayNameServer bool) (unmet string, err error)
 	addsPins := d.flags.pin && old.Pins == ""
 	if isFit := unmet == "" && !addsPins; isFit || !d.flags.force {
 		p.policy = old
-		return unmet, nil
+		_, err = old.Labels() // a fault would stop the relay
+		return unmet, err
 	}
 	// With --config, the flags are a whole policy, which takes the old one's place.
 	if command.Given(d.set, "config") == "" {

@@ -79,6 +79,7 @@ func (d *adoption) plan() error {
 	for _, e := range d.File.Entries {
 		if e.RunsRelay() {
 			owners[strings.ToLower(safeName(e.Name))] = e.Name
+			owners[strings.ToLower(strings.TrimSuffix(filepath.Base(e.ConfigPath()), ".json"))] = e.Name // it may have been renamed
 		}
 	}
 	var busy []*survey.Server
