@@ -188,7 +188,7 @@ func upstreamOf(e *clientfile.Entry) Upstream {
 // addClientRules hides what the client's entry hides.
 func (f *flags) addClientRules(c *Config, e *clientfile.Entry) {
 	rules := &c.Filter
-	if e.Include != nil && (rules.Include != nil || rules.IncludeGlob != nil || rules.IncludeRegex != nil) {
+	if e.Include != nil && c.hasIncludes() {
 		f.fail(text.Errorf("the entry lists the tools to show, and another include rule would add to them").
 			WithHint("narrow it with an exclude rule, or edit the entry's list"))
 	}

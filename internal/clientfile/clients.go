@@ -82,6 +82,7 @@ type place struct {
 	dir        string // where they start; "" for wherever the client does
 	workspace  string // for ${workspaceFolder}
 	pluginRoot string
+	isPlugin   bool
 }
 
 func locate(path string) place {

@@ -210,7 +210,7 @@ func (e *Entry) RunsRelay() bool {
 
 // ConfigPath returns the file that the entry gives as --config, or "".
 func (e *Entry) ConfigPath() string {
-	for name, value := range Flags(e.Args) {
+	for name, value := range Flags(e.Args[slices.Index(e.Args, "proxy")+1:]) {
 		if path, _ := worktree.Resolve(value, e.Dir); name == "config" && path != "" {
 			return under(e.Dir, path)
 		}
@@ -219,10 +219,13 @@ func (e *Entry) ConfigPath() string {
 }
 
 // Flags yields each flag's name, in any spelling that the relay takes, with what
-// is its value if it has one.
+// is its value if it has one. Those after -- are the server's.
 func Flags(args []string) iter.Seq2[string, string] {
 	return func(yield func(name, value string) bool) {
 		for i, arg := range args {
+			if arg == "--" {
+				return
+			}
 			name, value, isJoined := strings.Cut(arg, "=")
 			if !isJoined && i+1 < len(args) {
 				value = args[i+1]

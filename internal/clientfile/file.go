@@ -122,13 +122,14 @@ func (f *File) addLocal(dir string) {
 }
 
 func (f *File) readSections(at place) {
+	at.isPlugin = bytes.Contains(f.json, []byte("${CLAUDE_PLUGIN_ROOT}"))
 	f.add(at, "mcpServers")
 	f.add(at, "servers")
 	f.add(at, "mcp", "servers") // in VS Code's settings
 	f.add(at, "mcp", "mcpServers")
 	// A plugin's file has its servers at the top level. The relay's own is no such file.
 	if f.Entries == nil && f.json.Get("upstream") == nil {
-		at.client = client{}
+		at.isPlugin, at.client = at.isPlugin || at.scope != "", client{}
 		f.add(at)
 		f.Entries = slices.DeleteFunc(f.Entries, func(e *Entry) bool {
 			return e.Command == "" && e.URL == "" && e.raw.Get("command") == nil && e.raw.Get("url") == nil

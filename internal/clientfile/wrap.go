@@ -2,7 +2,6 @@ package clientfile
 
 import (
 	"bytes"
-
 	"fmt"
 	"os"
 	"path/filepath"
@@ -122,6 +121,8 @@ func (e *Entry) OAuthFlags() (flags []string, err error) {
 			flags = append(flags, "--oauth="+said)
 		case oauthFlags[name] == "":
 			err = fmt.Errorf("no flag of the relay carries the entry's oauth.%s", name)
+		case said[0] == '-': // alone, it would be taken for a flag
+			flags = append(flags, oauthFlags[name]+"="+said)
 		default:
 			flags = append(flags, oauthFlags[name], said)
 		}
@@ -135,15 +136,16 @@ func (e *Entry) PortablePath(path, fromTop string) (string, error) {
 	if own, isSet := e.Env["PATH"]; isSet && !strings.Contains(own, "${PATH") {
 		return "", fmt.Errorf("the entry replaces PATH, on which a --portable entry finds the relay")
 	}
-	hasWorkspace := e.at.fillsInput || e.at.startsOutside // VS Code and Cursor
-	if hasWorkspace && filepath.IsAbs(e.at.workspace) {
-		relative, err := filepath.Rel(e.at.workspace, path)
-		return "${workspaceFolder}/" + filepath.ToSlash(relative), err
+	root, variable := e.at.workspace, "${workspaceFolder}/"
+	if e.at.isPlugin { // once installed, it starts in another work tree
+		root, variable = e.at.pluginRoot, "${CLAUDE_PLUGIN_ROOT}/"
 	}
-	dir := e.Cwd
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(e.Dir, dir)
+	hasVariable := e.at.isPlugin || e.at.fillsInput || e.at.startsOutside // VS Code and Cursor have the other
+	if hasVariable && filepath.IsAbs(root) {
+		relative, err := filepath.Rel(root, path)
+		return variable + filepath.ToSlash(relative), err
 	}
+	dir := under(e.Dir, e.Cwd)
 	isUnknown := e.Dir == "" || e.at.startsOutside || strings.Contains(dir, "${")
 	if isUnknown || !IsSameFile(worktree.Top(dir), worktree.Top(path)) {
 		return "", fmt.Errorf("the entry may start outside the work tree, where --portable's %s is not found", fromTop)

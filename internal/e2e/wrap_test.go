@@ -450,6 +450,51 @@ func TestForceKeepsAModeAndSparesAHugeFile(t *testing.T) {
 	c.run("init", "--demo", "--force", "--out", "a.json").is(t, 2, "", "…over the limit…")
 }
 
+func TestAWiderPolicyDoesNotMeetTheFlags(t *testing.T) {
+	t.Parallel()
+	for flag, test := range map[string]struct{ old, want string }{
+		"--include=docs_read":      {`"include":["docs_read","docs_publish"]`, `"include":["docs_read"]`},
+		"--include-glob=docs_r*":   {`"includeGlob":["docs_r*"],"includeRegex":["."]`, `"includeGlob":["docs_r*"]`},
+		"--read-only":              {`"readOnly":true,"readOnlyExcept":["*"]`, `"readOnly":true`},
+		"--allow-resource=docs://": {`"resources":["docs://","*"]`, `"resources":["docs://"]`},
+	} {
+		c := newCheckout(t, entryOfDemo("a", ""))
+		c.write(".mcp/a.json", `{"filter":{`+test.old+`}}`)
+		c.run("init", "--pin=false", flag).is(t, 2, "", "…lacks a rule against its …")
+		c.run("init", "--pin=false", "--force", flag).is(t, 0, "…", "")
+		like(t, withoutSpace(c.read(".mcp/a.json")), `{"filter":{`+test.want+`}}`)
+		c.run("init", "--pin=false", flag).is(t, 0, "There is nothing to change.\n", "…")
+	}
+}
+
+func TestAServersOwnConfigFlagNamesNoPolicy(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t, `"a":{"command":"filter-mcp-tools","args":["proxy","--","none","--config","own.json"]}`)
+	c.write("own.json", "{}")
+	c.run("init", "--pin=false", "--force", "--read-only").is(t, 2, "", "…would change nothing…")
+	like(t, c.read("own.json"), "{}")
+}
+
+func TestAClientIDMayStartWithADash(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t, `"a":{"url":"http://127.0.0.1:1","oauth":{"clientId":"--x"}}`)
+	c.run("init", "--pin=false").is(t, 0, "…", "")
+	like(t, c.read(".mcp.json"), `…"--oauth-client-id=--x"…`)
+}
+
+func TestAPluginFindsItsPolicyInItsOwnFolder(t *testing.T) {
+	t.Parallel()
+	for _, file := range []string{
+		"{" + entryOfDemo("a", "") + "}", `{"mcpServers":{` + entryOfDemo("a", `,"env":{"A":"${CLAUDE_PLUGIN_ROOT}"}`) + "}}",
+	} {
+		c := newCheckout(t)
+		c.write(".mcp.json", file)
+		c.run("init").is(t, 0, "…", "")
+		like(t, c.read(".mcp.json"), `…"--config", "${CLAUDE_PLUGIN_ROOT}/.mcp/a.json"…`)
+		c.run("check").is(t, 0, "0 tests passed, 0 failures\n", "")
+	}
+}
+
 func needUnixPaths(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the paths and their lists are written for Unix")

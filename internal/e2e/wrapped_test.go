@@ -254,9 +254,9 @@ func TestCheckFailsIfSecretEnvLacksAName(t *testing.T) {
 	const all = "API_KEY,DIR,MCP_INPUT_WHO,V"
 	on("pin", env, all).is(t, 0, "…", "…")
 	on("check", env, all).is(t, 0, "0 tests passed, 0 failures\n", "…")
-	on("check", env, "OTHER").is(t, 3, "FAIL s: policy: …"+all+"; add them to the entry's --secret-env…", "…")
+	on("check", env, "OTHER").is(t, 3, `FAIL s: policy: …add "--secret-env", "`+all+`"…`, "…")
 	// VS Code gives the relay no variable for an input, so listing its name is not enough.
-	on("check", "", all).is(t, 3, "FAIL s: policy: …values of MCP_INPUT_WHO;…", "…")
+	on("check", "", all).is(t, 3, `FAIL s: policy: …"--secret-env", "MCP_INPUT_WHO"…`, "…")
 }
 
 func TestADriftedToolFailsOnce(t *testing.T) {

@@ -129,8 +129,8 @@ func (v *verification) run(ctx context.Context, set *flag.FlagSet) error {
 		return nil
 	}
 	if names := s.Config.UnlistedSecrets(); len(names) > 0 {
-		v.fail("policy", "", "the relay cannot hide the values of "+strings.Join(names, ",")+
-			"; add them to the entry's --secret-env, and set any ${input:…} under that name in its env")
+		v.fail("policy", "", `the relay is not told what to hide; after "proxy" in the entry's args, add "--secret-env", "`+
+			strings.Join(names, ",")+`", and set any ${input:…} under that name in its env`)
 	}
 	if err := v.look(ctx); err != nil {
 		return err

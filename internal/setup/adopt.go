@@ -124,7 +124,7 @@ func (d *adoption) useOld(p *plan, mayNameServer bool) (unmet string, err error)
 	}
 	// With --config, the flags are a whole policy, which takes the old one's place.
 	if command.Given(d.set, "config") == "" {
-		if p.policy, err = d.Shared.Over(p.path); err != nil {
+		if p.policy, err = d.Shared.Over(p.path, true); err != nil {
 			return "", err
 		}
 	}

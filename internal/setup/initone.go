@@ -64,7 +64,7 @@ func (p *plan) planOne(set *flag.FlagSet) (err error) {
 	name, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(p.path), "."), ".")
 	if p.Config.IsRelayed {
 		// Only the file and these flags are saved. All that the entry says stays in the entry.
-		p.policy, err = p.Config.Over(p.Entry.ConfigPath())
+		p.policy, err = p.Config.Over(p.Entry.ConfigPath(), false)
 		p.Entry = nil
 	} else if p.Entry != nil {
 		name, err = p.Entry.Name, p.Entry.Unfillable
