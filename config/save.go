@@ -318,7 +318,7 @@ func Placeholders(e *clientfile.Entry) []string {
 func (c *Config) NamesServer() bool { return c.Upstream.namesServer() }
 
 // SavePins creates or replaces a pins file, atomically.
-func SavePins(path string, pins *match.Pins) error {
+func SavePins(file atomicfile.File, pins *match.Pins) error {
 	data, err := text.JSON(pins, "  ")
 	if err != nil {
 		return err
@@ -326,7 +326,7 @@ func SavePins(path string, pins *match.Pins) error {
 	if len(data) > maxPinsBytes {
 		return fmt.Errorf("the pins would be over the limit of %d MiB", maxPinsBytes>>20)
 	}
-	if err := atomicfile.Write(path, data, 0o644); err != nil {
+	if err := atomicfile.Replace(file.With(data, 0o644)); err != nil {
 		return text.Errorf("the pins cannot be saved: %w", err).WithHint(text.WriteHint(err))
 	}
 	return nil

@@ -1,93 +1,105 @@
-// Package atomicfile replaces a file so that no reader, and no crash, meets half of one.
+// Package atomicfile replaces files so that no reader and no crash meets half of one,
+// and no writer undoes another's change.
 package atomicfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"runtime"
-	"syscall"
-	"time"
+	"slices"
 )
 
 // Private is the mode of a file that only its owner may read, whatever mode it had.
 const Private = 0o600
 
-// Write replaces the file at path, or the one that a link there names. A file that was
-// there keeps its mode, unless mode is Private.
-func Write(path string, data []byte, mode fs.FileMode) error {
-	d, err := newDraft(path, data, mode)
+// File is a file as it was seen, and what is to take its place.
+type File struct {
+	path string
+	seen fs.FileInfo // nil if there was none
+	data []byte
+	mode fs.FileMode
+}
+
+// At notes the state of the file at path, or of the one that a link there names.
+// Call it before reading whatever the new content depends on.
+func At(path string) File {
+	target, _ := filepath.EvalSymlinks(path)
+	seen, _ := os.Stat(path)
+	_ = os.SameFile(seen, seen) // Windows learns which file it is only when first asked
+	return File{path: cmp.Or(target, path), seen: seen}
+}
+
+// With gives the new content. A file that was there keeps its mode, though Private shuts others out.
+func (f File) With(data []byte, mode fs.FileMode) File {
+	f.data, f.mode = data, mode
+	if f.seen != nil {
+		f.mode = f.seen.Mode().Perm()
+	}
+	if mode == Private {
+		f.mode &^= 0o077
+	}
+	return f
+}
+
+// Replace writes a draft of every file, and then only renames them, in order, so a full disk
+// changes none. It changes none either if one is no longer as At saw it.
+func Replace(files ...File) error {
+	var held locks
+	defer held.release()
+	dirs := map[string]bool{}
+	for _, f := range files {
+		dirs[filepath.Dir(f.path)] = true
+	}
+	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
+		if err := held.take(dir); err != nil {
+			return err
+		}
+		sweep(dir) // a command may have been killed here
+		defer sweep(dir)
+	}
+	drafts := make([]string, len(files))
+	for i, f := range files {
+		// The name need not be secret: O_EXCL refuses a file or link that is there already.
+		drafts[i] = filepath.Join(filepath.Dir(f.path), fmt.Sprint(draftPrefix, rand.Uint64()))
+		if err := f.writeDraft(drafts[i]); err != nil {
+			return fmt.Errorf("write %s: %w", f.path, cmp.Or(errors.Unwrap(err), err))
+		}
+	}
+	for i, f := range files {
+		if err := retry(replaceTries, isBusy, func() error { return os.Rename(drafts[i], f.path) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f File) isAsSeen() bool {
+	now, _ := os.Stat(f.path)
+	if !os.SameFile(now, f.seen) {
+		return now == f.seen // both are missing
+	}
+	return now.ModTime().Equal(f.seen.ModTime())
+}
+
+func (f File) writeDraft(path string) error {
+	if !f.isAsSeen() {
+		return errors.New("it changed while this command ran, so run it again")
+	}
+	if f.seen != nil && !f.seen.Mode().IsRegular() {
+		return errors.New("not a regular file")
+	}
+	draft, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, f.mode)
 	if err != nil {
 		return err
 	}
-	return (&Set{drafts: []draft{d}}).Commit()
-}
-
-// draft is a whole file that waits beside the one whose place it will take.
-type draft struct {
-	path, target string
-	isNew        bool
-}
-
-func newDraft(path string, data []byte, mode fs.FileMode) (draft, error) {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
+	if f.seen != nil {
+		_ = draft.Chmod(f.mode) // the umask may have narrowed it, and some file systems have no modes
 	}
-	old, missing := os.Stat(path)
-	if missing == nil && !old.Mode().IsRegular() {
-		return draft{}, &fs.PathError{Op: "write", Path: path, Err: errors.New("not a regular file")}
-	}
-	// The name need not be secret: O_EXCL refuses a file or link that is there already.
-	d := draft{filepath.Join(filepath.Dir(path), fmt.Sprintf(".%016x.tmp", rand.Uint64())), path, missing != nil}
-	if !d.isNew && mode != Private {
-		mode = old.Mode().Perm()
-	}
-	f, err := os.OpenFile(d.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return d, &fs.PathError{Op: "write", Path: path, Err: errors.Unwrap(err)}
-	}
-	if !d.isNew {
-		_ = f.Chmod(mode) // the umask may have narrowed it, and some file systems have no modes
-	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		_ = os.Remove(d.path)
-	}
-	return d, err
-}
-
-// Windows cannot replace a file that is open, or open one that is being replaced.
-// A writer waits longer, since what it holds may be the only copy of a token.
-const (
-	pause        = 5 * time.Millisecond
-	replaceTries = 2000
-	openTries    = 200
-)
-
-// Open is os.Open for a file that Write may be replacing.
-func Open(path string) (f *os.File, err error) {
-	err = retry(openTries, isBusy, func() error {
-		f, err = os.Open(path)
-		return err
-	})
-	return f, err
-}
-
-func retry(tries int, busy func(error) bool, step func() error) error {
-	err := step()
-	for ; tries > 1 && busy(err); tries-- {
-		time.Sleep(pause)
-		err = step()
-	}
-	return err
-}
-
-func isBusy(err error) bool { return runtime.GOOS == "windows" && isBusyOnWindows(err) }
-
-func isBusyOnWindows(err error) bool {
-	const accessDenied, sharingViolation = syscall.Errno(5), syscall.Errno(32)
-	return errors.Is(err, accessDenied) || errors.Is(err, sharingViolation)
+	_, err = draft.Write(f.data)
+	return cmp.Or(err, draft.Sync(), draft.Close())
 }

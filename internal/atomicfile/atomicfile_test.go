@@ -26,7 +26,7 @@ func TestOnlyABusyFileIsTriedAgain(t *testing.T) {
 
 func TestAFileIsReplacedThoughAReaderHasItOpen(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "tokens.json")
-	if err := Write(path, []byte("old"), 0o600); err != nil {
+	if err := Replace(At(path).With([]byte("old"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	reader, err := Open(path)
@@ -34,7 +34,7 @@ func TestAFileIsReplacedThoughAReaderHasItOpen(t *testing.T) {
 		t.Fatal(err)
 	}
 	time.AfterFunc(40*pause, func() { _ = reader.Close() })
-	if err := Write(path, []byte("new"), 0o600); err != nil {
+	if err := Replace(At(path).With([]byte("new"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	if got, err := os.ReadFile(path); string(got) != "new" {

@@ -91,7 +91,7 @@ func (l *Log) Record(e Entry) error {
 	if l.endsMidLine(f) {
 		line = append([]byte("\n"), line...)
 	}
-	_, err = f.Write(line)
+	_, err = f.WriteString(text.Inert(string(line))) // the log may be stderr
 	return errors.Join(err, f.Close())
 }
 

@@ -86,19 +86,19 @@ func (a *App) Named(server string) *App {
 // and must work as printed.
 func (a *App) Say(line string) { a.log.write(text.Escape(line) + "\n") }
 
-// Print writes to stdout.
+// Print writes whole lines to stdout.
 func (a *App) Print(s string) error {
-	_, err := a.Stdout.WriteString(s)
+	_, err := a.Stdout.WriteString(text.Inert(s))
 	return err
 }
 
 // PrintJSON writes v to stdout, indented.
 func (a *App) PrintJSON(v any) error {
 	encoded, err := text.JSON(v, "  ")
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = a.Stdout.Write(encoded)
 	}
-	return a.Print(string(encoded))
+	return err
 }
 
 // Safe makes any text fit to print.
@@ -157,7 +157,7 @@ type logWriter struct {
 func (w *logWriter) write(line string) {
 	w.mu.Lock()
 	if len(w.pending) < maxLogBytes {
-		w.pending = append(w.pending, line...)
+		w.pending = append(w.pending, text.Inert(line)...)
 	}
 	if w.drained == nil {
 		w.drained, w.stuckAt = make(chan struct{}), time.Now().Add(logPatience)

@@ -10,6 +10,7 @@ import (
 
 // Lock waits for the lock that the file at path stands for. Closing the returned
 // file releases it. The file must never be removed, or two could hold it.
+// On Unix it may be a folder.
 func Lock(ctx context.Context, path string) (*os.File, error) {
 	for {
 		if f, err := try(path); f != nil || err != nil {

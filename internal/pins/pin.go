@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
@@ -38,6 +39,7 @@ type review struct {
 	*pinFlags
 
 	kept   []match.Tool
+	file   atomicfile.File
 	old    *match.Pins // nil if there is no file yet
 	now    *match.Pins
 	drifts []match.Drift
@@ -140,7 +142,7 @@ func (r *review) finish() (err error) {
 	case r.globs != nil:
 		err = r.accept()
 	default:
-		err = config.SavePins(r.Config.Pins, r.now)
+		err = config.SavePins(r.file, r.now)
 		r.report.Line(sheet.Plain, fmt.Sprintf("Pinned %s in %s.", tools, path))
 	}
 	if err != nil {
@@ -198,6 +200,7 @@ func (r *review) ask(ctx context.Context) (err error) {
 	if r.Config.Pins == "" {
 		return command.Usage(text.Errorf("no pins file is named").WithHint(`pass --pins FILE, or set "pins" in the config`))
 	}
+	r.file = atomicfile.At(r.Config.Pins)
 	var accepted *match.Pins
 	if r.old, err = config.LoadPins(r.Config.Pins); r.check || r.globs != nil {
 		accepted = r.old
@@ -345,7 +348,7 @@ func (r *review) accept() error {
 	} else {
 		untouched := slices.DeleteFunc(pinned, func(t match.Tool) bool { return r.covers(t.Name) })
 		renewed := slices.DeleteFunc(r.kept, func(t match.Tool) bool { return !r.covers(t.Name) })
-		if err := config.SavePins(r.Config.Pins, match.NewPins(version, append(untouched, renewed...))); err != nil {
+		if err := config.SavePins(r.file, match.NewPins(version, append(untouched, renewed...))); err != nil {
 			return err
 		}
 		r.printDrift(accepted)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -25,6 +26,7 @@ func (d *adoption) adopt(p *plan) (err error) {
 	if err != nil {
 		return err
 	}
+	p.file = atomicfile.At(p.path)
 	if !exists(p.path) {
 		p.isSaved, err = true, p.complete(d.File.Path)
 	} else if unmet, failure := d.useOld(p, false); unmet != "" {
@@ -79,7 +81,7 @@ func (d *adoption) revisit(p *plan) (err error) {
 	p.path, p.policy = p.Entry.ConfigPath(), new(config.Config)
 	unmet := d.unmet(p.policy)
 	if p.path != "" {
-		p.policy = new(*d.Shared)
+		p.policy, p.file = new(*d.Shared), atomicfile.At(p.path)
 		if unmet, err = d.useOld(p, true); err != nil {
 			return err
 		}

@@ -143,27 +143,23 @@ func (d *adoption) ask(ctx context.Context, s *survey.Server) error {
 	return command.Usage(p.render())
 }
 
-// write writes every file or none, and the client's file last.
+// write puts the client's file last, so that no entry names a policy that is not there.
 func (d *adoption) write() error {
-	files := new(atomicfile.Set)
-	defer files.Discard()
+	var files []atomicfile.File
 	for _, s := range d.Servers {
-		if err := d.plans[s.Entry].write(files); err != nil {
-			return fmt.Errorf("%s: %w", s.Entry.Name, err)
-		}
+		files = append(files, d.plans[s.Entry].files()...)
 	}
 	tables := d.codexTables()
 	if old, _ := jsonc.ReadFile(d.codexPath(), jsonc.MaxBytes); !bytes.Equal(old, tables) {
-		if err := files.Write(d.codexPath(), tables, 0o644); err != nil {
-			return err
-		}
+		files = append(files, atomicfile.At(d.codexPath()).With(tables, 0o644))
 	}
+	client := atomicfile.At(d.File.Path)
 	edited, err := d.File.Edited()
-	if err == nil && d.wrapped > 0 {
-		err = files.Write(d.File.Path, edited, 0o644)
+	if d.wrapped > 0 {
+		files = append(files, client.With(edited, 0o644))
 	}
 	if err == nil {
-		err = files.Commit()
+		err = atomicfile.Replace(files...)
 	}
 	// A script may still copy this file of an earlier release over the client's.
 	if stale := filepath.Join(d.flags.out, "clients", "mcp.json"); err == nil && exists(stale) && !isSameFile(stale, d.File.Path) {

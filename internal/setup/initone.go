@@ -27,6 +27,7 @@ import (
 // initOne saves one server with its policy, and prints the lines for a client.
 func initOne(ctx context.Context, a *command.App, flags *initFlags, set *flag.FlagSet, c *config.Config) (err error) {
 	p := &plan{Server: survey.OpenServer(a, c), flags: flags, path: flags.out, policy: c, usedName: command.AuditName(set, flags.out)}
+	p.file = atomicfile.At(p.path)
 	if err := p.planOne(set); err != nil {
 		return command.Usage(err)
 	}
@@ -35,13 +36,8 @@ func initOne(ctx context.Context, a *command.App, flags *initFlags, set *flag.Fl
 			return err
 		}
 	}
-	files := new(atomicfile.Set)
-	defer files.Discard()
 	if err = p.render(); err == nil {
-		err = p.write(files)
-	}
-	if err == nil {
-		err = files.Commit()
+		err = atomicfile.Replace(p.files()...)
 	}
 	if err != nil {
 		return command.Usage(err)

@@ -3,7 +3,6 @@
 package setup
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +25,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
-// plan is what init will write for one server. Only write leaves a file.
+// plan is what init will write for one server. It leaves no file itself.
 type plan struct {
 	*survey.Server
 	flags    *initFlags
@@ -37,6 +36,8 @@ type plan struct {
 	// policy is what is saved. The Server's Config is what the relay makes of it.
 	policy  *config.Config
 	isSaved bool // under --all; a policy that is there may be used as it is
+
+	file, pinsFile atomicfile.File // as they were before they were read
 
 	start    clientfile.Start
 	literals []string
@@ -80,6 +81,7 @@ func (p *plan) consult(ctx context.Context) error {
 	if err != nil {
 		return command.Usage(err)
 	}
+	p.pinsFile = atomicfile.At(p.Config.Pins)
 	old, err := command.LoadPins(p.Config)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -119,36 +121,29 @@ func (p *plan) render() (err error) {
 	return err
 }
 
-func (p *plan) write(files *atomicfile.Set) error {
+// files returns what is to be written. The config comes last, as it names the pins.
+func (p *plan) files() (files []atomicfile.File) {
+	if p.pins != nil {
+		files = append(files, p.pinsFile.With(p.pins, 0o644))
+	}
+	if p.saved == nil {
+		return files
+	}
+	// A config with comments is copied to a free name, since an earlier backup may be the only copy of others.
+	info, missing := os.Stat(p.path)
+	old, _ := os.ReadFile(p.path) // complete has found it to be small
+	if missing == nil && jsonc.HasComments(old) {
+		p.backup, p.oldMode = p.path+".bak", info.Mode().Perm()
+		for n := 2; exists(p.backup); n++ {
+			p.backup = fmt.Sprintf("%s.bak.%d", p.path, n)
+		}
+		files = append(files, atomicfile.At(p.backup).With(old, p.oldMode))
+	}
 	mode := fs.FileMode(0o644)
 	if len(p.literals) > 0 {
 		mode = atomicfile.Private
 	}
-	if p.pins != nil {
-		if err := files.Write(p.Config.Pins, p.pins, 0o644); err != nil {
-			return err
-		}
-	}
-	if p.saved == nil {
-		return nil
-	}
-	return cmp.Or(p.keepComments(files), files.Write(p.path, p.saved, mode))
-}
-
-// keepComments copies a config that is to be replaced, if it has comments. It takes a
-// free name, since an earlier backup may be the only copy of other comments.
-func (p *plan) keepComments(files *atomicfile.Set) error {
-	info, missing := os.Stat(p.path)
-	old, _ := os.ReadFile(p.path) // complete has found it to be small
-	if missing != nil || !jsonc.HasComments(old) {
-		return nil
-	}
-	p.backup = p.path + ".bak"
-	for n := 2; exists(p.backup); n++ {
-		p.backup = fmt.Sprintf("%s.bak.%d", p.path, n)
-	}
-	p.oldMode = info.Mode().Perm()
-	return files.Write(p.backup, old, p.oldMode)
+	return append(files, p.file.With(p.saved, mode))
 }
 
 // finish follows the writing of the files.

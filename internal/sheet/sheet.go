@@ -133,7 +133,7 @@ const (
 // takes a quoted first word for text unless & comes before it.
 func CommandLine(words []string, system string) string {
 	line := JoinQuoted(words, system)
-	if system == "windows" && strings.HasPrefix(line, "'") {
+	if system == "windows" && strings.IndexAny(line, "'(") == 0 {
 		return "& " + line
 	}
 	return line
@@ -155,10 +155,15 @@ func quoteFor(word, system string) string {
 	switch {
 	case regexp.MustCompile(`^[\w./:+=-]+$`).MatchString(word):
 		return word
-	case system == "windows":
-		return "'" + regexp.MustCompile(`['‘’‚‛]`).ReplaceAllString(word, "$0$0") + "'"
+	case system != "windows":
+		// Quotes part ##[, which text.Inert would otherwise respell.
+		return "'" + strings.NewReplacer("'", `'\''`, "##[", "##''[").Replace(word) + "'"
 	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	quoted := "'" + regexp.MustCompile(`['‘’‚‛]`).ReplaceAllString(word, "$0$0") + "'"
+	if strings.Contains(word, "##[") {
+		return "(" + strings.ReplaceAll(quoted, "##[", "##'+'[") + ")"
+	}
+	return quoted
 }
 
 // NameList joins names for a message of one line.

@@ -41,6 +41,22 @@ func Escape(s string) string {
 	return b.String()
 }
 
+// Inert escapes what GitHub Actions would obey: :: first on a line, and ##[ anywhere. It is for
+// finished output, as wrapping and joining can make either. Strings of JSON and TOML keep their value.
+func Inert(output string) string {
+	var b strings.Builder
+	for line := range strings.Lines(output) {
+		if strings.HasPrefix(strings.TrimSpace(line), "::") {
+			line = strings.Replace(line, ":", `\u003a`, 1)
+		}
+		b.WriteString(line)
+	}
+	return inertMarks.Replace(b.String())
+}
+
+// The runner also ends a line at a carriage return.
+var inertMarks = strings.NewReplacer("##[", `##\u005b`, "\r", `\r`)
+
 // OneLine joins the words of s with single spaces.
 func OneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
 

@@ -188,7 +188,7 @@ func (s store) update(ctx context.Context, wait time.Duration, change func([]sig
 func (s store) write(changed *signIn, stored, file []signIn) bool {
 	data, err := text.JSON(storeFile{storeVersion, s.server, changed.ahead(stored)}, "  ")
 	if err == nil {
-		err = atomicfile.Write(s.base+".json", data, 0o600)
+		err = atomicfile.Replace(atomicfile.At(s.base+".json").With(data, atomicfile.Private))
 	}
 	if err == nil {
 		return true
