@@ -21,7 +21,7 @@ type ArgumentCount struct {
 }
 
 // reviewArguments counts what the argument rules did, and looks for their mistakes.
-func (f *Filter) reviewArguments(report *Report, schemas []func() *arguments.Schema, found *mistakes) {
+func (f *Filter) reviewArguments(report *Report, schemas []*arguments.Schema, found *mistakes) {
 	exemptions := slices.DeleteFunc(slices.Clone(f.readOnlyExcept), func(r rule) bool { return f.mayMatchNothing(r.label) })
 	found.reviewGlobs(exemptions, found.warn)
 	for _, name := range slices.Sorted(maps.Keys(f.policy.Rules.Descriptions)) {
@@ -46,7 +46,7 @@ func (f *Filter) reviewArguments(report *Report, schemas []func() *arguments.Sch
 		var covered []*arguments.Schema
 		for j, v := range report.Verdicts {
 			if r.covers(v.Name) {
-				covered = append(covered, schemas[j]())
+				covered = append(covered, schemas[j])
 			}
 		}
 		if slices.ContainsFunc(r.conditions, func(c *arguments.Condition) bool { return !f.mayMatchNothing(c.Label) }) {

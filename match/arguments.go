@@ -137,7 +137,7 @@ func (r *argumentRule) covers(name string) bool {
 }
 
 // narrow applies the descriptions and the argument rules to a tool that is kept so far.
-func (f *Filter) narrow(v *Verdict, schema func() *arguments.Schema, serverDeclares func(string) bool) {
+func (f *Filter) narrow(v *Verdict, schema *arguments.Schema, serverDeclares func(string) bool) {
 	var conditions []*arguments.Condition
 	for i := range f.arguments {
 		if r := &f.arguments[i]; r.covers(v.Name) {
@@ -154,13 +154,13 @@ func (f *Filter) narrow(v *Verdict, schema func() *arguments.Schema, serverDecla
 		advertised = advertised.Replace("description", jsonrpc.Quote(description))
 	}
 	if conditions != nil {
-		restriction, unfit := arguments.Restrict(schema(), conditions, f.policy.Rules.ExtraArguments, serverDeclares)
+		restriction, narrowed, unfit := arguments.Restrict(schema, advertised, conditions, f.policy.Rules.ExtraArguments, serverDeclares)
 		if unfit != nil {
 			v.remove(unfit.Condition.Label)
 			v.Reason = unfit.Reason
 			return
 		}
-		v.Restriction, advertised = restriction, restriction.Advertise(advertised)
+		v.Restriction, advertised = restriction, narrowed
 	}
 	if !equalButForSpace(advertised, v.Definition) {
 		v.Advertised = advertised

@@ -50,7 +50,7 @@ func (f *Filter) mayMatchNothing(label string) bool {
 }
 
 // review fills in the report's warnings and error.
-func (f *Filter) review(report *Report, schemas []func() *arguments.Schema) {
+func (f *Filter) review(report *Report, schemas []*arguments.Schema) {
 	var names, kept, drifted []string
 	for _, v := range report.Verdicts {
 		names = append(names, v.Name)

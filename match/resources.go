@@ -28,7 +28,7 @@ func (f *Filter) compileResources() error {
 		return fmt.Errorf("resources %w", err)
 	}
 	schema := arguments.ReadSchema(jsonrpc.Value(`{"inputSchema":{"properties":{"uri":{"type":"string"}}}}`), true)
-	f.resources, _ = arguments.Restrict(schema, []*arguments.Condition{under}, nil, schema.Declares) // the schema fits
+	f.resources, _, _ = arguments.Restrict(schema, nil, []*arguments.Condition{under}, nil, schema.Declares) // the schema fits
 	return nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
@@ -121,14 +120,14 @@ func (f *Filter) Apply(tools []Tool) Report {
 	}
 	pins := Count{Rule: "pins"}
 	removed, restricted := map[string]bool{}, map[string]int{}
-	schemas := make([]func() *arguments.Schema, len(tools)) // each is read once, when first needed
-	for i := 0; i < len(tools) && f.arguments != nil; i++ {
-		schemas[i] = sync.OnceValue(func() *arguments.Schema { return arguments.ReadSchema(tools[i].Definition, tools[i].ReadOnly) })
+	var schemas []*arguments.Schema
+	for _, tool := range tools {
+		schemas = append(schemas, arguments.ReadSchema(tool.Definition, tool.ReadOnly))
 	}
 	declared := map[string]bool{} // every tool may ask about the same name
 	serverDeclares := func(name string) bool {
 		if _, isKnown := declared[name]; !isKnown {
-			declared[name] = slices.ContainsFunc(schemas, func(s func() *arguments.Schema) bool { return s().Declares(name) })
+			declared[name] = slices.ContainsFunc(schemas, func(s *arguments.Schema) bool { return s.Declares(name) })
 		}
 		return declared[name]
 	}

@@ -9,9 +9,9 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
-// Advertise returns the tool's definition with its schema narrowed. Every value that
+// advertise returns the tool's definition with its schema narrowed. Every value that
 // needs no change keeps its bytes and its place.
-func (r *Restriction) Advertise(definition jsonrpc.Value) jsonrpc.Value {
+func (r *Restriction) advertise(definition jsonrpc.Value) jsonrpc.Value {
 	byTop := map[string][]Argument{}
 	for _, a := range r.reached {
 		byTop[a.top] = append(byTop[a.top], a)
@@ -52,7 +52,7 @@ func (r *Restriction) Advertise(definition jsonrpc.Value) jsonrpc.Value {
 }
 
 // targets names the top-level properties that a $ref points to or into. The name "" is all.
-func (s *Schema) targets() map[string]bool {
+func (s *flatSchema) targets() map[string]bool {
 	targets := map[string]bool{}
 	for token, rest := s.object.Token(); token != nil; token, rest = rest.Token() {
 		if said, _ := token.Text(); said == "$ref" {

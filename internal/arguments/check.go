@@ -50,11 +50,15 @@ func (r *Restriction) Check(call jsonrpc.Value) *Violation { return cmp.Or(r.che
 func (r *Restriction) Violations(call jsonrpc.Value) []*Violation { return r.check(call, true) }
 
 func (r *Restriction) check(arguments jsonrpc.Value, wantsAll bool) []*Violation {
+	if r == nil {
+		return nil
+	}
+	r = r.whole()
 	w := walk{Restriction: r, rest: arguments, wantsAll: wantsAll}
 	switch {
-	case r != nil && arguments.IsNull():
+	case arguments.IsNull():
 		w.rest = jsonrpc.Value("{}")
-	case r == nil, !arguments.IsObject() && r.reached == nil && r.globs == nil:
+	case !arguments.IsObject() && r.reached == nil && r.globs == nil:
 		return nil // the rules leave this tool alone
 	case !arguments.IsObject():
 		const message = "the arguments must be an object"
@@ -156,7 +160,7 @@ func (w *walk) topLevelKey(key, name string, isRepeated bool) {
 	switch {
 	case w.leftOut[name] != nil:
 		w.fail(w.leftOut[name].Label, Forbidden, "must be left out").Condition = w.leftOut[name]
-	case w.isStrict && !w.schema.Declares(key) && !slices.Contains(w.extra, key):
+	case w.isStrict && !w.schema.declares(key) && !slices.Contains(w.extra, key):
 		w.fail(Undeclared, Forbidden, "is not one of this tool's, which are "+w.offered())
 	case w.isStrict && isRepeated:
 		w.fail("arguments:repeated", Forbidden, "must be given only once")

@@ -89,7 +89,8 @@ func passesAny(tests []func(string) bool, value string) bool {
 // with commas, and a path with links. It returns the problem, and words for the model.
 func (w *walk) judgeReadings(c cursor, value string, n *node) (Problem, string) {
 	parts := []string{value}
-	if strings.Contains(value, ",") && slices.ContainsFunc([]*node{n, w.last().argument}, (*node).speaksOfCommas) {
+	isSplit := n.speaksOfCommas || w.last().argument.speaksOfCommas
+	if isSplit && strings.Contains(value, ",") {
 		for part := range strings.SplitSeq(value, ",") {
 			part = strings.TrimSpace(part)
 			if problem := c.judgeText(part, n); problem != "" {

@@ -4,13 +4,18 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
 // Restriction is all that the conditions demand of one tool. It is immutable.
 type Restriction struct {
-	schema *Schema
+	// One that Restrict returns has only these two. The rest is worked out at the tool's first call.
+	conditions []*Condition
+	whole      func() *Restriction
+
+	schema *flatSchema
 	paths  []cursor // the names that start at the top
 	globs  []cursor // the names that may match anywhere
 	extra  []string // keys that clients add
@@ -19,6 +24,7 @@ type Restriction struct {
 	entered  map[string][]cursor   // each top-level argument's first step, which every call would take anew
 	leftOut  map[string]*Condition // top-level arguments that a glob leaves no value for
 	isStrict bool                  // a top-level argument is limited, so undeclared keys are refused
+	isCut    bool                  // the search ran out of its budget, and so may have missed an argument
 	isDeep   bool                  // there is a glob or a path
 }
 
@@ -84,16 +90,23 @@ type search struct {
 	found    []Argument
 	above    []*node
 	nested   int
+	spent    int // of the schema's budget
 }
 
 func (s *search) members(n *node, at []cursor, path []string) {
 	s.above = append(s.above, n)
 	for _, f := range n.fields {
+		// A listing stops going deeper at the budget, which leaves as much again for the paths.
+		s.isCut = s.spent > 2*s.schema.budget
+		if s.isCut {
+			break
+		}
 		next, below := s.enter(at, n, f.name), append(path, f.name)
 		s.note(below, f.node, next, at, n.required[f.name])
 		for _, inner := range slices.Compact([]*node{f.node, f.element(), f.element().element()}) {
 			// A recursive schema is listed once, but a path is followed to its end.
-			isWanted := (s.wantsAll || s.globs != nil) && s.nested < maxNested && !slices.Contains(s.above, inner)
+			hasRoom := s.nested < maxNested && s.spent < s.schema.budget
+			isWanted := hasRoom && (s.wantsAll || s.globs != nil) && !slices.Contains(s.above, inner)
 			if isWanted || slices.ContainsFunc(next, cursor.isOnTheWay) {
 				s.nested += len(inner.fields)
 				s.members(inner, next, below)
@@ -118,37 +131,42 @@ func (s *search) members(n *node, at []cursor, path []string) {
 // note keeps an argument. A Deny that came from outside it judges it, but does not name it.
 func (s *search) note(path []string, n *node, at, outside []cursor, isNeeded bool) {
 	a := Argument{top: path[0], node: n, IsNeeded: isNeeded}
+	a.Name = strings.Join(path, ".")
+	s.spent += 2*partCost + len(a.Name)
 	for _, c := range at {
 		if c.hasArrived() {
 			a.Conditions = append(a.Conditions, c.Condition)
 		}
 		if c.hasArrived() && (len(path) == 1 || !c.isAmong(outside)) {
 			a.arrived = append(a.arrived, c)
+			s.spent += len(n.enum) + len(n.element().enum)
 		}
 	}
 	if s.wantsAll || a.arrived != nil {
-		a.Name, a.Holder = strings.Join(path, "."), strings.Join(path[:len(path)-1], ".")
+		a.Holder = strings.Join(path[:len(path)-1], ".")
 		s.found = append(s.found, a)
 	}
 }
 
 // Arguments lists all that the schema declares, each with the conditions that judge it.
 func (s *Schema) Arguments(conditions ...*Condition) []Argument {
-	return s.locate(conditions, true).reached
+	return s.flatten().locate(conditions, true).reached
 }
 
 // Reached lists only the arguments that a condition names.
-func (s *Schema) Reached(c *Condition) []Argument { return s.locate([]*Condition{c}, false).reached }
+func (s *Schema) Reached(c *Condition) []Argument {
+	return s.flatten().locate([]*Condition{c}, false).reached
+}
 
-func (s *Schema) locate(conditions []*Condition, wantsAll bool) *Restriction {
+func (s *flatSchema) locate(conditions []*Condition, wantsAll bool) *Restriction {
 	r := &Restriction{schema: s, leftOut: map[string]*Condition{}}
 	for _, c := range conditions {
 		steps := strings.Split(c.Name, ".")
 		// A name that the tool declares just as it is written means that argument.
 		switch {
-		case s.Declares(c.List):
+		case s.declares(c.List):
 			steps = []string{c.List}
-		case s.Declares(c.Name):
+		case s.declares(c.Name):
 			steps = []string{c.Name}
 		case c.glob != nil:
 			r.globs, r.isDeep = append(r.globs, cursor{Condition: c}), true
@@ -166,13 +184,13 @@ func (s *Schema) locate(conditions []*Condition, wantsAll bool) *Restriction {
 
 // ownWords requires the top-level argument that a glob spells without its stars, such as namespace
 // for *namespace: left out, it would be the server's to pick. One that can have no value stays out.
-func (s *Schema) ownWords(c *Condition) (required []cursor) {
+func (s *flatSchema) ownWords(c *Condition) (required []cursor) {
 	if c.Optional || c.Kind == Forbid || c.Kind == Deny {
 		return nil
 	}
 	word := strings.Join(c.glob, "")
 	for _, f := range s.root.fields {
-		if !s.Declares(f.name) || loosen(f.name) != word {
+		if !s.declares(f.name) || loosen(f.name) != word {
 			continue
 		}
 		if _, unfit := (Argument{node: f.node, arrived: []cursor{{Condition: c}}}).values(); unfit == nil {
@@ -193,9 +211,33 @@ const ambiguous = "ambiguous schema"
 // Restrict applies the conditions that cover a tool. Even where they reach nothing in the
 // schema, they judge its calls. The extra keys are never refused for being undeclared.
 // The function serverDeclares reports whether any tool of the server has a name just as it is written.
-func Restrict(s *Schema, conditions []*Condition, extra []string, serverDeclares func(string) bool) (*Restriction, *Unfit) {
+// It also returns the definition that a client gets.
+func Restrict(s *Schema, definition jsonrpc.Value, conditions []*Condition, extra []string,
+	serverDeclares func(string) bool) (*Restriction, jsonrpc.Value, *Unfit) {
+	r, unfit := s.flatten().restrict(conditions, extra, serverDeclares)
+	if unfit != nil {
+		return nil, nil, unfit
+	}
+	var narrowing []*Condition
+	for _, a := range r.reached {
+		for _, c := range a.arrived {
+			narrowing = append(narrowing, c.Condition)
+		}
+	}
+	whole := sync.OnceValue(func() *Restriction {
+		// It has fitted once, and the other tools could only make it unfit.
+		again, _ := s.flatten().restrict(conditions, extra, func(string) bool { return false })
+		return again
+	})
+	return &Restriction{conditions: slices.Clone(distinct(narrowing)), whole: whole}, r.advertise(definition), nil
+}
+
+func (s *flatSchema) restrict(conditions []*Condition, extra []string, serverDeclares func(string) bool) (*Restriction, *Unfit) {
 	r := s.locate(conditions, false)
 	r.extra = extra
+	if r.isCut || s.budget < 0 {
+		return nil, &Unfit{conditions[0], "schema too large"}
+	}
 	if s.root.isUnclear {
 		return nil, &Unfit{conditions[0], ambiguous}
 	}
@@ -231,7 +273,7 @@ func (r *Restriction) admit(a Argument) *Unfit {
 	isTop, named := a.Name == a.top, a
 	named.arrived = slices.DeleteFunc(slices.Clone(a.arrived), func(c cursor) bool { return c.isAmong(r.globs) })
 	// A glob that matches only deep down finds its keys under any top-level name, so it needs no such guard.
-	r.isStrict = r.isStrict || r.schema.Declares(a.top) && (isTop || len(named.arrived) > 0)
+	r.isStrict = r.isStrict || r.schema.declares(a.top) && (isTop || len(named.arrived) > 0)
 	_, unfit := a.values()
 	isRequired := isTop && a.IsNeeded || slices.ContainsFunc(a.arrived, func(c cursor) bool { return c.isRequired })
 	if unfit == nil || unfit.Reason == ambiguous || isRequired {
@@ -300,16 +342,11 @@ func (r *Restriction) requires(f *field) bool {
 }
 
 // Conditions lists those that narrow the tool, which are those that reach into its schema.
-func (r *Restriction) Conditions() (conditions []*Condition) {
+func (r *Restriction) Conditions() []*Condition {
 	if r == nil {
 		return nil
 	}
-	for _, a := range r.reached {
-		for _, c := range a.arrived {
-			conditions = append(conditions, c.Condition)
-		}
-	}
-	return distinct(conditions)
+	return slices.Clone(r.conditions)
 }
 
 // Admits reports whether the schema has room here for one of an Allow's values.

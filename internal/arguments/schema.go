@@ -3,6 +3,7 @@ package arguments
 import (
 	"bytes"
 	"cmp"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strconv"
@@ -103,16 +104,20 @@ type node struct {
 	isNullable bool
 	isReadOnly bool // its tool is marked so
 
-	schemas, itemSchemas, otherSchemas, descriptions []jsonrpc.Value
+	speaksOfCommas bool // a description has the word, so that the server may split a value
+
+	schemas, itemSchemas, otherSchemas []jsonrpc.Value
 }
 
-// speaksOfCommas reports whether a description has the word "comma", so that the server may split a value.
-func (n *node) speaksOfCommas() bool {
-	return slices.ContainsFunc(n.descriptions, func(description jsonrpc.Value) bool {
-		said, _ := description.Text()
-		words := strings.FieldsFunc(strings.ToLower(said), func(r rune) bool { return r < 'a' || r > 'z' })
-		return slices.Contains(words, "comma") || slices.Contains(words, "commas")
-	})
+// hasWordComma looks for "comma" or "commas" in a description.
+func hasWordComma(description jsonrpc.Value) bool {
+	said, _ := description.Text()
+	for word := range strings.FieldsFuncSeq(strings.ToLower(said), func(r rune) bool { return r < 'a' || r > 'z' }) {
+		if word == "comma" || word == "commas" {
+			return true
+		}
+	}
+	return false
 }
 
 type field struct {
@@ -135,52 +140,88 @@ func (n *node) member(key string) (name string, schema *node) {
 	return key, n.others
 }
 
-// Schema is a tool's input schema.
+// Schema is a tool's input schema. It holds only a span of the catalog, as the nodes of
+// every tool would take many times that room. They are read anew for each question.
 type Schema struct {
+	definition jsonrpc.Value
+	isReadOnly bool
+}
+
+// ReadSchema takes a tool's definition. A fault shows when a condition needs the schema.
+func ReadSchema(definition jsonrpc.Value, isReadOnly bool) *Schema {
+	return &Schema{definition, isReadOnly}
+}
+
+// Declares reports whether the schema's own properties have exactly this name.
+func (s *Schema) Declares(name string) bool {
+	for key := range s.definition.Get("inputSchema", "properties").Members() {
+		if said, _ := key.Text(); said == name {
+			return true
+		}
+	}
+	return false
+}
+
+// flatSchema is a Schema that has been read.
+type flatSchema struct {
 	object     jsonrpc.Value
 	properties jsonrpc.Value  // its own, which alone are narrowed
 	declared   map[string]int // how often each of those stands
 	isComposed bool
 	root       *node
+	budget     int // for reading it, and again for searching it
 }
 
-// ReadSchema reads a tool's definition. A fault shows when a condition needs the schema.
-func ReadSchema(definition jsonrpc.Value, isReadOnly bool) *Schema {
+// A budget stands for time and memory alike. It counts the bytes that are read or kept, as
+// references and depth multiply both.
+const (
+	partCost  = 128     // of a property; a schema costs four times as much
+	maxCommas = 100_000 // they bound the length of every list in a schema
+)
+
+func (s *Schema) flatten() *flatSchema {
 	// Keys are read with Fields, never with Get, which would take a key that stands twice
 	// or in another case for one that is absent.
-	outer, outerErr := definition.Fields("inputSchema")
-	inner, innerErr := outer[0].Fields("properties", "$ref", "allOf", "anyOf", "oneOf", "if", "dependentSchemas")
-	s := &Schema{object: outer[0], properties: inner[0], declared: map[string]int{}}
-	s.isComposed = slices.ContainsFunc(inner[1:], func(v jsonrpc.Value) bool { return v != nil })
-	for key := range s.properties.Members() {
-		name, _ := key.Text()
-		s.declared[name]++
+	outer, outerErr := s.definition.Fields("inputSchema")
+	object := outer[0]
+	if bytes.Count(object, []byte(",")) > maxCommas {
+		return &flatSchema{root: &node{}, budget: -1}
 	}
-	// The nodes are read level by level, so that only the deepest can be over the bound.
-	r := &reader{root: s.object, room: 256*len(s.object) + 1<<10}
-	r.nodes, r.inside = map[string]*node{}, map[*byte]map[string]jsonrpc.Value{}
-	s.root = r.nodeOf([]jsonrpc.Value{s.object})
+	inner, innerErr := object.Fields("properties", "$ref", "allOf", "anyOf", "oneOf", "if", "dependentSchemas")
+	flat := &flatSchema{object: object, properties: inner[0], declared: map[string]int{}}
+	flat.budget = min(8<<10+32*len(object), 8<<20+3*len(object))
+	flat.isComposed = slices.ContainsFunc(inner[1:], func(v jsonrpc.Value) bool { return v != nil })
+	for key := range flat.properties.Members() {
+		name, _ := key.Text()
+		flat.declared[name]++
+	}
+	// The nodes are read level by level, so that only the deepest can be over the budget.
+	r := &reader{root: object, room: flat.budget, nodes: map[uint64]*node{}, inside: map[*byte]map[string]jsonrpc.Value{}}
+	flat.root = r.nodeOf([]jsonrpc.Value{object})
 	for ; len(r.queue) > 0; r.queue = r.queue[1:] {
 		r.fill(r.queue[0])
-		r.queue[0].isReadOnly = isReadOnly
+		r.queue[0].isReadOnly = s.isReadOnly
 	}
-	s.root.isUnclear = s.root.isUnclear || outerErr != nil || innerErr != nil
-	return s
+	flat.root.isUnclear = flat.root.isUnclear || outerErr != nil || innerErr != nil
+	return flat
 }
 
 // reader flattens one schema.
 type reader struct {
 	root  jsonrpc.Value
-	room  int              // how many more bytes it may read, as references can multiply
-	nodes map[string]*node // by their text, which is what ends a recursion
+	room  int              // what is left of the budget
+	nodes map[uint64]*node // by the hash of their text, which is what ends a recursion
 	queue []*node
 
 	inside map[*byte]map[string]jsonrpc.Value // each value's children, so that many references read it once
 }
 
+// seed is random, so that no server can write two schemas with one hash.
+var seed = maphash.MakeSeed()
+
 // nodeOf returns the node for a place that any of these schemas may describe.
 func (r *reader) nodeOf(schemas []jsonrpc.Value) *node {
-	key := string(array(schemas))
+	key := maphash.Bytes(seed, array(schemas))
 	if r.nodes[key] == nil {
 		r.nodes[key] = &node{schemas: schemas}
 		r.queue = append(r.queue, r.nodes[key])
@@ -216,13 +257,15 @@ func (r *reader) union(n *node, choices []jsonrpc.Value, depth int) shape {
 		for _, value := range s.choices() {
 			all.add(value)
 		}
+		r.room -= 32 * len(s.enum)
 	}
 	return all
 }
 
 // read adds to n what one schema says of defaults, members and elements, and returns its shape.
 func (r *reader) read(n *node, schema jsonrpc.Value, depth int) shape {
-	if r.room -= len(schema); r.room < 0 || depth > 32 {
+	r.room -= 4*partCost + len(schema)
+	if r.room < 0 || depth > 32 {
 		n.isUnclear = true
 		return shape{types: tAny}
 	}
@@ -236,13 +279,15 @@ func (r *reader) read(n *node, schema jsonrpc.Value, depth int) shape {
 	ref, allOf, unions, description, not := f[8], f[9], f[10:12], f[12], f[13]
 	n.isUnclear = n.isUnclear || err != nil
 	n.isNullable = n.isNullable || slices.Contains(mcp.Texts(typeName), "null")
-	n.descriptions = appendGiven(n.descriptions, description)
+	n.speaksOfCommas = n.speaksOfCommas || hasWordComma(description)
+	r.room -= 12 * (len(enum) + len(required))
 	n.defaults, n.itemSchemas = appendGiven(n.defaults, preset), appendGiven(n.itemSchemas, items)
 	if others.IsObject() || string(others) == "true" {
 		n.isOpen, n.otherSchemas = true, append(n.otherSchemas, others)
 	}
 	for key, value := range properties.Members() {
 		name, _ := key.Text()
+		r.room -= partCost + len(name)
 		if n.byName[name] == nil {
 			n.byName[name] = &field{name: name}
 			n.fields = append(n.fields, n.byName[name])
@@ -280,7 +325,7 @@ var unescape = strings.NewReplacer("~1", "/", "~0", "~").Replace
 // pointer returns the steps of a $ref within its own schema, or nil for any other.
 func pointer(ref jsonrpc.Value) []string {
 	said, _ := ref.Text()
-	if steps := strings.Split(percentDecode(said), "/"); steps[0] == "#" {
+	if steps := strings.SplitN(percentDecode(said), "/", jsonrpc.MaxDepth); steps[0] == "#" {
 		return steps[1:]
 	}
 	return nil
@@ -309,12 +354,11 @@ func (r *reader) target(ref jsonrpc.Value) jsonrpc.Value {
 	return found
 }
 
-// Declares reports whether the schema's own properties have exactly this name.
-func (s *Schema) Declares(name string) bool { return s.declared[name] > 0 }
+func (s *flatSchema) declares(name string) bool { return s.declared[name] > 0 }
 
 // isAmbiguous reports whether a server could have a top-level name that is not simply one of
 // the schema's own properties: twice, by way of allOf or the like, or in two cases.
-func (s *Schema) isAmbiguous(name string, serverDeclares func(name string) bool) bool {
+func (s *flatSchema) isAmbiguous(name string, serverDeclares func(name string) bool) bool {
 	// Where another tool has the name as written, this tool's spelling is not what the rule meant.
 	for _, f := range s.root.fields {
 		spelling, _, _ := strings.Cut(f.name, "\x00")
@@ -322,7 +366,7 @@ func (s *Schema) isAmbiguous(name string, serverDeclares func(name string) bool)
 			return true
 		}
 	}
-	if s.Declares(name) || !s.isComposed {
+	if s.declares(name) || !s.isComposed {
 		return s.declared[name] > 1
 	}
 	// A branch such as "if" is not read, so the name anywhere counts, and so does an escape that may hide it.
