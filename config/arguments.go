@@ -31,6 +31,7 @@ type argumentFlag struct {
 // argumentRules makes the rules of the command line.
 func (f *flags) argumentRules() (rules []match.ArgumentRule) {
 	var merged []argumentFlag
+	places := map[[3]string]int{} // in merged
 	for _, kind := range argumentFlags {
 		for _, written := range f.all(kind.name) {
 			each, ok := parseArgumentFlag(kind.name, written)
@@ -43,7 +44,14 @@ func (f *flags) argumentRules() (rules []match.ArgumentRule) {
 					WithHint("it is the folder of the file that it stands in; give a full path"))
 			}
 			for _, given := range each {
-				merged = given.mergeInto(merged)
+				key := [3]string{given.kind, given.name, strings.Join(given.tools, "\x00")}
+				if i, isKnown := places[key]; isKnown {
+					merged[i].values, merged[i].written = append(merged[i].values, given.values...), ""
+					merged[i].optional = merged[i].optional && given.optional // in doubt, the narrower
+				} else {
+					given.values = slices.Clip(given.values) // the names of one flag share them
+					places[key], merged = len(merged), append(merged, given)
+				}
 			}
 		}
 	}
@@ -56,17 +64,6 @@ func (f *flags) argumentRules() (rules []match.ArgumentRule) {
 		rules, merged = append(rules, ruleOf(merged[:count])), merged[count:]
 	}
 	return rules
-}
-
-func (given argumentFlag) mergeInto(merged []argumentFlag) []argumentFlag {
-	for i, other := range merged {
-		if other.kind == given.kind && other.name == given.name && slices.Equal(other.tools, given.tools) {
-			merged[i].values, merged[i].written = slices.Concat(other.values, given.values), ""
-			merged[i].optional = other.optional && given.optional // in doubt, the narrower
-			return merged
-		}
-	}
-	return append(merged, given)
 }
 
 // parseArgumentFlag returns what a flag says of each of its names.
@@ -84,8 +81,9 @@ func parseArgumentFlag(kind, written string) (each []argumentFlag, ok bool) {
 		const braces = `\{[^{}]*\}|\{.*\}`
 		// Brackets may hold a class, as in [a,b].txt, or a list, as in [main,master].
 		given.values = splitOutside(braces, value)
+		isGiven := text.Set(given.values)
 		for _, withClass := range splitOutside(braces+`|\[[^]]*\]`, value) {
-			if !slices.Contains(given.values, withClass) {
+			if !isGiven[withClass] {
 				given.values = append(given.values, withClass)
 			}
 		}

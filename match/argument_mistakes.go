@@ -21,11 +21,19 @@ type ArgumentCount struct {
 }
 
 // reviewArguments counts what the argument rules did, and looks for their mistakes.
-func (f *Filter) reviewArguments(report *Report, schemas []*arguments.Schema, found *mistakes) {
-	exemptions := slices.DeleteFunc(slices.Clone(f.readOnlyExcept), func(r rule) bool { return f.mayMatchNothing(r.label) })
-	found.reviewGlobs(exemptions, found.warn)
+func (f *Filter) reviewArguments(report *Report, tools []Tool, schemas []*arguments.Schema, found *mistakes) {
+	counts := text.Set(slices.Concat(f.readOnlyExcept.count(tools), f.scopes.count(tools)))
+	reviewGlobs := func(globs []rule, note func(mistake string)) {
+		for _, r := range globs {
+			if counts[Count{Rule: r.label, Matches: 0}] {
+				note(found.unmatched(r))
+			}
+		}
+	}
+	reviewGlobs(slices.DeleteFunc(slices.Clone(f.readOnlyExcept.all), func(r rule) bool { return f.mayMatchNothing[r.label] }), found.warn)
+	isTool := text.Set(found.names)
 	for _, name := range slices.Sorted(maps.Keys(f.policy.Rules.Descriptions)) {
-		if !slices.Contains(found.names, name) && !f.mayMatchNothing("descriptions:"+name) {
+		if !isTool[name] && !f.mayMatchNothing["descriptions:"+name] {
 			found.warn(fmt.Sprintf("the description for %q is for no tool", name) + found.suggest(name, found.names))
 		}
 	}
@@ -33,7 +41,11 @@ func (f *Filter) reviewArguments(report *Report, schemas []*arguments.Schema, fo
 		return
 	}
 	narrowed, hidden := map[*arguments.Condition]int{}, map[string]int{}
-	for _, v := range report.Verdicts {
+	coveredBy := make([][]*arguments.Schema, len(f.arguments))
+	for i, v := range report.Verdicts {
+		for _, owner := range f.covering(v.Name) {
+			coveredBy[owner] = append(coveredBy[owner], schemas[i])
+		}
 		if !v.Kept {
 			hidden[v.Rule]++
 		}
@@ -41,18 +53,12 @@ func (f *Filter) reviewArguments(report *Report, schemas []*arguments.Schema, fo
 			narrowed[c]++
 		}
 	}
-	for i := range f.arguments {
-		r := &f.arguments[i]
-		var covered []*arguments.Schema
-		for j, v := range report.Verdicts {
-			if r.covers(v.Name) {
-				covered = append(covered, schemas[j])
-			}
-		}
-		if slices.ContainsFunc(r.conditions, func(c *arguments.Condition) bool { return !f.mayMatchNothing(c.Label) }) {
+	for i, r := range f.arguments {
+		covered := coveredBy[i]
+		if slices.ContainsFunc(r.conditions, func(c *arguments.Condition) bool { return !f.mayMatchNothing[c.Label] }) {
 			// A glob that misses leaves a tool unrestricted. An exception that misses only narrows.
-			found.reviewGlobs(r.tools, found.fail)
-			found.reviewGlobs(r.except, found.warn)
+			reviewGlobs(r.tools, found.fail)
+			reviewGlobs(r.except, found.warn)
 			if len(covered) == 0 {
 				found.fail(fmt.Sprintf("rule %s covers no tool, after its exceptions", r.conditions[0].Label))
 			}
@@ -61,18 +67,9 @@ func (f *Filter) reviewArguments(report *Report, schemas []*arguments.Schema, fo
 		for _, c := range r.conditions {
 			report.Arguments = append(report.Arguments, ArgumentCount{c.Label, len(covered), narrowed[c], hidden[c.Label]})
 			delete(hidden, c.Label) // another rule may have the same label
-			if found.adviseOnLiterals(c); len(covered) > 0 && !f.mayMatchNothing(c.Label) {
+			if found.adviseOnLiterals(c); len(covered) > 0 && !f.mayMatchNothing[c.Label] {
 				found.reviewCondition(c, covered)
 			}
-		}
-	}
-}
-
-// reviewGlobs notes each glob that matches no tool.
-func (m *mistakes) reviewGlobs(globs []rule, note func(mistake string)) {
-	for _, r := range globs {
-		if !slices.ContainsFunc(m.names, r.matches) {
-			note(fmt.Sprintf("rule %s matches no tool", r.label) + m.suggest(r.pattern, m.names))
 		}
 	}
 }
@@ -109,10 +106,10 @@ func (m *mistakes) reviewSecondNames(c *arguments.Condition, covered []*argument
 		said, _ := value.Text()
 		values = append(values, said)
 	}
-	names := sync.OnceValue(func() []string { return argumentNames(covered) })
+	names := sync.OnceValue(func() map[string]bool { return text.Set(argumentNames(covered)) })
 	for _, value := range values[min(1, len(values)):] {
 		other, _, hasEquals := strings.Cut(value, "=")
-		if other = strings.TrimSuffix(other, "?"); hasEquals && slices.Contains(names(), other) {
+		if other = strings.TrimSuffix(other, "?"); hasEquals && names()[other] {
 			m.fail(fmt.Sprintf("rule %s has %.100q as a value; to restrict %q, repeat the flag", c.Label, value, other))
 		}
 	}

@@ -75,6 +75,7 @@ func patterns(globs []rule) string {
 
 // conditions takes a rule apart. Each must hold, so they need not know of each other.
 func (r ArgumentRule) conditions(scope string, disk arguments.Disk) (conditions []*arguments.Condition) {
+	optional := text.Set(r.Optional)
 	add := func(c arguments.Condition, values []json.RawMessage) {
 		for _, value := range values {
 			c.Values = append(c.Values, jsonrpc.Value(slices.Clone(value)))
@@ -84,7 +85,7 @@ func (r ArgumentRule) conditions(scope string, disk arguments.Disk) (conditions 
 				name = strings.TrimSpace(name)
 			}
 			c.Name, c.Label = name, fmt.Sprintf("%s:%s:%s", c.Kind, scope, name)
-			c.Optional = c.Kind != arguments.Forbid && (slices.Contains(r.Optional, name) || slices.Contains(r.Optional, c.List))
+			c.Optional = c.Kind != arguments.Forbid && (optional[name] || optional[c.List])
 			conditions = append(conditions, new(c))
 		}
 	}
@@ -119,8 +120,14 @@ func (r ArgumentRule) fault(conditions []*arguments.Condition) string {
 	case r.OnDisk && len(r.Under)+len(r.Like)+len(r.Deny) == 0:
 		return `has "onDisk", but no "under", "like" or "deny"`
 	}
+	isLimited := map[string]bool{}
+	for _, c := range conditions {
+		if c.Optional {
+			isLimited[c.Name], isLimited[c.List] = true, true
+		}
+	}
 	for _, name := range r.Optional {
-		if !slices.ContainsFunc(conditions, func(c *arguments.Condition) bool { return c.Optional && (c.Name == name || c.List == name) }) {
+		if !isLimited[name] {
 			return fmt.Sprintf(`makes %q optional, but does not limit its values`, name)
 		}
 	}
@@ -132,17 +139,25 @@ func isEmptyMap[T any](m map[string]T) bool { return m != nil && len(m) == 0 }
 // isEmptyList tells a list that was written and left empty from one that is absent.
 func isEmptyList[T any](list []T) bool { return list != nil && len(list) == 0 }
 
-func (r *argumentRule) covers(name string) bool {
-	return firstMatch(r.tools, name) != nil && firstMatch(r.except, name) == nil
+// covering returns the indexes of the argument rules that cover a tool, in order.
+func (f *Filter) covering(name string) (owners []int) {
+	for _, i := range f.scopes.matching(name) {
+		glob := &f.scopes.all[i]
+		if last := len(owners) - 1; last >= 0 && owners[last] == glob.owner {
+			owners = owners[:last]
+		}
+		if !glob.exclude {
+			owners = append(owners, glob.owner)
+		}
+	}
+	return owners
 }
 
 // narrow applies the descriptions and the argument rules to a tool that is kept so far.
 func (f *Filter) narrow(v *Verdict, schema *arguments.Schema, serverDeclares func(string) bool) {
 	var conditions []*arguments.Condition
-	for i := range f.arguments {
-		if r := &f.arguments[i]; r.covers(v.Name) {
-			conditions = append(conditions, r.conditions...)
-		}
+	for _, i := range f.covering(v.Name) {
+		conditions = append(conditions, f.arguments[i].conditions...)
 	}
 	advertised := v.Definition
 	if description, ok := f.policy.Rules.Descriptions[v.Name]; ok {

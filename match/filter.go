@@ -66,13 +66,13 @@ type Policy struct {
 // Filter is a compiled Policy. It is immutable.
 type Filter struct {
 	policy      Policy
-	rules       []rule
+	rules       *ruleSet
 	hasIncludes bool
-	byName      map[string][]int // exact rules, as indexes into rules
-	patterns    []int            // the other rules
 
-	readOnlyExcept []rule
-	arguments      []argumentRule
+	readOnlyExcept  *ruleSet
+	arguments       []argumentRule
+	scopes          *ruleSet // of each argument rule in turn, its tools and then its exceptions
+	mayMatchNothing map[string]bool
 
 	openResources []string
 	resources     *arguments.Restriction // nil if all are open
@@ -80,8 +80,9 @@ type Filter struct {
 
 // Compile checks a policy. A mistake in it is an error, never a wider filter.
 func Compile(policy Policy) (f *Filter, err error) {
-	f = &Filter{policy: policy, byName: map[string][]int{}}
+	f = &Filter{policy: policy, mayMatchNothing: text.Set(policy.MayMatchNothing)}
 	r, seen := &f.policy.Rules, map[string]bool{}
+	f.rules, f.readOnlyExcept, f.scopes = newRuleSet(r.IgnoreCase), newRuleSet(r.IgnoreCase), newRuleSet(r.IgnoreCase)
 	for _, list := range []struct {
 		key      string
 		kind     kind
@@ -97,7 +98,8 @@ func Compile(policy Policy) (f *Filter, err error) {
 			}
 			if !seen[compiled.label] {
 				seen[compiled.label] = true
-				f.add(compiled)
+				f.rules.add(compiled)
+				f.hasIncludes = f.hasIncludes || !compiled.exclude
 			}
 		}
 	}
@@ -107,9 +109,11 @@ func Compile(policy Policy) (f *Filter, err error) {
 	}
 	r.ReadOnly = r.ReadOnly || r.ReadOnlyExcept != nil
 	r.Descriptions, r.ExtraArguments = maps.Clone(r.Descriptions), slices.Concat(r.ExtraArguments, arguments.AddedByClients)
-	if f.readOnlyExcept, err = newGlobs("readOnlyExcept", r.ReadOnlyExcept, r.IgnoreCase); err != nil {
+	exemptions, err := newGlobs("readOnlyExcept", r.ReadOnlyExcept, r.IgnoreCase)
+	if err != nil {
 		return nil, err
 	}
+	f.readOnlyExcept.add(exemptions...)
 	if isEmptyList(r.Arguments) {
 		return nil, text.Errorf("arguments is an empty list").WithHint("add a rule, or remove the key")
 	}
@@ -117,6 +121,10 @@ func Compile(policy Policy) (f *Filter, err error) {
 		compiled, err := compileArguments(written, policy)
 		if err != nil {
 			return nil, err
+		}
+		for _, glob := range slices.Concat(compiled.tools, compiled.except) {
+			glob.owner = len(f.arguments)
+			f.scopes.add(glob)
 		}
 		f.arguments = append(f.arguments, compiled)
 	}
@@ -126,30 +134,12 @@ func Compile(policy Policy) (f *Filter, err error) {
 	return f, f.narrowResources()
 }
 
-func (f *Filter) add(r rule) {
-	if r.kind == exact {
-		key := f.key(r.pattern)
-		f.byName[key] = append(f.byName[key], len(f.rules))
-	} else {
-		f.patterns = append(f.patterns, len(f.rules))
-	}
-	f.rules = append(f.rules, r)
-	f.hasIncludes = f.hasIncludes || !r.exclude
-}
-
-func (f *Filter) key(name string) string {
-	if f.policy.Rules.IgnoreCase {
-		return fold(name)
-	}
-	return name
-}
-
 // Restricts reports whether the filter can hide any tool at all.
 func (f *Filter) Restricts() bool {
 	if f == nil {
 		return false
 	}
-	return len(f.rules)+len(f.policy.Rules.Descriptions) > 0 || f.JudgesDefinitions() || f.policy.Beside.Restricts()
+	return len(f.rules.all)+len(f.policy.Rules.Descriptions) > 0 || f.JudgesDefinitions() || f.policy.Beside.Restricts()
 }
 
 // JudgesDefinitions reports whether a verdict rests on more of a tool than its name.

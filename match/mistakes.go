@@ -45,12 +45,12 @@ func (m *mistakes) suggest(name string, candidates []string) string {
 	return ""
 }
 
-func (f *Filter) mayMatchNothing(label string) bool {
-	return slices.Contains(f.policy.MayMatchNothing, label)
+func (m *mistakes) unmatched(r rule) string {
+	return fmt.Sprintf("rule %s matches no tool", r.label) + m.suggest(r.pattern, m.names)
 }
 
 // review fills in the report's warnings and error.
-func (f *Filter) review(report *Report, schemas []*arguments.Schema) {
+func (f *Filter) review(report *Report, tools []Tool, schemas []*arguments.Schema) {
 	var names, kept, drifted []string
 	for _, v := range report.Verdicts {
 		names = append(names, v.Name)
@@ -61,23 +61,23 @@ func (f *Filter) review(report *Report, schemas []*arguments.Schema) {
 		}
 	}
 	found := &mistakes{names: names}
-	respelled := sync.OnceValue(func() *keptNames { return newKeptNames(kept) })
-	for i, r := range f.rules {
+	respelled := sync.OnceValue(func() []keptName { return respell(kept) })
+	for i, r := range f.rules.all {
 		if report.Counts[i].Matches > 0 {
 			continue
 		}
 		if r.exclude && found.failure == nil {
 			found.failure = r.nearMiss(respelled())
 		}
-		if f.mayMatchNothing(r.label) {
+		if f.mayMatchNothing[r.label] {
 			continue
 		}
-		found.warn(fmt.Sprintf("rule %s matches no tool", r.label) + found.suggest(r.pattern, names))
+		found.warn(found.unmatched(r))
 		if r.exclude && found.failure == nil {
 			found.failure = r.slip(respelled())
 		}
 	}
-	f.reviewArguments(report, schemas, found)
+	f.reviewArguments(report, tools, schemas, found)
 	report.Mistakes, report.Warnings = found.warnings, slices.Concat(found.warnings, found.advice)
 	const checkPins = "review them with `filter-mcp-tools pin --check`"
 	if drifted != nil {

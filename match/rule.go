@@ -27,7 +27,8 @@ type rule struct {
 	kind    kind
 	pattern string         // for a regex, in Go's syntax and without flags
 	flags   string         // Go's inline flags
-	re      *regexp.Regexp // nil for an exact rule
+	re      *regexp.Regexp // nil for an exact rule, and for a glob without wildcards
+	owner   int            // for a glob of an argument rule, that rule's index
 }
 
 // newGlobs compiles the globs under a key other than includeGlob and excludeGlob.
@@ -45,24 +46,10 @@ func newGlobs(key string, patterns []string, ignoreCase bool) (globs []rule, err
 	return globs, nil
 }
 
-func firstMatch(globs []rule, name string) *rule {
-	for i := range globs {
-		if globs[i].matches(name) {
-			return &globs[i]
-		}
-	}
-	return nil
-}
-
-// matches is for a glob or a regex.
-func (r *rule) matches(name string) bool {
-	return r.kind == glob && r.pattern == "*" || r.re.MatchString(name)
-}
-
 // compilePattern compiles one pattern from under a config key, such as excludeGlob.
 func compilePattern(key string, k kind, pattern string, ignoreCase bool) (rule, error) {
 	pattern = strings.TrimSpace(pattern)
-	r := rule{label: key + ":" + pattern, exclude: strings.HasPrefix(key, "exclude"), kind: k, pattern: pattern}
+	r := rule{label: key + ":" + pattern, exclude: strings.HasPrefix(key, "exclude") || key == "except", kind: k, pattern: pattern}
 	if ignoreCase {
 		r.flags = "i"
 	}
@@ -80,7 +67,7 @@ func compilePattern(key string, k kind, pattern string, ignoreCase bool) (rule, 
 	case k == exact && strings.ContainsAny(pattern, "*?"):
 		return r, text.Errorf("rule %s is an exact name, but has * or ? in it", r.label).
 			WithHint(fmt.Sprintf("for a wildcard use --%s-glob (%[1]sGlob in a file)", key))
-	case k == exact:
+	case k != regex && !strings.ContainsAny(pattern, "*?"):
 		return r, nil
 	case k == glob:
 		source = globSource(pattern)

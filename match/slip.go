@@ -16,7 +16,7 @@ const (
 )
 
 // slip fails if a rule that matches nothing is one slip from a kept name, or from a long word of it.
-func (r *rule) slip(kept *keptNames) error {
+func (r *rule) slip(kept []keptName) error {
 	for _, typed := range listed(strings.ReplaceAll(clientPrefix().ReplaceAllString(r.pattern, ""), "|", ",")) {
 		if r.kind != exact {
 			typed = strings.Trim(typed, "*_.^$()")
@@ -24,7 +24,7 @@ func (r *rule) slip(kept *keptNames) error {
 		isWord := func(word string) bool {
 			return len(word) >= longWord && isSlip(typed, word, false) && !strings.Contains(word, typed)
 		}
-		for _, n := range kept.all {
+		for _, n := range kept {
 			isNear := isSlip(typed, n.loose, true) || slices.ContainsFunc(n.words, isWord)
 			if isNear && len(typed) >= longWord {
 				return text.Errorf("rule %s matches no tool, but is one slip from %q, which is kept", r.label, n.name).

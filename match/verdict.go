@@ -67,25 +67,28 @@ type Report struct {
 // JudgeName applies the rules that need only a name. A tool that it removes is
 // removed from any catalog; one that it keeps may yet be removed by Apply.
 func (f *Filter) JudgeName(name string) Verdict {
-	v := f.judgeName(Tool{Name: name}, make([]Count, len(f.rules)))
+	v := f.judgeName(Tool{Name: name}, nil)
 	if f.policy.Beside.Restricts() {
 		v.narrowTo(f.policy.Beside.JudgeName(name))
 	}
 	return v
 }
 
+// MayHide reports whether the filter's own rules could hide some tool of this name.
+func (f *Filter) MayHide(name string) bool {
+	v := f.judgeName(Tool{Name: name}, nil)
+	f.judgeReadOnly(&v)
+	return !v.Kept || len(f.covering(name)) > 0
+}
+
+// judgeName adds the tool's matches to counts, unless that is nil.
 func (f *Filter) judgeName(tool Tool, counts []Count) Verdict {
 	v := Verdict{Tool: tool, Kept: true}
-	matched := slices.Clone(f.byName[f.key(tool.Name)])
-	for _, i := range f.patterns {
-		if f.rules[i].matches(tool.Name) {
-			matched = append(matched, i)
+	for _, i := range f.rules.matching(tool.Name) {
+		if counts != nil {
+			counts[i].Matches++
 		}
-	}
-	slices.Sort(matched)
-	for _, i := range matched {
-		counts[i].Matches++
-		if r := f.rules[i]; r.exclude {
+		if r := &f.rules.all[i]; r.exclude {
 			v.remove(r.label)
 		} else {
 			v.IncludedBy = append(v.IncludedBy, r.label)
@@ -114,11 +117,8 @@ const maxRestricted = 8
 
 // Apply judges a catalog.
 func (f *Filter) Apply(tools []Tool) Report {
-	report := Report{Verdicts: make([]Verdict, len(tools)), Counts: make([]Count, len(f.rules))}
-	for i, r := range f.rules {
-		report.Counts[i].Rule = r.label
-	}
-	pins := Count{Rule: "pins"}
+	report := Report{Verdicts: make([]Verdict, len(tools)), Counts: append([]Count{}, f.rules.count(nil)...)}
+	pins, readOnly := Count{Rule: "pins"}, Count{Rule: "readOnly"}
 	removed, restricted := map[string]bool{}, map[string]int{}
 	var schemas []*arguments.Schema
 	for _, tool := range tools {
@@ -133,9 +133,10 @@ func (f *Filter) Apply(tools []Tool) Report {
 	}
 	for i, tool := range tools {
 		v := f.judgeName(tool, report.Counts)
-		if f.policy.Rules.ReadOnly {
-			f.judgeReadOnly(&v)
+		if tool.ReadOnly {
+			readOnly.Matches++
 		}
+		f.judgeReadOnly(&v)
 		if tool.Defect != "" {
 			v.remove(tool.Defect)
 		}
@@ -165,36 +166,26 @@ func (f *Filter) Apply(tools []Tool) Report {
 		}
 	}
 	if f.policy.Rules.ReadOnly {
-		report.Counts = append(report.Counts, countTools("readOnly", tools, func(t Tool) bool { return t.ReadOnly }))
-	}
-	for _, r := range f.readOnlyExcept {
-		report.Counts = append(report.Counts, countTools(r.label, tools, func(t Tool) bool { return r.matches(t.Name) }))
+		report.Counts = slices.Concat(report.Counts, []Count{readOnly}, f.readOnlyExcept.count(tools))
 	}
 	if f.policy.Pins != nil {
 		report.Counts = append(report.Counts, pins)
 	}
-	f.review(&report, schemas)
+	f.review(&report, tools, schemas)
 	f.applyBeside(&report, tools)
 	return report
 }
 
 func (f *Filter) judgeReadOnly(v *Verdict) {
 	const label = "readOnly"
+	if !f.policy.Rules.ReadOnly {
+		return
+	}
 	if v.ReadOnly {
 		v.Rule = cmp.Or(v.Rule, label)
-	} else if exemption := firstMatch(f.readOnlyExcept, v.Name); exemption != nil {
-		v.Rule = cmp.Or(v.Rule, exemption.label)
+	} else if exemptions := f.readOnlyExcept.matching(v.Name); exemptions != nil {
+		v.Rule = cmp.Or(v.Rule, f.readOnlyExcept.all[exemptions[0]].label)
 	} else {
 		v.remove(label)
 	}
-}
-
-func countTools(label string, tools []Tool, matches func(Tool) bool) Count {
-	count := Count{Rule: label}
-	for _, tool := range tools {
-		if matches(tool) {
-			count.Matches++
-		}
-	}
-	return count
 }

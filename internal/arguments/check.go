@@ -143,7 +143,11 @@ func (w *walk) object(n *node, at []cursor) {
 		if !w.isOver() && c.isRequired && !c.hasArrived() && !given[c.rest[0]] {
 			_, member := n.member(c.rest[0])
 			w.push(step{c.rest[0], isKey, true, member})
-			w.refuse(cursor{c.Condition, c.rest[1:], true}, Missing, w.enter(at, n, c.rest[0]), member)
+			var next []cursor
+			if w.found == nil { // only the first refusal needs them
+				next = w.enter(at, n, c.rest[0])
+			}
+			w.refuse(cursor{c.Condition, c.rest[1:], true}, Missing, next, member)
 			w.pop()
 		}
 	}
@@ -301,7 +305,11 @@ func (r *Restriction) checkDefaults(f *field, n *node, at []cursor, place []step
 
 // refuse records that c refuses the present place, which has the schema n, and says what would pass.
 func (w *walk) refuse(c cursor, problem Problem, at []cursor, n *node) *Violation {
-	violation := w.fail(c.Label, problem, w.lead(c, problem, n)+demand(c, problem, at, n))
+	words := "is refused"
+	if w.found == nil { // only the first is shown, and its words take a look at every condition
+		words = w.lead(c, problem, n) + demand(c, problem, at, n)
+	}
+	violation := w.fail(c.Label, problem, words)
 	violation.Condition = c.Condition
 	return violation
 }

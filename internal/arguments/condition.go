@@ -52,7 +52,7 @@ type Condition struct {
 	denial  *denial
 
 	// An Under or a Like has a test for each prefix or pattern. Where a link leads, their real spellings count too.
-	tests, leadTests []func(value string) bool
+	tests, leadTests textTests
 }
 
 // Problem is how an argument fails a condition.
@@ -91,17 +91,17 @@ func (c *Condition) Compile() error {
 
 func (c *Condition) compileTests() error {
 	texts := slices.Concat(c.Prefixes, c.Patterns)
-	for _, written := range texts {
+	for i, written := range slices.Concat(texts, c.resolved(texts)) {
 		test, fault := compileText(c.Kind, written)
-		if fault != "" {
-			return faultIn(written, fault)
+		if fault == "" {
+			c.leadTests.add(written, test)
 		}
-		c.tests = append(c.tests, test)
-	}
-	c.leadTests = c.tests
-	for _, spelling := range c.resolved(texts) {
-		if test, fault := compileText(c.Kind, spelling); fault == "" {
-			c.leadTests = append(c.leadTests, test)
+		switch {
+		case i >= len(texts): // it is a real spelling, which nobody wrote
+		case fault != "":
+			return faultIn(written, fault)
+		default:
+			c.tests.add(written, test)
 		}
 	}
 	if c.OnDisk {
@@ -175,7 +175,7 @@ func (c *Condition) judgeText(value string, n *node) Problem {
 	switch {
 	case c.Kind == Deny:
 		return problemIf(c.denial.refuses(c.denial.excuse(value), !n.isReadOnly), Denied)
-	case passesAny(c.tests, value):
+	case c.tests.pass(value):
 		return ""
 	}
 	return cmp.Or(problemIf(hasDotSegment(percentDecode(value)), DotSegment), Outside)
@@ -197,7 +197,8 @@ func (c *Condition) words(passing []scalar) string {
 	quoted := func(texts []string) string { return `"` + strings.Join(texts, `" or "`) + `"` }
 	texts, besides := slices.Concat(c.Prefixes, c.Patterns), ""
 	if c.Kind == Deny && c.denial.exceptions != nil {
-		texts = slices.DeleteFunc(texts, func(t string) bool { return t[0] == '!' && slices.Contains(c.denial.exceptions, t[1:]) })
+		isExcused := text.Set(c.denial.exceptions)
+		texts = slices.DeleteFunc(texts, func(t string) bool { return t[0] == '!' && isExcused[t[1:]] })
 		besides = ", but for the name " + quoted(c.denial.exceptions)
 	}
 	if c.OnDisk {

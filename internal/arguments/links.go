@@ -4,7 +4,6 @@
 package arguments
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -65,7 +64,7 @@ func (c *Condition) judgeLinks(value string, n *node, lookup Lookup) Problem {
 	}
 	for _, lead := range leads {
 		if c.Kind != Deny {
-			if !passesAny(c.leadTests, lead) {
+			if !c.leadTests.pass(lead) {
 				return Outside
 			}
 			continue
@@ -79,10 +78,6 @@ func (c *Condition) judgeLinks(value string, n *node, lookup Lookup) Problem {
 		}
 	}
 	return ""
-}
-
-func passesAny(tests []func(string) bool, value string) bool {
-	return slices.ContainsFunc(tests, func(test func(string) bool) bool { return test(value) })
 }
 
 // judgeReadings holds a string that has passed as text to what else a server may make of it: a list

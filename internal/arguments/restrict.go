@@ -20,6 +20,7 @@ type Restriction struct {
 	globs  []cursor // the names that may match anywhere
 	extra  []string // keys that clients add
 
+	isGlob   map[*Condition]bool   // for those in globs
 	reached  []Argument            // what the conditions reach in the schema
 	entered  map[string][]cursor   // each top-level argument's first step, which every call would take anew
 	leftOut  map[string]*Condition // top-level arguments that a glob leaves no value for
@@ -55,17 +56,24 @@ func (r *Restriction) enter(at []cursor, n *node, key string) (next []cursor) {
 			next = append(next, cursor{c.Condition, c.rest[min(strings.Count(loose, ".")+1, len(c.rest)):], c.isRequired})
 		}
 	}
+	isThere := arrivals(next)
 	for _, c := range r.globs {
-		if c.matchesKey(loose) && !c.isAmong(next) {
+		if c.matchesKey(loose) && !isThere[c.Condition] {
 			next = append(next, c)
 		}
 	}
 	return next
 }
 
-// isAmong reports whether the same condition has arrived in one of these.
-func (c cursor) isAmong(at []cursor) bool {
-	return slices.ContainsFunc(at, func(other cursor) bool { return other.Condition == c.Condition && other.hasArrived() })
+// arrivals holds the conditions that have arrived.
+func arrivals(at []cursor) map[*Condition]bool {
+	arrived := map[*Condition]bool{}
+	for _, c := range at {
+		if c.hasArrived() {
+			arrived[c.Condition] = true
+		}
+	}
+	return arrived
 }
 
 // Argument is a place that a schema has for a value.
@@ -133,11 +141,12 @@ func (s *search) note(path []string, n *node, at, outside []cursor, isNeeded boo
 	a := Argument{top: path[0], node: n, IsNeeded: isNeeded}
 	a.Name = strings.Join(path, ".")
 	s.spent += 2*partCost + len(a.Name)
+	isOutside := arrivals(outside)
 	for _, c := range at {
 		if c.hasArrived() {
 			a.Conditions = append(a.Conditions, c.Condition)
 		}
-		if c.hasArrived() && (len(path) == 1 || !c.isAmong(outside)) {
+		if c.hasArrived() && (len(path) == 1 || !isOutside[c.Condition]) {
 			a.arrived = append(a.arrived, c)
 			s.spent += len(n.enum) + len(n.element().enum)
 		}
@@ -176,6 +185,7 @@ func (s *flatSchema) locate(conditions []*Condition, wantsAll bool) *Restriction
 		r.paths = append(r.paths, cursor{c, steps, !c.Optional && c.Kind != Forbid && c.Kind != Deny})
 		r.isDeep = r.isDeep || len(steps) > 1
 	}
+	r.isGlob = arrivals(r.globs)
 	listing := search{Restriction: r, wantsAll: wantsAll}
 	listing.members(s.root, r.paths, nil)
 	r.reached = listing.found
@@ -244,7 +254,7 @@ func (s *flatSchema) restrict(conditions []*Condition, extra []string, serverDec
 	for _, c := range r.paths {
 		name := strings.Join(c.rest, ".")
 		switch {
-		case c.isAmong(r.globs): // the glob finds every spelling of its own word
+		case r.isGlob[c.Condition]: // the glob finds every spelling of its own word
 		case len(c.rest) == 1 && s.isAmbiguous(name, serverDeclares):
 			return nil, &Unfit{c.Condition, ambiguous}
 		case len(c.rest) == 1 && c.Kind == Forbid && s.root.required[name]:
@@ -271,7 +281,7 @@ func (s *flatSchema) restrict(conditions []*Condition, extra []string, serverDec
 // admit takes note of an argument that is reached, unless it makes every call fail.
 func (r *Restriction) admit(a Argument) *Unfit {
 	isTop, named := a.Name == a.top, a
-	named.arrived = slices.DeleteFunc(slices.Clone(a.arrived), func(c cursor) bool { return c.isAmong(r.globs) })
+	named.arrived = slices.DeleteFunc(slices.Clone(a.arrived), func(c cursor) bool { return r.isGlob[c.Condition] })
 	// A glob that matches only deep down finds its keys under any top-level name, so it needs no such guard.
 	r.isStrict = r.isStrict || r.schema.declares(a.top) && (isTop || len(named.arrived) > 0)
 	_, unfit := a.values()
@@ -300,19 +310,13 @@ func (a Argument) values() (values []scalar, unfit *Unfit) {
 	} else if one.enum != nil && each.enum != nil && len(one.enum)+len(each.enum) > 0 {
 		values = distinct(slices.Concat(one.choices(), each.choices()))
 	}
-	var prefixes []string
+	clash := firstClash(limits)
 	for i, c := range limits {
 		isListed := len(values) > 0
 		values = slices.DeleteFunc(values, func(v scalar) bool { return !a.passes(c.Condition, v) })
 		needed := cmp.Or(typesFor[c.Kind], tScalar)
 		hasValue := len(values) > 0 || !isListed && (c.Kind == Deny || one.takes(needed) || each.takes(needed))
-		if c.Kind == Under {
-			// If any value lies under all the lists so far, one of their prefixes does.
-			prefixes = slices.DeleteFunc(distinct(append(prefixes, c.Prefixes...)), func(prefix string) bool {
-				return slices.ContainsFunc(limits[:i+1], func(o cursor) bool { return o.Kind == Under && !passesAny(o.tests, prefix) })
-			})
-			hasValue = hasValue && len(prefixes) > 0
-		}
+		hasValue = hasValue && i != clash
 		switch {
 		case one.isUnclear || each.isUnclear:
 			return nil, &Unfit{c.Condition, ambiguous}
@@ -323,6 +327,24 @@ func (a Argument) values() (values []scalar, unfit *Unfit) {
 		}
 	}
 	return values, nil
+}
+
+// firstClash returns the index of the first Under that leaves no value with those before it, or -1.
+func firstClash(limits []cursor) int {
+	var prefixes []string
+	for _, c := range limits {
+		prefixes = append(prefixes, c.Prefixes...)
+	}
+	// If any value lies under several lists, one of their prefixes does.
+	clash := -1
+	for _, prefix := range distinct(prefixes) {
+		i := slices.IndexFunc(limits, func(c cursor) bool { return c.Kind == Under && !c.tests.pass(prefix) })
+		if i < 0 {
+			return -1
+		}
+		clash = max(clash, i)
+	}
+	return clash
 }
 
 // forbiddenBy returns the condition under which a top-level argument must be left out, or nil.

@@ -13,14 +13,59 @@ import (
 
 // This file compares text with a prefix or a pattern. It never reads a disk.
 
+// textTests are the tests of a condition's prefixes or patterns. A value meets only those that
+// start as it does, so that two long lists are compared in linear time.
+type textTests struct {
+	byHead  map[string][]func(value string) bool // by the text before any star, as Windows reads it
+	lengths []int                                // of those heads
+}
+
+func (t *textTests) add(written string, test func(value string) bool) {
+	head, _, _ := strings.Cut(asOnWindows(written), "*")
+	head = strings.TrimRight(head, "/")
+	if t.byHead == nil {
+		t.byHead = map[string][]func(string) bool{}
+	}
+	t.byHead[head] = append(t.byHead[head], test)
+	if !slices.Contains(t.lengths, len(head)) {
+		t.lengths = append(t.lengths, len(head))
+	}
+}
+
+func (t *textTests) pass(value string) bool {
+	spelled := asOnWindows(value)
+	for _, length := range t.lengths {
+		for _, test := range t.byHead[spelled[:min(length, len(spelled))]] {
+			if test(value) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// asOnWindows ignores case, and takes either slash. Windows does not take the Kelvin sign for a K,
+// or a dotted I for an i, as ToLower does.
+func asOnWindows(path string) string {
+	return strings.Map(func(r rune) rune {
+		switch r {
+		case '\\':
+			return '/'
+		case '\u212a', '\u0130':
+			return '?'
+		}
+		return unicode.ToLower(r)
+	}, path)
+}
+
 // compileText returns the test for one prefix or pattern, or says what makes it unusable.
 func compileText(kind Kind, written string) (test func(value string) bool, fault string) {
 	if fault = pathFault(written); fault != "" {
 		return nil, fault
 	}
 	spell := func(value string) string { return value }
-	if driveLetter().MatchString(written) { // Windows ignores case, and takes either slash
-		spell = func(value string) string { return strings.ToLower(onWindows.Replace(value)) }
+	if driveLetter().MatchString(written) {
+		spell = asOnWindows
 	}
 	if written = spell(written); kind == Under {
 		return func(value string) bool { return isUnder(spell(value), written) }, ""
@@ -45,9 +90,6 @@ func pathFault(path string) string {
 var (
 	driveLetter = text.Pattern(`^[A-Za-z]:([/\\]|$)`)
 	escape      = text.Pattern(`%[[:xdigit:]]{2}`)
-
-	// Windows does not take the Kelvin sign for a K, or a dotted I for an i, as ToLower does.
-	onWindows = strings.NewReplacer(`\`, "/", "\u212a", "?", "\u0130", "?")
 )
 
 // isUnder reports whether value is prefix or lies below it, by whole segments.
@@ -84,8 +126,21 @@ func beforeQuery(url string) string {
 	return url
 }
 
-// inWord is what a * of like stands for. It cannot hide a second address or another host.
-const inWord = `[\pL\pM\p{Nd}_.-]*`
+// inWord is what a * of like stands for, in a text with its symbols fenced. It cannot hide a second
+// address or another host. Unicode's own classes would take 60 KB in each regex.
+const inWord = `[\w.[:^ascii:]-]*`
+
+// fenceSymbols puts a NUL, which inWord cannot cross, before all outside ASCII that is in no word.
+func fenceSymbols(text string) string {
+	var fenced []byte
+	for _, r := range text {
+		if r > unicode.MaxASCII && !isInWord(r) {
+			fenced = append(fenced, 0)
+		}
+		fenced = utf8.AppendRune(fenced, r)
+	}
+	return string(fenced)
+}
 
 func isInWord(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_.-", r) || unicode.IsMark(r)
@@ -98,7 +153,7 @@ func compileLike(pattern string) (test func(value string) bool, fault string) {
 		return nil, "has a ? or #, where an http or https value ends"
 	}
 	source, star, separator := "", inWord, ""
-	segments := slices.CompactFunc(strings.Split(pattern, "/"), func(a, b string) bool { return a == "**" && b == "**" })
+	segments := slices.CompactFunc(strings.Split(fenceSymbols(pattern), "/"), func(a, b string) bool { return a == "**" && b == "**" })
 	if hasBrokenStars(segments) {
 		return nil, brokenStars
 	}
@@ -131,10 +186,10 @@ func compileLike(pattern string) (test func(value string) bool, fault string) {
 			path = beforeQuery(value)
 		}
 		// A server that puts the value in a URL reads run.sh#.md as run.sh.
-		if cut := beforeQuery(path); cut != path && beforeQuery(pattern) == pattern && !re.MatchString(cut) {
+		if cut := beforeQuery(path); cut != path && beforeQuery(pattern) == pattern && !re.MatchString(fenceSymbols(cut)) {
 			return false
 		}
-		return path != "" && re.MatchString(path) && !hasUnsafeRune(value) && !mayLeadUp(path)
+		return path != "" && re.MatchString(fenceSymbols(path)) && !hasUnsafeRune(value) && !mayLeadUp(path)
 	}, ""
 }
 

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -26,10 +25,7 @@ func (c contenders) reportCheck(dir string) {
 	config := filepath.Join(dir, "tests.json")
 	check(os.WriteFile(config, []byte(`{"pins":"pins.json","tests":[`+strings.Join(tests, ",")+"]}"), 0o600))
 	run := func(words ...string) {
-		args := slices.Concat(words, proxyWithRules()[1:], threeRules, []string{"--config", config, "--", c.server, "100"})
-		if out, err := exec.Command(c.relay, args...).CombinedOutput(); err != nil {
-			check(fmt.Errorf("%w: %s", err, out))
-		}
+		c.runIn(dir, slices.Concat(words, proxyWithRules()[1:], threeRules, []string{"--config", config, "--", c.server, "100"})...)
 	}
 	run("pin")
 	fmt.Printf("\n%s takes %.1f ms; the limit is 50 ms.\n", checkFigure, 1e3*timed(*rounds, func() { run("check", "--offline") }))

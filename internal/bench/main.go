@@ -56,7 +56,7 @@ func main() {
 	c := contenders{
 		server:  build("./internal/bench/server", "server"),
 		pump:    *otherPump,
-		relay:   build(".", "relay"),
+		relay:   build(".", "filter-mcp-tools"),
 		minimal: build(".", "minimal", static.Minimal),
 		url:     web.URL + "/mcp",
 	}
@@ -78,7 +78,8 @@ func main() {
 	if few, many := relay[listFew], relay[listMany]; few > 0 && many > 0 {
 		fmt.Printf("\nListing ten times the tools takes the relay %.1f times as long.\n", many/few)
 	}
-	c.reportRules()
+	c.reportRules(dir)
+	c.reportGrowth(dir)
 	c.reportCheck(dir)
 	if c.remote == "" {
 		fmt.Println("\nmcp-remote is not on the PATH, so it was left out.")

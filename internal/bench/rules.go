@@ -2,11 +2,13 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/bench/trivial"
 )
@@ -50,7 +52,7 @@ func numbered(format string, count int) (all []string) {
 	return all
 }
 
-func ruleFigures() []ruleFigure {
+func ruleFigures(dir string) []ruleFigure {
 	small := func(flags []string) relayRun { return calling(flags, 3000, 1e6, `"path":"docs/a/b.md","data":"x"`) }
 	noPath := func(flags ...string) relayRun { return calling(flags, 3000, 1e6, `"data":"x"`) }
 	large := func(flags []string, unit string) relayRun {
@@ -75,6 +77,21 @@ func ruleFigures() []ruleFigure {
 	}
 	docs, err := filepath.Abs("docs")
 	check(err)
+	crowded := filepath.Join(dir, "crowded")
+	fill := sync.OnceFunc(func() {
+		check(os.Mkdir(crowded, 0o700))
+		for _, name := range numbered("old-%d.md", 10_000) {
+			check(os.WriteFile(filepath.Join(crowded, name), nil, 0o600))
+		}
+	})
+	newFiles := func(name string, n int) relayRun {
+		var fields []string
+		for i := range n {
+			fields = append(fields, strconv.Quote(filepath.Join(crowded, fmt.Sprint(name, i, ".md"))))
+		}
+		run := calling([]string{"--arg-under=*path*?=" + crowded}, 31, 1e6, `"fields":{"paths":[`+strings.Join(fields, ",")+"]}")
+		return relayRun{run.flags, run.server, func(argv []string) float64 { fill(); return run.measure(argv) }}
+	}
 	hundred := numbered("--allow-arg=*%02[1]d:key=k-%[1]d", 100)
 	const plain, escaped = "QUJD", `a \"line\" of c\n`
 	return []ruleFigure{
@@ -89,14 +106,16 @@ func ruleFigures() []ruleFigure {
 		{"8 MiB argument with escapes: no argument rule; five with globs", "ms", large(nil, escaped), large(fiveGlobs, escaped)},
 		{"A call under five rules with globs: 10,000 keys; 100,000", "ms", keys(10_000), keys(100_000)},
 		{"A call under five rules with globs: 10,000 words; 100,000", "ms", words(10_000), words(100_000)},
+		{"New files in a folder of 10,000, named in ASCII: 1; 500", "µs", newFiles("new-", 1), newFiles("new-", 500)},
+		{"New files in a folder of 10,000, named outside ASCII: 1; 500", "µs", newFiles("né-", 1), newFiles("né-", 500)},
 		{"Listing under five rules with globs: 1,000 tools; 10,000", "ms", listing(fiveGlobs, "1000"), listing(fiveGlobs, "10000")},
 		{"Listing under 100 argument rules: 1,000 tools; 10,000", "ms", listing(hundred, "1000"), listing(hundred, "10000")},
 		{"Listing an enum under as many allowed values: 1,000; 10,000", "ms", values(1_000), values(10_000)},
 	}
 }
 
-func (c contenders) reportRules() {
-	figures := slices.DeleteFunc(ruleFigures(), func(f ruleFigure) bool { return !regexp.MustCompile(*only).MatchString(f.name) })
+func (c contenders) reportRules(dir string) {
+	figures := slices.DeleteFunc(ruleFigures(dir), func(f ruleFigure) bool { return !regexp.MustCompile(*only).MatchString(f.name) })
 	heading, sides := []string{"Argument rules", "First", "Second", "Ratio"}, 2
 	if *against != "" {
 		heading, sides = append(heading, "Second, old relay", "New/old"), 3

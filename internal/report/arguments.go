@@ -27,8 +27,8 @@ func argumentsOf(v match.Verdict) (listed []arguments.Argument) {
 		limits[a.Name], isHolder[a.Holder] = slices.Concat(limits[a.Name], limits[a.Holder], a.Conditions), true
 	}
 	for _, a := range all {
-		isInherited := func(c *arguments.Condition) bool { return slices.Contains(limits[a.Holder], c) }
-		a.Conditions = slices.DeleteFunc(a.Conditions, isInherited)
+		isInherited := text.Set(limits[a.Holder])
+		a.Conditions = slices.DeleteFunc(a.Conditions, func(c *arguments.Condition) bool { return isInherited[c] })
 		if len(a.Conditions) > 0 || limits[a.Name] == nil && !isHolder[a.Name] {
 			listed = append(listed, a)
 		}
@@ -102,9 +102,9 @@ func nearLimits(s *sheet.Sheet, kept []row, rules []*arguments.Condition) {
 			}
 		}
 	}
-	limited = slices.Compact(slices.Sorted(slices.Values(limited)))
+	isLimited := text.Set(limited)
 	maps.DeleteFunc(free, func(name string, _ []string) bool {
-		return !slices.ContainsFunc(wordsOf(name), func(word string) bool { return slices.Contains(limited, word) })
+		return !slices.ContainsFunc(wordsOf(name), func(word string) bool { return isLimited[word] })
 	})
 	if len(free) == 0 {
 		return

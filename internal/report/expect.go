@@ -5,6 +5,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -24,7 +25,10 @@ type members map[string][]string
 
 // runTests also names the conditions that could be deleted with no test failing.
 func (v *verification) runTests(isStrict bool) error {
-	v.declared = map[string]members{}
+	v.declared, v.guarded, v.named = map[string]members{}, map[*arguments.Condition]bool{}, map[string][]match.Verdict{}
+	for _, tool := range v.server.Found.Verdicts {
+		v.named[tool.Name] = append(v.named[tool.Name], tool)
+	}
 	for i, test := range v.server.Config.Tests {
 		if v.drift[test.Tool] != "" { // the tool has failed once, and its tests neither pass nor fail
 			continue
@@ -42,15 +46,16 @@ func (v *verification) runTests(isStrict bool) error {
 	// A test that was not run may guard any rule on its tool.
 	for _, tool := range v.server.Found.Kept() {
 		if v.drift[tool.Name] != "" {
-			v.guarded = append(v.guarded, tool.Restriction.Conditions()...)
+			maps.Copy(v.guarded, text.Set(tool.Restriction.Conditions()))
 		}
 	}
+	isNamed := map[string]bool{}
 	for _, tool := range v.server.Found.Kept() {
 		for _, c := range tool.Restriction.Conditions() {
-			if slices.Contains(v.guarded, c) || slices.Contains(v.Untested, c.Label) {
+			if v.guarded[c] || isNamed[c.Label] {
 				continue
 			}
-			v.Untested = append(v.Untested, c.Label)
+			v.Untested, isNamed[c.Label] = append(v.Untested, c.Label), true
 			if message := "rule " + c.Label + " refuses no test, so nothing guards it"; isStrict {
 				v.fail("policy", "", message)
 			} else {
@@ -66,18 +71,15 @@ var defects = []string{"invalidName", "duplicateName", gate.InvalidHeaderMark}
 
 // try returns "" if a test passes, and otherwise what is so instead.
 func (v *verification) try(test config.Test, call jsonrpc.Value) string {
-	all, isHidden := v.server.Found.Verdicts, test.Expect == "hidden"
-	named := slices.DeleteFunc(slices.Clone(all), func(tool match.Verdict) bool { return tool.Name != test.Tool })
+	named, isHidden := v.named[test.Tool], test.Expect == "hidden"
 	switch {
 	case len(named) == 0 && !v.flags.offline:
-		return noteOn(test.Tool, all)
+		return noteOn(test.Tool, v.server.Found.Verdicts)
 	case len(named) == 0 && !isHidden:
 		return "the tool is not pinned"
 	case len(named) == 0:
 		// Its marks and schema are not known, so any rule that covers it could hide it.
-		guess := v.suppose(match.Tool{Name: test.Tool})
-		covers := func(c match.ArgumentCount) bool { return c.Matches > 0 }
-		if (guess.Verdicts[0].Kept || guess.Verdicts[0].HiddenBeside) && !slices.ContainsFunc(guess.Arguments, covers) {
+		if !v.filter.MayHide(test.Tool) {
 			return "no rule could hide the tool"
 		}
 		return ""
@@ -148,7 +150,7 @@ func (v *verification) judge(test config.Test, violations []*arguments.Violation
 		// A test may name the place, with or without its indexes, or the name that the rule has.
 		if test.Argument == got.Argument || test.Argument == index().ReplaceAllString(got.Argument, "") ||
 			got.Condition != nil && test.Argument == got.Condition.Name {
-			fault, v.guarded = "", append(v.guarded, got.Condition)
+			fault, v.guarded[got.Condition] = "", true
 		}
 	}
 	return fault

@@ -32,10 +32,11 @@ type verification struct {
 
 	server   *survey.Server
 	flags    *checkFlags
-	filter   *match.Filter          // offline, in place of the server
-	drift    map[string]string      // how each tool differs from its pin
-	declared map[string]members     // by tool, as far as a test has needed them
-	guarded  []*arguments.Condition // those that refuse a test
+	filter   *match.Filter                 // offline, in place of the server
+	drift    map[string]string             // how each tool differs from its pin
+	declared map[string]members            // by tool, as far as a test has needed them
+	guarded  map[*arguments.Condition]bool // those that refuse a test
+	named    map[string][]match.Verdict    // the definitions of each tool
 }
 
 type failure struct {
@@ -85,13 +86,14 @@ func verifyAll(ctx context.Context, a *command.App, flags *checkFlags, set *flag
 
 // conclude prints a line for each failure and a total, or else whole as JSON.
 func conclude(a *command.App, flags *checkFlags, whole any, all ...*verification) (refusal error) {
-	lines, passed := "", 0
+	var lines []string
+	passed := 0
 	for _, v := range all {
 		passed += v.Passed
 		for _, f := range append(v.Failures, failure{Message: v.Error}) {
 			if parts := []string{v.Name, f.Kind, f.Tool, f.Message}; f.Message != "" {
 				parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
-				lines += "FAIL " + text.Escape(strings.Join(parts, ": ")) + "\n"
+				lines = append(lines, "FAIL "+text.Escape(strings.Join(parts, ": "))+"\n")
 				refusal = command.Refused(command.ErrReported)
 			}
 		}
@@ -99,8 +101,8 @@ func conclude(a *command.App, flags *checkFlags, whole any, all ...*verification
 	if flags.asJSON {
 		return cmp.Or(a.PrintJSON(whole), refusal)
 	}
-	total := text.Plural(passed, "test") + " passed, " + text.Plural(strings.Count(lines, "\n"), "failure")
-	return cmp.Or(a.Print(lines+total+"\n"), refusal)
+	total := text.Plural(passed, "test") + " passed, " + text.Plural(len(lines), "failure")
+	return cmp.Or(a.Print(strings.Join(lines, "")+total+"\n"), refusal)
 }
 
 // run returns an error only if the config could not be checked.
@@ -135,10 +137,9 @@ func (v *verification) run(ctx context.Context, set *flag.FlagSet) error {
 	if err := v.look(ctx); err != nil {
 		return err
 	}
-	excused := slices.DeleteFunc(slices.Clone(s.Config.MayMatchNothing), func(label string) bool {
-		return v.flags.offline || slices.Contains(byClient, label) || s.Found.Matches(label)
-	})
-	if len(excused) > 0 {
+	isClients := text.Set(byClient)
+	excused := slices.DeleteFunc(s.Found.Idle(s.Config.MayMatchNothing), func(label string) bool { return isClients[label] })
+	if len(excused) > 0 && !v.flags.offline {
 		s.Log("mayMatchNothing excuses " + strings.Join(excused, ", "))
 	}
 	isStrict, _ := strconv.ParseBool(command.Given(set, "strict"))
@@ -189,13 +190,9 @@ func (v *verification) lookOffline(pinned *match.Pins) (err error) {
 		return err
 	}
 	s.Log("offline: drift, mistakes that need the whole catalog, and whether a hidden tool exists are not checked")
-	if s.Found = v.suppose(pinned.Tools()...); len(s.Found.Kept()) == 0 && !s.Config.AllowEmpty {
+	s.Found = &survey.Survey{Report: v.filter.Apply(pinned.Tools())}
+	if len(s.Found.Kept()) == 0 && !s.Config.AllowEmpty {
 		v.fail("policy", "", match.ErrNoneKept.Error())
 	}
 	return nil
-}
-
-// suppose applies the rules to tools that no server has listed.
-func (v *verification) suppose(tools ...match.Tool) *survey.Survey {
-	return &survey.Survey{Report: v.filter.Apply(tools)}
 }

@@ -108,7 +108,7 @@ func (p *plan) consult(ctx context.Context) error {
 // render makes the config's text.
 func (p *plan) render() (err error) {
 	if p.Entry != nil && p.Found != nil { // a stale name in the client's own lists must not fail check
-		stale := slices.DeleteFunc(p.policy.ClientLabels(p.Entry), p.Found.Matches)
+		stale := p.Found.Idle(p.policy.ClientLabels(p.Entry))
 		p.policy.MayMatchNothing = slices.Concat(p.policy.MayMatchNothing, stale)
 	}
 	refs, _ := p.policy.References() // Labels has tried it

@@ -49,12 +49,19 @@ type Survey struct {
 	OpenResources []string
 }
 
-// Matches reports whether the rule with this label has any effect on the tools.
-func (s *Survey) Matches(label string) bool {
-	narrows := func(c match.ArgumentCount) bool { return c.Rule == label && c.Narrowed+c.Hidden > 0 }
-	return slices.ContainsFunc(s.Arguments, narrows) ||
-		slices.ContainsFunc(s.Counts, func(c match.Count) bool { return c.Rule == label && c.Matches > 0 }) ||
-		slices.ContainsFunc(s.Verdicts, func(v match.Verdict) bool { return "descriptions:"+v.Name == label })
+// Idle returns those of the labels whose rules have no effect on the tools.
+func (s *Survey) Idle(labels []string) []string {
+	matches := map[string]int{}
+	for _, c := range s.Counts {
+		matches[c.Rule] += c.Matches
+	}
+	for _, c := range s.Arguments {
+		matches[c.Rule] += c.Narrowed + c.Hidden
+	}
+	for _, v := range s.Verdicts {
+		matches["descriptions:"+v.Name]++
+	}
+	return slices.DeleteFunc(slices.Clone(labels), func(label string) bool { return matches[label] > 0 })
 }
 
 // Tools returns all that were found, kept or not.
