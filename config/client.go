@@ -4,6 +4,7 @@ package config
 
 import (
 	"cmp"
+	"flag"
 	"maps"
 	"os"
 	"path/filepath"
@@ -28,6 +29,9 @@ type From struct {
 	// Unseen is why the entry's relay cannot be read. The entry is then started as a server.
 	Unseen error
 
+	Set  *flag.FlagSet // with the command's own flags too
+	Args []string      // as they were typed
+
 	flags *flags
 }
 
@@ -46,10 +50,10 @@ func (f *flags) build() (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.From = From{flags: f}
+	c.From = From{flags: f, Set: f.set, Args: f.args}
 	isProxy := f.set.Name() == "proxy"
 	byFlags := len(f.command) > 0 || f.has("stdio-command", "url", "url-env", "demo")
-	lacksServer := !byFlags && !c.Upstream.namesServer() && f.launch.depth < maxEntries
+	lacksServer := !byFlags && !c.Upstream.NamesServer() && f.launch.depth < maxEntries
 	switch from := f.path("from"); {
 	case f.one("from") == clientfile.Stdin && isProxy:
 		err = text.Errorf("proxy cannot take --from -: its stdin is the client's").
@@ -57,13 +61,10 @@ func (f *flags) build() (*Config, error) {
 	case from != "" && byFlags:
 		err = text.Errorf("--from contradicts --url, --demo and a command").WithHint("use one or the other")
 	case from != "":
-		if f.launch.dir == "" { // init asks for the flag's value, which must name the file
-			f.byName["from"].values = []string{from}
-		}
 		c.File, err = clientfile.Read(from)
 	case lacksServer && f.has("config"):
 		c.File, err = readProject(filepath.Dir(f.path("config")))
-	case lacksServer && !isProxy && !f.hasDashes:
+	case lacksServer && !isProxy && !slices.Contains(f.args, "--"):
 		c.IsBare = true
 		c.File, err = readProject(".")
 		_ = f.set.Set("from", worktree.Prefix+projectFile)
@@ -157,7 +158,7 @@ func (f *flags) addSignIn(e *clientfile.Entry, u *Upstream) {
 	}
 	signIn, err := e.OAuthFlags()
 	if err != nil {
-		u.warnings = append(u.warnings, err.Error())
+		u.Warnings = append(u.Warnings, err.Error())
 	}
 	f.byName = maps.Clone(f.byName) // the other entries share it
 	for name, template := range clientfile.Flags(signIn) {
@@ -170,7 +171,7 @@ func (f *flags) addSignIn(e *clientfile.Entry, u *Upstream) {
 
 // upstreamOf leaves out, as clients do, what does not go with the transport.
 func upstreamOf(e *clientfile.Entry) Upstream {
-	u := Upstream{Transport: e.Transport, URL: e.URL, Command: e.Command, warnings: e.Warnings}
+	u := Upstream{Transport: e.Transport, URL: e.URL, Command: e.Command, Warnings: e.Warnings}
 	if e.Command == "" {
 		// Clients sign in on a 401, so an entry does not say whether its server wants that.
 		u.Headers, u.OAuth = map[string]Source{}, &OAuth{Optional: true}
@@ -197,11 +198,7 @@ func (f *flags) addClientRules(c *Config, e *clientfile.Entry) {
 		rules.ExcludeGlob, c.AllowEmpty = append(rules.ExcludeGlob, "*"), true
 	}
 	for _, name := range e.Include {
-		if text.IsPlainName(name) && !rules.IgnoreCase {
-			rules.Include = append(rules.Include, name)
-		} else {
-			rules.IncludeRegex = append(rules.IncludeRegex, "(?-i)^"+regexp.QuoteMeta(name)+"$")
-		}
+		c.IncludeExactly(name)
 	}
 	for _, name := range e.Exclude {
 		switch {
@@ -212,5 +209,15 @@ func (f *flags) addClientRules(c *Config, e *clientfile.Entry) {
 		default:
 			rules.ExcludeRegex = append(rules.ExcludeRegex, "^"+regexp.QuoteMeta(name)+"$")
 		}
+	}
+}
+
+// IncludeExactly adds the include rule that keeps this name and no other.
+func (c *Config) IncludeExactly(name string) {
+	rules := &c.Filter
+	if text.IsPlainName(name) && !rules.IgnoreCase {
+		rules.Include = append(rules.Include, name)
+	} else {
+		rules.IncludeRegex = append(rules.IncludeRegex, "(?-i)^"+regexp.QuoteMeta(name)+"$")
 	}
 }

@@ -135,7 +135,7 @@ func TestClaudeCodesOwnFile(t *testing.T) {
 	wantConfig(t, c, err, here, `{"upstream":{"command":"user","inheritCwd":true},"filter":{}}`)
 	c, err = parse("--from", path, "--server", "s")
 	wantConfig(t, c, err, here, `{"upstream":{"command":"DIR/local"},"filter":{}}`)
-	if diff := cmp.Diff([]string{"the entry's envFile is not read; use --stdio-env"}, c.Upstream.Warnings()); diff != "" {
+	if diff := cmp.Diff([]string{"the entry's envFile is not read; use --stdio-env"}, c.Upstream.Warnings); diff != "" {
 		t.Error(diff)
 	}
 }

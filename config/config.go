@@ -100,17 +100,17 @@ type Upstream struct {
 	// folder rather than the file's.
 	InheritCwd bool `json:"inheritCwd,omitempty"`
 
-	dir      string // of the file that it came from
-	warnings []string
+	// Warnings says what a client's entry had that is left out.
+	Warnings []string `json:"-"`
+
+	dir string // of the file that it came from
 
 	// Under --url-env, URL only refers to that variable, and host is all that is shown of it.
 	urlEnv, host string
 }
 
-func (u Upstream) namesServer() bool { return u.Demo || u.URL != "" || u.Command != "" }
-
-// Warnings says what a client's entry had that is left out.
-func (u Upstream) Warnings() []string { return u.warnings }
+// NamesServer is false for a config that is only a policy.
+func (u Upstream) NamesServer() bool { return u.Demo || u.URL != "" || u.Command != "" }
 
 // Source is where a header's value comes from: one of Env, Command and File, or
 // else Text, which a file writes as a plain string.
@@ -186,7 +186,7 @@ func (u Upstream) check() error {
 	case u.Demo && (remote || local || u.Transport != ""):
 		return text.Errorf("--demo takes no other upstream settings").WithHint("drop --demo to use a real server")
 	case u.Demo:
-	case !u.namesServer():
+	case !u.NamesServer():
 		return text.Errorf("no server is named").WithHint(waysToNameAServer)
 	case u.URL != "" && u.Command != "":
 		return text.Errorf("both a URL and a command are given").WithHint("a relay has one upstream; run one for each server")

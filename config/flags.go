@@ -35,9 +35,9 @@ type flags struct {
 	command []string // after --
 	err     error
 
-	set       *flag.FlagSet
-	launch    launch
-	hasDashes bool // there is a --, perhaps with nothing after it
+	set    *flag.FlagSet
+	launch launch
+	args   []string
 }
 
 var (
@@ -60,7 +60,7 @@ var (
 func Parse(set *flag.FlagSet, args []string) (*Config, error) { return launch{}.parse(set, args) }
 
 func (l launch) parse(set *flag.FlagSet, args []string) (*Config, error) {
-	f := &flags{byName: map[string]*given{}, set: set, launch: l, hasDashes: slices.Contains(args, "--")}
+	f := &flags{byName: map[string]*given{}, set: set, launch: l, args: args}
 	for _, name := range slices.Concat(valueFlags, oauthFlags, boolFlags) {
 		f.byName[name] = &given{isBool: slices.Contains(boolFlags, name)}
 		set.Var(f.byName[name], name, "")

@@ -24,10 +24,8 @@ const maxEntries = 2
 
 // OfRelay returns the config that an entry's relay would have, in the entry's own folder and
 // with its variables. It needs no secret, so what cannot be filled fails only in Endpoint.
-func OfRelay(e *clientfile.Entry) (*Config, error) { return OfWrapped(e, nil) }
-
-// OfWrapped is OfRelay with a policy in place of the file that the entry gives as --config.
-func OfWrapped(e *clientfile.Entry, policy *Config) (*Config, error) {
+// A policy that is not nil stands in for the file of --config.
+func OfRelay(e *clientfile.Entry, policy *Config) (*Config, error) {
 	return launch{}.read(e, policy)
 }
 
@@ -51,7 +49,7 @@ func (outer launch) fill(e *clientfile.Entry, secrets *secret.Set) (l launch, ar
 	l.env, l.failure = map[string]string{}, e.Unfillable
 	maps.Copy(l.env, outer.env)
 	// An input is exported for the commands that stand in for VS Code. Its relay gets only env.
-	for _, name := range variablesIn(slices.Concat(e.Args, slices.Collect(maps.Values(e.Env)))) {
+	for _, name := range Placeholders(e) {
 		if strings.HasPrefix(name, inputPrefix) {
 			l.env[name] = ""
 		}
@@ -155,7 +153,7 @@ func (c *Config) join(beside *Config) {
 	c.AllowEmpty, c.Strict, c.MCPApps = c.AllowEmpty || beside.AllowEmpty, c.Strict || beside.Strict, c.MCPApps || beside.MCPApps
 }
 
-func variablesIn(templates []string) (names []string) {
+func variablesIn(templates ...string) (names []string) {
 	for _, found := range anyVariable().FindAllStringSubmatch(strings.Join(templates, "\n"), -1) {
 		names = append(names, found[1])
 	}
@@ -165,12 +163,11 @@ func variablesIn(templates []string) (names []string) {
 // SecretNames returns what --secret-env must name once an entry runs the relay: the variables
 // of its placeholders, and each name of its env that holds a placeholder or a key.
 func SecretNames(e *clientfile.Entry) []string {
-	words := append([]string{e.Command}, e.Args...)
+	words := append([]string{e.Cwd, e.Command}, e.Args...)
 	var carriers []string
 	if args, isWrapped := e.RelayArgs(); isWrapped {
-		end := slices.Index(append(slices.Clip(args), "--"), "--")
-		words = args[end:]
-		for flag, value := range clientfile.Flags(args[:end]) {
+		words = append([]string{e.Cwd}, args[slices.Index(append(args, "--"), "--"):]...)
+		for flag, value := range clientfile.Flags(args) {
 			if flag == "url-env" || flag == "header-env" {
 				carriers = append(carriers, value[strings.Index(value, "=")+1:])
 			}
@@ -189,8 +186,8 @@ func SecretNames(e *clientfile.Entry) []string {
 		}
 	}
 	// An input is no variable. Only one in an argument needs to be given a name in env.
-	inValues := slices.DeleteFunc(variablesIn(values), func(name string) bool { return strings.HasPrefix(name, inputPrefix) })
-	names = slices.Concat(names, inValues, variablesIn(words), variablesIn([]string{e.Cwd}))
+	inValues := slices.DeleteFunc(variablesIn(values...), func(name string) bool { return strings.HasPrefix(name, inputPrefix) })
+	names = slices.Concat(names, inValues, variablesIn(words...))
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 

@@ -30,7 +30,7 @@ type References struct {
 }
 
 // References reads no variable. It fails on a placeholder that could never be filled,
-// and on an argument rule that no value of its variables could mend.
+// and on a rule that no value of its variables could mend.
 func (c *Config) References() (References, error) {
 	var r referenceReader
 	u := c.Upstream
@@ -52,7 +52,7 @@ func (c *Config) References() (References, error) {
 		words[i] = r.unfilled("the command", words[i])
 	}
 	r.noteIf(secret.InArgs(words), "an argument")
-	_, err := (&Config{Filter: match.Rules{Arguments: c.Filter.Arguments, Resources: c.Filter.Resources}, dir: c.dir}).compileUnfilled(&r.Variables)
+	_, err := c.compileUnfilled(&r.Variables)
 
 	named := slices.DeleteFunc(r.Variables, func(name string) bool { return name == "" })
 	slices.Sort(r.Literals)
@@ -112,11 +112,10 @@ func (c *Config) compileUnfilled(variables *[]string) (*match.Filter, error) {
 
 // Labels checks the rules, and names them as reports do. It needs none of their variables.
 func (c *Config) Labels() (labels []string, err error) {
-	_, err = c.References()
-	filter, rulesErr := c.compileUnfilled(new([]string))
-	if err = cmp.Or(err, rulesErr); err != nil {
+	if _, err = c.References(); err != nil {
 		return nil, err
 	}
+	filter, _ := c.compileUnfilled(new([]string))
 	report := filter.Apply(nil)
 	for _, count := range report.Counts {
 		if count.Rule != "readOnly" {
@@ -311,11 +310,8 @@ func (c *Config) Over(path string, narrows bool) (*Config, error) {
 
 // Placeholders names the variables that a client fills in for an entry that runs the relay.
 func Placeholders(e *clientfile.Entry) []string {
-	return variablesIn(slices.Concat(e.Args, slices.Collect(maps.Values(e.Env)), []string{e.Cwd}))
+	return variablesIn(append(slices.Concat(e.Args, slices.Collect(maps.Values(e.Env))), e.Cwd)...)
 }
-
-// NamesServer reports whether the config has a server, and not only a policy.
-func (c *Config) NamesServer() bool { return c.Upstream.namesServer() }
 
 // SavePins creates or replaces a pins file, atomically.
 func SavePins(file atomicfile.File, pins *match.Pins) error {

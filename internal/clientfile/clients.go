@@ -172,16 +172,8 @@ func (e *Entry) convert(value string) string {
 	if e.at.fillsBare {
 		value = bareVariable().ReplaceAllStringFunc(value, withBraces)
 	}
-	for _, found := range withDefault().FindAllStringSubmatch(value, -1) {
-		name := found[1]
-		if strings.Contains(found[0][1:], "${") {
-			e.Unfillable = fmt.Errorf("the default for %s holds a variable, which the relay cannot fill", name)
-		}
-		// One variable cannot carry two defaults. If it is empty, the relay uses each in its place.
-		if cmp.Or(e.passed[name], found[0]) != found[0] {
-			found[0] = "${" + name + ":-}"
-		}
-		e.passed[name] = found[0]
+	if found := nestedDefault().FindStringSubmatch(value); found != nil {
+		e.Unfillable = fmt.Errorf("the default for %s holds a variable, which the relay cannot fill", found[1])
 	}
 	if e.at.fillsInput {
 		value = input().ReplaceAllStringFunc(value, e.inputVariable)
@@ -190,12 +182,12 @@ func (e *Entry) convert(value string) string {
 }
 
 var (
-	bareVariable = text.Pattern(`\$[A-Za-z_]\w*`)
-	withDefault  = text.Pattern(`\$\{(\w+):-[^}]*\}`)
-	input        = text.Pattern(`\$\{input:[^}]+\}`)
-	tilde        = text.Pattern(`^~($|[/\\])`)
-	nonWord      = text.Pattern(`\W`)
-	inferredType = text.Pattern(`(?i)^(stdio|local|(streamable.?)?http)$`)
+	bareVariable  = text.Pattern(`\$[A-Za-z_]\w*`)
+	nestedDefault = text.Pattern(`\$\{(\w+):-[^}]*\$\{`)
+	input         = text.Pattern(`\$\{input:[^}]+\}`)
+	tilde         = text.Pattern(`^~($|[/\\])`)
+	nonWord       = text.Pattern(`\W`)
+	inferredType  = text.Pattern(`(?i)^(stdio|local|(streamable.?)?http)$`)
 )
 
 // convertWord is convert for the command, an argument or cwd.

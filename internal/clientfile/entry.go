@@ -52,7 +52,6 @@ type Entry struct {
 
 	raw     jsonrpc.Value
 	at      place
-	passed  map[string]string // by variable, the placeholder with its default
 	inputs  map[string]string // by variable, the input that it stands for; the file's entries share it
 	sources map[string]string // by variable, where Codex takes it from
 	err     error
@@ -84,7 +83,7 @@ func (e *Entry) read() {
 	var w written
 	raw := e.raw
 	e.err = decode(raw, &w, append(takenOver, "tools")...)
-	e.Dir, e.Scope, e.passed = e.at.dir, e.at.scope, map[string]string{}
+	e.Dir, e.Scope = e.at.dir, e.at.scope
 	e.readServer(w)
 	e.err = cmp.Or(e.err, e.readFilter(w))
 	saysOff := string(raw.Get("disabled")) == "true" || string(raw.Get("enabled")) == "false"

@@ -1,7 +1,6 @@
 package clientfile
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -39,7 +38,7 @@ func JSONEntry(start Start, was *Entry) jsonrpc.Value {
 		if was.at.withholds && slices.Contains(start.Needed, name) {
 			value = "${" + name + "}"
 		} else if was.at.withholds {
-			value = cmp.Or(was.passed[name], "${"+name+":-}")
+			value = "${" + name + ":-}" // if it is empty, the relay uses its own default
 		}
 		if value != "" {
 			env = env.Replace(name, jsonrpc.Quote(value))

@@ -34,6 +34,16 @@ func EveryValue(set *flag.FlagSet, name string) *[]string {
 	return &values
 }
 
+// Names defines a flag that takes names with commas between them, and may be repeated.
+func Names(set *flag.FlagSet, name string, names *[]string) {
+	set.Func(name, "", func(list string) error {
+		for each := range strings.SplitSeq(list, ",") {
+			*names = append(*names, strings.TrimSpace(each))
+		}
+		return nil
+	})
+}
+
 // Parse reads a command line whose own flags are in set.
 func (a *App) Parse(set *flag.FlagSet, args []string) (*config.Config, error) {
 	c, err := config.Parse(set, args)
@@ -46,7 +56,7 @@ func (a *App) Parse(set *flag.FlagSet, args []string) (*config.Config, error) {
 
 // Warn says what a client's entry had that its config leaves out.
 func (a *App) Warn(c *config.Config) {
-	for _, warning := range c.Upstream.Warnings() {
+	for _, warning := range c.Upstream.Warnings {
 		a.Log("warning: " + warning)
 	}
 }

@@ -107,7 +107,7 @@ func TestCheckAll(t *testing.T) {
 	c.checkAll().is(t, 3, "FAIL bare: policy: …not run the relay…\nFAIL off: policy: …\n3 tests passed, 2 failures\n", "")
 	c.run("check", "--from", ".mcp.json", "--server", "bare").is(t, 3, "FAIL policy: …not run the relay…", "")
 	c.checkAll("--skip=bare,off", "--strict").is(t, 0, "3 tests passed, 0 failures\n", "…bare: it is skipped…")
-	c.checkAll("--skip=bare,of").is(t, 2, "", `…--skip names "of"…`)
+	c.checkAll("--skip=bare,of").is(t, 2, "", `…--skip "of" names no server…`)
 	like(t, squeezed(c.checkAll("--skip=bare", "--json").stdout), `{"servers":[{"name":"s","passed":3,"failures":[],"untested":[]},`+
 		`{"name":"off","passed":0,"failures":[{"kind":"policy","message":"…"}],"untested":[]}]}`)
 	c.write("other.json", c.read(".mcp.json"))

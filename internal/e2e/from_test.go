@@ -108,12 +108,17 @@ func TestFromKeepsOtherKeysInTheNewEntry(t *testing.T) {
 		`"alwaysLoad":true,"timeout":30,"disabled":true,"sandboxEnabled":false,"novel":{"a":[1]}`))
 	u.run(u.repo, "init --from c.json --server s --out f.json").is(t, 0, `…"s": {
       "type": "stdio",
-      "command": …f.json"],
+      "command": …f.json"
+      ],
       "alwaysLoad": true,
       "timeout": 30,
       "disabled": true,
       "sandboxEnabled": false,
-      "novel": {"a":[1]}
+      "novel": {
+        "a": [
+          1
+        ]
+      }
     }…`, "…the entry is disabled…")
 }
 
@@ -121,8 +126,13 @@ func TestFromGeminiPassesAndFillsVariables(t *testing.T) {
 	t.Parallel()
 	u := fromNewUser(t)
 	writeFile(t, u.repo+"/.gemini/settings.json", fromFile(fromReporter()+`,"env":{"GREETING":"$MY_TOKEN","B":"${LEVEL:-info}"}`))
-	u.run(u.repo, "init --from .gemini/settings.json --server s --out f.json").is(t, 0, `…"env": {"LEVEL":"${LEVEL:-info}","MY_TOKEN":"${MY_TOKEN}"}`+"\n…", "")
+	u.run(u.repo, "init --from .gemini/settings.json --server s --out f.json").is(t, 0, `…"env": {…"LEVEL": "${LEVEL:-}",…"MY_TOKEN": "${MY_TOKEN}"…`, "")
 	like(t, u.report(u.repo, "MY_TOKEN=hello list --config f.json"), "… hello")
+
+	// The new entry hands the relay an empty variable, for which the default still counts.
+	writeFile(t, u.repo+"/.gemini/settings.json", fromFile(fromReporter()+`,"env":{"GREETING":"${LEVEL:-info}"}`))
+	u.run(u.repo, "init --from .gemini/settings.json --server s --out g.json").is(t, 0, "…", "")
+	like(t, u.report(u.repo, "LEVEL= list --config g.json"), "… info")
 }
 
 func TestFromUserScopeStartsWhereTheClientDoes(t *testing.T) {

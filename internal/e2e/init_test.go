@@ -47,7 +47,7 @@ func TestFromAClientsFileToAPinnedEntry(t *testing.T) {
 	}
 	must(t, json.Unmarshal([]byte(printed(`(?s)\n(\{\n.*)`)), &file))
 	entry := file.MCPServers["my-docs"]
-	like(t, printed(`command = (.*)`)+printed(`args = (.*)`), printed(`"command": (.*),`)+printed(`"args": (.*)`))
+	like(t, withoutSpace(printed(`command = (.*)`)+printed(`args = (.*)`)), withoutSpace(printed(`"command": (.*),`)+printed(`"args": ([^]]*])`)))
 	like(t, strings.Join(entry.Args, " "), "proxy --config …/docs.json --timeout 2m")
 	for _, cmd := range []*exec.Cmd{
 		elsewhere("sh", "-c", printed(`claude mcp add --scope project my-docs -- (.*)`)), elsewhere(append([]string{entry.Command}, entry.Args...)...),

@@ -94,7 +94,7 @@ func TestListAll(t *testing.T) {
 	a, b := entryServing(t, "a", "get", "delete"), entryServing(t, "b", "get")
 	c := newCheckout(t, a, b, `"off":{"command":"none"}`)
 	c.write(".claude/settings.json", `{"disabledMcpjsonServers":["off"]}`)
-	c.listAll("--exclude", "delete").is(t, 0, "SERVER…\na … 1 … 2 …\nb … 1 … 1 …", "filter-mcp-tools: off: it is disabled by …, and is not asked\n")
+	c.listAll("--exclude", "delete").is(t, 0, "SERVER…\na … 1 … 2 …\nb … 1 … 1 …", "filter-mcp-tools: off: it is disabled by …, and is left out\n")
 	c.listAll("--include", "delete").is(t, 3, "…\nb …refused\n…", "…b: …")
 
 	c = newCheckout(t, entryPlaying("broken", "fail", "oops"), a, b)
@@ -106,7 +106,7 @@ func TestAllRefusesWhatIsForOneServer(t *testing.T) {
 	t.Parallel()
 	c := newCheckout(t, `"a":{"command":"none"}`)
 	for _, flag := range []string{"--pins=p.json", "--name=a", "--server=a", "--strict"} {
-		c.initAll(flag).is(t, 2, "", "…--all contradicts…")
+		c.initAll(flag).is(t, 2, "", "… for one server…")
 		c.listAll(flag).is(t, 2, "", "…")
 	}
 	c.write("home/.claude.json", c.read(".mcp.json"))

@@ -495,6 +495,15 @@ func TestAPluginFindsItsPolicyInItsOwnFolder(t *testing.T) {
 	}
 }
 
+func TestOutNeverReplacesTheFileThatTheServerComesFrom(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t, entryOfDemo("a", ""))
+	c.run("init").is(t, 0, "…", "")
+	before := c.snapshot()
+	c.run("init", "--config=.mcp/a.json", "--out=.mcp.json", "--force").is(t, 2, "", "…names the client's file…")
+	like(t, c.snapshot(), before)
+}
+
 func needUnixPaths(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the paths and their lists are written for Unix")

@@ -56,7 +56,7 @@ func TestBareCommandsWorkOnTheProject(t *testing.T) {
 	c.run("list").is(t, 0, "SERVER…\na … 1 … 2 …\nb …\nTOTAL…", "")
 	c.run("list", "--server=a", "--names-only").is(t, 0, "get\n", "")
 	c.run("list", "--from=:/.mcp.json", "--server=b", "--names-only").is(t, 0, "put\n", "")
-	c.run("list", "--names-only").is(t, 2, "", "…--server NAME\n")
+	c.run("list", "--names-only").is(t, 2, "", "…--server NAME, and without --all\n")
 	c.run("logout", "--server=a").is(t, 0, "No sign-in to http://127.0.0.1…", "")
 	c.run("logout").is(t, 2, "", "…--server with one of: a, b\n")
 	c.run("list", "--").is(t, 2, "", "…no server is named\n…")

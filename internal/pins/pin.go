@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
@@ -49,13 +47,13 @@ type review struct {
 
 // Pin records the kept tools, or compares them with their pins.
 func Pin(ctx context.Context, a *command.App, args []string) error {
-	flags, set := new(pinFlags), command.NewFlagSet("pin")
-	c, err := flags.parse(a, set, args)
+	flags := new(pinFlags)
+	c, err := flags.parse(a, args)
 	if err != nil {
 		return command.Usage(err)
 	}
 	if flags.all {
-		return flags.pinAll(ctx, a, set, c, args)
+		return flags.pinAll(ctx, a, c)
 	}
 	r := &review{Server: survey.OpenServer(a, c), pinFlags: flags}
 	if err := r.ask(ctx); err != nil {
@@ -77,20 +75,18 @@ type serverDrift struct {
 	Error string `json:"error,omitempty"`
 }
 
-func (f *pinFlags) pinAll(ctx context.Context, a *command.App, set *flag.FlagSet, shared *config.Config, args []string) error {
-	p, err := survey.OpenProject(a, set, shared, args, func(e *clientfile.Entry) string {
-		switch {
-		case e.Disabled:
-			return e.WhyOff + ", and is not asked"
-		case !e.RunsRelay():
-			return "it does not run the relay, and has no pins"
-		}
-		return ""
-	})
+func (f *pinFlags) pinAll(ctx context.Context, a *command.App, shared *config.Config) error {
+	p, err := survey.OpenProject(a, shared, nil)
 	if err != nil {
 		return err
 	}
-	if p.Servers == nil {
+	p.Servers = slices.DeleteFunc(p.Servers, func(s *survey.Server) bool {
+		if !s.Entry.RunsRelay() {
+			s.Log("it does not run the relay, and has no pins")
+		}
+		return !s.Entry.RunsRelay()
+	})
+	if len(p.Servers) == 0 {
 		return command.Usage(text.Errorf("no server of %s runs the relay", p.File.Path).WithHint("run `filter-mcp-tools init`"))
 	}
 	reviews := map[*survey.Server]*review{}
@@ -104,16 +100,14 @@ func (f *pinFlags) pinAll(ctx context.Context, a *command.App, set *flag.FlagSet
 	var all []serverDrift
 	for _, s := range p.Servers {
 		r := reviews[s]
-		drift := serverDrift{Name: s.Entry.Name, driftSummary: summarizeDrift(r.drifts)}
+		all = append(all, serverDrift{s.Entry.Name, summarizeDrift(r.drifts), s.Why()})
 		switch {
 		case s.Failure != nil:
-			drift.Error = s.Secrets.Redact(s.Failure.Error())
 		case f.asJSON:
 			s.Failure = r.refusal()
 		default:
 			s.Failure = cmp.Or(a.Print(text.Escape(s.Entry.Name)+":\n"), r.finish())
 		}
-		all = append(all, drift)
 	}
 	if f.asJSON {
 		err = a.PrintJSON(map[string][]serverDrift{"servers": all})
@@ -164,14 +158,12 @@ func (r *review) cause() string {
 	return differ + ", and " + hide
 }
 
-func (f *pinFlags) parse(a *command.App, set *flag.FlagSet, args []string) (*config.Config, error) {
+func (f *pinFlags) parse(a *command.App, args []string) (*config.Config, error) {
+	set := command.NewFlagSet("pin")
 	set.BoolVar(&f.all, "all", false, "")
 	set.BoolVar(&f.check, "check", false, "")
 	set.BoolVar(&f.asJSON, "json", false, "")
-	set.Func("accept", "", func(list string) error {
-		f.patterns = append(f.patterns, strings.Split(list, ",")...)
-		return nil
-	})
+	command.Names(set, "accept", &f.patterns)
 	c, err := a.Parse(set, args)
 	switch {
 	case err != nil:
@@ -182,7 +174,7 @@ func (f *pinFlags) parse(a *command.App, set *flag.FlagSet, args []string) (*con
 		return nil, text.Errorf("--json needs --check").WithHint("pass both, to get what differs as JSON")
 	}
 	for _, pattern := range f.patterns {
-		if strings.TrimSpace(pattern) == "" {
+		if pattern == "" {
 			return nil, text.Errorf("--accept has an empty glob").WithHint("look for an unset shell variable or a stray comma")
 		}
 		glob, err := match.Compile(match.Policy{Rules: match.Rules{IncludeGlob: []string{pattern}}})

@@ -32,13 +32,15 @@ type ruling struct {
 
 // checkFlags are the flags that only check has.
 type checkFlags struct {
-	tools, args, skip    *[]string
+	tools, args          *[]string
+	skip                 []string
 	asJSON, all, offline bool
 }
 
 func (f *checkFlags) newSet() *flag.FlagSet {
 	set := command.NewFlagSet("check")
-	f.tools, f.args, f.skip = command.EveryValue(set, "tool"), command.EveryValue(set, "args"), command.EveryValue(set, "skip")
+	f.tools, f.args = command.EveryValue(set, "tool"), command.EveryValue(set, "args")
+	command.Names(set, "skip", &f.skip)
 	set.BoolVar(&f.asJSON, "json", false, "")
 	set.BoolVar(&f.all, "all", false, "")
 	set.BoolVar(&f.offline, "offline", false, "")
@@ -56,7 +58,7 @@ func (f *checkFlags) check() error {
 		return text.Errorf("check needs --tool to judge a call").WithHint("give a name that `list` prints")
 	case tools != nil && (f.all || f.offline):
 		return text.Errorf("--tool contradicts --all and --offline").WithHint(`pick a server with --server NAME, or put the call among the config's "tests"`)
-	case *f.skip != nil && !f.all:
+	case f.skip != nil && !f.all:
 		return text.Errorf("--skip needs --all").WithHint("it leaves entries of the --from file out")
 	}
 	return nil
@@ -65,20 +67,19 @@ func (f *checkFlags) check() error {
 // Check checks a config or a whole project, or says whether one call would pass.
 func Check(ctx context.Context, a *command.App, args []string) error {
 	flags := new(checkFlags)
-	set := flags.newSet()
-	c, err := a.Parse(set, args)
+	c, err := a.Parse(flags.newSet(), args)
 	if err = cmp.Or(err, flags.check()); err != nil {
 		return command.Usage(err)
 	}
 	if flags.all {
-		return verifyAll(ctx, a, flags, set, c, args)
+		return verifyAll(ctx, a, flags, c)
 	}
 	s := survey.OpenServer(a, c)
 	if *flags.tools != nil {
 		return checkCall(ctx, s, flags)
 	}
 	v := &verification{server: s, flags: flags}
-	if err := v.run(ctx, set); err != nil {
+	if err := v.run(ctx); err != nil {
 		return err
 	}
 	return conclude(a, flags, v, v)

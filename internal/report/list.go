@@ -69,7 +69,7 @@ func List(ctx context.Context, a *command.App, args []string) error {
 		return command.Usage(err)
 	}
 	if flags.all {
-		return listAll(ctx, a, flags, set, c, args)
+		return listAll(ctx, a, flags, c)
 	}
 	s := survey.OpenServer(a, c)
 	log, err := a.OpenAudit(set, s.Config)

@@ -5,13 +5,11 @@ package report
 import (
 	"cmp"
 	"context"
-	"flag"
 	"fmt"
 	"slices"
 	"sort"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/survey"
@@ -24,14 +22,8 @@ type serverRow struct {
 	Error   string   `json:"error,omitempty"`
 }
 
-func listAll(ctx context.Context, a *command.App, flags *listFlags, set *flag.FlagSet, shared *config.Config,
-	args []string) error {
-	p, err := survey.OpenProject(a, set, shared, args, func(e *clientfile.Entry) string {
-		if e.Disabled {
-			return e.WhyOff + ", and is not asked"
-		}
-		return ""
-	})
+func listAll(ctx context.Context, a *command.App, flags *listFlags, shared *config.Config) error {
+	p, err := survey.OpenProject(a, shared, nil)
 	if err != nil {
 		return err
 	}
@@ -41,12 +33,9 @@ func listAll(ctx context.Context, a *command.App, flags *listFlags, set *flag.Fl
 		if s.Config != nil && s.Config.Unseen != nil {
 			s.Log("it runs the relay, so the tools that it hides are not counted")
 		}
-		row := serverRow{Name: s.Entry.Name}
+		row := serverRow{Name: s.Entry.Name, Error: s.Why()}
 		if s.Found != nil {
 			row.Summary = new(summarize(priced(s.Found.Verdicts)))
-		}
-		if s.Failure != nil {
-			row.Error = s.Secrets.Redact(s.Failure.Error())
 		}
 		rows = append(rows, row)
 	}

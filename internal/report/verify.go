@@ -5,7 +5,6 @@ package report
 import (
 	"cmp"
 	"context"
-	"flag"
 	"maps"
 	"slices"
 	"strconv"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pins"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/survey"
@@ -49,25 +47,10 @@ func (v *verification) fail(kind, tool, message string) {
 	v.Failures = append(v.Failures, failure{kind, tool, v.server.Secrets.Redact(message)})
 }
 
-func verifyAll(ctx context.Context, a *command.App, flags *checkFlags, set *flag.FlagSet, shared *config.Config,
-	args []string) error {
-	skipped := strings.FieldsFunc(strings.Join(*flags.skip, ","), func(r rune) bool { return r == ',' })
-	p, err := survey.OpenProject(a, set, shared, args, func(e *clientfile.Entry) string {
-		switch {
-		case slices.Contains(skipped, e.Name):
-			return "it is skipped"
-		case e.Disabled:
-			return e.WhyOff + ", and is not checked"
-		}
-		return ""
-	})
+func verifyAll(ctx context.Context, a *command.App, flags *checkFlags, shared *config.Config) error {
+	p, err := survey.OpenProject(a, shared, flags.skip)
 	if err != nil {
 		return err
-	}
-	for _, name := range skipped {
-		if !slices.ContainsFunc(p.File.Entries, func(e *clientfile.Entry) bool { return e.Name == name }) {
-			return command.Usage(text.Errorf("--skip names %q, which is no entry", name).WithHint("correct or remove it"))
-		}
 	}
 	all := make([]*verification, len(p.Servers))
 	var running sync.WaitGroup
@@ -75,9 +58,8 @@ func verifyAll(ctx context.Context, a *command.App, flags *checkFlags, set *flag
 		v := &verification{Name: s.Entry.Name, server: s, flags: flags}
 		all[i] = v
 		running.Go(func() {
-			if s.Failure = v.run(ctx, set); s.Failure != nil {
-				v.Error = s.Secrets.Redact(s.Failure.Error())
-			}
+			s.Failure = v.run(ctx)
+			v.Error = s.Why()
 		})
 	}
 	running.Wait()
@@ -106,7 +88,7 @@ func conclude(a *command.App, flags *checkFlags, whole any, all ...*verification
 }
 
 // run returns an error only if the config could not be checked.
-func (v *verification) run(ctx context.Context, set *flag.FlagSet) error {
+func (v *verification) run(ctx context.Context) error {
 	s := v.server
 	v.Failures, v.Untested = []failure{}, []string{}
 	if s.Entry != nil && s.Entry.OverriddenIn != "" {
@@ -142,7 +124,7 @@ func (v *verification) run(ctx context.Context, set *flag.FlagSet) error {
 	if len(excused) > 0 && !v.flags.offline {
 		s.Log("mayMatchNothing excuses " + strings.Join(excused, ", "))
 	}
-	isStrict, _ := strconv.ParseBool(command.Given(set, "strict"))
+	isStrict, _ := strconv.ParseBool(command.Given(s.Config.Set, "strict"))
 	return v.runTests(isStrict)
 }
 

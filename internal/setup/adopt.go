@@ -28,7 +28,7 @@ func (d *adoption) adopt(p *plan) (err error) {
 	}
 	p.file = atomicfile.At(p.path)
 	if !exists(p.path) {
-		p.isSaved, err = true, p.complete(d.File.Path)
+		p.isSaved, err = true, p.complete()
 	} else if unmet, failure := d.useOld(p, false); unmet != "" {
 		err = text.Errorf("%s is there already, and %s", shown(p.path), unmet).WithHint("pass --force to rewrite it")
 	} else {
@@ -39,7 +39,7 @@ func (d *adoption) adopt(p *plan) (err error) {
 	}
 	if err = d.File.Wrap(e, args[0], args[1:], config.SecretNames(e)); err == nil {
 		d.wrapped++
-		p.Config, err = config.OfWrapped(e, p.policy)
+		p.Config, err = config.OfRelay(e, p.policy)
 	}
 	return err
 }
@@ -49,12 +49,12 @@ func (d *adoption) entryArgs(p *plan) ([]string, error) {
 	program, path, err := d.spellFor(p.Entry, p.path)
 	args := []string{program, "proxy", "--config", path}
 	// These flags say how to reach the server, which a policy does not.
-	for name, value := range clientfile.Flags(d.args) {
+	for name, value := range clientfile.Flags(d.Shared.Args) {
 		switch {
 		case name == "header", strings.HasPrefix(name, "stdio-"):
 			return nil, text.Errorf("--%s has no place in a policy", name).WithHint("write it in the entry")
 		case name == "oauth":
-			args = append(args, "--oauth="+command.Given(d.set, name))
+			args = append(args, "--oauth="+command.Given(d.Shared.Set, name))
 		case name == "ca-file":
 			file, _ := worktree.Resolve(value, ".")
 			file, _ = filepath.Abs(file)
@@ -87,7 +87,7 @@ func (d *adoption) revisit(p *plan) (err error) {
 		}
 	}
 	for _, name := range limitFlags {
-		value := command.Given(d.set, name)
+		value := command.Given(d.Shared.Set, name)
 		if value != "" && !strings.Contains(strings.Join(p.Entry.Args, "=")+"=", name+"="+value+"=") {
 			unmet = cmp.Or(unmet, "lacks --"+name+", which belongs in the entry")
 		}
@@ -98,10 +98,10 @@ func (d *adoption) revisit(p *plan) (err error) {
 	}
 	switch {
 	case !p.isSaved && !p.lacksPins():
-	case p.policy.NamesServer():
+	case p.policy.Upstream.NamesServer():
 		p.Config = p.policy
 	default:
-		p.Config, err = config.OfWrapped(p.Entry, p.policy)
+		p.Config, err = config.OfRelay(p.Entry, p.policy)
 	}
 	p.usedName = strings.TrimSuffix(filepath.Base(p.path), ".json")
 	return err
@@ -115,7 +115,7 @@ func (d *adoption) useOld(p *plan, mayNameServer bool) (unmet string, err error)
 		return "", err
 	}
 	unmet = d.unmet(old)
-	if old.NamesServer() && !mayNameServer {
+	if old.Upstream.NamesServer() && !mayNameServer {
 		unmet, old.Upstream = "names a server of its own", config.Upstream{}
 	}
 	addsPins := d.flags.pin && old.Pins == ""
@@ -125,7 +125,7 @@ func (d *adoption) useOld(p *plan, mayNameServer bool) (unmet string, err error)
 		return unmet, err
 	}
 	// With --config, the flags are a whole policy, which takes the old one's place.
-	if command.Given(d.set, "config") == "" {
+	if command.Given(d.Shared.Set, "config") == "" {
 		if p.policy, err = d.Shared.Over(p.path, true); err != nil {
 			return "", err
 		}
@@ -133,7 +133,7 @@ func (d *adoption) useOld(p *plan, mayNameServer bool) (unmet string, err error)
 	excused := slices.Concat(p.policy.MayMatchNothing, d.Labels)
 	p.policy.Upstream, p.policy.MayMatchNothing = old.Upstream, slices.Compact(slices.Sorted(slices.Values(excused)))
 	p.isSaved = true
-	return "", p.complete(d.File.Path)
+	return "", p.complete()
 }
 
 // unmet says what the flags ask for and a policy lacks, or is "".
@@ -167,8 +167,8 @@ func (d *adoption) startOf(e *clientfile.Entry) clientfile.Start {
 	isFoundAlone := isSameFile(from, filepath.Join(worktree.Top(path), ".mcp.json"))
 	addsNothing := len(e.Args) == len(args) && e.Cwd == "" && len(e.Env) == 0
 	switch {
-	case policy.NamesServer() && addsNothing:
-	case path == "", policy.NamesServer(): // only the entry has all of its rules
+	case policy.Upstream.NamesServer() && addsNothing:
+	case path == "", policy.Upstream.NamesServer(): // only the entry has all of its rules
 		args = []string{"proxy", "--from", fromFile, "--server", e.Name}
 	case !isFoundAlone:
 		args = append(args, "--from", fromFile)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
@@ -37,14 +36,7 @@ func (p *plan) freeze(used *usage) error {
 	}
 	rules.Include, rules.IncludeGlob, rules.IncludeRegex = nil, nil, nil
 	for _, v := range p.kept {
-		switch {
-		case rules.IgnoreCase:
-			rules.IncludeRegex = append(rules.IncludeRegex, "(?-i)^"+regexp.QuoteMeta(v.Name)+"$")
-		case !text.IsPlainName(v.Name):
-			rules.IncludeRegex = append(rules.IncludeRegex, "^"+regexp.QuoteMeta(v.Name)+"$")
-		default:
-			rules.Include = append(rules.Include, v.Name)
-		}
+		p.policy.IncludeExactly(v.Name)
 	}
 	rules.Include = slices.Compact(slices.Sorted(slices.Values(rules.Include)))
 	return nil

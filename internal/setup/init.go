@@ -37,18 +37,9 @@ func (f *initFlags) newSet() *flag.FlagSet {
 	set.BoolVar(&f.all, "all", false, "")
 	set.BoolVar(&f.pin, "pin", false, "")
 	set.BoolVar(&f.portable, "portable", false, "")
-	set.Func("plain", "", appendNames(&f.plain))
-	set.Func("skip", "", appendNames(&f.skip))
+	command.Names(set, "plain", &f.plain)
+	command.Names(set, "skip", &f.skip)
 	return set
-}
-
-func appendNames(list *[]string) func(string) error {
-	return func(names string) error {
-		for name := range strings.SplitSeq(names, ",") {
-			*list = append(*list, strings.TrimSpace(name))
-		}
-		return nil
-	}
 }
 
 // limitFlags have no key in a config, so they go in the client's entry.
@@ -100,9 +91,9 @@ func Init(ctx context.Context, a *command.App, args []string) error {
 		return command.Usage(err)
 	}
 	if flags.all {
-		return initAll(ctx, a, flags, set, c, args)
+		return initAll(ctx, a, flags, c)
 	}
-	return initOne(ctx, a, flags, set, c)
+	return initOne(ctx, a, flags, c)
 }
 
 // safeName makes a name that every client and file system accepts.

@@ -6,11 +6,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
@@ -26,18 +24,15 @@ import (
 type adoption struct {
 	*survey.Project
 	flags *initFlags
-	set   *flag.FlagSet
-	args  []string
 
 	plans   map[*clientfile.Entry]*plan
 	wrapped int  // entries, in this run
 	isUnmet bool // a policy that stays lacks something that the flags ask for
 }
 
-func initAll(ctx context.Context, a *command.App, flags *initFlags, set *flag.FlagSet, shared *config.Config,
-	args []string) (err error) {
-	d := &adoption{flags: flags, set: set, args: args, plans: map[*clientfile.Entry]*plan{}}
-	if d.Project, err = survey.OpenProject(a, set, shared, args, d.whyLeftAlone); err != nil {
+func initAll(ctx context.Context, a *command.App, flags *initFlags, shared *config.Config) (err error) {
+	d := &adoption{flags: flags, plans: map[*clientfile.Entry]*plan{}}
+	if d.Project, err = survey.OpenProject(a, shared, flags.skip); err != nil {
 		return err
 	}
 	if err := d.plan(); err != nil {
@@ -53,26 +48,11 @@ func initAll(ctx context.Context, a *command.App, flags *initFlags, set *flag.Fl
 	return a.Print(d.summary())
 }
 
-func (d *adoption) whyLeftAlone(e *clientfile.Entry) string {
-	switch {
-	case slices.Contains(d.flags.skip, e.Name):
-		return "it is skipped, and is left as it is"
-	case e.Disabled:
-		return e.WhyOff + ", and is left as it is"
-	}
-	return ""
-}
-
 // plan leaves in Servers those that there is something to do for, or to say of.
 func (d *adoption) plan() error {
-	if d.File.IsAccount || command.Given(d.set, "from") == clientfile.Stdin {
+	if d.File.IsAccount || command.Given(d.Shared.Set, "from") == clientfile.Stdin {
 		return text.Errorf("init --all edits the client's file, and does not edit %s", d.File.Path).
 			WithHint("take its servers one at a time, with --server and --out FILE")
-	}
-	for _, name := range d.flags.skip {
-		if !slices.ContainsFunc(d.File.Entries, func(e *clientfile.Entry) bool { return e.Name == name }) {
-			return text.Errorf("--skip %q names no server of %s", name, d.File.Path).WithHint("give the entry's name")
-		}
 	}
 	// File systems may fold case, and those that already run the relay have files and tables too.
 	owners := map[string]string{}
@@ -85,7 +65,7 @@ func (d *adoption) plan() error {
 	var busy []*survey.Server
 	for _, s := range d.Servers {
 		name := safeName(s.Entry.Name)
-		p := &plan{Server: s, flags: d.flags, name: name, usedName: name, path: filepath.Join(d.flags.out, name+".json")}
+		p := &plan{Server: s, flags: d.flags, from: d.File, name: name, usedName: name, path: filepath.Join(d.flags.out, name+".json")}
 		wasWrapped := s.Entry.RunsRelay()
 		switch other, isTaken := owners[strings.ToLower(name)]; {
 		case wasWrapped:

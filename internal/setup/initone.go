@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"path/filepath"
 	"runtime"
@@ -25,10 +24,12 @@ import (
 )
 
 // initOne saves one server with its policy, and prints the lines for a client.
-func initOne(ctx context.Context, a *command.App, flags *initFlags, set *flag.FlagSet, c *config.Config) (err error) {
-	p := &plan{Server: survey.OpenServer(a, c), flags: flags, path: flags.out, policy: c, usedName: command.AuditName(set, flags.out)}
-	p.file = atomicfile.At(p.path)
-	if err := p.planOne(set); err != nil {
+func initOne(ctx context.Context, a *command.App, flags *initFlags, c *config.Config) (err error) {
+	p := &plan{
+		Server: survey.OpenServer(a, c), flags: flags, from: cmp.Or(c.File, new(clientfile.File)),
+		path: flags.out, file: atomicfile.At(flags.out), policy: c, usedName: command.AuditName(c.Set, flags.out),
+	}
+	if err := p.planOne(); err != nil {
 		return command.Usage(err)
 	}
 	if flags.freeze || flags.pin {
@@ -56,7 +57,7 @@ func initOne(ctx context.Context, a *command.App, flags *initFlags, set *flag.Fl
 	return a.Print(p.instructions())
 }
 
-func (p *plan) planOne(set *flag.FlagSet) (err error) {
+func (p *plan) planOne() (err error) {
 	name, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(p.path), "."), ".")
 	if p.Config.IsRelayed {
 		// Only the file and these flags are saved. All that the entry says stays in the entry.
@@ -80,11 +81,11 @@ func (p *plan) planOne(set *flag.FlagSet) (err error) {
 	refs, _ := p.policy.References() // complete reports a fault
 	p.start = clientfile.Start{Command: program, Args: []string{"proxy", "--config", path}, Variables: refs.Variables}
 	for _, name := range limitFlags {
-		if value := command.Given(set, name); value != "" {
+		if value := command.Given(p.Config.Set, name); value != "" {
 			p.start.Args = append(p.start.Args, "--"+name, value)
 		}
 	}
-	err = cmp.Or(err, p.complete(command.Given(set, "from")))
+	err = cmp.Or(err, p.complete())
 	p.Config.Pins = p.policy.Pins
 	return err
 }
@@ -101,7 +102,7 @@ func (p *plan) instructions() string {
 	if p.pins != nil {
 		fmt.Fprintf(&b, "Pinned its tools in %s.\n%s", text.Escape(p.Config.Pins), versionRemark)
 	}
-	if b.WriteString(p.nextSteps()); !p.policy.NamesServer() {
+	if b.WriteString(p.nextSteps()); !p.policy.Upstream.NamesServer() {
 		return b.String() // its entry is there already
 	}
 	b.WriteString("\nFor Claude Code, run:\n\n")
@@ -123,20 +124,7 @@ func (p *plan) instructions() string {
 	} else if p.flags.portable { // the other two do not start the relay in the project, where :/ is found
 		clients = ".mcp.json"
 	}
-	fmt.Fprintf(&b, "\nFor %s, in place of any unfiltered entry:\n\n"+
-		"{\n  %q: {\n    %q: {\n%s\n    }\n  }\n}\n", clients, section, p.name, memberLines(entry))
-	return b.String()
-}
-
-// memberLines writes each member of an entry on one line.
-func memberLines(entry jsonrpc.Value) string {
-	var lines []string
-	for key, value := range entry.Members() {
-		if string(key) != `"args"` {
-			value, _ = text.JSON(json.RawMessage(value), "") // a client's file may hold anything
-		}
-		safeKey, _ := text.JSON(json.RawMessage(key), "")
-		lines = append(lines, fmt.Sprintf("      %s: %s", bytes.TrimSpace(safeKey), bytes.TrimSpace(value)))
-	}
-	return strings.Join(lines, ",\n")
+	named := jsonrpc.Value("{}").Replace(p.name, entry)
+	file, _ := text.JSON(json.RawMessage(jsonrpc.Value("{}").Replace(section, named)), "  ") // it is valid
+	return fmt.Sprintf("%s\nFor %s, in place of any unfiltered entry:\n\n%s", &b, clients, file)
 }

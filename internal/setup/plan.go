@@ -29,9 +29,10 @@ import (
 type plan struct {
 	*survey.Server
 	flags    *initFlags
-	name     string // in clients
-	usedName string // in an audit log
-	path     string // of the config, absolute
+	from     *clientfile.File // empty if there is none
+	name     string           // in clients
+	usedName string           // in an audit log
+	path     string           // of the config, absolute
 
 	// policy is what is saved. The Server's Config is what the relay makes of it.
 	policy  *config.Config
@@ -49,12 +50,12 @@ type plan struct {
 }
 
 // complete makes the policy ready to be saved, and finds what is wrong without asking the server.
-func (p *plan) complete(from string) error {
+func (p *plan) complete() error {
 	c := p.policy
 	if p.flags.pin && c.Pins == "" {
 		c.Pins = strings.TrimSuffix(p.path, ".json") + ".pins.json"
 	}
-	if isSameFile(from, p.path) || isSameFile(c.Pins, p.path) || isSameFile(c.AuditLog, p.path) {
+	if isSameFile(p.from.Path, p.path) || isSameFile(c.Pins, p.path) || isSameFile(c.AuditLog, p.path) {
 		return text.Errorf("--out names the client's file, the pins or the audit log").
 			WithHint("give the config a file of its own")
 	}

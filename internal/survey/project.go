@@ -28,56 +28,63 @@ type Project struct {
 	Servers []*Server
 }
 
-// OpenProject takes a command line that has --all, and was parsed as set and shared.
-func OpenProject(a *command.App, set *flag.FlagSet, shared *config.Config, args []string,
-	skip func(*clientfile.Entry) string) (*Project, error) {
-	var err error
-	// A bare init works in the same way on one server as on all.
-	isPicking := shared.IsBare && set.Name() == "init"
-	picked := command.Given(set, "server")
-	set.Visit(func(f *flag.Flag) {
-		if f.Name == "server" && isPicking {
-			_, unknown := shared.File.Entry(picked)
-			err = cmp.Or(err, unknown)
-		} else if slices.Contains([]string{"pins", "name", "server", "names-only", "show", "args", "tool"}, f.Name) ||
-			f.Name == "strict" && set.Name() != "check" {
-			err = text.Errorf("--all contradicts --%s", f.Name).WithHint("that is for one server; drop one of the two")
-			if shared.IsBare && f.Name != "server" {
-				err = text.Errorf("--%s is for one server", f.Name).WithHint("pick one with --server NAME")
-			}
-		}
-	})
-	if shared.Pins != "" || shared.Strict && set.Name() != "check" {
-		err = cmp.Or(err, text.Errorf("--all contradicts the config's pins or strict").WithHint("they are for one server"))
-	}
-	if command.Given(set, "from") == "" {
-		err = text.Errorf("--all needs --from").WithHint("name the client's file, as in --from .mcp.json")
-	}
+// OpenProject takes a command line that has --all. It leaves out the entries that are skipped or turned off.
+func OpenProject(a *command.App, shared *config.Config, skipped []string) (*Project, error) {
 	p := &Project{App: a, Shared: shared, File: shared.File}
-	if err == nil {
-		p.Labels, err = shared.Labels()
-	}
-	if err != nil {
+	picked := command.Given(shared.Set, "server")
+	labels, err := shared.Labels()
+	if err = cmp.Or(p.check(picked, skipped), err); err != nil {
 		return nil, command.Usage(err)
 	}
+	p.Labels = labels
 	for _, entry := range p.File.Entries {
-		if picked != "" && entry.Name != picked {
-			continue
+		s := &Server{App: a.Named(entry.Name), Entry: entry, login: loginCommand(entry, shared.Args)}
+		switch {
+		case picked != "" && entry.Name != picked:
+		case slices.Contains(skipped, entry.Name):
+			s.Log("it is skipped")
+		case entry.Disabled:
+			s.Log(entry.WhyOff + ", and is left out")
+		default:
+			s.Config, err = shared.For(entry)
+			if s.Failure = command.Usage(err); err == nil {
+				s.Warn(s.Config)
+				s.Config.MayMatchNothing = slices.Concat(s.Config.MayMatchNothing, labels)
+			}
+			p.Servers = append(p.Servers, s)
 		}
-		s := &Server{App: a.Named(entry.Name), Entry: entry, login: loginCommand(entry, args)}
-		if why := skip(entry); why != "" {
-			s.Log(why)
-			continue
-		}
-		s.Config, err = shared.For(entry)
-		s.Failure = command.Usage(err)
-		if err == nil {
-			s.Warn(s.Config)
-			s.Config.MayMatchNothing = slices.Concat(s.Config.MayMatchNothing, p.Labels)
-		}
-		p.Servers = append(p.Servers, s)
 	}
 	return p, nil
+}
+
+// check refuses what is for one server, and a name that no entry has.
+func (p *Project) check(picked string, skipped []string) (err error) {
+	c := p.Shared
+	if p.File == nil {
+		return text.Errorf("--all needs --from").WithHint("name the client's file, as in --from .mcp.json")
+	}
+	const hint = "pick one with --server NAME, and without --all"
+	forOne := []string{"name", "names-only", "show", "args"}
+	if !c.IsBare || c.Set.Name() != "init" { // a bare init works in the same way on one server as on all
+		forOne = append(forOne, "server")
+	}
+	if picked != "" {
+		_, err = p.File.Entry(picked)
+	}
+	c.Set.Visit(func(f *flag.Flag) {
+		if slices.Contains(forOne, f.Name) {
+			err = text.Errorf("--%s is for one server", f.Name).WithHint(hint)
+		}
+	})
+	if isTooStrict := c.Strict && c.Set.Name() != "check"; isTooStrict || c.Pins != "" {
+		return text.Errorf("--pins and --strict are for one server, also in a config").WithHint(hint)
+	}
+	for _, name := range skipped {
+		if name != "" && !slices.ContainsFunc(p.File.Entries, func(e *clientfile.Entry) bool { return e.Name == name }) {
+			return text.Errorf("--skip %q names no server of %s", name, p.File.Path).WithHint("correct or remove it")
+		}
+	}
+	return err
 }
 
 // loginCommand signs in to one entry, with those of the flags that say how to reach it. It
@@ -157,7 +164,7 @@ func (p *Project) reviewShared(tools []match.Tool) error {
 	shared.AllowEmpty = true // each server has been judged for that by itself
 	// A server that already runs behind the relay may be what a rule was written for.
 	for _, entry := range p.File.Entries {
-		if c, err := config.OfRelay(entry); err == nil {
+		if c, err := config.OfRelay(entry, nil); err == nil {
 			labels, _ := c.Labels()
 			shared.MayMatchNothing = slices.Concat(shared.MayMatchNothing, labels)
 		}

@@ -70,6 +70,14 @@ func (s *Server) holdStderr() (release func(show bool)) {
 	}
 }
 
+// Why returns the server's failure for a report, or "".
+func (s *Server) Why() string {
+	if s.Failure == nil {
+		return ""
+	}
+	return s.Secrets.Redact(s.Failure.Error())
+}
+
 // OpenServer returns the one server of a command line.
 func OpenServer(a *command.App, c *config.Config) *Server {
 	return &Server{App: a, Entry: c.Entry, Config: c}
