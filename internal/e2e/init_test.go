@@ -79,7 +79,7 @@ func TestFreeze(t *testing.T) {
 	t.Parallel()
 	s, out := newServer(t, "http").serve(named("get_b", "GET_a", "get_*", "get_secret", "put")), t.TempDir()+"/filter.json"
 	run(t, append([]string{"init", "--freeze", "--out", out}, s.with("--tools", "get_*", "--exclude", "GET_SECRET", "--ignore-case")...)...).is(t, 0, "…", "")
-	like(t, strings.Join(strings.Fields(readFile(t, out)), ""), `…"filter":{"include":["GET_a","get_b"],"includeRegex":["^get_\\*$"]}}`)
+	like(t, strings.Join(strings.Fields(readFile(t, out)), ""), `…"filter":{"include":["GET_a","get_b"],"includeRegex":["(?-i)^get_\\*$"]}}`)
 	s.setTools(named("get_b", "GET_B", "GET_a", "get_*", "get_secret", "get_new"))
 	sameTools(t, out, nil, "get_b", "GET_a", "get_*")
 }
