@@ -55,9 +55,9 @@ func isSmall(pattern, value string) bool {
 // FuzzLike holds a pattern to a naive matcher, and a value that passes to its folder and its host.
 func FuzzLike(f *testing.F) {
 	for _, pattern := range []string{
-		"*@acme.example", "PROJ-*", "https://*.acme.example/**", "http://localhost:*/**", "docs/**/*.md", "**/a", "/**", "**",
+		"*@acme.example", "PROJ-*", "https://*.acme.example/**", "http://localhost:*/**", "docs/**/*.md", "**/a", "/**", "**", "é*€*", "**/*€",
 	} {
-		for _, filling := range []string{"", "a", "80", "a.b", "x/y", "..", "a/../..", "%2e%2e", "x@y", "x?y", "x#", "x.sh#", "x.md?", `a\b`, "a,b", "\t"} {
+		for _, filling := range []string{"", "a", "80", "a.b", "x/y", "..", "a/../..", "%2e%2e", "x@y", "x?y", "x#", "x.sh#", "x.md?", `a\b`, "a,b", "\t", "é", "€", "a\u3000b", "\x00€"} {
 			f.Add(pattern, filling)
 		}
 	}
@@ -76,6 +76,12 @@ func FuzzLike(f *testing.F) {
 	})
 }
 
+// isSafeForeign finds a value outside ASCII that nothing but its pattern could refuse.
+func isSafeForeign(pattern, value string) bool {
+	isOdd := func(r rune) bool { return !unicode.IsLetter(r) && !strings.ContainsRune("€@-/", r) }
+	return value != "" && !strings.Contains(pattern, ":") && !strings.ContainsFunc(value, isOdd)
+}
+
 func checkLike(t *testing.T, pattern, value string, passes bool) {
 	t.Helper()
 	compared := value
@@ -88,6 +94,7 @@ func checkLike(t *testing.T, pattern, value string, passes bool) {
 	}
 	isPlain := compared != "" && !strings.Contains(pattern, ":*") && !strings.Contains("/"+compared, "/.") &&
 		!strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' || r == '%' || r == '\\' })
+	isPlain = isPlain || isSafeForeign(pattern, value)
 	if passes && !matches || !passes && matches && isPlain {
 		t.Fatalf("%q like %q: got %t", value, pattern, passes)
 	}

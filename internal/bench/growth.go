@@ -81,6 +81,10 @@ func growths() []growth {
 		{"tools with a description each", func(n int) policy {
 			return policy{filter: `"descriptions":{` + strings.Join(forEachTool(`"get_%d":"Gets."`, n), ",") + "}", tools: n}
 		}},
+		{"tools with an exclude and a test each", func(n int) policy {
+			tests := forEachTool(`{"tool":"get_%d","expect":"hidden"}`, n)
+			return policy{filter: `"exclude":[` + strings.Join(forEachTool(`"get_%d"`, n), ",") + "]", tests: strings.Join(tests, ","), tools: n}
+		}},
 		{"unmatched excludes", func(n int) policy {
 			return policy{filter: `"exclude":[` + joined(`"other_%d"`, n) + "]", others: `,"mayMatchNothing":[` + joined(`"exclude:other_%d"`, n) + "]"}
 		}},
@@ -145,7 +149,7 @@ func (c contenders) project(dir string, servers int) (adopt, verify func()) {
 	entries := strings.ReplaceAll(joined(`"s%d":{"command":SERVER,"args":["10"]}`, servers), "SERVER", strconv.Quote(c.server))
 	adopt = func() {
 		check(os.RemoveAll(folder))
-		check(os.Mkdir(folder, 0o700))
+		check(os.MkdirAll(filepath.Join(folder, ".git"), 0o700))
 		check(os.WriteFile(filepath.Join(folder, ".mcp.json"), []byte(`{"mcpServers":{`+entries+"}}"), 0o600))
 		c.runIn(folder, "init")
 	}

@@ -55,27 +55,32 @@ func (o Origins) Open() func(path string, isStrict bool) (leads []string, err er
 type search struct {
 	Origins
 	isStrict bool // of the present lookup
-	entries  memo[entry]
-	twins    memo[[]fs.DirEntry] // of each folder, the links and folders whose names have other forms
+	entries  memo[place, entry]
+	twins    memo[string, []fs.DirEntry] // of each folder, the links and folders whose names have other forms
+	isLinked memo[twinQuery, bool]
 }
 
-// memo holds what has been read of each path.
-type memo[T any] map[string]T
+// place is a name in a folder.
+type place struct{ dir, name string }
 
-func (m *memo[T]) get(path string, read func(string) T) T {
+// memo holds what has been found out in one call.
+type memo[K comparable, V any] map[K]V
+
+func (m *memo[K, V]) get(key K, read func(K) V) V {
 	if *m == nil {
-		*m = memo[T]{}
+		*m = memo[K, V]{}
 	}
-	found, isKnown := (*m)[path]
+	found, isKnown := (*m)[key]
 	if !isKnown {
-		found = read(path)
-		(*m)[path] = found
+		found = read(key)
+		(*m)[key] = found
 	}
 	return found
 }
 
 // entry is what a path names.
 type entry struct {
+	path   string
 	target string // "" if it is no link
 	err    error
 }
@@ -133,8 +138,7 @@ func (s *search) follow(dir, path string, links int) (string, int, error) {
 	dir, path = start(dir, path)
 	for path != "" {
 		name, rest, _ := strings.Cut(path, separator)
-		next := filepath.Join(dir, name)
-		found := s.entries.get(next, read)
+		found := s.entries.get(place{dir, name}, read)
 		isMissing := errors.Is(found.err, fs.ErrNotExist)
 		mayHideMore := found.err != nil && !isMissing && (s.isStrict || len(dir) > deepFolder)
 		switch {
@@ -144,9 +148,9 @@ func (s *search) follow(dir, path string, links int) (string, int, error) {
 			links++
 			dir, path = start(dir, found.target+separator+rest)
 		case found.err != nil && !mayComeBack(rest):
-			return filepath.Join(next, rest), links, nil
+			return filepath.Join(found.path, rest), links, nil
 		default:
-			dir, path = next, rest
+			dir, path = found.path, rest
 		}
 	}
 	return dir, links, nil
@@ -165,11 +169,12 @@ func start(dir, path string) (string, string) {
 	return dir, rest
 }
 
-func read(path string) (found entry) {
-	info, err := os.Lstat(path)
+func read(at place) entry {
+	found := entry{path: filepath.Join(at.dir, at.name)}
+	info, err := os.Lstat(found.path)
 	// A Windows junction is irregular.
 	if err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
-		found.target, _ = os.Readlink(path)
+		found.target, _ = os.Readlink(found.path)
 	}
 	found.err = err
 	return found
@@ -188,18 +193,34 @@ func (s *search) hasLinkedTwin(dir, name, rest string) bool {
 	if !hasTwins(name) {
 		return false
 	}
-	name = plain(name)
-	return slices.ContainsFunc(s.twins.get(dir, readTwins), func(e fs.DirEntry) bool {
-		if e.IsDir() && rest == "" {
+	if name = plain(name); isForeign(name) {
+		name = anyForeign
+	}
+	return s.isLinked.get(twinQuery{place{dir, name}, rest, s.isStrict}, s.findLinkedTwin)
+}
+
+// anyForeign stands for each name outside ASCII, so that many of them cost one look at their folder.
+const anyForeign = "é"
+
+// twinQuery is all that the answer of hasLinkedTwin depends on.
+type twinQuery struct {
+	place
+	rest     string
+	isStrict bool
+}
+
+func (s *search) findLinkedTwin(q twinQuery) bool {
+	return slices.ContainsFunc(s.twins.get(q.dir, readTwins), func(e fs.DirEntry) bool {
+		if e.IsDir() && q.rest == "" {
 			return false
 		}
 		twin := plain(e.Name())
-		bothAreForeign := isForeign(twin) && isForeign(name)
-		if twin != name && !bothAreForeign {
+		bothAreForeign := isForeign(twin) && q.name == anyForeign
+		if twin != q.name && !bothAreForeign {
 			return false
 		}
 		// The first link is one too many. To follow it could lead back to this name for ever.
-		_, _, err := s.follow(dir, filepath.Join(e.Name(), rest), maxLinks)
+		_, _, err := s.follow(q.dir, filepath.Join(e.Name(), q.rest), maxLinks)
 		return err != nil
 	})
 }
