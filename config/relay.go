@@ -31,7 +31,7 @@ func OfRelay(e *clientfile.Entry, policy *Config) (*Config, error) {
 
 func (outer launch) read(e *clientfile.Entry, policy *Config) (*Config, error) {
 	if !e.RunsRelay() {
-		return nil, errors.New("it does not run the relay")
+		return nil, errors.New("its command finds a file in the work tree, and not the relay")
 	}
 	l, args := outer.fill(e, new(secret.Set))
 	l.hide = func(secrets *secret.Set) { outer.fill(e, secrets) }

@@ -504,6 +504,16 @@ func TestOutNeverReplacesTheFileThatTheServerComesFrom(t *testing.T) {
 	like(t, c.snapshot(), before)
 }
 
+func TestOnlyForceReplacesAPolicyThatIsGone(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t, entryOfDemo("a", ""))
+	c.run("init", "--exclude=docs_read").is(t, 0, "…", "")
+	must(t, os.Remove(c.dir+"/.mcp/a.json"))
+	c.run("init").is(t, 2, "", "…restore it, or pass --force…")
+	c.run("init", "--force", "--read-only").is(t, 0, "Wrote …", "…")
+	like(t, withoutSpace(c.read(".mcp/a.json")), `{"filter":{"readOnly":true},"pins":"a.pins.json"}`)
+}
+
 func needUnixPaths(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the paths and their lists are written for Unix")

@@ -93,7 +93,7 @@ func (v *verification) run(ctx context.Context) error {
 	v.Failures, v.Untested = []failure{}, []string{}
 	if s.Entry != nil && s.Entry.OverriddenIn != "" {
 		v.fail("policy", "", s.Entry.OverriddenIn+" has an unfiltered entry of this name for this project, "+
-			"which Claude Code runs instead; remove it with `claude mcp remove --scope local`")
+			"which Claude Code runs instead; remove it with `claude mcp remove --scope local "+s.Entry.Name+"`")
 	}
 	// Alone, an entry may be the server of a policy that stands beside it.
 	if s.Entry != nil && !s.Entry.RunsRelay() && (v.flags.all || s.Config.Pins == "" && s.Config.Tests == nil) {

@@ -111,7 +111,13 @@ func (d *adoption) revisit(p *plan) (err error) {
 // to it; otherwise unmet says how it falls short.
 func (d *adoption) useOld(p *plan, mayNameServer bool) (unmet string, err error) {
 	old, err := config.Load(p.path)
-	if err != nil {
+	isGone := !exists(p.path)
+	switch {
+	case isGone && d.flags.force:
+		old = new(config.Config)
+	case isGone: // a new one would let through what it hid
+		return "", text.Errorf("%w", err).WithHint("restore it, or pass --force for a new policy")
+	case err != nil:
 		return "", err
 	}
 	unmet = d.unmet(old)
@@ -119,13 +125,13 @@ func (d *adoption) useOld(p *plan, mayNameServer bool) (unmet string, err error)
 		unmet, old.Upstream = "names a server of its own", config.Upstream{}
 	}
 	addsPins := d.flags.pin && old.Pins == ""
-	if isFit := unmet == "" && !addsPins; isFit || !d.flags.force {
+	if isFit := unmet == "" && !addsPins && !isGone; isFit || !d.flags.force {
 		p.policy = old
 		_, err = old.Labels() // a fault would stop the relay
 		return unmet, err
 	}
 	// With --config, the flags are a whole policy, which takes the old one's place.
-	if command.Given(d.Shared.Set, "config") == "" {
+	if command.Given(d.Shared.Set, "config") == "" && !isGone {
 		if p.policy, err = d.Shared.Over(p.path, true); err != nil {
 			return "", err
 		}
