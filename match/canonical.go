@@ -1,6 +1,7 @@
 package match
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -18,23 +19,15 @@ const (
 	inTool                 // the definition itself
 	inSchema               // a schema, or an array of them
 	inSchemas              // an object of schemas, under any names
-	inSet                  // an array whose order and repeats mean nothing
 )
 
-// member returns the place of an object's member, among the others.
-func (p place) member(name string, among []member) place {
+// member returns the place of an object's member.
+func (p place) member(name string) place {
 	if p == inSchemas || p == inTool && (name == "inputSchema" || name == "outputSchema") {
 		return inSchema
 	}
 	if p == inSchema {
 		switch name {
-		case "required", "type":
-			return inSet
-		case "enum":
-			// An array such as enumNames labels the values by their order.
-			if !slices.ContainsFunc(among, func(m member) bool { return m.name != name && strings.Contains(strings.ToLower(m.name), name) }) {
-				return inSet
-			}
 		case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies":
 			return inSchemas
 		case "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "contentSchema",
@@ -46,38 +39,99 @@ func (p place) member(name string, among []member) place {
 	return inData
 }
 
-// canonical appends v in the one spelling that all equal values share: no space,
+// labelsEnum finds an array such as enumNames, which labels the values by their order.
+func (m member) labelsEnum() bool {
+	return m.name != "enum" && strings.Contains(strings.ToLower(m.name), "enum")
+}
+
+// sortedLevels is how many levels of a definition are sorted, and compared field by field. Each
+// level passes over all below it, and each member takes room. Past that, a new order is a change.
+func sortedLevels(definition []byte) int {
+	if bytes.Count(definition, []byte(",")) > 100_000 {
+		return 0
+	}
+	return 32
+}
+
+// canonical returns v in the one spelling that all equal values share: no space,
 // sorted keys and sets, plain escapes and shortest numbers. A repeated key stays repeated.
 // v must be valid JSON.
-func canonical(out []byte, v jsonrpc.Value, at place) []byte {
-	switch said, isString := v.Text(); {
+func canonical(v jsonrpc.Value, at place) string {
+	s := speller{rest: v, out: make([]byte, 0, len(v))}
+	s.value(at, sortedLevels(v))
+	return string(s.out)
+}
+
+// speller reads by tokens, so that it passes over each byte once at any depth.
+type speller struct {
+	rest jsonrpc.Value
+	out  []byte
+}
+
+// value copies the next value, and sorts so many levels of objects. It reports false
+// for the bracket that ends a list.
+func (s *speller) value(at place, levels int) bool {
+	var token jsonrpc.Value
+	token, s.rest = s.rest.Token()
+	switch said, isString := token.Text(); {
 	case isString:
-		return append(out, jsonrpc.Quote(wellFormed(said))...)
-	case v.IsArray() && at == inSet:
-		var elements []string
-		for element := range v.Elements() {
-			elements = append(elements, string(canonical(nil, element, inData)))
+		s.out = append(s.out, jsonrpc.Quote(wellFormed(said))...)
+	case token.IsArray():
+		s.out = append(s.out, '[')
+		for s.value(at, levels) {
+			s.out = append(s.out, ',')
 		}
-		slices.Sort(elements)
-		return append(out, "["+strings.Join(slices.Compact(elements), ",")+"]"...)
-	case v.IsArray():
-		out = append(out, '[')
-		for element := range v.Elements() {
-			out = canonical(text.Separate(out), element, at)
-		}
-		return append(out, ']')
-	case v.IsObject():
-		out = append(out, '{')
-		members := sortedMembers(v)
-		for _, m := range members {
-			out = append(append(text.Separate(out), jsonrpc.Quote(m.name)...), ':')
-			out = canonical(out, m.value, at.member(m.name, members))
-		}
-		return append(out, '}')
-	case v[0] == '-' || v[0] <= '9':
-		return append(out, number.Canonical(string(v))...)
+		s.out = append(bytes.TrimSuffix(s.out, []byte(",")), ']')
+	case token.IsObject():
+		s.object(at, levels)
+	case token[0] == ']':
+		return false
+	case token[0] <= '9':
+		s.out = append(s.out, number.Canonical(string(token))...)
+	default:
+		s.out = append(s.out, token...)
 	}
-	return append(out, v...)
+	return true
+}
+
+func (s *speller) object(at place, levels int) {
+	var key jsonrpc.Value
+	var members []member
+	s.out = append(s.out, '{')
+	start := len(s.out)
+	for key, s.rest = s.rest.Token(); key[0] != '}'; key, s.rest = s.rest.Token() {
+		name, _ := key.Text()
+		name = wellFormed(name)
+		s.name(name)
+		from := len(s.out)
+		s.value(at.member(name), levels-1)
+		if levels > 0 {
+			members = append(members, member{name, slices.Clone(s.out[from:])})
+			s.out = s.out[:start]
+		}
+	}
+	slices.SortStableFunc(members, func(a, b member) int { return strings.Compare(a.name, b.name) })
+	sets := []string{"required", "type", "enum"} // their order and repeats mean nothing
+	if slices.ContainsFunc(members, member.labelsEnum) {
+		sets = sets[:2]
+	}
+	for _, m := range members {
+		if at == inSchema && m.value.IsArray() && slices.Contains(sets, m.name) {
+			var elements []string
+			for element := range m.value.Elements() {
+				elements = append(elements, string(element))
+			}
+			slices.Sort(elements)
+			m.value = []byte("[" + strings.Join(slices.Compact(elements), ",") + "]")
+		}
+		s.name(m.name)
+		s.out = append(s.out, m.value...)
+	}
+	s.out = append(s.out, '}')
+}
+
+func (s *speller) name(name string) {
+	s.out = append(append(text.Separate(s.out), jsonrpc.Quote(name)...), ':')
 }
 
 // wellFormed puts U+FFFD for each byte that is not UTF-8. Stored pins were made so,
@@ -87,13 +141,4 @@ func wellFormed(s string) string { return strings.Map(func(r rune) rune { return
 type member struct {
 	name  string
 	value jsonrpc.Value
-}
-
-func sortedMembers(object jsonrpc.Value) (members []member) {
-	for key, value := range object.Members() {
-		name, _ := key.Text()
-		members = append(members, member{wellFormed(name), value})
-	}
-	slices.SortStableFunc(members, func(a, b member) int { return strings.Compare(a.name, b.name) })
-	return members
 }

@@ -63,7 +63,8 @@ func changes(old, now []string) []Change {
 	// Where a name has several definitions, nothing tells which old one a new one was.
 	if len(old) <= 1 && len(now) == 1 {
 		c := comparison{room: baseRoom + roomPerByte*(len(a)+len(b))}
-		c.compare(values{[]byte(a)}, values{[]byte(b)})
+		before, after := []byte(a), []byte(b)
+		c.compare(values{before}, values{after}, min(sortedLevels(before), sortedLevels(after)))
 		if c.room >= 0 {
 			return c.changes
 		}
@@ -98,10 +99,11 @@ type fork struct {
 	old, now values
 }
 
-// compare takes values that differ.
-func (c *comparison) compare(old, now values) {
+// compare takes values that differ, and shows them whole after so many levels.
+func (c *comparison) compare(old, now values, levels int) {
 	var forks []fork
 	switch a, b := old.only(), now.only(); {
+	case levels == 0:
 	// A new object is shown member by member. An empty one has none, and so is shown whole.
 	case b.IsObject() && string(b) != "{}" && (a.IsObject() || old.String() == ""):
 		forks = memberForks(a, b)
@@ -120,7 +122,7 @@ func (c *comparison) compare(old, now values) {
 			return
 		}
 		c.path = append(c.path[:here], f.step...)
-		c.compare(f.old, f.now)
+		c.compare(f.old, f.now, levels-1)
 	}
 }
 

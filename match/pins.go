@@ -40,7 +40,7 @@ func NewPins(protocolVersion string, tools []Tool) *Pins {
 	for _, tool := range tools {
 		if definition, ok := pinOf(tool); ok && p.written[definition] == "" {
 			p.tools[tool.Name] = append(p.tools[tool.Name], definition)
-			p.written[definition] = string(canonical(nil, bytes.TrimSpace(tool.Definition), inData))
+			p.written[definition] = canonical(tool.Definition, inData)
 		}
 	}
 	for _, definitions := range p.tools {
@@ -61,7 +61,7 @@ func pinOf(tool Tool) (string, bool) {
 	if err != nil || parsed.Name != tool.Name {
 		return "", false
 	}
-	return string(canonical(nil, definition, inTool)), true
+	return canonical(definition, inTool), true
 }
 
 // byName reads nil Pins as empty ones.
@@ -125,11 +125,11 @@ func (p *Pins) MarshalJSON() ([]byte, error) {
 
 // ParsePins reads a pins file. Whatever it does not fully understand is an error.
 func ParsePins(data []byte) (*Pins, error) {
-	var file json.RawMessage
-	if err := json.Unmarshal(data, &file); err != nil {
-		return nil, err
+	if !json.Valid(data) {
+		return nil, json.Unmarshal(data, new(any)) // it says where
 	}
-	fields, err := jsonrpc.Value(file).Fields("version", "protocolVersion", "tools")
+	file := jsonrpc.Value(bytes.TrimSpace(data))
+	fields, err := file.Fields("version", "protocolVersion", "tools")
 	version, _ := strconv.Atoi(string(fields[0]))
 	protocolVersion, hasProtocol := fields[1].Text()
 	switch {
@@ -138,7 +138,7 @@ func ParsePins(data []byte) (*Pins, error) {
 	case version > pinsVersion:
 		return nil, text.Errorf("its format version %d is newer than this release reads (%d)", version, pinsVersion).
 			WithHint("upgrade filter-mcp-tools")
-	case version != pinsVersion || !hasProtocol || !fields[2].IsArray() || len(sortedMembers(jsonrpc.Value(file))) != len(fields):
+	case version != pinsVersion || !hasProtocol || !fields[2].IsArray() || len(membersByStep(file)) != len(fields):
 		return nil, errors.New(`it must have "version": 1, "protocolVersion" and "tools", and no other key`)
 	}
 	var tools []Tool

@@ -57,14 +57,15 @@ func TestManyExcludesStillFindANearMiss(t *testing.T) {
 }
 
 func TestDeepDriftTakesLittleMemory(t *testing.T) {
+	step := strings.Repeat("b", 20)
 	nested := func(leaf string) string {
-		return `{"a":` + strings.Repeat(`{"b":`, 300) + leaf + strings.Repeat("}", 300) + `,"name":"a"}`
+		return `{"a":` + strings.Repeat(`{"`+step+`":`, 30) + leaf + strings.Repeat("}", 30) + `,"name":"a"}`
 	}
 	long := `"` + strings.Repeat("x", 100_000) + `"`
 	wide := "{" + strings.Join(formatted(`"k%05d":1`, 10_000), ",") + "}"
 	zeros := "[" + strings.Repeat("0,", 50_000) + "0]"
 	ones := strings.ReplaceAll(zeros, "0", "1")
-	path := "a" + strings.Repeat(".b", 300)
+	path := "a" + strings.Repeat("."+step, 30)
 	for _, c := range []struct {
 		old, now string
 		want     Change

@@ -101,12 +101,13 @@ type search struct {
 	spent    int // of the schema's budget
 }
 
+// isOver ends a search. A listing goes no deeper past the budget, which leaves as much again for the paths.
+func (s *search) isOver() bool { return s.spent > 2*s.schema.budget }
+
 func (s *search) members(n *node, at []cursor, path []string) {
 	s.above = append(s.above, n)
 	for _, f := range n.fields {
-		// A listing stops going deeper at the budget, which leaves as much again for the paths.
-		s.isCut = s.spent > 2*s.schema.budget
-		if s.isCut {
+		if s.isOver() {
 			break
 		}
 		next, below := s.enter(at, n, f.name), append(path, f.name)
@@ -140,7 +141,7 @@ func (s *search) members(n *node, at []cursor, path []string) {
 func (s *search) note(path []string, n *node, at, outside []cursor, isNeeded bool) {
 	a := Argument{top: path[0], node: n, IsNeeded: isNeeded}
 	a.Name = strings.Join(path, ".")
-	s.spent += 2*partCost + len(a.Name)
+	s.spent += 2*partCost + 3*len(a.Name)
 	isOutside := arrivals(outside)
 	for _, c := range at {
 		if c.hasArrived() {
@@ -159,7 +160,16 @@ func (s *search) note(path []string, n *node, at, outside []cursor, isNeeded boo
 
 // Arguments lists all that the schema declares, each with the conditions that judge it.
 func (s *Schema) Arguments(conditions ...*Condition) []Argument {
-	return s.flatten().locate(conditions, true).reached
+	r := s.flatten().locate(conditions, true)
+	if r.isCut {
+		return Unlisted()
+	}
+	return r.reached
+}
+
+// Unlisted stands for arguments that are too many to list: any key, with no limit shown.
+func Unlisted() []Argument {
+	return []Argument{{Name: "*", node: &node{}}}
 }
 
 // Reached lists only the arguments that a condition names.
@@ -188,7 +198,7 @@ func (s *flatSchema) locate(conditions []*Condition, wantsAll bool) *Restriction
 	r.isGlob = arrivals(r.globs)
 	listing := search{Restriction: r, wantsAll: wantsAll}
 	listing.members(s.root, r.paths, nil)
-	r.reached = listing.found
+	r.reached, r.isCut = listing.found, listing.isOver()
 	return r
 }
 
@@ -245,7 +255,7 @@ func Restrict(s *Schema, definition jsonrpc.Value, conditions []*Condition, extr
 func (s *flatSchema) restrict(conditions []*Condition, extra []string, serverDeclares func(string) bool) (*Restriction, *Unfit) {
 	r := s.locate(conditions, false)
 	r.extra = extra
-	if r.isCut || s.budget < 0 {
+	if r.isCut {
 		return nil, &Unfit{conditions[0], "schema too large"}
 	}
 	if s.root.isUnclear {

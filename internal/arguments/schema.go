@@ -221,7 +221,10 @@ var seed = maphash.MakeSeed()
 
 // nodeOf returns the node for a place that any of these schemas may describe.
 func (r *reader) nodeOf(schemas []jsonrpc.Value) *node {
-	key := maphash.Bytes(seed, array(schemas))
+	var key uint64
+	for _, schema := range schemas {
+		key = maphash.Comparable(seed, [2]uint64{key, maphash.Bytes(seed, schema)})
+	}
 	if r.nodes[key] == nil {
 		r.nodes[key] = &node{schemas: schemas}
 		r.queue = append(r.queue, r.nodes[key])

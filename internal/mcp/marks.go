@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ func HeaderMarks(definition jsonrpc.Value) ([]HeaderMark, error) {
 	if !bytes.Contains(definition, []byte("x-mcp-header")) && !bytes.Contains(definition, []byte(`\u00`)) {
 		return nil, nil
 	}
-	finder := markFinder{names: map[string]bool{}}
+	finder := markFinder{names: map[string]bool{}, room: 8<<10 + 32*len(definition)}
 	finder.schema(definition.Get("inputSchema"), nil, true)
 	return finder.marks, finder.err
 }
@@ -29,11 +30,17 @@ func HeaderMarks(definition jsonrpc.Value) ([]HeaderMark, error) {
 type markFinder struct {
 	marks []HeaderMark
 	names map[string]bool
+	room  int   // for the bytes that are read and kept, as each depth passes over all below it
 	err   error // the first fault
 }
 
 // schema looks through one schema. It is reachable if only "properties" lead to it.
 func (f *markFinder) schema(schema jsonrpc.Value, path []string, reachable bool) {
+	f.room -= 64 + len(schema)
+	if f.room < 0 {
+		f.err = errors.New("its schema is too deep to search for x-mcp-header")
+		return
+	}
 	for element := range schema.Elements() {
 		f.schema(element, nil, false)
 	}
@@ -58,7 +65,7 @@ func (f *markFinder) schema(schema jsonrpc.Value, path []string, reachable bool)
 func (f *markFinder) named(schemas jsonrpc.Value, path []string, reachable bool) {
 	for key, schema := range schemas.Members() {
 		name, _ := key.Text()
-		f.schema(schema, append(slices.Clip(path), name), reachable)
+		f.schema(schema, append(path, name), reachable)
 	}
 }
 
@@ -75,7 +82,8 @@ func (f *markFinder) add(mark, types jsonrpc.Value, path []string, reachable boo
 		return fmt.Errorf("x-mcp-header %q is used twice", name)
 	}
 	f.names[strings.ToLower(name)] = true
-	f.marks = append(f.marks, HeaderMark{name, path})
+	f.marks = append(f.marks, HeaderMark{name, slices.Clone(path)})
+	f.room -= 128 * len(path)
 	return nil
 }
 

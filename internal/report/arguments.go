@@ -18,12 +18,19 @@ import (
 
 // This file shows a reviewer what the rules limit in each tool, and what they leave free.
 
+// listingRoom bounds the arguments that are listed for a catalog, in bytes. Each counts as 64 more than its name.
+const listingRoom = 16 << 20
+
 // argumentsOf lists a tool's arguments by name, each with the conditions that it does not inherit.
 // One with none is free, and is left out if it only holds others or lies in a limited one.
-func argumentsOf(v match.Verdict) (listed []arguments.Argument) {
+func argumentsOf(v match.Verdict, room *int) (listed []arguments.Argument) {
+	if *room < 0 {
+		return arguments.Unlisted()
+	}
 	all := arguments.ReadSchema(v.Definition, v.ReadOnly).Arguments(v.Restriction.Conditions()...)
 	limits, isHolder := map[string][]*arguments.Condition{}, map[string]bool{}
 	for _, a := range all {
+		*room -= 64 + len(a.Name)
 		limits[a.Name], isHolder[a.Holder] = slices.Concat(limits[a.Name], limits[a.Holder], a.Conditions), true
 	}
 	for _, a := range all {

@@ -223,8 +223,9 @@ type row struct {
 }
 
 func priced(verdicts []match.Verdict) (rows []row) {
+	room := listingRoom
 	for _, v := range verdicts {
-		rows = append(rows, row{v, toolTokens(v), sync.OnceValue(func() []arguments.Argument { return argumentsOf(v) })})
+		rows = append(rows, row{v, toolTokens(v), sync.OnceValue(func() []arguments.Argument { return argumentsOf(v, &room) })})
 	}
 	return rows
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -130,6 +131,8 @@ func Take(ctx context.Context, a *command.App, s *command.Setup) (*Survey, error
 	if err != nil {
 		return nil, err
 	}
+	// A report passes a catalog through several forms, and the old ones must not pile up.
+	debug.SetGCPercent(25)
 	found.Report = found.Catalog.Report()
 	for _, warning := range found.Warnings {
 		a.Log("warning: " + warning)

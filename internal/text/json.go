@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -30,7 +31,7 @@ func RedactJSON(raw []byte, redact func(string) string) []byte {
 
 // JSONLine encodes v for people on one line, with invisible characters escaped and a line end.
 func JSONLine(v any) ([]byte, error) {
-	var plain bytes.Buffer
+	var plain strings.Builder
 	encoder := json.NewEncoder(&plain)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(v); err != nil {

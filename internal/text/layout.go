@@ -45,11 +45,14 @@ func JSON(v any, indent string) ([]byte, error) {
 // a server could make each byte of a definition cost hundreds.
 const maxIndented = 32
 
+// maxIndentedBytes is the size past which the rest stays on one line, for the same reason.
+const maxIndentedBytes = 16 << 20
+
 // indented lays out compact JSON as json.Indent does, down to maxIndented.
-func indented(compact []byte, indent string) (out []byte) {
-	depth := 0
+func indented(compact []byte, indent string) []byte {
+	out, depth := make([]byte, 0, len(compact)+len(compact)/4), 0
 	breakLine := func(levels int) {
-		if depth <= maxIndented {
+		if depth <= maxIndented && len(out) < maxIndentedBytes {
 			out = append(append(out, '\n'), strings.Repeat(indent, levels)...)
 		}
 	}
