@@ -266,6 +266,9 @@ func ToPin(a *command.App, verdicts []match.Verdict, masks secret.Masks,
 		}
 		tool := match.Tool{Name: v.Name, Definition: withoutKeys(a, v.Definition, masks)}
 		kept = append(kept, tool)
+		if slices.Equal(tool.Definition, v.Definition) {
+			continue
+		}
 		pin := match.NewPins("", []match.Tool{tool})
 		if command.FindPin(pin, masks, v.Definition) == nil {
 			unmatchable = append(unmatchable, v.Name)
