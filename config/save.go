@@ -138,7 +138,7 @@ func (c *Config) Text(path string) ([]byte, error) {
 	if err = cmp.Or(err, saved.relocate(dir)); err != nil {
 		return nil, err
 	}
-	return text.JSON(saved, "  ")
+	return text.JSON(saved)
 }
 
 // relocate undoes anchor for a file in dir. Paths within dir or its git work tree
@@ -315,7 +315,7 @@ func Placeholders(e *clientfile.Entry) []string {
 
 // SavePins creates or replaces a pins file, atomically.
 func SavePins(file atomicfile.File, pins *match.Pins) error {
-	data, err := text.JSON(pins, "  ")
+	data, err := text.JSON(pins)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@
 package atomicfile
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -78,16 +79,21 @@ func Replace(files ...File) error {
 	return nil
 }
 
-func (f File) isAsSeen() bool {
+func (f File) losesNothing() bool {
 	now, _ := os.Stat(f.path)
-	if !os.SameFile(now, f.seen) {
-		return now == f.seen // both are missing
+	if now == nil || f.seen == nil {
+		return now == f.seen
 	}
-	return now.ModTime().Equal(f.seen.ModTime())
+	if os.SameFile(now, f.seen) && now.ModTime().Equal(f.seen.ModTime()) {
+		return true
+	}
+	// Two entries may share their pins, and to write the same again loses nothing.
+	content, _ := os.ReadFile(f.path)
+	return bytes.Equal(content, f.data)
 }
 
 func (f File) writeDraft(path string) error {
-	if !f.isAsSeen() {
+	if !f.losesNothing() {
 		return errors.New("it changed while this command ran, so run it again")
 	}
 	if f.seen != nil && !f.seen.Mode().IsRegular() {

@@ -94,7 +94,7 @@ func (a *App) Print(s string) error {
 
 // PrintJSON writes v to stdout, indented.
 func (a *App) PrintJSON(v any) error {
-	encoded, err := text.JSON(v, "  ")
+	encoded, err := text.JSON(v)
 	if err == nil {
 		_, err = a.Stdout.Write(encoded)
 	}

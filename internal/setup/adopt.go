@@ -27,10 +27,12 @@ func (d *adoption) adopt(p *plan) (err error) {
 		return err
 	}
 	p.file = atomicfile.At(p.path)
-	if !exists(p.path) {
+	// A run that was killed may have left the very policy that --freeze makes, which ask finds out.
+	mayBeRedone := d.flags.freeze && !d.flags.force
+	if !exists(p.path) || mayBeRedone {
 		p.isSaved, err = true, p.complete()
 	} else if unmet, failure := d.useOld(p, false); unmet != "" {
-		err = text.Errorf("%s is there already, and %s", shown(p.path), unmet).WithHint("pass --force to rewrite it")
+		err = p.inTheWay(unmet)
 	} else {
 		err = failure
 	}
@@ -42,6 +44,10 @@ func (d *adoption) adopt(p *plan) (err error) {
 		p.Config, err = config.OfRelay(e, p.policy)
 	}
 	return err
+}
+
+func (p *plan) inTheWay(unmet string) error {
+	return text.Errorf("%s is there already, and %s", shown(p.path), unmet).WithHint("pass --force to rewrite it")
 }
 
 // entryArgs returns the relay's command line, but for what comes from the entry.

@@ -120,7 +120,12 @@ func (d *adoption) ask(ctx context.Context, s *survey.Server) error {
 		}
 	}
 	p.excuseOnlyUnmatched()
-	return command.Usage(p.render())
+	err := p.render()
+	old, missing := os.ReadFile(p.path) // complete has found it to be small
+	if missing == nil && !d.flags.force && !bytes.Equal(old, p.saved) {
+		err = cmp.Or(err, p.inTheWay("differs from what these flags make"))
+	}
+	return command.Usage(err)
 }
 
 // write puts the client's file last, so that no entry names a policy that is not there.

@@ -125,6 +125,6 @@ func (p *plan) instructions() string {
 		clients = ".mcp.json"
 	}
 	named := jsonrpc.Value("{}").Replace(p.name, entry)
-	file, _ := text.JSON(json.RawMessage(jsonrpc.Value("{}").Replace(section, named)), "  ") // it is valid
+	file, _ := text.JSON(json.RawMessage(jsonrpc.Value("{}").Replace(section, named))) // it is valid
 	return fmt.Sprintf("%s\nFor %s, in place of any unfiltered entry:\n\n%s", &b, clients, file)
 }

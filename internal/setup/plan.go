@@ -59,7 +59,7 @@ func (p *plan) complete() error {
 		return text.Errorf("--out names the client's file, the pins or the audit log").
 			WithHint("give the config a file of its own")
 	}
-	if exists(p.path) && !p.flags.force {
+	if exists(p.path) && !p.flags.force && !p.flags.all {
 		return text.Errorf("%s exists", p.path).WithHint("pass --force to replace it")
 	}
 	old, err := jsonc.ReadFile(p.path, jsonc.MaxBytes)
@@ -100,7 +100,7 @@ func (p *plan) consult(ctx context.Context) error {
 		p.Log(p.Config.Pins + " is there already, and stays as it is; review changes with `filter-mcp-tools pin --check`")
 	} else if p.flags.pin {
 		kept, _ := pins.ToPin(p.App, p.kept, p.Setup.Masks, nil)
-		p.pins, err = text.JSON(match.NewPins(p.Secrets.RedactKeys(p.Found.Server.ProtocolVersion), kept), "  ")
+		p.pins, err = text.JSON(match.NewPins(p.Secrets.RedactKeys(p.Found.Server.ProtocolVersion), kept))
 		return command.Usage(err)
 	}
 	return nil

@@ -6,6 +6,8 @@ func TestACommandLineParsesInItsShell(t *testing.T) {
 	for _, test := range []struct{ system, program, want string }{
 		{"windows", `C:\Ann's tools\relay.exe`, `& 'C:\Ann''s tools\relay.exe' pin 'a b'`},
 		{"windows", "relay", `relay pin 'a b'`},
+		{"windows", "a##[b", `& ('a##'+'[b') pin 'a b'`},
+		{"linux", "a##[b", `'a##''[b' pin 'a b'`},
 		{"linux", "/Ann's tools/relay", `'/Ann'\''s tools/relay' pin 'a b'`},
 	} {
 		if got := CommandLine([]string{test.program, "pin", "a b"}, test.system); got != test.want {

@@ -32,13 +32,10 @@ func Wrap(s string, width int) []string {
 	return append(pieces, s[start:])
 }
 
-// JSON is JSONLine, laid out with an indent unless that is "".
-func JSON(v any, indent string) ([]byte, error) {
+// JSON is JSONLine, laid out with an indent.
+func JSON(v any) ([]byte, error) {
 	line, err := JSONLine(v)
-	if err != nil || indent == "" {
-		return line, err
-	}
-	return indented(line, indent), nil
+	return indented(line), err
 }
 
 // maxIndented is the depth past which a value stays on one line. With json.Indent,
@@ -49,11 +46,11 @@ const maxIndented = 32
 const maxIndentedBytes = 16 << 20
 
 // indented lays out compact JSON as json.Indent does, down to maxIndented.
-func indented(compact []byte, indent string) []byte {
+func indented(compact []byte) []byte {
 	out, depth := make([]byte, 0, len(compact)+len(compact)/4), 0
 	breakLine := func(levels int) {
 		if depth <= maxIndented && len(out) < maxIndentedBytes {
-			out = append(append(out, '\n'), strings.Repeat(indent, levels)...)
+			out = append(append(out, '\n'), strings.Repeat("  ", levels)...)
 		}
 	}
 	for i := 0; i < len(compact); i++ {

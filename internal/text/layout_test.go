@@ -19,7 +19,7 @@ func TestJSONIsLaidOutAsTheLibraryDoes(t *testing.T) {
 		if err := json.Indent(&want, []byte(compact+"\n"), "", "  "); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := JSON(json.RawMessage(compact), "  "); string(got) != want.String() {
+		if got, err := JSON(json.RawMessage(compact)); string(got) != want.String() {
 			t.Errorf("got %s (%v), want %s", got, err, &want)
 		}
 	}
@@ -27,7 +27,7 @@ func TestJSONIsLaidOutAsTheLibraryDoes(t *testing.T) {
 
 func TestDeepJSONStaysSmallAndWhole(t *testing.T) {
 	compact := nested(300, strings.Repeat("1,", 10_000)+"1")
-	got, err := JSON(json.RawMessage(compact), "  ")
+	got, err := JSON(json.RawMessage(compact))
 	if err != nil || len(got) > 2*len(compact) {
 		t.Errorf("%d bytes became %d (%v)", len(compact), len(got), err)
 	}

@@ -186,7 +186,7 @@ func (s store) update(ctx context.Context, wait time.Duration, change func([]sig
 
 // write reports whether changed has reached the file. If not, it keeps it.
 func (s store) write(changed *signIn, stored, file []signIn) bool {
-	data, err := text.JSON(storeFile{storeVersion, s.server, changed.ahead(stored)}, "  ")
+	data, err := text.JSON(storeFile{storeVersion, s.server, changed.ahead(stored)})
 	if err == nil {
 		err = atomicfile.Replace(atomicfile.At(s.base+".json").With(data, atomicfile.Private))
 	}
