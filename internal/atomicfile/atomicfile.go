@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -20,10 +19,10 @@ const Private = 0o600
 
 // File is a file as it was seen, and what is to take its place.
 type File struct {
-	path string
-	seen fs.FileInfo // nil if there was none
-	data []byte
-	mode fs.FileMode
+	path, draft string
+	seen        fs.FileInfo // nil if there was none
+	data        []byte
+	mode        fs.FileMode
 }
 
 // At notes the state of the file at path, or of the one that a link there names.
@@ -31,13 +30,14 @@ type File struct {
 func At(path string) File {
 	target, _ := filepath.EvalSymlinks(path)
 	seen, _ := os.Stat(path)
-	_ = os.SameFile(seen, seen) // Windows learns which file it is only when first asked
 	return File{path: cmp.Or(target, path), seen: seen}
 }
 
 // With gives the new content. A file that was there keeps its mode, though Private shuts others out.
 func (f File) With(data []byte, mode fs.FileMode) File {
 	f.data, f.mode = data, mode
+	// The name need not be secret: O_EXCL refuses a file or link that is there already.
+	f.draft = filepath.Join(filepath.Dir(f.path), fmt.Sprint(draftPrefix, rand.Uint64()))
 	if f.seen != nil {
 		f.mode = f.seen.Mode().Perm()
 	}
@@ -50,29 +50,29 @@ func (f File) With(data []byte, mode fs.FileMode) File {
 // Replace writes a draft of every file, and then only renames them, in order, so a full disk
 // changes none. It changes none either if one is no longer as At saw it.
 func Replace(files ...File) error {
-	var held locks
-	defer held.release()
-	dirs := map[string]bool{}
+	var held []*os.File
+	var dirs []string
 	for _, f := range files {
-		dirs[filepath.Dir(f.path)] = true
+		dirs = append(dirs, filepath.Dir(f.path))
 	}
-	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
-		if err := held.take(dir); err != nil {
+	slices.Sort(dirs)
+	for _, dir := range slices.Compact(dirs) {
+		lock, err := lockFolder(dir, held)
+		defer func() { _ = lock.Close() }()
+		if err != nil {
 			return err
 		}
+		held = append(held, lock)
 		sweep(dir) // a command may have been killed here
 		defer sweep(dir)
 	}
-	drafts := make([]string, len(files))
-	for i, f := range files {
-		// The name need not be secret: O_EXCL refuses a file or link that is there already.
-		drafts[i] = filepath.Join(filepath.Dir(f.path), fmt.Sprint(draftPrefix, rand.Uint64()))
-		if err := f.writeDraft(drafts[i]); err != nil {
+	for _, f := range files {
+		if err := f.writeDraft(); err != nil {
 			return fmt.Errorf("write %s: %w", f.path, cmp.Or(errors.Unwrap(err), err))
 		}
 	}
-	for i, f := range files {
-		if err := retry(replaceTries, isBusy, func() error { return os.Rename(drafts[i], f.path) }); err != nil {
+	for _, f := range files {
+		if err := retry(replaceTries, func() error { return os.Rename(f.draft, f.path) }); err != nil {
 			return err
 		}
 	}
@@ -92,19 +92,20 @@ func (f File) losesNothing() bool {
 	return bytes.Equal(content, f.data)
 }
 
-func (f File) writeDraft(path string) error {
+func (f File) writeDraft() error {
 	if !f.losesNothing() {
 		return errors.New("it changed while this command ran, so run it again")
 	}
 	if f.seen != nil && !f.seen.Mode().IsRegular() {
 		return errors.New("not a regular file")
 	}
-	draft, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, f.mode)
+	draft, err := os.OpenFile(f.draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, f.mode)
 	if err != nil {
 		return err
 	}
-	if f.seen != nil {
-		_ = draft.Chmod(f.mode) // the umask may have narrowed it, and some file systems have no modes
+	// Only a new file of the usual mode is left to the umask.
+	if f.seen != nil || f.mode != 0o644 {
+		_ = draft.Chmod(f.mode) // some file systems have no modes
 	}
 	_, err = draft.Write(f.data)
 	return cmp.Or(err, draft.Sync(), draft.Close())

@@ -10,11 +10,13 @@ import (
 )
 
 func TestOnlyABusyFileIsTriedAgain(t *testing.T) {
+	defer func(was bool) { isWindows = was }(isWindows)
+	isWindows = true
 	denied := &os.LinkError{Err: syscall.Errno(5)}
 	shared := &os.PathError{Err: syscall.Errno(32)}
 	for _, outcomes := range [][]error{{nil}, {denied, shared, nil}, {denied, os.ErrNotExist}, {denied, denied, denied, shared}} {
 		tries := 0
-		err := retry(4, isBusyOnWindows, func() error {
+		err := retry(4, func() error {
 			tries++
 			return outcomes[tries-1]
 		})

@@ -18,25 +18,26 @@ const (
 
 // Open is os.Open for a file that Replace may be replacing.
 func Open(path string) (f *os.File, err error) {
-	err = retry(openTries, isBusy, func() error {
+	err = retry(openTries, func() error {
 		f, err = os.Open(path)
 		return err
 	})
 	return f, err
 }
 
-func retry(tries int, busy func(error) bool, step func() error) error {
+func retry(tries int, step func() error) error {
 	err := step()
-	for ; tries > 1 && busy(err); tries-- {
+	for ; isWindows && tries > 1 && isBusy(err); tries-- {
 		time.Sleep(pause)
 		err = step()
 	}
 	return err
 }
 
-func isBusy(err error) bool { return runtime.GOOS == "windows" && isBusyOnWindows(err) }
+// isWindows is a variable so that tests can try its errors.
+var isWindows = runtime.GOOS == "windows"
 
-func isBusyOnWindows(err error) bool {
+func isBusy(err error) bool {
 	const accessDenied, sharingViolation = syscall.Errno(5), syscall.Errno(32)
 	return errors.Is(err, accessDenied) || errors.Is(err, sharingViolation)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
@@ -14,38 +13,29 @@ import (
 
 const draftPrefix = ".filter-mcp-tools-draft-"
 
-// locks keep other commands out of the folders that one Replace writes in.
-type locks []*os.File
-
-// take makes a folder, and waits until no other command writes in it.
-func (held *locks) take(dir string) error {
+// lockFolder makes a folder, and waits until no other command writes in it. It returns
+// no lock if one that is held covers the folder.
+func lockFolder(dir string, held []*os.File) (*os.File, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
+		return nil, err
 	}
 	// No lock file may stay in a project. Windows cannot lock a folder, so there one lock stands for all.
-	if runtime.GOOS == "windows" {
+	if isWindows {
 		dir = filepath.Join(os.TempDir(), "filter-mcp-tools.lock")
 	}
 	wanted, _ := os.Stat(dir)
-	for _, lock := range *held {
+	for _, lock := range held {
 		if info, _ := lock.Stat(); os.SameFile(info, wanted) {
-			return nil
+			return nil, nil
 		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
 	lock, _ := filelock.Lock(ctx, dir) // some network file systems have no locks
-	*held = append(*held, lock)
 	if ctx.Err() != nil {
-		return fmt.Errorf("another program keeps %s locked", dir)
+		return lock, fmt.Errorf("another program keeps %s locked", dir)
 	}
-	return nil
-}
-
-func (held *locks) release() {
-	for _, lock := range *held {
-		_ = lock.Close()
-	}
+	return lock, nil
 }
 
 // sweep deletes the drafts in a folder, whoever left them.

@@ -125,7 +125,7 @@ func TestNothingComesOutAsACommandToGitHubActions(t *testing.T) {
 		s.with("pin", "--check", "--pins", "pins.json"),
 		{"list"},
 		{"init", "--skip", "child", "--plain", "url"},
-		{"check", "--include", words},
+		{"check", "--strict"},
 		slices.Concat([]string{"init", "--out", "error##[.json", "--"}, play("fail", words)),
 	} {
 		got := c.run(args...)

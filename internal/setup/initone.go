@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -112,7 +111,7 @@ func (p *plan) instructions() string {
 		scope = "--scope " + p.Entry.Scope + " "
 		fmt.Fprintf(&b, "claude mcp remove %s%s\n", scope, sheet.ShellQuote(text.Escape(p.Entry.Name)))
 	}
-	fmt.Fprintf(&b, "claude mcp add %s%s -- %s\n", scope, p.name, sheet.JoinQuoted(p.words("proxy"), runtime.GOOS))
+	fmt.Fprintf(&b, "claude mcp add %s%s -- %s\n", scope, p.name, sheet.JoinQuoted(p.words("proxy")))
 
 	fmt.Fprintf(&b, "\nFor Codex, add to ~/.codex/config.toml:\n\n%s", clientfile.CodexTable(p.name, p.start, p.Entry))
 	if p.Entry != nil && p.Entry.FromCodex {

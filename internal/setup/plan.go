@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -46,7 +45,6 @@ type plan struct {
 	saved    []byte          // nil if the config stays as it is
 	pins     []byte          // nil if none are to be written
 	backup   string          // where the replaced config is kept, if it is
-	oldMode  fs.FileMode
 }
 
 // complete makes the policy ready to be saved, and finds what is wrong without asking the server.
@@ -134,11 +132,11 @@ func (p *plan) files() (files []atomicfile.File) {
 	info, missing := os.Stat(p.path)
 	old, _ := os.ReadFile(p.path) // complete has found it to be small
 	if missing == nil && jsonc.HasComments(old) {
-		p.backup, p.oldMode = p.path+".bak", info.Mode().Perm()
+		p.backup = p.path + ".bak"
 		for n := 2; exists(p.backup); n++ {
 			p.backup = fmt.Sprintf("%s.bak.%d", p.path, n)
 		}
-		files = append(files, atomicfile.At(p.backup).With(old, p.oldMode))
+		files = append(files, atomicfile.At(p.backup).With(old, info.Mode()))
 	}
 	mode := fs.FileMode(0o644)
 	if len(p.literals) > 0 {
@@ -150,7 +148,6 @@ func (p *plan) files() (files []atomicfile.File) {
 // finish follows the writing of the files.
 func (p *plan) finish() {
 	if p.backup != "" {
-		_ = os.Chmod(p.backup, p.oldMode) // the umask may have narrowed it
 		p.Log("warning: the new config lacks the old one's comments, so the old file is kept as " + p.backup)
 	}
 	if len(p.literals) > 0 {
@@ -173,7 +170,7 @@ func (p *plan) words(command string) []string {
 // nextSteps are what must be done before a client can use the server.
 func (p *plan) nextSteps() (steps string) {
 	c := p.Config
-	login := sheet.CommandLine(p.words("login"), runtime.GOOS)
+	login := sheet.CommandLine(p.words("login"))
 	switch o := c.Upstream.OAuth; {
 	case o == nil || o.UsesClientCredentials():
 	case !o.Optional:
@@ -182,9 +179,9 @@ func (p *plan) nextSteps() (steps string) {
 		steps += fmt.Sprintf("\nIf the server wants a sign-in:\n\n%s\n", login)
 	}
 	if c.Pins != "" && !exists(c.Pins) {
-		steps += fmt.Sprintf("\nFirst pin its tools:\n\n%s\n", sheet.CommandLine(p.words("pin"), runtime.GOOS))
+		steps += fmt.Sprintf("\nFirst pin its tools:\n\n%s\n", sheet.CommandLine(p.words("pin")))
 	} else if c.Pins != "" && p.pins == nil && p.flags.used != "" {
-		steps += fmt.Sprintf("\nDrop the pins of the other tools:\n\n%s\n", sheet.CommandLine(p.words("pin"), runtime.GOOS))
+		steps += fmt.Sprintf("\nDrop the pins of the other tools:\n\n%s\n", sheet.CommandLine(p.words("pin")))
 	}
 	return steps
 }

@@ -82,7 +82,7 @@ func (s *Sheet) Hanging(st Style, lead, words string) {
 func IsNullDevice(f *os.File) bool {
 	info, _ := f.Stat()
 	null, _ := os.Stat(os.DevNull)
-	return runtime.GOOS != "windows" && os.SameFile(info, null)
+	return !isWindows && os.SameFile(info, null)
 }
 
 // HidesTyping reports whether echo is off, as it is while a passphrase is asked for.
@@ -129,33 +129,34 @@ const (
 	Yellow Style = "33"
 )
 
+// isWindows is a variable so that tests can try both shells.
+var isWindows = runtime.GOOS == "windows"
+
 // CommandLine writes a command for a POSIX shell, or on Windows for PowerShell, which
 // takes a quoted first word for text unless & comes before it.
-func CommandLine(words []string, system string) string {
-	line := JoinQuoted(words, system)
-	if system == "windows" && strings.IndexAny(line, "'(") == 0 {
+func CommandLine(words []string) string {
+	line := JoinQuoted(words)
+	if isWindows && strings.IndexAny(line, "'(") == 0 {
 		return "& " + line
 	}
 	return line
 }
 
-// JoinQuoted writes words for the shell of a system.
-func JoinQuoted(words []string, system string) string {
+// JoinQuoted writes words for the shell.
+func JoinQuoted(words []string) string {
 	var quoted []string
 	for _, word := range words {
-		quoted = append(quoted, quoteFor(word, system))
+		quoted = append(quoted, ShellQuote(word))
 	}
 	return strings.Join(quoted, " ")
 }
 
-// ShellQuote writes one word for this system's shell.
-func ShellQuote(word string) string { return quoteFor(word, runtime.GOOS) }
-
-func quoteFor(word, system string) string {
+// ShellQuote writes one word for the shell.
+func ShellQuote(word string) string {
 	switch {
 	case regexp.MustCompile(`^[\w./:+=-]+$`).MatchString(word):
 		return word
-	case system != "windows":
+	case !isWindows:
 		// Quotes part ##[, which text.Inert would otherwise respell.
 		return "'" + strings.NewReplacer("'", `'\''`, "##[", "##''[").Replace(word) + "'"
 	}

@@ -10,7 +10,8 @@ func TestACommandLineParsesInItsShell(t *testing.T) {
 		{"linux", "a##[b", `'a##''[b' pin 'a b'`},
 		{"linux", "/Ann's tools/relay", `'/Ann'\''s tools/relay' pin 'a b'`},
 	} {
-		if got := CommandLine([]string{test.program, "pin", "a b"}, test.system); got != test.want {
+		isWindows = test.system == "windows"
+		if got := CommandLine([]string{test.program, "pin", "a b"}); got != test.want {
 			t.Errorf("on %s: got %s, want %s", test.system, got, test.want)
 		}
 	}

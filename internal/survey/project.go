@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -96,7 +95,7 @@ func loginCommand(e *clientfile.Entry, args []string) string {
 			words = append(words, "--"+name, value)
 		}
 	}
-	return sheet.JoinQuoted(append(words, "--server", e.Name), runtime.GOOS)
+	return sheet.JoinQuoted(append(words, "--server", e.Name))
 }
 
 // explain returns the server's failure. A flag would be given to every server, so a hint

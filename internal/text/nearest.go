@@ -2,6 +2,7 @@ package text
 
 import (
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -51,9 +52,8 @@ func isNear(a, b string, distance int) bool {
 
 // edits counts the letters to add, drop, change, or swap with a neighbour.
 func edits(a, b string) int {
-	older := make([]int, len(b)+1)
-	last := make([]int, len(b)+1)
 	row := make([]int, len(b)+1)
+	older, last := slices.Clone(row), slices.Clone(row)
 	for j := range row {
 		row[j] = j
 	}

@@ -16,7 +16,7 @@ import (
 // marks, tags, fillers, variation selectors and unusual spaces.
 func Invisible(r rune) bool {
 	if r < utf8.RuneSelf {
-		return r < ' ' || r == 0x7f
+		return unicode.IsControl(r)
 	}
 	const blankBraille = '\u2800'
 	return r == blankBraille || !unicode.IsPrint(r) || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
@@ -25,15 +25,12 @@ func Invisible(r rune) bool {
 // Escape makes s safe for a terminal or a log: one line, with nothing unseen.
 func Escape(s string) string {
 	var b strings.Builder
-	b.Grow(len(s))
 	for _, r := range s {
 		switch {
 		case !Invisible(r):
 			b.WriteRune(r)
-		case r == '\n', r == '\r', r == '\t':
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		case r > 0xffff:
-			fmt.Fprintf(&b, `\U%08x`, r)
+		case r == '\n', r == '\r', r == '\t', r > 0xffff:
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		default:
 			fmt.Fprintf(&b, `\u%04x`, r)
 		}
