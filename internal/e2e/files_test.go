@@ -124,8 +124,8 @@ func TestNothingComesOutAsACommandToGitHubActions(t *testing.T) {
 		s.with("check", "--tool", words),
 		s.with("pin", "--check", "--pins", "pins.json"),
 		{"list"},
+		{"check"},
 		{"init", "--skip", "child", "--plain", "url"},
-		{"check", "--strict"},
 		slices.Concat([]string{"init", "--out", "error##[.json", "--"}, play("fail", words)),
 	} {
 		got := c.run(args...)
