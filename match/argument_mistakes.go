@@ -25,7 +25,7 @@ func (f *Filter) reviewArguments(report *Report, tools []Tool, schemas []*argume
 	counts := text.Set(slices.Concat(f.readOnlyExcept.count(tools), f.scopes.count(tools)))
 	reviewGlobs := func(globs []rule, note func(mistake string)) {
 		for _, r := range globs {
-			if counts[Count{Rule: r.label, Matches: 0}] {
+			if counts[Count{r.label, 0}] {
 				note(found.unmatched(r))
 			}
 		}
@@ -37,18 +37,13 @@ func (f *Filter) reviewArguments(report *Report, tools []Tool, schemas []*argume
 			found.warn(fmt.Sprintf("the description for %q is for no tool", name) + found.suggest(name, found.names))
 		}
 	}
-	if f.arguments == nil {
-		return
-	}
 	narrowed, hidden := map[*arguments.Condition]int{}, map[string]int{}
 	coveredBy := make([][]*arguments.Schema, len(f.arguments))
 	for i, v := range report.Verdicts {
 		for _, owner := range f.covering(v.Name) {
 			coveredBy[owner] = append(coveredBy[owner], schemas[i])
 		}
-		if !v.Kept {
-			hidden[v.Rule]++
-		}
+		hidden[v.Rule]++ // a condition decides only where it hides the tool
 		for _, c := range v.Restriction.Conditions() {
 			narrowed[c]++
 		}
@@ -95,7 +90,7 @@ func (m *mistakes) reviewCondition(c *arguments.Condition, covered []*arguments.
 		m.fail(fmt.Sprintf("rule %s reaches only numbers or booleans, which deny does not judge; use allow or range", c.Label))
 	}
 	for _, value := range unfit {
-		m.warn(fmt.Sprintf("rule %s: the schema of every tool that it covers rules out %s", c.Label, shown(value)))
+		m.warn(fmt.Sprintf("rule %s: the schema of every tool that it covers rules out %s", c.Label, text.Shorten(string(value), 100)))
 	}
 }
 
@@ -167,5 +162,3 @@ func (m *mistakes) adviseOnLiterals(c *arguments.Condition) {
 		advise(strings.HasSuffix(prefix, "-"), prefix, "a prefix ends at a /, so write --arg-like with "+prefix+"*")
 	}
 }
-
-func shown(value jsonrpc.Value) string { return text.Shorten(string(value), 100) }

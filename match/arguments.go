@@ -38,8 +38,7 @@ type argumentRule struct {
 	conditions    []*arguments.Condition
 }
 
-func compileArguments(written ArgumentRule, policy Policy) (compiled argumentRule, err error) {
-	ignoreCase := policy.Rules.IgnoreCase
+func compileArguments(written ArgumentRule, ignoreCase bool, disk arguments.Disk) (compiled argumentRule, err error) {
 	if len(written.Tools) == 0 {
 		return compiled, text.Errorf(`an argument rule has no "tools"`).WithHint(`to cover every tool, write "tools": ["*"]`)
 	}
@@ -53,7 +52,7 @@ func compileArguments(written ArgumentRule, policy Policy) (compiled argumentRul
 	if compiled.except != nil {
 		scope += " except " + patterns(compiled.except)
 	}
-	compiled.conditions = written.conditions(scope, policy.Disk)
+	compiled.conditions = written.conditions(scope, disk)
 	if fault := written.fault(compiled.conditions); fault != "" {
 		return compiled, text.Errorf("the argument rule for %s %s", scope, fault).WithHint("see docs/arguments.md")
 	}
@@ -80,6 +79,7 @@ func (r ArgumentRule) conditions(scope string, disk arguments.Disk) (conditions 
 		for _, value := range values {
 			c.Values = append(c.Values, jsonrpc.Value(slices.Clone(value)))
 		}
+		c.Disk = disk
 		for name := range strings.SplitSeq(c.List, ",") {
 			if name != c.List {
 				name = strings.TrimSpace(name)
@@ -93,13 +93,13 @@ func (r ArgumentRule) conditions(scope string, disk arguments.Disk) (conditions 
 		add(arguments.Condition{Kind: arguments.Allow, List: list}, r.Allow[list])
 	}
 	for _, list := range slices.Sorted(maps.Keys(r.Under)) {
-		add(arguments.Condition{Kind: arguments.Under, List: list, Prefixes: r.Under[list], OnDisk: r.OnDisk, Disk: disk}, nil)
+		add(arguments.Condition{Kind: arguments.Under, List: list, Prefixes: r.Under[list], OnDisk: r.OnDisk}, nil)
 	}
 	for _, list := range slices.Sorted(maps.Keys(r.Like)) {
-		add(arguments.Condition{Kind: arguments.Like, List: list, Patterns: r.Like[list], OnDisk: r.OnDisk, Disk: disk}, nil)
+		add(arguments.Condition{Kind: arguments.Like, List: list, Patterns: r.Like[list], OnDisk: r.OnDisk}, nil)
 	}
 	for _, list := range slices.Sorted(maps.Keys(r.Deny)) {
-		add(arguments.Condition{Kind: arguments.Deny, List: list, Patterns: r.Deny[list], OnDisk: r.OnDisk, Disk: disk}, nil)
+		add(arguments.Condition{Kind: arguments.Deny, List: list, Patterns: r.Deny[list], OnDisk: r.OnDisk}, nil)
 	}
 	for _, list := range slices.Sorted(maps.Keys(r.Range)) {
 		add(arguments.Condition{Kind: arguments.Range, List: list}, r.Range[list])

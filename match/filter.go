@@ -117,13 +117,13 @@ func Compile(policy Policy) (f *Filter, err error) {
 	if isEmptyList(r.Arguments) {
 		return nil, text.Errorf("arguments is an empty list").WithHint("add a rule, or remove the key")
 	}
-	for _, written := range r.Arguments {
-		compiled, err := compileArguments(written, policy)
+	for i, written := range r.Arguments {
+		compiled, err := compileArguments(written, r.IgnoreCase, policy.Disk)
 		if err != nil {
 			return nil, err
 		}
 		for _, glob := range slices.Concat(compiled.tools, compiled.except) {
-			glob.owner = len(f.arguments)
+			glob.owner = i
 			f.scopes.add(glob)
 		}
 		f.arguments = append(f.arguments, compiled)

@@ -35,7 +35,7 @@ func (m *mistakes) maySuggest() bool { return m.suggestions < maxSuggestions }
 
 // suggest returns words to add to a mistake.
 func (m *mistakes) suggest(name string, candidates []string) string {
-	if len(candidates) == 0 || !m.maySuggest() {
+	if !m.maySuggest() {
 		return ""
 	}
 	m.suggestions++

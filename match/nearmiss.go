@@ -32,12 +32,11 @@ var clientPrefix = text.Pattern(`(?i)mcp__.+?__`)
 // clients respell names (case, - for _, an mcp__server__ prefix), or if it was
 // meant as a list.
 func (r *rule) nearMiss(kept []keptName) error {
-	found := slices.IndexFunc(kept, r.loosely())
-	if found < 0 {
-		return nil
+	if i := slices.IndexFunc(kept, r.loosely()); i >= 0 {
+		return text.Errorf("rule %s matches no tool, but seems meant for %q, which is kept", r.label, kept[i].name).
+			WithHint("give each name a rule of its own, spelled as the server does, not as a client shows it")
 	}
-	return text.Errorf("rule %s matches no tool, but seems meant for %q, which is kept", r.label, kept[found].name).
-		WithHint("give each name a rule of its own, spelled as the server does, not as a client shows it")
+	return nil
 }
 
 // listed returns a pattern, and its parts if it is read as a list, all loosened.

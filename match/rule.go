@@ -58,16 +58,16 @@ func compilePattern(key string, k kind, pattern string, ignoreCase bool) (rule, 
 			return r, err
 		}
 	}
-	source := r.pattern
+	source, hasWildcard := r.pattern, strings.ContainsAny(pattern, "*?")
 	switch {
 	case r.pattern == "":
 		return r, text.Errorf("%s has an empty pattern", key).WithHint("look for an unset shell variable or a stray comma")
 	case !utf8.ValidString(pattern):
 		return r, text.Errorf("rule %s is not UTF-8", r.label).WithHint("check the encoding of the terminal or script")
-	case k == exact && strings.ContainsAny(pattern, "*?"):
+	case k == exact && hasWildcard:
 		return r, text.Errorf("rule %s is an exact name, but has * or ? in it", r.label).
 			WithHint(fmt.Sprintf("for a wildcard use --%s-glob (%[1]sGlob in a file)", key))
-	case k != regex && !strings.ContainsAny(pattern, "*?"):
+	case k != regex && !hasWildcard:
 		return r, nil
 	case k == glob:
 		source = globSource(pattern)
@@ -130,9 +130,4 @@ func fold(name string) string {
 	}, name)
 }
 
-func withFlags(flags, source string) string {
-	if flags == "" {
-		return source
-	}
-	return "(?" + flags + ")" + source
-}
+func withFlags(flags, source string) string { return "(?" + flags + ")" + source }

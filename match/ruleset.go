@@ -48,9 +48,10 @@ func (s *ruleSet) matching(name string) []int {
 }
 
 // count says how many tools each rule matches.
-func (s *ruleSet) count(tools []Tool) (counts []Count) {
-	for _, r := range s.all {
-		counts = append(counts, Count{Rule: r.label})
+func (s *ruleSet) count(tools []Tool) []Count {
+	counts := make([]Count, len(s.all))
+	for i, r := range s.all {
+		counts[i].Rule = r.label
 	}
 	for _, tool := range tools {
 		for _, i := range s.matching(tool.Name) {

@@ -117,7 +117,7 @@ const maxRestricted = 8
 
 // Apply judges a catalog.
 func (f *Filter) Apply(tools []Tool) Report {
-	report := Report{Verdicts: make([]Verdict, len(tools)), Counts: append([]Count{}, f.rules.count(nil)...)}
+	report := Report{Verdicts: make([]Verdict, len(tools)), Counts: f.rules.count(nil)}
 	pins, readOnly := Count{Rule: "pins"}, Count{Rule: "readOnly"}
 	removed, restricted := map[string]bool{}, map[string]int{}
 	var schemas []*arguments.Schema

@@ -52,7 +52,7 @@ type Condition struct {
 	denial  *denial
 
 	// An Under or a Like has a test for each prefix or pattern. Where a link leads, their real spellings count too.
-	tests, leadTests textTests
+	tests, realTests textTests
 }
 
 // Problem is how an argument fails a condition.
@@ -93,19 +93,16 @@ func (c *Condition) compileTests() error {
 	texts := slices.Concat(c.Prefixes, c.Patterns)
 	for i, written := range slices.Concat(texts, c.resolved(texts)) {
 		test, fault := compileText(c.Kind, written)
-		if fault == "" {
-			c.leadTests.add(written, test)
-		}
+		isWritten := i < len(texts) // and not a real spelling
 		switch {
-		case i >= len(texts): // it is a real spelling, which nobody wrote
-		case fault != "":
+		case fault != "" && isWritten:
 			return faultIn(written, fault)
-		default:
+		case fault != "":
+		case isWritten || c.OnDisk:
 			c.tests.add(written, test)
+		default:
+			c.realTests.add(written, test)
 		}
-	}
-	if c.OnDisk {
-		c.tests = c.leadTests
 	}
 	return nil
 }

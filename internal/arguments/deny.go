@@ -228,17 +228,12 @@ func classRegex(class string) string {
 func (d *denial) refuses(value string, withFolders bool) bool {
 	for _, reading := range readingsOf(value) {
 		words := wordsOf(reading, "")
-		if d.hasPhrase && slices.ContainsFunc(words, isStepUp) {
-			return true
-		}
-		if matchesAny(d.onWords, slices.DeleteFunc(words, isStepUp)) {
-			return true
-		}
 		segments := segmentsOf(reading, isSeparator)
-		if matchesAny(d.onPath, segments) {
-			return true
-		}
-		if withFolders && matchesAny(d.atFolders, segments) {
+		switch {
+		case d.hasPhrase && slices.ContainsFunc(words, isStepUp),
+			matchesAny(d.onWords, slices.DeleteFunc(words, isStepUp)),
+			matchesAny(d.onPath, segments),
+			withFolders && matchesAny(d.atFolders, segments):
 			return true
 		}
 	}

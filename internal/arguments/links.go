@@ -64,7 +64,7 @@ func (c *Condition) judgeLinks(value string, n *node, lookup Lookup) Problem {
 	}
 	for _, lead := range leads {
 		if c.Kind != Deny {
-			if !c.leadTests.pass(lead) {
+			if !c.tests.pass(lead) && !c.realTests.pass(lead) {
 				return Outside
 			}
 			continue

@@ -13,18 +13,21 @@ import (
 
 // This file compares text with a prefix or a pattern. It never reads a disk.
 
+// textTest reports whether a value passes one prefix or pattern.
+type textTest func(value string) bool
+
 // textTests are the tests of a condition's prefixes or patterns. A value meets only those that
 // start as it does, so that two long lists are compared in linear time.
 type textTests struct {
-	byHead  map[string][]func(value string) bool // by the text before any star, as Windows reads it
-	lengths []int                                // of those heads
+	byHead  map[string][]textTest // by the text before any star, as Windows reads it
+	lengths []int                 // of those heads
 }
 
-func (t *textTests) add(written string, test func(value string) bool) {
+func (t *textTests) add(written string, test textTest) {
 	head, _, _ := strings.Cut(asOnWindows(written), "*")
 	head = strings.TrimRight(head, "/")
 	if t.byHead == nil {
-		t.byHead = map[string][]func(string) bool{}
+		t.byHead = map[string][]textTest{}
 	}
 	t.byHead[head] = append(t.byHead[head], test)
 	if !slices.Contains(t.lengths, len(head)) {
@@ -59,7 +62,7 @@ func asOnWindows(path string) string {
 }
 
 // compileText returns the test for one prefix or pattern, or says what makes it unusable.
-func compileText(kind Kind, written string) (test func(value string) bool, fault string) {
+func compileText(kind Kind, written string) (test textTest, fault string) {
 	if fault = pathFault(written); fault != "" {
 		return nil, fault
 	}
@@ -147,7 +150,7 @@ func isInWord(r rune) bool {
 }
 
 // compileLike turns a pattern into a regex, whose matching time is linear.
-func compileLike(pattern string) (test func(value string) bool, fault string) {
+func compileLike(pattern string) (test textTest, fault string) {
 	isWeb := isWebPath(beforeQuery(pattern))
 	if isWeb && !isWebPath(pattern) {
 		return nil, "has a ? or #, where an http or https value ends"

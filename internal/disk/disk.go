@@ -55,32 +55,27 @@ func (o Origins) Open() func(path string, isStrict bool) (leads []string, err er
 type search struct {
 	Origins
 	isStrict bool // of the present lookup
-	entries  memo[place, entry]
-	twins    memo[string, []fs.DirEntry] // of each folder, the links and folders whose names have other forms
-	isLinked memo[twinQuery, bool]
+	entries  memo[entry]
+	twins    memo[map[string][]fs.DirEntry] // of each folder, the links and folders by their names' form
 }
 
-// place is a name in a folder.
-type place struct{ dir, name string }
+// memo holds what has been read of each path.
+type memo[T any] map[string]T
 
-// memo holds what has been found out in one call.
-type memo[K comparable, V any] map[K]V
-
-func (m *memo[K, V]) get(key K, read func(K) V) V {
+func (m *memo[T]) get(path string, read func(string) T) T {
 	if *m == nil {
-		*m = memo[K, V]{}
+		*m = memo[T]{}
 	}
-	found, isKnown := (*m)[key]
+	found, isKnown := (*m)[path]
 	if !isKnown {
-		found = read(key)
-		(*m)[key] = found
+		found = read(path)
+		(*m)[path] = found
 	}
 	return found
 }
 
 // entry is what a path names.
 type entry struct {
-	path   string
 	target string // "" if it is no link
 	err    error
 }
@@ -138,7 +133,8 @@ func (s *search) follow(dir, path string, links int) (string, int, error) {
 	dir, path = start(dir, path)
 	for path != "" {
 		name, rest, _ := strings.Cut(path, separator)
-		found := s.entries.get(place{dir, name}, read)
+		next := filepath.Join(dir, name)
+		found := s.entries.get(next, read)
 		isMissing := errors.Is(found.err, fs.ErrNotExist)
 		mayHideMore := found.err != nil && !isMissing && (s.isStrict || len(dir) > deepFolder)
 		switch {
@@ -148,9 +144,9 @@ func (s *search) follow(dir, path string, links int) (string, int, error) {
 			links++
 			dir, path = start(dir, found.target+separator+rest)
 		case found.err != nil && !mayComeBack(rest):
-			return filepath.Join(found.path, rest), links, nil
+			return filepath.Join(next, rest), links, nil
 		default:
-			dir, path = found.path, rest
+			dir, path = next, rest
 		}
 	}
 	return dir, links, nil
@@ -169,12 +165,11 @@ func start(dir, path string) (string, string) {
 	return dir, rest
 }
 
-func read(at place) entry {
-	found := entry{path: filepath.Join(at.dir, at.name)}
-	info, err := os.Lstat(found.path)
+func read(path string) (found entry) {
+	info, err := os.Lstat(path)
 	// A Windows junction is irregular.
 	if err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
-		found.target, _ = os.Readlink(found.path)
+		found.target, _ = os.Readlink(path)
 	}
 	found.err = err
 	return found
@@ -184,48 +179,40 @@ func read(at place) entry {
 var plain = strings.NewReplacer("\u212a", "K", "\u037e", ";", "\u1fef", "`").Replace
 
 func isForeign(name string) bool { return utf8.RuneCountInString(name) < len(name) }
-func hasTwins(name string) bool  { return isForeign(name) || strings.ContainsAny(name, "K;`") }
+
+// formOf gives one spelling to all names that may be the same. The standard library cannot compare
+// Unicode forms, so any two names outside ASCII may be.
+func formOf(name string) string {
+	if name = plain(name); isForeign(name) {
+		return "é"
+	}
+	return name
+}
 
 // hasLinkedTwin reports whether a server could take a missing name for one that leads to a link:
-// some look for the same name in another Unicode form, such as é as e and an accent. The standard
-// library cannot compare those forms, so any two names outside ASCII may be the same.
+// some look for the same name in another Unicode form, such as é as e and an accent.
 func (s *search) hasLinkedTwin(dir, name, rest string) bool {
-	if !hasTwins(name) {
+	if !isForeign(name) && !strings.ContainsAny(name, "K;`") {
 		return false
 	}
-	if name = plain(name); isForeign(name) {
-		name = anyForeign
-	}
-	return s.isLinked.get(twinQuery{place{dir, name}, rest, s.isStrict}, s.findLinkedTwin)
-}
-
-// anyForeign stands for each name outside ASCII, so that many of them cost one look at their folder.
-const anyForeign = "é"
-
-// twinQuery is all that the answer of hasLinkedTwin depends on.
-type twinQuery struct {
-	place
-	rest     string
-	isStrict bool
-}
-
-func (s *search) findLinkedTwin(q twinQuery) bool {
-	return slices.ContainsFunc(s.twins.get(q.dir, readTwins), func(e fs.DirEntry) bool {
-		if e.IsDir() && q.rest == "" {
-			return false
-		}
-		twin := plain(e.Name())
-		bothAreForeign := isForeign(twin) && q.name == anyForeign
-		if twin != q.name && !bothAreForeign {
+	return slices.ContainsFunc(s.twins.get(dir, readTwins)[formOf(name)], func(e fs.DirEntry) bool {
+		if e.IsDir() && rest == "" {
 			return false
 		}
 		// The first link is one too many. To follow it could lead back to this name for ever.
-		_, _, err := s.follow(q.dir, filepath.Join(e.Name(), q.rest), maxLinks)
+		_, _, err := s.follow(dir, filepath.Join(e.Name(), rest), maxLinks)
 		return err != nil
 	})
 }
 
-func readTwins(dir string) []fs.DirEntry {
+func readTwins(dir string) map[string][]fs.DirEntry {
+	twins := map[string][]fs.DirEntry{}
 	entries, _ := os.ReadDir(dir) // a folder that is not there has no twin in it
-	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Type().IsRegular() || !hasTwins(e.Name()) })
+	for _, e := range entries {
+		if !e.Type().IsRegular() {
+			form := formOf(e.Name())
+			twins[form] = append(twins[form], e)
+		}
+	}
+	return twins
 }

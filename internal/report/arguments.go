@@ -54,10 +54,11 @@ func brief(verb string, c *arguments.Condition) string {
 		}
 		values = append(values, said)
 	}
-	words := verb + " " + strings.Join(values, ", ")
+	between := ", "
 	if c.Kind == arguments.Range {
-		words = verb + " " + strings.Join(values, "..")
+		between = ".."
 	}
+	words := verb + " " + strings.Join(values, between)
 	if c.OnDisk {
 		words += " (on disk)"
 	}

@@ -28,6 +28,9 @@ func (v *verification) runTests(isStrict bool) error {
 	v.declared, v.guarded, v.named = map[string]members{}, map[*arguments.Condition]bool{}, map[string][]match.Verdict{}
 	for _, tool := range v.server.Found.Verdicts {
 		v.named[tool.Name] = append(v.named[tool.Name], tool)
+		if v.drift[tool.Name] != "" { // a test that is not run may guard any rule on its tool
+			maps.Copy(v.guarded, text.Set(tool.Restriction.Conditions()))
+		}
 	}
 	for i, test := range v.server.Config.Tests {
 		if v.drift[test.Tool] != "" { // the tool has failed once, and its tests neither pass nor fail
@@ -43,14 +46,8 @@ func (v *verification) runTests(isStrict bool) error {
 			v.Passed++
 		}
 	}
-	// A test that was not run may guard any rule on its tool.
-	for _, tool := range v.server.Found.Kept() {
-		if v.drift[tool.Name] != "" {
-			maps.Copy(v.guarded, text.Set(tool.Restriction.Conditions()))
-		}
-	}
 	isNamed := map[string]bool{}
-	for _, tool := range v.server.Found.Kept() {
+	for _, tool := range v.server.Found.Verdicts {
 		for _, c := range tool.Restriction.Conditions() {
 			if v.guarded[c] || isNamed[c.Label] {
 				continue
