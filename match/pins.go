@@ -40,7 +40,10 @@ func NewPins(protocolVersion string, tools []Tool) *Pins {
 	for _, tool := range tools {
 		if definition, ok := pinOf(tool); ok && p.written[definition] == "" {
 			p.tools[tool.Name] = append(p.tools[tool.Name], definition)
-			p.written[definition] = canonical(tool.Definition, inData)
+			p.written[definition] = definition // with nothing sorted, the two are the same
+			if sortedLevels(tool.Definition) > 0 {
+				p.written[definition] = canonical(tool.Definition, inData)
+			}
 		}
 	}
 	for _, definitions := range p.tools {

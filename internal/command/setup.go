@@ -6,6 +6,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
@@ -147,6 +148,9 @@ func (a *App) Unconnected(maxMessageBytes int) door.Options {
 // alone: rules need it, and a header's value may be a plain word in it.
 func RedactDefinition(definition jsonrpc.Value, redact func(string) string) jsonrpc.Value {
 	clean := jsonrpc.Value(text.RedactJSON(definition, redact))
+	if slices.Equal(clean, definition) {
+		return definition // so that no copy is kept
+	}
 	return clean.Replace("name", definition.Get("name"))
 }
 

@@ -19,6 +19,9 @@ type decimal struct {
 func parse(number string) (d decimal, ok bool) {
 	unsigned, isNegative := strings.CutPrefix(number, "-")
 	mantissa, power, hasPower := strings.Cut(strings.ToLower(unsigned), "e")
+	if !hasPower {
+		power = "0" // an error would be allocated for each plain number
+	}
 	exponent, err := strconv.ParseInt(power, 10, 24)
 	whole, fraction, _ := strings.Cut(mantissa, ".")
 	padded := strings.TrimLeft(whole+fraction, "0")
@@ -26,7 +29,7 @@ func parse(number string) (d decimal, ok bool) {
 	if isNegative {
 		d.sign = -d.sign
 	}
-	return d, !hasPower || err == nil
+	return d, err == nil
 }
 
 // Canonical returns the one spelling that all equal numbers share.
