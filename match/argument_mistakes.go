@@ -21,7 +21,7 @@ type ArgumentCount struct {
 }
 
 // reviewArguments counts what the argument rules did, and looks for their mistakes.
-func (f *Filter) reviewArguments(report *Report, tools []Tool, schemas []*arguments.Schema, found *mistakes) {
+func (f *Filter) reviewArguments(report *Report, tools []Tool, found *mistakes) {
 	counts := text.Set(slices.Concat(f.readOnlyExcept.count(tools), f.scopes.count(tools)))
 	reviewGlobs := func(globs []rule, note func(mistake string)) {
 		for _, r := range globs {
@@ -41,7 +41,7 @@ func (f *Filter) reviewArguments(report *Report, tools []Tool, schemas []*argume
 	coveredBy := make([][]*arguments.Schema, len(f.arguments))
 	for i, v := range report.Verdicts {
 		for _, owner := range f.covering(v.Name) {
-			coveredBy[owner] = append(coveredBy[owner], schemas[i])
+			coveredBy[owner] = append(coveredBy[owner], tools[i].schema())
 		}
 		hidden[v.Rule]++ // a condition decides only where it hides the tool
 		for _, c := range v.Restriction.Conditions() {

@@ -154,7 +154,7 @@ func (f *Filter) covering(name string) (owners []int) {
 }
 
 // narrow applies the descriptions and the argument rules to a tool that is kept so far.
-func (f *Filter) narrow(v *Verdict, schema *arguments.Schema, serverDeclares func(string) bool) {
+func (f *Filter) narrow(v *Verdict, serverDeclares func(string) bool) {
 	var conditions []*arguments.Condition
 	for _, i := range f.covering(v.Name) {
 		conditions = append(conditions, f.arguments[i].conditions...)
@@ -169,7 +169,7 @@ func (f *Filter) narrow(v *Verdict, schema *arguments.Schema, serverDeclares fun
 		advertised = advertised.Replace("description", jsonrpc.Quote(description))
 	}
 	if conditions != nil {
-		restriction, narrowed, unfit := arguments.Restrict(schema, advertised, conditions, f.policy.Rules.ExtraArguments, serverDeclares)
+		restriction, narrowed, unfit := arguments.Restrict(v.schema(), advertised, conditions, f.policy.Rules.ExtraArguments, serverDeclares)
 		if unfit != nil {
 			v.remove(unfit.Condition.Label)
 			v.Reason = unfit.Reason

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
@@ -50,7 +49,7 @@ func (m *mistakes) unmatched(r rule) string {
 }
 
 // review fills in the report's warnings and error.
-func (f *Filter) review(report *Report, tools []Tool, schemas []*arguments.Schema) {
+func (f *Filter) review(report *Report, tools []Tool) {
 	var names, kept, drifted []string
 	for _, v := range report.Verdicts {
 		names = append(names, v.Name)
@@ -77,7 +76,7 @@ func (f *Filter) review(report *Report, tools []Tool, schemas []*arguments.Schem
 			found.failure = r.slip(respelled())
 		}
 	}
-	f.reviewArguments(report, tools, schemas, found)
+	f.reviewArguments(report, tools, found)
 	report.Mistakes, report.Warnings = found.warnings, slices.Concat(found.warnings, found.advice)
 	const checkPins = "review them with `filter-mcp-tools pin --check`"
 	if drifted != nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -18,6 +19,8 @@ type Tool struct {
 	// reported as the rule that did.
 	Defect string
 }
+
+func (t Tool) schema() *arguments.Schema { return arguments.ReadSchema(t.Definition, t.ReadOnly) }
 
 // ParseTool reads a definition from a tools/list result. A mark counts only if
 // it is literally true, and unambiguous.

@@ -120,14 +120,10 @@ func (f *Filter) Apply(tools []Tool) Report {
 	report := Report{Verdicts: make([]Verdict, len(tools)), Counts: f.rules.count(nil)}
 	pins, readOnly := Count{Rule: "pins"}, Count{Rule: "readOnly"}
 	removed, restricted := map[string]bool{}, map[string]int{}
-	var schemas []*arguments.Schema
-	for _, tool := range tools {
-		schemas = append(schemas, arguments.ReadSchema(tool.Definition, tool.ReadOnly))
-	}
 	declared := map[string]bool{} // every tool may ask about the same name
 	serverDeclares := func(name string) bool {
 		if _, isKnown := declared[name]; !isKnown {
-			declared[name] = slices.ContainsFunc(schemas, func(s *arguments.Schema) bool { return s.Declares(name) })
+			declared[name] = slices.ContainsFunc(tools, func(t Tool) bool { return t.schema().Declares(name) })
 		}
 		return declared[name]
 	}
@@ -141,7 +137,7 @@ func (f *Filter) Apply(tools []Tool) Report {
 			v.remove(tool.Defect)
 		}
 		if v.Kept && len(f.arguments)+len(f.policy.Rules.Descriptions) > 0 {
-			f.narrow(&v, schemas[i], serverDeclares)
+			f.narrow(&v, serverDeclares)
 		}
 		if v.Kept && f.policy.Pins != nil {
 			if reason := f.judgePin(tool); reason != "" {
@@ -171,7 +167,7 @@ func (f *Filter) Apply(tools []Tool) Report {
 	if f.policy.Pins != nil {
 		report.Counts = append(report.Counts, pins)
 	}
-	f.review(&report, tools, schemas)
+	f.review(&report, tools)
 	f.applyBeside(&report, tools)
 	return report
 }
