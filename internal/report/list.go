@@ -4,6 +4,7 @@
 package report
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -93,7 +94,7 @@ func List(ctx context.Context, a *command.App, args []string) error {
 	}
 	switch {
 	case flags.asJSON:
-		err = a.PrintJSON(reportOf(a, found, shown, summarize(all)))
+		err = reportOf(a, found, shown, summarize(all)).print(a)
 	case flags.namesOnly:
 		var names strings.Builder
 		for _, v := range shown {
@@ -138,6 +139,27 @@ type jsonReport struct {
 	ArgumentRules []match.ArgumentCount `json:"argumentRules,omitempty"`
 	OpenResources []string              `json:"openResources,omitempty"`
 	Tools         []jsonTool            `json:"tools"`
+}
+
+// print encodes one tool at a time, as the whole would be held several times over.
+func (r jsonReport) print(a *command.App) error {
+	tools := r.Tools
+	r.Tools = nil
+	head, err := text.JSON(r)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(a.Stdout)
+	_, _ = out.Write(append(head[:bytes.LastIndex(head, []byte("null"))], '[')) // Flush returns any error
+	separator, end := "", "]\n}\n"
+	for _, tool := range tools {
+		encoded, toolErr := text.JSON(tool)
+		_, _ = out.WriteString(separator + "\n    ")
+		_, _ = out.Write(bytes.ReplaceAll(bytes.TrimSpace(encoded), []byte("\n"), []byte("\n    ")))
+		separator, end, err = ",", "\n  ]\n}\n", cmp.Or(err, toolErr)
+	}
+	_, _ = out.WriteString(end)
+	return cmp.Or(err, out.Flush())
 }
 
 type jsonTool struct {
