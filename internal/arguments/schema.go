@@ -267,7 +267,9 @@ func (r *reader) union(n *node, choices []jsonrpc.Value, depth int) shape {
 
 // read adds to n what one schema says of defaults, members and elements, and returns its shape.
 func (r *reader) read(n *node, schema jsonrpc.Value, depth int) shape {
-	r.room -= 4*partCost + len(schema)
+	// Text is passed over quickly, and small values are not.
+	values := bytes.Count(schema, []byte(",")) + bytes.Count(schema, []byte("["))
+	r.room -= 4*partCost + len(schema) + 8*values
 	if r.room < 0 || depth > 32 {
 		n.isUnclear = true
 		return shape{types: tAny}
