@@ -291,7 +291,11 @@ func (n *node) fits(token jsonrpc.Value) bool {
 // checkDefaults judges what the server would use for f, if the object at place left it out.
 func (r *Restriction) checkDefaults(f *field, n *node, at []cursor, place []step) []*Violation {
 	if len(place) == 0 && r.leftOut[f.name] != nil {
-		r = &Restriction{} // the globs let this default be, but a rule that names it does not
+		// A glob lets the default be only if it alone leaves no value. Else one more rule could lift its refusal.
+		letsBe := func(c cursor) bool {
+			return c.matchesKey(loosen(f.name)) && !Argument{node: f.node}.HasValue(c.Condition)
+		}
+		r = &Restriction{globs: slices.DeleteFunc(slices.Clone(r.globs), letsBe), isDeep: true}
 	}
 	for _, preset := range f.defaults {
 		sent := walk{Restriction: r, rest: preset, place: append(place, step{key: f.name, index: isKey, argument: f.node}), isDefault: true}

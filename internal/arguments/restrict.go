@@ -213,7 +213,7 @@ func (s *flatSchema) ownWords(c *Condition) (required []cursor) {
 		if !s.declares(f.name) || loosen(f.name) != word {
 			continue
 		}
-		if _, unfit := (Argument{node: f.node, arrived: []cursor{{Condition: c}}}).values(); unfit == nil {
+		if (Argument{node: f.node}).HasValue(c) {
 			required = append(required, cursor{c, []string{f.name}, true})
 		}
 	}
@@ -337,6 +337,13 @@ func (a Argument) values() (values []scalar, unfit *Unfit) {
 		}
 	}
 	return values, nil
+}
+
+// HasValue reports whether a condition, by itself, leaves a value that can stand here.
+func (a Argument) HasValue(c *Condition) bool {
+	a.arrived = []cursor{{Condition: c}}
+	_, unfit := a.values()
+	return unfit == nil
 }
 
 // firstClash returns the index of the first Under that leaves no value with those before it, or -1.

@@ -238,8 +238,7 @@ func TestOneMoreRuleCanOnlyNarrow(t *testing.T) {
 	g := generator{rand.New(rand.NewPCG(3, 4))}
 	for range 1500 {
 		more := g.scene(t, 2)
-		// A glob that leaves an argument no value also lets its default be, which another glob may not.
-		if !more.isKept || more.removed() != nil && slices.ContainsFunc(more.demands[1:], demand.isGlob) {
+		if !more.isKept {
 			continue
 		}
 		fewer := newScene(t, more.server, more.demands[1:])
