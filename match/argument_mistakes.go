@@ -40,7 +40,7 @@ func (f *Filter) reviewArguments(report *Report, tools []Tool, found *mistakes) 
 	narrowed, hidden := map[*arguments.Condition]int{}, map[string]int{}
 	coveredBy := make([][]*arguments.Schema, len(f.arguments))
 	for i, v := range report.Verdicts {
-		for _, owner := range f.covering(v.Name) {
+		for _, owner := range f.Covering(v.Name) {
 			coveredBy[owner] = append(coveredBy[owner], tools[i].schema())
 		}
 		hidden[v.Rule]++ // a condition decides only where it hides the tool

@@ -52,7 +52,7 @@ func compileArguments(written ArgumentRule, ignoreCase bool, disk arguments.Disk
 	if compiled.except != nil {
 		scope += " except " + patterns(compiled.except)
 	}
-	compiled.conditions = written.conditions(scope, disk)
+	compiled.conditions = written.Conditions(scope, disk)
 	if fault := written.fault(compiled.conditions); fault != "" {
 		return compiled, text.Errorf("the argument rule for %s %s", scope, fault).WithHint("see docs/arguments.md")
 	}
@@ -72,8 +72,8 @@ func patterns(globs []rule) string {
 	return strings.Join(all, ",")
 }
 
-// conditions takes a rule apart. Each must hold, so they need not know of each other.
-func (r ArgumentRule) conditions(scope string, disk arguments.Disk) (conditions []*arguments.Condition) {
+// Conditions takes a rule apart. Each must hold, so they need not know of each other.
+func (r ArgumentRule) Conditions(scope string, disk arguments.Disk) (conditions []*arguments.Condition) {
 	optional := text.Set(r.Optional)
 	add := func(c arguments.Condition, values []json.RawMessage) {
 		for _, value := range values {
@@ -139,8 +139,8 @@ func isEmptyMap[T any](m map[string]T) bool { return m != nil && len(m) == 0 }
 // isEmptyList tells a list that was written and left empty from one that is absent.
 func isEmptyList[T any](list []T) bool { return list != nil && len(list) == 0 }
 
-// covering returns the indexes of the argument rules that cover a tool, in order.
-func (f *Filter) covering(name string) (owners []int) {
+// Covering returns the indexes of the argument rules that cover a tool, in order.
+func (f *Filter) Covering(name string) (owners []int) {
 	for _, i := range f.scopes.matching(name) {
 		glob := &f.scopes.all[i]
 		if last := len(owners) - 1; last >= 0 && owners[last] == glob.owner {
@@ -156,7 +156,7 @@ func (f *Filter) covering(name string) (owners []int) {
 // narrow applies the descriptions and the argument rules to a tool that is kept so far.
 func (f *Filter) narrow(v *Verdict, serverDeclares func(string) bool) {
 	var conditions []*arguments.Condition
-	for _, i := range f.covering(v.Name) {
+	for _, i := range f.Covering(v.Name) {
 		conditions = append(conditions, f.arguments[i].conditions...)
 	}
 	advertised := v.Definition

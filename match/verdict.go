@@ -76,9 +76,14 @@ func (f *Filter) JudgeName(name string) Verdict {
 
 // MayHide reports whether the filter's own rules could hide some tool of this name.
 func (f *Filter) MayHide(name string) bool {
-	v := f.judgeName(Tool{Name: name}, nil)
+	return !f.Keeps(Tool{Name: name}) || len(f.Covering(name)) > 0
+}
+
+// Keeps reports whether the filter's own rules on names and marks keep a tool.
+func (f *Filter) Keeps(tool Tool) bool {
+	v := f.judgeName(tool, nil)
 	f.judgeReadOnly(&v)
-	return !v.Kept || len(f.covering(name)) > 0
+	return v.Kept
 }
 
 // judgeName adds the tool's matches to counts, unless that is nil.
