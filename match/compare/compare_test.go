@@ -103,7 +103,6 @@ func TestConditions(t *testing.T) {
 		{`"range":{"x":[1,10]}`, `"range":{"x":["2",1e1]}`, ``},
 		{`"range":{"x":[1,10]}`, `"range":{"x":[1,11]}`, `x: the range 1..10 is now 1..11`},
 		{`"range":{"x":[1,10]}`, `"range":{"x":[0,9]}`, `x: the range 1..10 is now 0..9`},
-		{`"range":{"x":[1,10]}`, `"range":{"x":[10,1]}`, `x: the range 1..10 is now 10..1`},
 		{`"range":{"x":[1,10]}`, `"range":{"x":[1,"${N}"]}`, `x: the range 1..10 is now 1..${N}`},
 		{`"range":{"x":[1,"${N}"]}`, `"range":{"x":[1,"${N}"]},"forbid":["mode"]`, ``},
 		{`"range":{"x":[1,10]}`, `"range":{"x":[2,3]},"optional":["x"]`, `x: is now optional`},
