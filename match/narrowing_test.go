@@ -45,6 +45,7 @@ func TestAReferenceAndItsTargetStayAsTheyAre(t *testing.T) {
 
 func TestWhichToolsAPathOrAGlobHides(t *testing.T) {
 	const path, glob = `"allow":{"x.p":["a"]}`, `"under":{"*x":["d"]}`
+	const safe, forces = `"allow":{"*x":["safe"]}`, `{"enum":["safe","force"],"default":"force"}`
 	for _, test := range []struct{ rule, definition, reason string }{
 		{path, withX("t", `{"type":"object"}`), ""},
 		{path, withX("t", `{"properties":{"q":{}},"additionalProperties":true}`), ""},
@@ -56,6 +57,11 @@ func TestWhichToolsAPathOrAGlobHides(t *testing.T) {
 		{path, withX("t", `{"properties":{"p":{"type":"integer"}}}`), "no value for x.p"},
 		{path, withX("t", `{"$ref":"#/properties/x"}`), "ambiguous schema"},
 		{glob, withX("t", `{"type":"boolean"}`), ""},
+		// A second condition must not lift the first one's refusal of a call without x.
+		{safe + `,"deny":{"*x":["safe"]}`, withX("t", forces), "no value for x"},
+		{safe + `,"deny":{"*x":["safe"]},"optional":["*x"]`, withX("t", forces), "requires x"},
+		{safe + `,"forbid":["x"]`, withX("t", `{"type":"string"}`), "requires x"},
+		{`"deny":{"*x":["safe","force"]}`, withX("t", forces), ""},
 		{glob, withSchema("t", `"properties":{"x":{"type":"boolean"}},"required":["x"]`), "no value for x"},
 	} {
 		if v := verdictOn(t, everyTool(test.rule), test.definition); v.Kept != (test.reason == "") || v.Reason != test.reason {
