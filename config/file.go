@@ -25,6 +25,11 @@ func Load(path string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	return decodeAt(path, data)
+}
+
+// decodeAt reads plain JSON as the file at path.
+func decodeAt(path string, data []byte) (*Config, error) {
 	c, err := decode(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -211,9 +216,11 @@ func suggestKey(key string, in reflect.Type) string {
 const maxPinsBytes = 256 << 20
 
 // LoadPins reads a pins file. For a missing one, the error is fs.ErrNotExist.
-func LoadPins(path string) (*match.Pins, error) {
+func LoadPins(path string) (*match.Pins, error) { return loadPins(jsonc.ReadFile, path) }
+
+func loadPins(source jsonc.Source, path string) (*match.Pins, error) {
 	const restore = "restore it from version control, or delete it and run `filter-mcp-tools pin`"
-	data, err := jsonc.Read(path, maxPinsBytes)
+	data, err := source.Read(path, maxPinsBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, text.Errorf("no pins file: %w", err).
 			WithHint("create it with `filter-mcp-tools pin` and the same flags or config")

@@ -60,6 +60,15 @@ var (
 func Parse(set *flag.FlagSet, args []string) (*Config, error) { return launch{}.parse(set, args) }
 
 func (l launch) parse(set *flag.FlagSet, args []string) (*Config, error) {
+	f, err := l.parseFlags(set, args)
+	if err != nil {
+		return nil, err
+	}
+	return f.build()
+}
+
+// parseFlags reads no file.
+func (l launch) parseFlags(set *flag.FlagSet, args []string) (*flags, error) {
 	f := &flags{byName: map[string]*given{}, set: set, launch: l, args: args}
 	for _, name := range slices.Concat(valueFlags, oauthFlags, boolFlags) {
 		f.byName[name] = &given{isBool: slices.Contains(boolFlags, name)}
@@ -77,7 +86,7 @@ func (l launch) parse(set *flag.FlagSet, args []string) (*Config, error) {
 	if parsed := args[:len(args)-set.NArg()]; set.NArg() > 0 && (len(parsed) == 0 || parsed[len(parsed)-1] != "--") {
 		return nil, strayArgument(parsed, set.Arg(0))
 	}
-	return f.build()
+	return f, nil
 }
 
 // load reads the file of --config, if there is one.

@@ -81,6 +81,7 @@ func main() {
 	c.reportRules(dir)
 	c.reportGrowth(dir)
 	c.reportCheck(dir)
+	c.reportDiff(dir)
 	if c.remote == "" {
 		fmt.Println("\nmcp-remote is not on the PATH, so it was left out.")
 	}

@@ -21,6 +21,7 @@ var commands = map[string]entry{
 	"proxy":  {proxy, proxyHelp},
 	"list":   {report.List, listHelp},
 	"check":  {report.Check, checkHelp},
+	"diff":   {report.Diff, diffHelp},
 	"init":   {setup.Init, initHelp},
 	"pin":    {pins.Pin, pinHelp},
 	"login":  {setup.Login, loginHelp},
@@ -46,6 +47,7 @@ Usage: filter-mcp-tools COMMAND [flags] [-- SERVER ARGS...]
 Commands:
   list     Show what the rules keep of a server's tools, and why
   check    Run a config's tests and check its pins, or judge one call
+  diff     Say whether the policy allows anything that a git revision refused
   proxy    Serve the filtered server on stdin and stdout
   init     Put the relay in front of a project's servers, or save one config
   pin      Record the kept tools' definitions, or check them for drift
@@ -103,6 +105,24 @@ What to check:
   --args JSON               Its arguments. Without them, only the name is judged
   --json                    Print the outcome as JSON
 ` + sharedHelp
+
+const diffHelp = `Say whether the work tree's policy allows anything that a git revision's refused.
+It takes the tools from the pins, starts no server, and needs no variable.
+
+Usage: filter-mcp-tools diff [REV] [flags]
+
+Examples:
+  filter-mcp-tools diff
+  filter-mcp-tools diff origin/main --server github
+
+What to compare with REV, which is HEAD by default:
+  --from FILE               A client's file (:/.mcp.json)
+  --server NAME             One of its servers
+  --config FILE             The entries that run it, or else this policy alone
+  --json                    Print the outcome as JSON
+
+Exit codes: 0 nothing new passes, 3 something may, 2 it could not compare.
+`
 
 const proxyHelp = `Serve the filtered server on stdin and stdout. This is what a client runs.
 

@@ -207,6 +207,17 @@ func (e *Entry) RunsRelay() bool {
 	return ok
 }
 
+// NamesRelay is RunsRelay, but also for a program of the relay's name in the work tree.
+func (e *Entry) NamesRelay() bool {
+	args, isRelay := e.RelayArgs()
+	words := append([]string{e.Command}, e.Args...)
+	hasName := args != nil && relayName().MatchString(words[slices.Index(words, "proxy")-1])
+	return isRelay || hasName
+}
+
+// JSON returns the entry as it is written.
+func (e *Entry) JSON() jsonrpc.Value { return e.raw }
+
 // ConfigPath returns the file that the entry gives as --config, or "".
 func (e *Entry) ConfigPath() string {
 	for name, value := range Flags(e.Args[slices.Index(e.Args, "proxy")+1:]) {

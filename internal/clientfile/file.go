@@ -4,6 +4,8 @@ package clientfile
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -33,24 +35,31 @@ type File struct {
 	json        jsonrpc.Value
 	edits       []edit
 	inputs      map[string]string
+	source      jsonc.Source // of the settings that turn servers off
 }
+
+// ErrNoServers is for a file that is sound, and has no entry.
+var ErrNoServers = errors.New(`it has no servers under "mcpServers" or "servers"`)
 
 // readStdin reads once, since the flags may be parsed again for each server.
 var readStdin = sync.OnceValues(func() ([]byte, error) { return jsonc.ReadAll(os.Stdin, "stdin", jsonc.MaxBytes) })
 
 // Read reads the file at path, or Stdin.
-func Read(path string) (*File, error) {
-	f := &File{Path: path, inputs: map[string]string{}}
+func Read(path string) (*File, error) { return ReadIn(jsonc.ReadFile, path) }
+
+// ReadIn is Read for files that need not be on disk.
+func ReadIn(source jsonc.Source, path string) (*File, error) {
+	f := &File{Path: path, inputs: map[string]string{}, source: source}
 	var data []byte
 	var err error
 	if path == Stdin {
 		f.Path = "stdin"
 		data, err = readStdin()
 	} else {
-		data, err = jsonc.ReadFile(path, jsonc.MaxBytes)
+		data, err = source(path, jsonc.MaxBytes)
 	}
 	if err != nil {
-		return nil, text.Errorf("%w", err).WithHint(jsonc.PathHint)
+		return nil, text.Errorf("%w", err).WithHint(cmp.Or(text.Hint(err), jsonc.PathHint))
 	}
 	if err := f.parse(data, path); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Path, err)
@@ -86,7 +95,7 @@ func (f *File) parse(data []byte, path string) error {
 		f.readSections(at)
 	}
 	if len(f.Entries) == 0 {
-		return text.Errorf(`it has no servers under "mcpServers" or "servers"`).
+		return text.Errorf("%w", ErrNoServers).
 			WithHint("for ~/.claude.json, run this in the project's folder; a file of the relay's own goes after --config")
 	}
 	return nil
@@ -144,7 +153,7 @@ func (f *File) readSections(at place) {
 // markOverridden finds the unfiltered entries of ~/.claude.json that Claude Code runs in place of the project's.
 func (f *File) markOverridden(dir string) {
 	path := claudePath("~/.claude.json", dir)
-	account := &File{json: readSettings(path)}
+	account := &File{json: f.readSettings(path)}
 	account.addLocal(dir)
 	unfiltered := map[string]string{}
 	for _, e := range account.Entries {
@@ -158,8 +167,8 @@ func (f *File) markOverridden(dir string) {
 }
 
 // readSettings returns nil for a file that cannot be read.
-func readSettings(path string) jsonrpc.Value {
-	data, _ := jsonc.Read(path, jsonc.MaxBytes)
+func (f *File) readSettings(path string) jsonrpc.Value {
+	data, _ := f.source.Read(path, jsonc.MaxBytes)
 	return bytes.TrimSpace(data)
 }
 
@@ -174,7 +183,7 @@ func (f *File) turnOff(at place) {
 		settings, keys := f.json, slices.Clone(list.keys)
 		where := " by " + keys[len(keys)-1]
 		if path := claudePath(list.file, at.dir); list.file != "" {
-			settings, where = readSettings(path), where+" in "+path
+			settings, where = f.readSettings(path), where+" in "+path
 		}
 		if i := slices.Index(keys, thisProject); i >= 0 {
 			keys[i] = projectKey(at.dir)

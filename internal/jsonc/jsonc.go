@@ -3,6 +3,7 @@ package jsonc
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -39,10 +40,16 @@ func ReadAll(f io.Reader, path string, limit int) ([]byte, error) {
 }
 
 // Read reads a file as people save it, and returns plain JSON.
-func Read(path string, limit int) ([]byte, error) {
-	data, err := ReadFile(path, limit)
+func Read(path string, limit int) ([]byte, error) { return Source(ReadFile).Read(path, limit) }
+
+// Source is ReadFile, or its like for files that are elsewhere.
+type Source func(path string, limit int) ([]byte, error)
+
+// Read returns one of the source's files as plain JSON.
+func (s Source) Read(path string, limit int) ([]byte, error) {
+	data, err := s(path, limit)
 	if err != nil {
-		return nil, text.Errorf("%w", err).WithHint(PathHint)
+		return nil, text.Errorf("%w", err).WithHint(cmp.Or(text.Hint(err), PathHint))
 	}
 	if data, err = Plain(data); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

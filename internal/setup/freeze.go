@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
@@ -27,6 +28,7 @@ func (p *plan) freeze(used *usage) error {
 				WithHint("check that the log is this server's, and preview the rules with `list`")
 		}
 	}
+	p.retireTests()
 	rules := &p.policy.Filter
 	// Ignoring case would loosen the names, so it is turned off. The excludes may depend on it, and go too.
 	if rules.IgnoreCase {
@@ -40,6 +42,27 @@ func (p *plan) freeze(used *usage) error {
 	}
 	rules.Include = slices.Compact(slices.Sorted(slices.Values(rules.Include)))
 	return nil
+}
+
+// retireTests puts one test that a tool is hidden in place of those that call it, for each tool
+// that the frozen list leaves out. They could no longer pass.
+func (p *plan) retireTests() {
+	isLeftOut := map[string]bool{}
+	for _, v := range p.Found.Kept() {
+		isLeftOut[v.Name] = true
+	}
+	for _, v := range p.kept {
+		delete(isLeftOut, v.Name)
+	}
+	var tests []config.Test
+	for _, test := range p.policy.Tests {
+		if !isLeftOut[test.Tool] {
+			tests = append(tests, test)
+		} else if !slices.Contains(p.retired, test.Tool) {
+			tests, p.retired = append(tests, config.Test{Tool: test.Tool, Expect: "hidden"}), append(p.retired, test.Tool)
+		}
+	}
+	p.policy.Tests = tests
 }
 
 // usage is what an audit log says of one server.

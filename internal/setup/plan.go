@@ -44,6 +44,7 @@ type plan struct {
 	kept     []match.Verdict // if the server was asked
 	saved    []byte          // nil if the config stays as it is
 	pins     []byte          // nil if none are to be written
+	retired  []string        // the tools whose tests --freeze has replaced
 	backup   string          // where the replaced config is kept, if it is
 }
 
@@ -128,10 +129,10 @@ func (p *plan) files() (files []atomicfile.File) {
 	if p.saved == nil {
 		return files
 	}
-	// A config with comments is copied to a free name, since an earlier backup may be the only copy of others.
+	// A config that loses comments or tests is copied to a free name, since an earlier backup may be the only copy of others.
 	info, missing := os.Stat(p.path)
 	old, _ := os.ReadFile(p.path) // complete has found it to be small
-	if missing == nil && jsonc.HasComments(old) {
+	if losesText := jsonc.HasComments(old) || p.retired != nil; missing == nil && losesText {
 		p.backup = p.path + ".bak"
 		for n := 2; exists(p.backup); n++ {
 			p.backup = fmt.Sprintf("%s.bak.%d", p.path, n)
@@ -147,8 +148,13 @@ func (p *plan) files() (files []atomicfile.File) {
 
 // finish follows the writing of the files.
 func (p *plan) finish() {
+	lost := "comments"
+	if p.retired != nil {
+		lost = "tests of those tools, and any comments"
+		p.Log("these tools are now hidden, and their tests expect that: " + sheet.NameList(p.retired))
+	}
 	if p.backup != "" {
-		p.Log("warning: the new config lacks the old one's comments, so the old file is kept as " + p.backup)
+		p.Log("warning: the new config lacks the old one's " + lost + ", so the old file is kept as " + p.backup)
 	}
 	if len(p.literals) > 0 {
 		p.Log("warning: " + p.path + " has mode 0600, as it holds a literal value for " + strings.Join(p.literals, ", ") +

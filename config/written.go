@@ -1,0 +1,208 @@
+//go:build !minimal
+
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+)
+
+// This file reads an entry and its policy for diff. No variable is filled in, and nothing is run.
+
+// Written is an entry and its policy as their files have them. For a policy alone, the Entry is empty.
+type Written struct {
+	*Config
+	Pinned  *match.Pins // nil if pins are off
+	Lists   match.Rules // what the client itself hides
+	Filters bool        // the relay is in front of the server
+
+	others Settings // the flags that leave no trace in the Config's JSON
+}
+
+// Flags go by the first word of their names. One of any other family is compared as it is typed.
+var (
+	pickingFamilies  = []string{"config", "pins", "include", "exclude", "tools", "read", "ignore"}
+	argumentFamilies = []string{"allow", "arg", "deny", "forbid"}
+	savedFamilies    = []string{"url", "header", "stdio", "oauth", "transport", "ca", "demo", "audit", "strict", "mcp"}
+)
+
+// PolicyAsWritten reads a config that no entry runs.
+func PolicyAsWritten(source jsonc.Source, path string) (*Written, error) {
+	w := &Written{Filters: true}
+	return w, w.read(source, new(clientfile.Entry), []string{"--config=" + path})
+}
+
+// AsWritten follows the entry of this name to its config and pins.
+func AsWritten(source jsonc.Source, file *clientfile.File, name string) (*Written, error) {
+	e, err := file.Entry(name)
+	if err != nil {
+		return nil, err
+	}
+	w := &Written{Filters: e.NamesRelay()}
+	if !w.Filters {
+		// Its client may run what the relay could not, so that is no mistake here.
+		signIn, _ := e.OAuthFlags()
+		_ = w.read(source, e, signIn)
+		return w, nil
+	}
+	args, _ := e.RelayArgs()
+	if err = w.read(source, e, args); err != nil {
+		return nil, err
+	}
+	return w, w.Upstream.check()
+}
+
+func (w *Written) read(source jsonc.Source, e *clientfile.Entry, args []string) error {
+	lists := new(Config)
+	new(flags).addClientRules(lists, e)
+	w.Lists, w.others, w.Config = lists.Filter, Settings{}, &Config{From: From{Entry: e}}
+	f, err := launch{dir: cmp.Or(under(e.Dir, e.Cwd), e.Dir)}.parseFlags(flag.NewFlagSet("proxy", flag.ContinueOnError), args)
+	if err != nil {
+		return fmt.Errorf("the entry's relay: %s", err.Error()) // its --help is not diff's
+	}
+	f.set.Visit(func(given *flag.Flag) { w.noteFlag(f, given.Name) })
+	if path := f.path("config"); path != "" && f.err == nil {
+		data, err := source.Read(path, jsonc.MaxBytes)
+		if err == nil {
+			w.Config, err = decodeAt(path, data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	w.Entry, w.launch = e, f.launch
+	if !w.Filters {
+		w.Upstream = upstreamOf(e)
+	}
+	if err = f.apply(w.Config); err == nil && w.Pins != "" {
+		w.Pinned, err = loadPins(source, w.Pins)
+	}
+	return err
+}
+
+// noteFlag refuses a flag that leaves the tools unknown.
+func (w *Written) noteFlag(f *flags, name string) {
+	family, _, _ := strings.Cut(name, "-")
+	for _, value := range f.all(name) {
+		switch {
+		case name == "from":
+			f.fail(text.Errorf("the entry takes its server from another file").WithHint("put the server in the entry, after --"))
+		case slices.Contains(savedFamilies, family), name == "allow-resource":
+			continue
+		case slices.Contains(argumentFamilies, family):
+			value, _, _ = strings.Cut(value, "=")
+		case !slices.Contains(pickingFamilies, family):
+			w.others.add("--"+name, f.all(name))
+			continue
+		}
+		if strings.Contains(value, "${") {
+			f.fail(text.Errorf("--%s has a variable, so it is not known which tools it picks", name).WithHint("write its value out"))
+		}
+	}
+}
+
+// Settings has the JSON of each value by its path. The keys in a path are quoted, so that no two are alike.
+type Settings map[string]jsonrpc.Value
+
+func (s Settings) add(path string, value any, without ...string) {
+	encoded, _ := text.JSONLine(value) // it was read from JSON
+	whole := jsonrpc.Value(encoded[:len(encoded)-1])
+	if !whole.IsObject() || string(whole) == "{}" {
+		s[path] = whole
+	}
+	for key, member := range whole.Members() {
+		if name, _ := key.Text(); !slices.Contains(without, name) {
+			s.add(path+"."+strconv.Quote(name), json.RawMessage(member))
+		}
+	}
+}
+
+// entrySettings leaves out these keys, and those that are compared by what they mean.
+func (w *Written) entrySettings(without ...string) Settings {
+	s := Settings{}
+	without = append(without, "includeTools", "excludeTools", "disabledTools", "tools", "disabled", "enabled")
+	s.add("entry", json.RawMessage(w.Entry.JSON()), without...)
+	return s
+}
+
+// Settings returns all that is no rule, pin, test or audit log, whether or not its meaning is known.
+func (w *Written) Settings() Settings {
+	if !w.Filters {
+		return w.entrySettings()
+	}
+	s := w.entrySettings("args")
+	maps.Copy(s, w.others)
+	s.add("entry.args", w.Entry.Args[:slices.Index(w.Entry.Args, "proxy")+1])
+	s.add("", w.Config, "$schema", "filter", "pins", "tests", "auditLog")
+	runsProgram := w.Upstream.Command != ""
+	for _, source := range w.Upstream.Headers {
+		runsProgram = runsProgram || source.Command != nil
+	}
+	if runsProgram {
+		s.add("upstream.folder", w.Upstream.dir)
+	}
+	return s
+}
+
+// Server returns how the server is started or reached, in the same words with the relay and without.
+func (w *Written) Server() Settings {
+	u, e := w.Upstream, w.Entry
+	s := w.entrySettings("type", "transport", "url", "serverUrl", "httpUrl", "headers", "command", "cwd", "args", "env", "oauth")
+	env := maps.Clone(e.Env)
+	if _, uncarried := e.OAuthFlags(); uncarried != nil {
+		s["entry.oauth"] = e.JSON().Get("oauth")
+	}
+	if isBare := e.RunsRelay() && e.Args[0] == "proxy"; w.Filters && !isBare {
+		s.add("entry.command", e.Command)
+	}
+	// Only init's own variables just carry a value. Any other may mean something to the relay.
+	take := func(name string) (value string, isCarried bool) {
+		if value, isCarried = env[name]; !isCarried || !strings.HasPrefix(name, "MCP_") {
+			return "", false
+		}
+		delete(env, name)
+		return value, true
+	}
+	if url, isCarried := take(u.urlEnv); isCarried {
+		u.URL = url
+	}
+	for name, source := range u.Headers {
+		if value, isCarried := take(source.Env); isCarried && source.Prefix == "" {
+			u.Headers[name] = Source{Text: value}
+		}
+	}
+	for name, value := range u.Env {
+		if own, isSet := env[name]; isSet && own != value {
+			name += " in the config"
+		}
+		env[name] = value
+	}
+	if u.InheritCwd && w.Filters {
+		u.dir = w.launch.dir
+	}
+	if u.Command != "" {
+		u.Cwd, u.Expand = cmp.Or(under(u.dir, u.Cwd), u.dir, w.launch.dir), true
+		u.Command = u.commandUnder(u.Cwd, u.Command)
+	}
+	u.Env, u.Transport = env, u.kind()
+	s.add("upstream", u, "inheritCwd")
+	return s
+}
+
+// ConfigDir returns what ${configDir} stands for, and whether a rule has it.
+func (w *Written) ConfigDir() (dir string, isUsed bool) {
+	rules, _ := json.Marshal(w.Filter)
+	return w.dir, countConfigDirs(string(rules)) > 0
+}
