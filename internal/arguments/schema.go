@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"maps"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -55,7 +56,9 @@ func (s shape) takes(kind types) bool { return s.types&kind != 0 }
 func (s shape) names(kind types) bool { return s.takes(kind) && !s.takes(tUnnamed) }
 
 func (s shape) choices() []scalar {
-	return slices.SortedFunc(maps.Keys(s.enum), func(a, b scalar) int { return s.enum[a] - s.enum[b] })
+	values := slices.Collect(maps.Keys(s.enum))
+	sort.Slice(values, func(i, j int) bool { return s.enum[values[i]] < s.enum[values[j]] })
+	return values
 }
 
 func (s shape) and(other shape) shape {

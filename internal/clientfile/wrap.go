@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
+	"sort"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
@@ -160,7 +160,7 @@ func (f *File) Edited() ([]byte, error) {
 	if err != nil || !isSame || len(bom) > 0 && string(bom) != "\uFEFF" {
 		return nil, text.Errorf("%s changed while init ran, so nothing is written", f.Path).WithHint("run init again")
 	}
-	slices.SortFunc(f.edits, func(a, b edit) int { return a.start - b.start })
+	sort.Slice(f.edits, func(i, j int) bool { return f.edits[i].start < f.edits[j].start })
 	edited, done := bom, 0
 	for _, e := range f.edits {
 		edited, done = append(append(edited, f.text[done:e.start]...), e.text...), e.end

@@ -3,7 +3,6 @@ package sheet
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -92,10 +91,10 @@ func HidesTyping(terminal *os.File) bool {
 
 // columns returns the width to lay a table out in.
 func columns(out *os.File) int {
-	var rows int
 	n, _ := strconv.Atoi(os.Getenv("COLUMNS"))
 	if n <= 0 && command.IsTerminal(out) {
-		_, _ = fmt.Sscan(stty(out, "size"), &rows, &n)
+		_, width, _ := strings.Cut(stty(out, "size"), " ")
+		n, _ = strconv.Atoi(strings.TrimSpace(width))
 	}
 	return cmp.Or(max(n, 0), 80)
 }
