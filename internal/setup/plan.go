@@ -148,13 +148,11 @@ func (p *plan) files() (files []atomicfile.File) {
 
 // finish follows the writing of the files.
 func (p *plan) finish() {
-	lost := "comments"
 	if p.retired != nil {
-		lost = "tests of those tools, and any comments"
 		p.Log("these tools are now hidden, and their tests expect that: " + sheet.NameList(p.retired))
 	}
 	if p.backup != "" {
-		p.Log("warning: the new config lacks the old one's " + lost + ", so the old file is kept as " + p.backup)
+		p.Log("warning: the new config lacks the old one's comments or tests, so the old file is kept as " + p.backup)
 	}
 	if len(p.literals) > 0 {
 		p.Log("warning: " + p.path + " has mode 0600, as it holds a literal value for " + strings.Join(p.literals, ", ") +
