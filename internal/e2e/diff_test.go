@@ -379,3 +379,18 @@ func TestTighteningKeepsThePolicysTestsPassing(t *testing.T) {
 	}
 	c.run("diff").says(t, 0, "")
 }
+
+func TestReadmeShowsARealDiff(t *testing.T) {
+	t.Parallel()
+	const ofOwner = `"inputSchema":{"properties":{"owner":{"type":"string"}}}`
+	const pins = `{"version":1,"protocolVersion":"2025-11-25","tools":[{"name":"get_repo",` + ofOwner + `},{"name":"list_issues",` + ofOwner + `},
+		{"name":"delete_repo","annotations":{"destructiveHint":true},"inputSchema":{"properties":{"owner":{},"repo":{}}}}]}`
+	github := func(flags string) string { return `{"mcpServers":{"github":{` + relayed(flags+" -- a") + "}}}" }
+	c := changed(t, nil, state{".mcp/s.pins.json": pins, ".mcp.json": github("--exclude delete_repo --allow-arg owner=acme")})
+	c.commit()
+	c.git("update-ref", "refs/remotes/origin/main", "HEAD")
+	c.write(".mcp.json", github("--allow-arg owner=acme,partner"))
+	_, shown, _ := strings.Cut(readFile(t, root+"/README.md"), "$ filter-mcp-tools diff origin/main\n")
+	shown, _, _ = strings.Cut(shown, "```")
+	c.run("diff", "origin/main").is(t, 3, shown, "")
+}

@@ -44,9 +44,10 @@ func openHistory(top, revision string) (*history, error) {
 		return nil, text.Errorf("git cannot be run: %w", err).WithHint("install git, and put it on the PATH")
 	}
 	h := &history{top: top, requests: requests, answers: bufio.NewReader(answers)}
-	if h.commit, _, err = h.ask(revision+"^{commit}", "commit", jsonc.MaxBytes); err != nil {
-		return nil, text.Errorf("the revision %q cannot be read: %w", revision, err).
-			WithHint("see what `git log` says of it; in a shallow clone, fetch it first, as in `git fetch origin main`")
+	h.commit, _, err = h.ask(revision+"^{commit}", "commit", jsonc.MaxBytes)
+	if err != nil {
+		return nil, text.Errorf("git finds no commit for %q", revision).
+			WithHint("see what `git log` says here; in a shallow clone, fetch it first, as in `git fetch origin main`")
 	}
 	return h, nil
 }
