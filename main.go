@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/memory"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -29,7 +28,6 @@ func main() {
 	// Nothing, such as a config file that is a pipe, may hold off a signal for long.
 	context.AfterFunc(ctx, func() { time.AfterFunc(3*time.Second, func() { os.Exit(1) }) })
 	proc.Adopt()
-	memory.AllowRelease()
 
 	code := cli.Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 	stop()

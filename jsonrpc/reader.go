@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"runtime/debug"
 	"sync"
 	"time"
-
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/memory"
 )
 
 const firstBufferSize = 4 << 10
@@ -206,7 +205,7 @@ func newBuffer(size int) []byte {
 // garbage gather as there is in use, which doubles what a container needs.
 func noteDropped(size int) {
 	if size >= hugeBuffer {
-		go memory.Release()
+		go debug.FreeOSMemory()
 	}
 }
 
@@ -230,7 +229,7 @@ func keepSpare(buf []byte) {
 		}
 		spare.Unlock()
 		if idle {
-			memory.Release()
+			debug.FreeOSMemory()
 		}
 	})
 }

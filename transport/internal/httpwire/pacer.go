@@ -3,12 +3,11 @@ package httpwire
 import (
 	"context"
 	"io"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/memory"
 )
 
 const (
@@ -178,7 +177,7 @@ func (p *pacer) tick() {
 // idle process would keep it for minutes.
 func (p *pacer) releaseSoon() {
 	if p.release == nil {
-		p.release = time.AfterFunc(time.Second, memory.Release)
+		p.release = time.AfterFunc(time.Second, debug.FreeOSMemory)
 	}
 	p.release.Reset(time.Second)
 }
