@@ -21,7 +21,7 @@ import (
 
 // Load reads a config file. Relative paths in it start at the file's folder.
 func Load(path string) (*Config, error) {
-	data, err := jsonc.Read(path, jsonc.MaxBytes)
+	data, err := jsonc.ReadJSON(path, jsonc.MaxBytes)
 	if err != nil {
 		return nil, err
 	}

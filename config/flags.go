@@ -109,7 +109,7 @@ func (f *flags) load() (c *Config, err error) {
 
 // path returns the file that a flag names, or "".
 func (f *flags) path(name string) string {
-	path, err := worktree.Resolve(f.one(name), f.launch.dir)
+	path, err := worktree.FromTop(f.one(name), f.launch.dir)
 	f.fail(err)
 	return under(f.launch.dir, path)
 }

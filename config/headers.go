@@ -30,7 +30,7 @@ type headers struct {
 	sources map[string]Source
 
 	reading sync.Mutex
-	last    renewal.Outcome // guarded by reading
+	last    renewal.Renewal // guarded by reading
 	current atomic.Pointer[http.Header]
 }
 
@@ -59,7 +59,7 @@ func (h *headers) Renew(ctx context.Context, _ http.Header, refusal *http.Respon
 	defer h.reading.Unlock()
 	if !h.last.Serves(ctx) {
 		err := h.load(ctx)
-		h.last = renewal.Outcome{At: time.Now(), Err: err}
+		h.last = renewal.Renewal{At: time.Now(), Err: err}
 	}
 	return true, h.last.Err
 }

@@ -144,7 +144,7 @@ func (c *Config) Text(path string) ([]byte, error) {
 // relocate undoes anchor for a file in dir. Paths within dir or its git work tree
 // become relative, so that they can be shared.
 func (c *Config) relocate(dir string) error {
-	top := worktree.Top(dir)
+	top := worktree.WorkTree(dir)
 	local := func(path string) string {
 		if relative, err := filepath.Rel(dir, path); err == nil && (filepath.IsLocal(relative) || worktree.Holds(top, path)) {
 			return filepath.ToSlash(relative)
@@ -235,7 +235,7 @@ func (c *Config) moveTo(dir string, tops ...string) (failure error) {
 // AnchorRules writes each value of a rule or test that lies in the git work tree from
 // ${configDir}, as a file in dir would have it. That file then means the same in any checkout.
 func (c *Config) AnchorRules(dir string) error {
-	top := worktree.Top(dir)
+	top := worktree.WorkTree(dir)
 	return c.moveTo(dir, top, disk.FindFolder(top).Real)
 }
 

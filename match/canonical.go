@@ -87,7 +87,7 @@ func (s *speller) value(at place, levels int) bool {
 	case token[0] == ']':
 		return false
 	case token[0] <= '9':
-		s.out = append(s.out, number.Canonical(string(token))...)
+		s.out = append(s.out, number.CanonicalNumber(string(token))...)
 	default:
 		s.out = append(s.out, token...)
 	}

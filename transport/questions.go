@@ -32,12 +32,12 @@ type question struct {
 	id, shownID jsonrpc.Value
 	key         string
 
-	answers *batch.Batch // It is nil unless the question came in a batch.
-	on      *wire.Frame  // This is the request on whose stream it came, if any.
+	answers *batch.BatchAnswers // It is nil unless the question came in a batch.
+	on      *wire.Frame         // This is the request on whose stream it came, if any.
 }
 
 // forward passes a request or notification of the server's to the client.
-func (l *link) forward(m jsonrpc.Message, answers *batch.Batch, on *wire.Frame) {
+func (l *link) forward(m jsonrpc.Message, answers *batch.BatchAnswers, on *wire.Frame) {
 	u := l.u
 	if !m.IsRequest() && m.Method != mcp.Cancelled {
 		u.opts.Receive(m)

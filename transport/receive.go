@@ -32,7 +32,7 @@ func (l *link) Receive(frame []byte, on *wire.Frame) {
 	go answers.Skip() // If the client has answered them all by now, this writes the array.
 }
 
-func (l *link) receiveOne(frame []byte, answers *batch.Batch, on *wire.Frame) {
+func (l *link) receiveOne(frame []byte, answers *batch.BatchAnswers, on *wire.Frame) {
 	m, err := jsonrpc.Parse(frame)
 	if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
 		if !bad.HasVersion {

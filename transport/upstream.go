@@ -26,7 +26,7 @@ type Upstream struct {
 	dialer   wire.Dialer
 
 	// batches bounds the answers that the server's open batches hold.
-	batches batch.Budget
+	batches batch.BatchBudget
 
 	// refusals write the errors with which the server's requests are refused. The goroutine
 	// that reads the server must not write to it, or each could wait for the other.

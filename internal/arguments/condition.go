@@ -139,7 +139,7 @@ func (c *Condition) compileValues() error {
 func isBare(v jsonrpc.Value) bool { return json.Valid(v) && v[0] > ' ' && v[len(v)-1] > ' ' }
 
 func (c *Condition) isInRange(value scalar) bool {
-	return number.IsOrdered(string(c.scalars[0].json()), string(value.json()), string(c.scalars[1].json()))
+	return number.AreOrdered(string(c.scalars[0].json()), string(value.json()), string(c.scalars[1].json()))
 }
 
 // MayBeAbsent reports whether the condition leaves alone a tool without its argument.
@@ -260,7 +260,7 @@ func readScalar(v jsonrpc.Value) (scalar, bool) {
 	case v[0] == 't' || v[0] == 'f':
 		return scalar{tBoolean, string(v)}, true
 	}
-	canonical := number.Canonical(string(v))
+	canonical := number.CanonicalNumber(string(v))
 	if strings.Contains(canonical, ".") || strings.Contains(canonical, "e-") {
 		return scalar{tFraction, canonical}, true
 	}

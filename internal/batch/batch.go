@@ -8,17 +8,17 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
-// Budget bounds the answers that one side's open batches hold together.
-type Budget struct {
+// BatchBudget bounds the answers that one side's open batches hold together.
+type BatchBudget struct {
 	Limit int
 	held  atomic.Int64
 }
 
-func (b *Budget) isOver(more int) bool { return b.held.Load()+int64(more) > int64(b.Limit) }
+func (b *BatchBudget) isOver(more int) bool { return b.held.Load()+int64(more) > int64(b.Limit) }
 
-// Batch sends its answers as one array once the last is in.
-type Batch struct {
-	budget *Budget
+// BatchAnswers sends its answers as one array once the last is in.
+type BatchAnswers struct {
+	budget *BatchBudget
 	send   func(array []byte)
 	full   bool
 
@@ -27,17 +27,17 @@ type Batch struct {
 	awaited int
 }
 
-// New returns a Batch. Its creator counts as awaited, and calls Skip after the last Expect.
-func (b *Budget) New(send func(array []byte)) *Batch {
-	return &Batch{budget: b, send: send, awaited: 1, full: b.isOver(1)}
+// New returns a BatchAnswers. Its creator counts as awaited, and calls Skip after the last Expect.
+func (b *BatchBudget) New(send func(array []byte)) *BatchAnswers {
+	return &BatchAnswers{budget: b, send: send, awaited: 1, full: b.isOver(1)}
 }
 
 // IsFull reports whether the budget was spent when b began. Errors count too, so its
-// requests must then be refused, or it would stay open and hold more. A nil Batch is not.
-func (b *Batch) IsFull() bool { return b != nil && b.full }
+// requests must then be refused, or it would stay open and hold more. A nil BatchAnswers is not.
+func (b *BatchAnswers) IsFull() bool { return b != nil && b.full }
 
-// Expect announces one more call of Add or Skip. A nil Batch ignores it.
-func (b *Batch) Expect() {
+// Expect announces one more call of Add or Skip. A nil BatchAnswers ignores it.
+func (b *BatchAnswers) Expect() {
 	if b == nil {
 		return
 	}
@@ -47,7 +47,7 @@ func (b *Batch) Expect() {
 }
 
 // Add takes an answer, or an error in its place if it does not fit.
-func (b *Batch) Add(answer jsonrpc.Message) {
+func (b *BatchAnswers) Add(answer jsonrpc.Message) {
 	b.mu.Lock()
 	// The last answer is sent at once, so other batches take no room from it.
 	isOver := b.budget.isOver(len(answer.Raw))
@@ -65,8 +65,8 @@ func (b *Batch) Add(answer jsonrpc.Message) {
 	b.Skip()
 }
 
-// Skip gives up an expected answer. A nil Batch ignores it.
-func (b *Batch) Skip() {
+// Skip gives up an expected answer. A nil BatchAnswers ignores it.
+func (b *BatchAnswers) Skip() {
 	if b == nil {
 		return
 	}

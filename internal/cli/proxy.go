@@ -46,7 +46,7 @@ func prepare(ctx context.Context, a *command.App, args []string) (opts relay.Opt
 func proxy(ctx context.Context, a *command.App, args []string) error {
 	a.Unseen = true
 	opts, err := prepare(ctx, a, args)
-	if errors.Is(err, flag.ErrHelp) || err != nil && command.IsTerminal(a.Stdin) {
+	if errors.Is(err, flag.ErrHelp) || err != nil && pipe.IsTerminal(a.Stdin) {
 		return err
 	}
 	if err != nil {
@@ -60,7 +60,7 @@ func proxy(ctx context.Context, a *command.App, args []string) error {
 	opts.HungUp = hungUp
 	pipe.OnHangUp(a.Stdin, func() { close(hungUp) })
 	pipe.OnBroken(a.Stdout, stop)
-	pipe.Widen(a.Stdout)
+	pipe.WidenPipe(a.Stdout)
 	// Each pump waits in a read. Unless a processor is to spare, the runtime takes
 	// theirs away meanwhile, and every message pays for getting one back.
 	if runtime.GOMAXPROCS(0) < 3 {

@@ -111,7 +111,7 @@ func locate(path string) place {
 // aboveDotFolder returns the folder whose settings a folder such as .cursor or .kiro/settings
 // holds, or "". A work tree that lies in a dot-folder is a project of its own.
 func aboveDotFolder(dir string) string {
-	if !isDotFolder(dir) && worktree.Top(dir) != dir {
+	if !isDotFolder(dir) && worktree.WorkTree(dir) != dir {
 		dir = filepath.Dir(dir)
 	}
 	if !isDotFolder(dir) {
@@ -125,7 +125,7 @@ func isDotFolder(dir string) bool { return strings.HasPrefix(filepath.Base(dir),
 // projectKey is what ~/.claude.json calls the project of a folder, which is "" for the current one.
 func projectKey(dir string) string {
 	dir, _ = filepath.Abs(dir)
-	return filepath.ToSlash(cmp.Or(worktree.Top(worktree.Real(dir)), dir))
+	return filepath.ToSlash(cmp.Or(worktree.WorkTree(worktree.Real(dir)), dir))
 }
 
 // claudePath finds a file of Claude Code's below dir, or after "~/" below the home folder.

@@ -221,7 +221,7 @@ func (e *Entry) JSON() jsonrpc.Value { return e.raw }
 // ConfigPath returns the file that the entry gives as --config, or "".
 func (e *Entry) ConfigPath() string {
 	for name, value := range Flags(e.Args[slices.Index(e.Args, "proxy")+1:]) {
-		if path, _ := worktree.Resolve(value, e.Dir); name == "config" && path != "" {
+		if path, _ := worktree.FromTop(value, e.Dir); name == "config" && path != "" {
 			return under(e.Dir, path)
 		}
 	}

@@ -24,8 +24,8 @@ func (e *Entry) isRelay(word string) bool {
 	if self, _ := runningBinary(); IsSameFile(self, program) {
 		return true
 	}
-	isInTree := worktree.Holds(worktree.Top(e.Dir), program) ||
-		worktree.Holds(worktree.Top(worktree.Real(e.Dir)), worktree.Real(program))
+	isInTree := worktree.Holds(worktree.WorkTree(e.Dir), program) ||
+		worktree.Holds(worktree.WorkTree(worktree.Real(e.Dir)), worktree.Real(program))
 	return relayName().MatchString(word) && !isInTree
 }
 

@@ -22,21 +22,21 @@ import (
 // memory. secrets are the variables that the relay must be told of.
 func (f *File) Wrap(e *Entry, program string, args, secrets []string) (err error) {
 	start, end := jsonc.Span(f.plain, e.raw)
-	was := jsonc.Text(f.text[start:end])
-	entry := was.Set("command", jsonc.Text(jsonrpc.Quote(program)))
+	was := jsonc.JSONText(f.text[start:end])
+	entry := was.Set("command", jsonc.JSONText(jsonrpc.Quote(program)))
 	if len(secrets) > 0 {
 		args = append(args, "--secret-env", strings.Join(secrets, ","))
 	}
 	if e.Command == "" {
 		entry, err = e.wrapHosted(entry, args)
 	} else {
-		prefix := jsonc.Text(quoteAll(append(args, "--"))) + ", " + was.Get("command", "")
+		prefix := jsonc.JSONText(quoteAll(append(args, "--"))) + ", " + was.Get("command", "")
 		entry = entry.Set("args", was.Get("args", "[]").Prepend(prefix))
 	}
 	// The relay learns of an input in an argument only from a variable that has it too.
 	for _, name := range secrets {
 		if input := e.inputs[name]; input != "" {
-			entry = entry.Set("env", entry.Get("env", "{}").Set(name, jsonc.Text(jsonrpc.Quote(input))))
+			entry = entry.Set("env", entry.Get("env", "{}").Set(name, jsonc.JSONText(jsonrpc.Quote(input))))
 		}
 	}
 	f.edits = append(f.edits, edit{start, end, entry})
@@ -48,11 +48,11 @@ func (f *File) Wrap(e *Entry, program string, args, secrets []string) (err error
 // edit is a new text for a part of a file.
 type edit struct {
 	start, end int
-	text       jsonc.Text
+	text       jsonc.JSONText
 }
 
 // wrapHosted moves the URL and the headers to env, where ps does not show them.
-func (e *Entry) wrapHosted(entry jsonc.Text, args []string) (jsonc.Text, error) {
+func (e *Entry) wrapHosted(entry jsonc.JSONText, args []string) (jsonc.JSONText, error) {
 	for _, key := range []string{"headersHelper", "authProviderType", "auth"} {
 		if !e.raw.Get(key).IsNull() {
 			return entry, fmt.Errorf("no flag of the relay carries the entry's %s", key)
@@ -65,7 +65,7 @@ func (e *Entry) wrapHosted(entry jsonc.Text, args []string) (jsonc.Text, error) 
 		for n := 2; strings.Contains(strings.ToUpper(string(entry+env)), name); n++ {
 			name = fmt.Sprintf("%s_%d", wanted, n)
 		}
-		env = env.Set(name, jsonc.Text(value))
+		env = env.Set(name, jsonc.JSONText(value))
 		return name
 	}
 	urlKeys := []string{"httpUrl", "url", "serverUrl"}
@@ -84,7 +84,7 @@ func (e *Entry) wrapHosted(entry jsonc.Text, args []string) (jsonc.Text, error) 
 		args = append(args, "--transport", e.Transport)
 	}
 	signIn, err := e.OAuthFlags()
-	entry = entry.Set("args", jsonc.Text(stringList(append(args, signIn...)))).Set("env", env)
+	entry = entry.Set("args", jsonc.JSONText(stringList(append(args, signIn...)))).Set("env", env)
 	for _, key := range []string{"type", "transport"} {
 		if e.raw.Get(key) != nil {
 			entry = entry.Set(key, `"stdio"`)
@@ -147,7 +147,7 @@ func (e *Entry) PortablePath(path, fromTop string) (string, error) {
 	}
 	dir := under(e.Dir, e.Cwd)
 	isUnknown := e.Dir == "" || e.at.startsOutside || strings.Contains(dir, "${")
-	if isUnknown || !IsSameFile(worktree.Top(dir), worktree.Top(path)) {
+	if isUnknown || !IsSameFile(worktree.WorkTree(dir), worktree.WorkTree(path)) {
 		return "", fmt.Errorf("the entry may start outside the work tree, where --portable's %s is not found", fromTop)
 	}
 	return fromTop, nil

@@ -131,12 +131,6 @@ func (a *App) Trace(from string, m jsonrpc.Message) {
 	a.Log(fmt.Sprintf("from %s: %.200s, %d bytes", from, a.Secrets.Redact(what), len(m.Raw)))
 }
 
-// IsTerminal reports whether f is a terminal, or another such device.
-func IsTerminal(f *os.File) bool {
-	info, err := f.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0
-}
-
 const (
 	logPatience = 100 * time.Millisecond
 	maxLogBytes = 1 << 20

@@ -12,6 +12,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -129,7 +130,7 @@ func (a *App) OpenAudit(set *flag.FlagSet, c *config.Config) (*audit.Log, error)
 		return nil, nil
 	}
 	target, _ := os.Stat(c.AuditLog)
-	if stdout, _ := a.Stdout.Stat(); os.SameFile(target, stdout) && !IsTerminal(a.Stdout) {
+	if stdout, _ := a.Stdout.Stat(); os.SameFile(target, stdout) && !pipe.IsTerminal(a.Stdout) {
 		return nil, text.Errorf("the audit log cannot share stdout").WithHint("name a file, or /dev/stderr")
 	}
 	log, err := audit.Open(c.AuditLog, c.Upstream.Name(), AuditName(set, ""))

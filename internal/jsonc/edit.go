@@ -11,8 +11,8 @@ import (
 
 const space = " \t\r\n"
 
-// Text is one valid value as a person wrote it. An edit keeps its comments and its layout.
-type Text string
+// JSONText is one valid value as a person wrote it. An edit keeps its comments and its layout.
+type JSONText string
 
 // Span returns where part lies in whole, of which it must be a slice.
 func Span(whole, part []byte) (start, end int) {
@@ -21,7 +21,7 @@ func Span(whole, part []byte) (start, end int) {
 }
 
 // Plain returns the value with blanks for its comments.
-func (t Text) Plain() jsonrpc.Value {
+func (t JSONText) Plain() jsonrpc.Value {
 	plain, _ := Plain([]byte(t))
 	return plain
 }
@@ -30,7 +30,7 @@ func (t Text) Plain() jsonrpc.Value {
 type member struct{ key, start, end int }
 
 // find returns an object's member of this name, or else its last one, if it has any.
-func (t Text) find(name string) (m member, isFound bool) {
+func (t JSONText) find(name string) (m member, isFound bool) {
 	plain := t.Plain()
 	for key, value := range plain.Members() {
 		m.key, _ = Span(plain, key)
@@ -43,7 +43,7 @@ func (t Text) find(name string) (m member, isFound bool) {
 }
 
 // Get returns a member's value, or absent if it has none or null.
-func (t Text) Get(name string, absent Text) Text {
+func (t JSONText) Get(name string, absent JSONText) JSONText {
 	if m, isFound := t.find(name); isFound && t[m.start:m.end] != "null" {
 		return t[m.start:m.end]
 	}
@@ -51,9 +51,9 @@ func (t Text) Get(name string, absent Text) Text {
 }
 
 // Set replaces a member's value, or adds the member at the end, laid out as the last one is.
-func (t Text) Set(name string, value Text) Text {
+func (t JSONText) Set(name string, value JSONText) JSONText {
 	m, isFound := t.find(name)
-	added := Text(jsonrpc.Quote(name)) + ": " + value
+	added := JSONText(jsonrpc.Quote(name)) + ": " + value
 	switch {
 	case isFound:
 		return t[:m.start] + value + t[m.end:]
@@ -63,10 +63,10 @@ func (t Text) Set(name string, value Text) Text {
 	return t[:m.end] + "," + cmp.Or(t[len(t[:m.key].trimEnd()):m.key], " ") + added + t[m.end:]
 }
 
-func (t Text) trimEnd() Text { return Text(strings.TrimRight(string(t), space)) }
+func (t JSONText) trimEnd() JSONText { return JSONText(strings.TrimRight(string(t), space)) }
 
 // Delete removes a member of an object that has others. The comments in it stay.
-func (t Text) Delete(name string) Text {
+func (t JSONText) Delete(name string) JSONText {
 	m, isFound := t.find(name)
 	if !isFound {
 		return t
@@ -90,12 +90,12 @@ func (t Text) Delete(name string) Text {
 	return kept + t[end:].trimStart()
 }
 
-func (t Text) indent() Text { return t[:len(t)-len(t.trimStart())] }
+func (t JSONText) indent() JSONText { return t[:len(t)-len(t.trimStart())] }
 
-func (t Text) trimStart() Text { return Text(strings.TrimLeft(string(t), space)) }
+func (t JSONText) trimStart() JSONText { return JSONText(strings.TrimLeft(string(t), space)) }
 
 // Prepend puts elements, which have commas between them, at the start of a list.
-func (t Text) Prepend(elements Text) Text {
+func (t JSONText) Prepend(elements JSONText) JSONText {
 	rest := t[1:]
 	if bytes.TrimSpace(t.Plain()[1:])[0] == ']' {
 		return "[" + elements + rest

@@ -39,13 +39,13 @@ func ReadAll(f io.Reader, path string, limit int) ([]byte, error) {
 	return bytes.TrimPrefix(data, []byte("\uFEFF")), err
 }
 
-// Read reads a file as people save it, and returns plain JSON.
-func Read(path string, limit int) ([]byte, error) { return Source(ReadFile).Read(path, limit) }
+// ReadJSON reads a file as people save it, and returns plain JSON.
+func ReadJSON(path string, limit int) ([]byte, error) { return Source(ReadFile).Read(path, limit) }
 
 // Source is ReadFile, or its like for files that are elsewhere.
 type Source func(path string, limit int) ([]byte, error)
 
-// Read returns one of the source's files as plain JSON.
+// ReadJSON returns one of the source's files as plain JSON.
 func (s Source) Read(path string, limit int) ([]byte, error) {
 	data, err := s(path, limit)
 	if err != nil {

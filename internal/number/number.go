@@ -15,8 +15,8 @@ type decimal struct {
 	digits      string
 }
 
-// parse fails for an exponent too large to be meant.
-func parse(number string) (d decimal, ok bool) {
+// parseDecimal fails for an exponent too large to be meant.
+func parseDecimal(number string) (d decimal, ok bool) {
 	unsigned, isNegative := strings.CutPrefix(number, "-")
 	mantissa, power, hasPower := strings.Cut(strings.ToLower(unsigned), "e")
 	if !hasPower {
@@ -32,9 +32,9 @@ func parse(number string) (d decimal, ok bool) {
 	return d, err == nil
 }
 
-// Canonical returns the one spelling that all equal numbers share.
-func Canonical(number string) string {
-	d, ok := parse(number)
+// CanonicalNumber returns the one spelling that all equal numbers share.
+func CanonicalNumber(number string) string {
+	d, ok := parseDecimal(number)
 	sign := "-"[:max(0, -d.sign)]
 	switch shift := d.point - len(d.digits); {
 	case !ok:
@@ -51,11 +51,11 @@ func Canonical(number string) string {
 	return sign + "0." + strings.Repeat("0", -d.point) + d.digits
 }
 
-// IsOrdered reports whether these JSON values are all numbers, and none is over the next.
-func IsOrdered(values ...string) bool {
+// AreOrdered reports whether these JSON values are all numbers, and none is over the next.
+func AreOrdered(values ...string) bool {
 	var all []decimal
 	for _, value := range values {
-		d, ok := parse(value)
+		d, ok := parseDecimal(value)
 		if !ok || value[0] != '-' && (value[0] < '0' || value[0] > '9') {
 			return false
 		}

@@ -14,13 +14,13 @@ func TestNumbersCompareAsFractionsDo(t *testing.T) {
 		for _, b := range numbers {
 			x, _ := new(big.Rat).SetString(a)
 			y, _ := new(big.Rat).SetString(b)
-			if order := x.Cmp(y); IsOrdered(a, b) != (order <= 0) || (Canonical(a) == Canonical(b)) != (order == 0) {
+			if order := x.Cmp(y); AreOrdered(a, b) != (order <= 0) || (CanonicalNumber(a) == CanonicalNumber(b)) != (order == 0) {
 				t.Errorf("wrong about %s and %s", a, b)
 			}
 		}
 	}
 	for _, other := range []string{`"1"`, "true", "1e99999999999"} {
-		if IsOrdered(other) {
+		if AreOrdered(other) {
 			t.Errorf("%s is taken for a number", other)
 		}
 	}

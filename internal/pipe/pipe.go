@@ -64,3 +64,9 @@ func StartPoller() error {
 	time.AfterFunc(time.Hour, func() {}).Stop()
 	return nil
 }
+
+// IsTerminal reports whether f is a terminal, or another such device.
+func IsTerminal(f *os.File) bool {
+	info, err := f.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
+}

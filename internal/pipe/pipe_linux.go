@@ -28,9 +28,9 @@ func Direct() (r, w *os.File, err error) {
 	return os.NewFile(uintptr(fds[0]), "|0"), os.NewFile(uintptr(fds[1]), "|1"), nil
 }
 
-// Widen gives a pipe room for 256 KiB, so that a large frame takes fewer turns.
+// WidenPipe gives a pipe room for 256 KiB, so that a large frame takes fewer turns.
 // Much more would eat into the user's allowance for all pipes.
-func Widen(file *os.File) {
+func WidenPipe(file *os.File) {
 	const setPipeSize = 1031
 	control(file, func(fd int) { _, _, _ = syscall.Syscall(syscall.SYS_FCNTL, uintptr(fd), setPipeSize, 256<<10) })
 }

@@ -10,8 +10,8 @@ func OnHangUp(*os.File, func()) {}
 // OnBroken does nothing here: the next write fails.
 func OnBroken(*os.File, func()) {}
 
-// Widen does nothing here: pipes have one size.
-func Widen(*os.File) {}
+// WidenPipe does nothing here: pipes have one size.
+func WidenPipe(*os.File) {}
 
 // Direct is os.Pipe here.
 func Direct() (r, w *os.File, err error) { return os.Pipe() }

@@ -51,7 +51,7 @@ func (r *Relay) fromClientBatch(elements jsonrpc.Value) {
 	}
 }
 
-func (r *Relay) fromClient(raw []byte, answers *batch.Batch) {
+func (r *Relay) fromClient(raw []byte, answers *batch.BatchAnswers) {
 	f, err := gate.Read(raw)
 	if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
 		r.reject(bad, answers)
@@ -76,7 +76,7 @@ func (r *Relay) fromClient(raw []byte, answers *batch.Batch) {
 }
 
 // reject answers a frame that must not go upstream.
-func (r *Relay) reject(bad *jsonrpc.FrameError, answers *batch.Batch) {
+func (r *Relay) reject(bad *jsonrpc.FrameError, answers *batch.BatchAnswers) {
 	if bad.Elements != nil && answers == nil {
 		answers = r.batches.New(r.write)
 		defer answers.Skip()
@@ -101,7 +101,7 @@ func (r *Relay) reject(bad *jsonrpc.FrameError, answers *batch.Batch) {
 	r.deliver(answers, r.errorReply(id, bad.Code, bad.Error()))
 }
 
-func (r *Relay) deliver(answers *batch.Batch, reply jsonrpc.Message) {
+func (r *Relay) deliver(answers *batch.BatchAnswers, reply jsonrpc.Message) {
 	if answers != nil {
 		answers.Add(reply)
 	} else {

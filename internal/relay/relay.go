@@ -46,7 +46,7 @@ type Relay struct {
 	out      *jsonrpc.Writer
 	output   watchedOutput // under out
 	requests requests
-	batches  batch.Budget
+	batches  batch.BatchBudget
 
 	initialized atomic.Bool   // the client has given up its probe
 	frameRead   chan struct{} // has a token after the pump has read a frame

@@ -24,7 +24,7 @@ type request struct {
 	key     string
 	method  string
 	size    int
-	answers *batch.Batch // nil outside a batch
+	answers *batch.BatchAnswers // nil outside a batch
 
 	tool     string // for the audit log only
 	recorded atomic.Bool
@@ -34,7 +34,7 @@ type request struct {
 	lastTry *door.TurnedAway // why the last try did not run; nil at the first
 }
 
-func (r *Relay) newRequest(m jsonrpc.Message, answers *batch.Batch) *request {
+func (r *Relay) newRequest(m jsonrpc.Message, answers *batch.BatchAnswers) *request {
 	req := &request{id: bytes.Clone(m.ID), key: m.ID.Key(), method: m.Method, size: len(m.Raw), answers: answers}
 	if r.Audit != nil && gate.Resembles(m.Method, mcp.Call) {
 		req.tool, _ = m.Params.Get("name").Text()
@@ -43,7 +43,7 @@ func (r *Relay) newRequest(m jsonrpc.Message, answers *batch.Batch) *request {
 }
 
 // open takes a new request. It needs r.order.
-func (r *Relay) open(f *gate.Frame, answers *batch.Batch) {
+func (r *Relay) open(f *gate.Frame, answers *batch.BatchAnswers) {
 	answers.Expect()
 	req := r.newRequest(f.Message(), answers)
 	switch err := r.requests.add(req); {

@@ -9,20 +9,20 @@ import (
 
 type sentKey struct{}
 
-// ForRequest notes in a renewal's context when the refused request got its credentials.
-func ForRequest(ctx context.Context, sent time.Time) context.Context {
+// ForRenewal notes in a renewal's context when the refused request got its credentials.
+func ForRenewal(ctx context.Context, sent time.Time) context.Context {
 	return context.WithValue(ctx, sentKey{}, sent)
 }
 
-// Outcome is how a renewal ended.
-type Outcome struct {
+// Renewal is how a renewal ended.
+type Renewal struct {
 	At  time.Time
 	Err error
 }
 
 // Serves reports whether the outcome came after the request of ctx was sent, and so is
 // that request's too. A request that is sent later starts a new renewal.
-func (o Outcome) Serves(ctx context.Context) bool {
+func (o Renewal) Serves(ctx context.Context) bool {
 	sent, ok := ctx.Value(sentKey{}).(time.Time)
 	return ok && o.At.After(sent)
 }

@@ -70,9 +70,9 @@ func (c *comparison) parse(args []string) error {
 }
 
 func (c *comparison) run() error {
-	policy, _ := worktree.Resolve(c.config, ".")
-	from, _ := worktree.Resolve(c.from, ".")
-	top := worktree.Top(filepath.Dir(cmp.Or(from, policy)))
+	policy, _ := worktree.FromTop(c.config, ".")
+	from, _ := worktree.FromTop(c.from, ".")
+	top := worktree.WorkTree(filepath.Dir(cmp.Or(from, policy)))
 	if top == "" {
 		return text.Errorf("there is no git work tree to compare").WithHint("run diff in the project's repository")
 	}

@@ -62,7 +62,7 @@ func (d *adoption) entryArgs(p *plan) ([]string, error) {
 		case name == "oauth":
 			args = append(args, "--oauth="+command.Given(d.Shared.Set, name))
 		case name == "ca-file":
-			file, _ := worktree.Resolve(value, ".")
+			file, _ := worktree.FromTop(value, ".")
 			file, _ = filepath.Abs(file)
 			if _, shared, outside := d.spellFor(p.Entry, file); outside == nil {
 				file = shared
@@ -172,11 +172,11 @@ func (d *adoption) startOf(e *clientfile.Entry) clientfile.Start {
 	}
 	policy = cmp.Or(policy, new(config.Config))
 	from, _ := filepath.Abs(d.File.Path)
-	isPortable := e.Command == command.Program && worktree.Top(from) != "" && worktree.Top(cmp.Or(path, from)) != ""
+	isPortable := e.Command == command.Program && worktree.WorkTree(from) != "" && worktree.WorkTree(cmp.Or(path, from)) != ""
 	program, fromFile, _ := spell(from, isPortable)
 	_, configFile, _ := spell(path, isPortable)
 	args := []string{"proxy", "--config", configFile}
-	isFoundAlone := isSameFile(from, filepath.Join(worktree.Top(path), ".mcp.json"))
+	isFoundAlone := isSameFile(from, filepath.Join(worktree.WorkTree(path), ".mcp.json"))
 	addsNothing := len(e.Args) == len(args) && e.Cwd == "" && len(e.Env) == 0
 	switch {
 	case policy.Upstream.NamesServer() && addsNothing:

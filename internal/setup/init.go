@@ -55,8 +55,8 @@ func (f *initFlags) check(set *flag.FlagSet, isBare bool) error {
 			_ = set.Lookup(name).Value.Set(value)
 		}
 	}
-	out, outErr := worktree.Resolve(f.out, ".")
-	used, err := worktree.Resolve(f.used, ".")
+	out, outErr := worktree.FromTop(f.out, ".")
+	used, err := worktree.FromTop(f.used, ".")
 	switch err = cmp.Or(outErr, err); {
 	case err != nil:
 		return err

@@ -130,21 +130,21 @@ func (d *adoption) ask(ctx context.Context, s *survey.Server) error {
 
 // write puts the client's file last, so that no entry names a policy that is not there.
 func (d *adoption) write() error {
-	var files []atomicfile.File
+	var outputs []atomicfile.File
 	for _, s := range d.Servers {
-		files = append(files, d.plans[s.Entry].files()...)
+		outputs = append(outputs, d.plans[s.Entry].files()...)
 	}
 	tables := d.codexTables()
 	if old, _ := jsonc.ReadFile(d.codexPath(), jsonc.MaxBytes); !bytes.Equal(old, tables) {
-		files = append(files, atomicfile.At(d.codexPath()).With(tables, 0o644))
+		outputs = append(outputs, atomicfile.At(d.codexPath()).With(tables, 0o644))
 	}
 	client := atomicfile.At(d.File.Path)
 	edited, err := d.File.Edited()
 	if d.wrapped > 0 {
-		files = append(files, client.With(edited, 0o644))
+		outputs = append(outputs, client.With(edited, 0o644))
 	}
 	if err == nil {
-		err = atomicfile.Replace(files...)
+		err = atomicfile.Replace(outputs...)
 	}
 	// A script may still copy this file of an earlier release over the client's.
 	if stale := filepath.Join(d.flags.out, "clients", "mcp.json"); err == nil && exists(stale) && !isSameFile(stale, d.File.Path) {

@@ -44,7 +44,7 @@ func Login(ctx context.Context, a *command.App, args []string) error {
 	}
 	client, _ := s.Endpoint.(transport.HTTP).Credentials.(*oauth.Client)
 	err = client.Login(ctx, func() error {
-		_, err := survey.Take(ctx, a, s)
+		_, err := survey.TakeSurvey(ctx, a, s)
 		if refusal, ok := errors.AsType[*door.ServerError](err); ok && refusal.Method == mcp.List {
 			return nil // it let us in, and has no tools
 		}

@@ -122,12 +122,12 @@ func (p *plan) render() (err error) {
 }
 
 // files returns what is to be written. The config comes last, as it names the pins.
-func (p *plan) files() (files []atomicfile.File) {
+func (p *plan) files() (outputs []atomicfile.File) {
 	if p.pins != nil {
-		files = append(files, p.pinsFile.With(p.pins, 0o644))
+		outputs = append(outputs, p.pinsFile.With(p.pins, 0o644))
 	}
 	if p.saved == nil {
-		return files
+		return outputs
 	}
 	// A config that loses comments or tests is copied to a free name, since an earlier backup may be the only copy of others.
 	info, missing := os.Stat(p.path)
@@ -137,13 +137,13 @@ func (p *plan) files() (files []atomicfile.File) {
 		for n := 2; exists(p.backup); n++ {
 			p.backup = fmt.Sprintf("%s.bak.%d", p.path, n)
 		}
-		files = append(files, atomicfile.At(p.backup).With(old, info.Mode()))
+		outputs = append(outputs, atomicfile.At(p.backup).With(old, info.Mode()))
 	}
 	mode := fs.FileMode(0o644)
 	if len(p.literals) > 0 {
 		mode = atomicfile.Private
 	}
-	return append(files, p.file.With(p.saved, mode))
+	return append(outputs, p.file.With(p.saved, mode))
 }
 
 // finish follows the writing of the files.

@@ -33,13 +33,13 @@ func spell(path string, isPortable bool) (program, file string, err error) {
 
 // fromTop writes a path as --config takes it anywhere in the work tree.
 func fromTop(path string) (string, error) {
-	top := worktree.Top(filepath.Dir(path))
+	top := worktree.WorkTree(filepath.Dir(path))
 	if top == "" {
 		return "", text.Errorf("--portable needs a git work tree, and %s is in none", path).
 			WithHint("write into the project's repository")
 	}
 	relative, err := filepath.Rel(top, path)
-	return worktree.Prefix + filepath.ToSlash(relative), err
+	return worktree.TopPrefix + filepath.ToSlash(relative), err
 }
 
 // withoutPlain drops the places that --plain names from a config's literals.

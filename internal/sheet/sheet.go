@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
@@ -29,7 +29,7 @@ const Gap = "  "
 
 // For returns an empty Sheet that suits out.
 func For(out *os.File) *Sheet {
-	hasColour := command.IsTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	hasColour := pipe.IsTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	return &Sheet{Width: columns(out), hasColour: hasColour}
 }
 
@@ -92,7 +92,7 @@ func HidesTyping(terminal *os.File) bool {
 // columns returns the width to lay a table out in.
 func columns(out *os.File) int {
 	n, _ := strconv.Atoi(os.Getenv("COLUMNS"))
-	if n <= 0 && command.IsTerminal(out) {
+	if n <= 0 && pipe.IsTerminal(out) {
 		_, width, _ := strings.Cut(stty(out, "size"), " ")
 		n, _ = strconv.Atoi(strings.TrimSpace(width))
 	}

@@ -40,7 +40,7 @@ func (s *Server) Look(ctx context.Context, pins *match.Pins) (err error) {
 		release := s.holdStderr()
 		defer func() { release(err != nil) }()
 	}
-	if s.Found, err = Take(ctx, s.App, s.Setup); err != nil {
+	if s.Found, err = TakeSurvey(ctx, s.App, s.Setup); err != nil {
 		return err
 	}
 	return command.Refused(s.Found.Err)

@@ -17,6 +17,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -78,8 +79,8 @@ func (s *Survey) Kept() []match.Verdict {
 	return slices.DeleteFunc(slices.Clone(s.Verdicts), func(v match.Verdict) bool { return !v.Kept })
 }
 
-// Take connects to a server, and judges its catalog. It calls no tool.
-func Take(ctx context.Context, a *command.App, s *command.Setup) (*Survey, error) {
+// TakeSurvey connects to a server, and judges its catalog. It calls no tool.
+func TakeSurvey(ctx context.Context, a *command.App, s *command.Setup) (*Survey, error) {
 	questions := make(chan *jsonrpc.Message, 4096) // as many as the session lets a server have open
 	opts := s.Options
 	opts.Transport.Receive = func(m jsonrpc.Message) {
@@ -223,7 +224,7 @@ const longWait = time.Second
 // it whatever a child or another survey wrote meanwhile.
 func announceWait(a *command.App, what func() string) (stop func()) {
 	signingIn := a.Pasted != nil // then the wait is for the person
-	if !command.IsTerminal(a.Stderr) || sheet.IsNullDevice(a.Stderr) || signingIn {
+	if !pipe.IsTerminal(a.Stderr) || sheet.IsNullDevice(a.Stderr) || signingIn {
 		return func() {}
 	}
 	over := make(chan struct{})

@@ -19,9 +19,9 @@ import (
 // UserAgent names this program to servers.
 const UserAgent = "filter-mcp-tools"
 
-// Transport trusts roots, or the system's if that is nil. The timeout is for
+// NewTransport trusts roots, or the system's if that is nil. The timeout is for
 // connecting only: any other would cut streams and long calls.
-func Transport(roots *x509.CertPool, timeout time.Duration) *http.Transport {
+func NewTransport(roots *x509.CertPool, timeout time.Duration) *http.Transport {
 	return &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: timeout}).DialContext,

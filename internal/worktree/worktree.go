@@ -9,12 +9,12 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
-// Prefix starts a path at the top of the nearest work tree, as in git.
-const Prefix = ":/"
+// TopPrefix starts a path at the top of the nearest work tree, as in git.
+const TopPrefix = ":/"
 
-// Top returns the nearest folder at or above dir that has a .git, or "". In a
+// WorkTree returns the nearest folder at or above dir that has a .git, or "". In a
 // submodule or a linked work tree, that is a file.
-func Top(dir string) string {
+func WorkTree(dir string) string {
 	dir, err := filepath.Abs(dir)
 	for below := ""; err == nil && dir != below; dir, below = filepath.Dir(dir), dir {
 		if _, missing := os.Lstat(filepath.Join(dir, ".git")); missing == nil {
@@ -24,13 +24,13 @@ func Top(dir string) string {
 	return ""
 }
 
-// Resolve fills in a leading Prefix, as seen from dir.
-func Resolve(path, dir string) (string, error) {
-	rest, ok := strings.CutPrefix(path, Prefix)
+// FromTop fills in a leading TopPrefix, as seen from dir.
+func FromTop(path, dir string) (string, error) {
+	rest, ok := strings.CutPrefix(path, TopPrefix)
 	if !ok {
 		return path, nil
 	}
-	top := Top(dir)
+	top := WorkTree(dir)
 	if top == "" {
 		here, _ := filepath.Abs(dir)
 		return "", text.Errorf("%s starts at the top of a git work tree, and %s is in none", path, here).

@@ -79,7 +79,7 @@ type Client struct {
 
 	afresh   atomic.Bool     // the stored sign-in is to be replaced
 	turn     chan struct{}   // held by the one request that renews for all
-	last     renewal.Outcome // guarded by turn
+	last     renewal.Renewal // guarded by turn
 	attempts attempts
 	setback  atomic.Pointer[setback]
 }
@@ -97,7 +97,7 @@ func New(opts Options) (*Client, error) {
 		opts.Prompt.Say = func(string) {}
 	}
 	c := &Client{opts: opts, turn: make(chan struct{}, 1)}
-	c.http = &http.Client{Transport: web.Transport(opts.RootCAs, opts.Timeout), Timeout: opts.Timeout, CheckRedirect: c.checkRedirect}
+	c.http = &http.Client{Transport: web.NewTransport(opts.RootCAs, opts.Timeout), Timeout: opts.Timeout, CheckRedirect: c.checkRedirect}
 	c.current.Store(new(signIn))
 	opts.Hide(opts.ClientSecret)
 	if _, err := c.secureURL("the server's URL", opts.Server.String()); err != nil || opts.ClientCredentials {

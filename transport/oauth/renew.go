@@ -57,7 +57,7 @@ func (c *Client) Renew(ctx context.Context, sent http.Header, refusal *http.Resp
 	err = c.renew(ctx, asked, endTurn)
 	// A scope that the issuer refuses says nothing of what other requests need.
 	if _, isRefused := errors.AsType[*tokenError](err); hasTurn && (!asked.stepUp || !isRefused) {
-		c.last = renewal.Outcome{At: time.Now(), Err: err}
+		c.last = renewal.Renewal{At: time.Now(), Err: err}
 	}
 	return true, err
 }

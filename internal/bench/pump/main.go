@@ -14,8 +14,8 @@ func main() {
 	child := exec.Command(os.Args[1], os.Args[2:]...)
 	toChild, _ := child.StdinPipe()
 	fromChild, _ := child.StdoutPipe()
-	pipe.Widen(fromChild.(*os.File)) // as the relay does
-	pipe.Widen(os.Stdout)
+	pipe.WidenPipe(fromChild.(*os.File)) // as the relay does
+	pipe.WidenPipe(os.Stdout)
 	if err := child.Start(); err != nil {
 		panic(err)
 	}

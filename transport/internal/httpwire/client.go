@@ -122,7 +122,7 @@ const (
 
 // renewPool makes later requests use new connections. Those in use are left to finish.
 func (c *client) renewPool() {
-	pool := web.Transport(c.RootCAs, c.Timeout)
+	pool := web.NewTransport(c.RootCAs, c.Timeout)
 	// Only a silent connection is pinged, because some front ends close one that pings too
 	// often. An unanswered ping alone ends nothing: the server may be busy with a call.
 	// net/http never stops this timer, so a closed connection stays in memory until it fires.

@@ -205,7 +205,7 @@ func (c *client) renew(r request, sent http.Header, resp *http.Response, why wir
 	resume := c.Clock.Pause()
 	defer resume()
 	// Others may be waiting for this sign-in, so it outlives the request.
-	if renewed, err := c.Credentials.Renew(renewal.ForRequest(c.ctx, r.began), sent, resp); err != nil || !renewed {
+	if renewed, err := c.Credentials.Renew(renewal.ForRenewal(c.ctx, r.began), sent, resp); err != nil || !renewed {
 		return err
 	}
 	return &wire.NotRun{Why: why, Cause: c.statusError("", resp, nil)}

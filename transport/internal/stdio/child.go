@@ -79,7 +79,7 @@ func (c *Command) Dial(ctx context.Context, session wire.Session) (wire.Conn, er
 		closeAll(ours[:]...)
 		return nil, c.cannotStart(err)
 	}
-	pipe.Widen(ours[1])
+	pipe.WidenPipe(ours[1])
 	ch := &child{
 		process: process, stdin: ours[0], stdout: ours[1], stderr: ours[2],
 		stderrDone: make(chan struct{}), closed: make(chan struct{}),
