@@ -11,14 +11,13 @@ import (
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
 func main() {
 	// First: without the poller, even the timer of a log line is a crash.
-	if err := pipe.StartPoller(); err != nil {
+	if err := proc.StartPoller(); err != nil {
 		fmt.Fprintf(os.Stderr, "filter-mcp-tools: cannot start: %v\nhint: %s\n", err, text.Hint(err))
 		os.Exit(1)
 	}

@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/config/clientfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 )
 
 // From is the client's file that a command line names or implies.
@@ -67,7 +67,7 @@ func (f *flags) build() (*Config, error) {
 	case lacksServer && !isProxy && !slices.Contains(f.args, "--"):
 		c.IsBare = true
 		c.File, err = readProject(".")
-		_ = f.set.Set("from", worktree.TopPrefix+projectFile)
+		_ = f.set.Set("from", files.TopPrefix+projectFile)
 		if !f.has("server") || f.set.Name() == "init" {
 			_ = f.set.Set("all", "true") // login and logout have none
 		}
@@ -95,7 +95,7 @@ func (f *flags) build() (*Config, error) {
 
 // readProject reads the servers of the work tree that holds dir.
 func readProject(dir string) (*clientfile.File, error) {
-	path, err := worktree.FromTop(worktree.TopPrefix+projectFile, dir)
+	path, err := files.FromTop(files.TopPrefix+projectFile, dir)
 	if _, missing := os.Lstat(path); err != nil || missing != nil {
 		return nil, text.Errorf("no server is named, and there is no %s at the top of a git work tree", projectFile).
 			WithHint(waysToNameAServer)

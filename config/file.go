@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
@@ -21,7 +21,7 @@ import (
 
 // Load reads a config file. Relative paths in it start at the file's folder.
 func Load(path string) (*Config, error) {
-	data, err := jsonc.ReadJSON(path, jsonc.MaxBytes)
+	data, err := files.ReadJSON(path, files.MaxBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +107,7 @@ type shapeChecker struct {
 }
 
 func (s shapeChecker) errorf(format string, args ...any) text.Cause {
-	return text.Errorf("line %d: %s", jsonc.LineAt(s.data, s.tokens.InputOffset()), fmt.Sprintf(format, args...))
+	return text.Errorf("line %d: %s", files.LineAt(s.data, s.tokens.InputOffset()), fmt.Sprintf(format, args...))
 }
 
 // check reads one value, which must fit t.
@@ -216,9 +216,9 @@ func suggestKey(key string, in reflect.Type) string {
 const maxPinsBytes = 256 << 20
 
 // LoadPins reads a pins file. For a missing one, the error is fs.ErrNotExist.
-func LoadPins(path string) (*match.Pins, error) { return loadPins(jsonc.ReadFile, path) }
+func LoadPins(path string) (*match.Pins, error) { return loadPins(files.ReadFile, path) }
 
-func loadPins(source jsonc.Source, path string) (*match.Pins, error) {
+func loadPins(source files.Source, path string) (*match.Pins, error) {
 	const restore = "restore it from version control, or delete it and run `filter-mcp-tools pin`"
 	data, err := source.Read(path, maxPinsBytes)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 )
 
 // given is every value of one flag. Setting it never fails, because the flag
@@ -109,7 +109,7 @@ func (f *flags) load() (c *Config, err error) {
 
 // path returns the file that a flag names, or "".
 func (f *flags) path(name string) string {
-	path, err := worktree.FromTop(f.one(name), f.launch.dir)
+	path, err := files.FromTop(f.one(name), f.launch.dir)
 	f.fail(err)
 	return under(f.launch.dir, path)
 }

@@ -10,11 +10,11 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/demo"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/demo"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
 )
 
@@ -115,7 +115,7 @@ func (r resolver) url(u Upstream) (*url.URL, error) {
 
 func loadRoots(path string) (*x509.CertPool, error) {
 	const hint = "it must hold one or more PEM certificates"
-	pem, err := jsonc.ReadFile(path, jsonc.MaxBytes)
+	pem, err := files.ReadFile(path, files.MaxBytes)
 	if err != nil {
 		return nil, text.Errorf("cannot read the CA file: %w", err).WithHint(hint)
 	}

@@ -7,7 +7,7 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 )
 
 // FuzzConfig checks that a file which is accepted loses nothing: written out, it
@@ -16,7 +16,7 @@ func FuzzConfig(f *testing.F) {
 	f.Add([]byte(`{"upstream":{"url":"http://h//*","headers":{"A":"${B}","C":{"command":["a"],"prefix":"p"}}},"strict":true}`))
 	f.Add([]byte("{/* a */\"filter\":{\"exclude\":[\"a,]\",\"\\\"\",], // b\r\n\"readOnly\":false,},\"upstream\":{\"env\":{\"A\":\"\"}}}"))
 	decode := func(data []byte) (*Config, error) {
-		data, err := jsonc.Plain(data)
+		data, err := files.Plain(data)
 		if err != nil {
 			return nil, err
 		}

@@ -16,12 +16,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/renewal"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 // headers are transport.Credentials that come from Sources.
@@ -30,7 +29,7 @@ type headers struct {
 	sources map[string]Source
 
 	reading sync.Mutex
-	last    renewal.Renewal // guarded by reading
+	last    wire.Renewal // guarded by reading
 	current atomic.Pointer[http.Header]
 }
 
@@ -59,7 +58,7 @@ func (h *headers) Renew(ctx context.Context, _ http.Header, refusal *http.Respon
 	defer h.reading.Unlock()
 	if !h.last.Serves(ctx) {
 		err := h.load(ctx)
-		h.last = renewal.Renewal{At: time.Now(), Err: err}
+		h.last = wire.Renewal{At: time.Now(), Err: err}
 	}
 	return true, h.last.Err
 }
@@ -106,7 +105,7 @@ func (r resolver) file(ctx context.Context, path string) (string, error) {
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		data, err = jsonc.ReadFile(path, jsonc.MaxBytes)
+		data, err = files.ReadFile(path, files.MaxBytes)
 		done <- err
 	}()
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
@@ -134,7 +133,7 @@ func (r resolver) run(ctx context.Context, argv []string) (string, error) {
 	if err != nil {
 		return "", text.Errorf("%w", err).WithHint("a command is a list of words, run without a shell")
 	}
-	read, limited := make(chan []byte, 1), &pipe.Output{File: output}
+	read, limited := make(chan []byte, 1), &proc.Output{File: output}
 	go func() {
 		data, _ := io.ReadAll(io.LimitReader(limited, maxHeaderBytes+1))
 		read <- data

@@ -15,8 +15,8 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
 )
 
@@ -144,7 +144,7 @@ type optionalSignIn struct {
 func (o optionalSignIn) Renew(ctx context.Context, sent http.Header, refusal *http.Response) (bool, error) {
 	renewed, err := o.Credentials.Renew(ctx, sent, refusal)
 	switch {
-	case errors.Is(err, web.ErrNoOAuth):
+	case errors.Is(err, httpwire.ErrNoOAuth):
 		return false, nil // it wants some other key, and its own refusal says which
 	case o.barred != nil && !renewed && err == nil && refusal.StatusCode == http.StatusUnauthorized:
 		return false, fmt.Errorf("the server answered HTTP 401, and no sign-in is possible: %w", o.barred)

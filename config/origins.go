@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/disk"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 )
 
 // Origins returns where the child may start a relative path: in its own folder or, as the
 // filesystem server does, in a folder among its arguments. With no child there are none.
-func (c *Config) Origins() (origins disk.Origins) {
+func (c *Config) Origins() (origins files.Origins) {
 	u := c.Upstream
 	if u.Command == "" {
 		return origins
@@ -30,9 +30,9 @@ func (c *Config) Origins() (origins disk.Origins) {
 	if !u.InheritCwd {
 		own = under(u.dir, own)
 	}
-	own = disk.FindFolder(under(c.launch.dir, own)).Real
+	own = files.FindFolder(under(c.launch.dir, own)).Real
 	home, _ := os.UserHomeDir()
-	origins.Home = disk.FindFolder(cmp.Or(fill(u.Env["HOME"]), c.launch.env["HOME"], home))
+	origins.Home = files.FindFolder(cmp.Or(fill(u.Env["HOME"]), c.launch.env["HOME"], home))
 
 	words[0] = own
 	for _, word := range words {
@@ -41,7 +41,7 @@ func (c *Config) Origins() (origins disk.Origins) {
 			if strings.HasPrefix(filepath.ToSlash(path)+"/", "~/") {
 				path = origins.Home.Given + path[1:]
 			}
-			folder := disk.FindFolder(under(own, path))
+			folder := files.FindFolder(under(own, path))
 			if folder.Real != "" && !slices.Contains(origins.Folders, folder) {
 				origins.Folders = append(origins.Folders, folder)
 			}

@@ -13,12 +13,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/disk"
+	"github.com/filter-mcp-tools/filter-mcp-tools/config/clientfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/worktree"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
@@ -144,9 +142,9 @@ func (c *Config) Text(path string) ([]byte, error) {
 // relocate undoes anchor for a file in dir. Paths within dir or its git work tree
 // become relative, so that they can be shared.
 func (c *Config) relocate(dir string) error {
-	top := worktree.WorkTree(dir)
+	top := files.WorkTree(dir)
 	local := func(path string) string {
-		if relative, err := filepath.Rel(dir, path); err == nil && (filepath.IsLocal(relative) || worktree.Holds(top, path)) {
+		if relative, err := filepath.Rel(dir, path); err == nil && (filepath.IsLocal(relative) || files.Holds(top, path)) {
 			return filepath.ToSlash(relative)
 		}
 		return path
@@ -235,8 +233,8 @@ func (c *Config) moveTo(dir string, tops ...string) (failure error) {
 // AnchorRules writes each value of a rule or test that lies in the git work tree from
 // ${configDir}, as a file in dir would have it. That file then means the same in any checkout.
 func (c *Config) AnchorRules(dir string) error {
-	top := worktree.WorkTree(dir)
-	return c.moveTo(dir, top, disk.FindFolder(top).Real)
+	top := files.WorkTree(dir)
+	return c.moveTo(dir, top, files.FindFolder(top).Real)
 }
 
 // yieldTo takes from c the lists that let more through, where other has a rule of their kind, and
@@ -314,7 +312,7 @@ func Placeholders(e *clientfile.Entry) []string {
 }
 
 // SavePins creates or replaces a pins file, atomically.
-func SavePins(file atomicfile.File, pins *match.Pins) error {
+func SavePins(file files.File, pins *match.Pins) error {
 	data, err := text.JSON(pins)
 	if err != nil {
 		return err
@@ -322,7 +320,7 @@ func SavePins(file atomicfile.File, pins *match.Pins) error {
 	if len(data) > maxPinsBytes {
 		return fmt.Errorf("the pins would be over the limit of %d MiB", maxPinsBytes>>20)
 	}
-	if err := atomicfile.Replace(file.With(data, 0o644)); err != nil {
+	if err := files.Replace(file.With(data, 0o644)); err != nil {
 		return text.Errorf("the pins cannot be saved: %w", err).WithHint(text.WriteHint(err))
 	}
 	return nil

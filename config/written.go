@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/config/clientfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
@@ -39,13 +39,13 @@ var (
 )
 
 // PolicyAsWritten reads a config that no entry runs.
-func PolicyAsWritten(source jsonc.Source, path string) (*Written, error) {
+func PolicyAsWritten(source files.Source, path string) (*Written, error) {
 	w := &Written{Filters: true}
 	return w, w.read(source, new(clientfile.Entry), []string{"--config=" + path})
 }
 
 // AsWritten follows the entry of this name to its config and pins.
-func AsWritten(source jsonc.Source, file *clientfile.File, name string) (*Written, error) {
+func AsWritten(source files.Source, file *clientfile.File, name string) (*Written, error) {
 	e, err := file.Entry(name)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func AsWritten(source jsonc.Source, file *clientfile.File, name string) (*Writte
 	return w, w.Upstream.check()
 }
 
-func (w *Written) read(source jsonc.Source, e *clientfile.Entry, args []string) error {
+func (w *Written) read(source files.Source, e *clientfile.Entry, args []string) error {
 	lists := new(Config)
 	new(flags).addClientRules(lists, e)
 	w.Lists, w.others, w.Config = lists.Filter, Settings{}, &Config{From: From{Entry: e}}
@@ -74,7 +74,7 @@ func (w *Written) read(source jsonc.Source, e *clientfile.Entry, args []string) 
 	}
 	f.set.Visit(func(given *flag.Flag) { w.noteFlag(f, given.Name) })
 	if path := f.path("config"); path != "" && f.err == nil {
-		data, err := source.Read(path, jsonc.MaxBytes)
+		data, err := source.Read(path, files.MaxBytes)
 		if err == nil {
 			w.Config, err = decodeAt(path, data)
 		}

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
 )
 
 // ArgumentCount is what one condition of an argument rule did to a catalog.

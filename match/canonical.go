@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/number"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
@@ -87,7 +86,7 @@ func (s *speller) value(at place, levels int) bool {
 	case token[0] == ']':
 		return false
 	case token[0] <= '9':
-		s.out = append(s.out, number.CanonicalNumber(string(token))...)
+		s.out = append(s.out, jsonrpc.CanonicalNumber(string(token))...)
 	default:
 		s.out = append(s.out, token...)
 	}

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
 )
 
 // besidePath is a tool with the argument path, and x with this schema.

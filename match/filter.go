@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
 )
 
 // Rules select tools. They are the "filter" object of a config file. Include

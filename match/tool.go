@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
 )
 
 // Tool is one entry of a server's catalog.

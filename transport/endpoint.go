@@ -3,8 +3,8 @@ package transport
 import (
 	"io"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/stdio"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/stdio"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 // Endpoint is where a server is: a Command, an HTTP or an InProcess.

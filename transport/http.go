@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/httpwire"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 // HTTP is a server behind a URL.

@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 // expiryGrace is how long requests in flight have to learn for themselves that

@@ -9,10 +9,10 @@ import (
 	"os"
 	"slices"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 // A notification, or a refusal of the server's question, never makes its sender wait.

@@ -3,10 +3,9 @@ package transport
 import (
 	"bytes"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 // The bounds on the server's open requests to the client.
@@ -32,12 +31,12 @@ type question struct {
 	id, shownID jsonrpc.Value
 	key         string
 
-	answers *batch.BatchAnswers // It is nil unless the question came in a batch.
-	on      *wire.Frame         // This is the request on whose stream it came, if any.
+	answers *jsonrpc.BatchAnswers // It is nil unless the question came in a batch.
+	on      *wire.Frame           // This is the request on whose stream it came, if any.
 }
 
 // forward passes a request or notification of the server's to the client.
-func (l *link) forward(m jsonrpc.Message, answers *batch.BatchAnswers, on *wire.Frame) {
+func (l *link) forward(m jsonrpc.Message, answers *jsonrpc.BatchAnswers, on *wire.Frame) {
 	u := l.u
 	if !m.IsRequest() && m.Method != mcp.Cancelled {
 		u.opts.Receive(m)

@@ -10,11 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 // Receive runs on the goroutine that reads the server, so nothing that it leads to may
@@ -32,7 +31,7 @@ func (l *link) Receive(frame []byte, on *wire.Frame) {
 	go answers.Skip() // If the client has answered them all by now, this writes the array.
 }
 
-func (l *link) receiveOne(frame []byte, answers *batch.BatchAnswers, on *wire.Frame) {
+func (l *link) receiveOne(frame []byte, answers *jsonrpc.BatchAnswers, on *wire.Frame) {
 	m, err := jsonrpc.Parse(frame)
 	if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
 		if !bad.HasVersion {

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
 )
 
 // replay is what a new server must be told to stand where the old one stood.

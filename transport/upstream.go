@@ -7,10 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport/internal/wire"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 // flushTime is what Close gives a connection that is opening, and notifications on
@@ -26,7 +25,7 @@ type Upstream struct {
 	dialer   wire.Dialer
 
 	// batches bounds the answers that the server's open batches hold.
-	batches batch.BatchBudget
+	batches jsonrpc.BatchBudget
 
 	// refusals write the errors with which the server's requests are refused. The goroutine
 	// that reads the server must not write to it, or each could wait for the other.

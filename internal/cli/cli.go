@@ -11,46 +11,46 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
 )
 
 // entry is one command.
 type entry struct {
-	run  func(ctx context.Context, a *command.App, args []string) error
+	run  func(ctx context.Context, a *app.App, args []string) error
 	help string
 }
 
 // Run runs the command that args name, and returns its exit code.
 func Run(ctx context.Context, args []string, stdin, stdout, stderr *os.File) int {
-	a := command.New(stdin, stdout, stderr, version())
+	a := app.New(stdin, stdout, stderr, version())
 	err := dispatch(ctx, a, args)
 	if err == nil {
 		return 0
 	}
-	if !errors.Is(err, command.ErrReported) {
+	if !errors.Is(err, app.ErrReported) {
 		a.Report(err)
 	}
-	return command.CodeOf(err)
+	return app.CodeOf(err)
 }
 
-func dispatch(ctx context.Context, a *command.App, args []string) error {
+func dispatch(ctx context.Context, a *app.App, args []string) error {
 	if len(args) == 2 && args[0] == "help" {
 		args = []string{args[1], "--help"}
 	}
 	if len(args) == 0 {
 		fmt.Fprint(a.Stderr, mainHelp+"\n")
-		return command.Usage(errors.New("no command is given"))
+		return app.Usage(errors.New("no command is given"))
 	}
 	switch args[0] {
 	case "--help", "-h", "help":
 		return a.Print(mainHelp)
 	case "--version", "-v", "-V", "version":
-		return a.Print(command.Program + " " + a.Version + edition + "\n")
+		return a.Print(app.Program + " " + a.Version + edition + "\n")
 	}
 	cmd, ok := commands[args[0]]
 	if !ok {
 		name, _, _ := strings.Cut(args[0], "=") // the rest may be a secret
-		return command.Usage(unknownCommand(name))
+		return app.Usage(unknownCommand(name))
 	}
 	err := cmd.run(ctx, a, args[1:])
 	if errors.Is(err, flag.ErrHelp) {

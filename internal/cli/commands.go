@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pins"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/report"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/setup"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/inspect"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/setup"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
@@ -19,22 +18,22 @@ const edition = ""
 
 var commands = map[string]entry{
 	"proxy":  {proxy, proxyHelp},
-	"list":   {report.List, listHelp},
-	"check":  {report.Check, checkHelp},
-	"diff":   {report.Diff, diffHelp},
+	"list":   {inspect.List, listHelp},
+	"check":  {inspect.Check, checkHelp},
+	"diff":   {inspect.Diff, diffHelp},
 	"init":   {setup.Init, initHelp},
-	"pin":    {pins.Pin, pinHelp},
+	"pin":    {inspect.Pin, pinHelp},
 	"login":  {setup.Login, loginHelp},
 	"logout": {setup.Logout, logoutHelp},
 }
 
 func unknownCommand(name string) error {
-	hint := "see `" + command.Program + " --help`"
+	hint := "see `" + app.Program + " --help`"
 	if nearest := text.Nearest(name, slices.Sorted(maps.Keys(commands))); nearest != "" {
 		hint = fmt.Sprintf("the nearest is %s; %s", nearest, hint)
 	}
 	if strings.HasPrefix(name, "-") {
-		hint = "the command comes first, as in `" + command.Program + " list --demo`"
+		hint = "the command comes first, as in `" + app.Program + " list --demo`"
 	}
 	return text.Errorf("unknown command %q", name).WithHint(hint)
 }

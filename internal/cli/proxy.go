@@ -6,21 +6,21 @@ import (
 	"flag"
 	"runtime"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/command"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
 // prepare enforces all that a command line asks for. Any failure is the user's to mend.
-func prepare(ctx context.Context, a *command.App, args []string) (opts relay.Options, err error) {
-	set := command.NewFlagSet("proxy")
+func prepare(ctx context.Context, a *app.App, args []string) (opts relay.Options, err error) {
+	set := app.NewFlagSet("proxy")
 	c, err := a.Parse(set, args)
 	if err != nil {
 		return opts, err
 	}
-	pins, err := command.LoadPins(c)
+	pins, err := app.LoadPins(c)
 	if err != nil {
 		return opts, err
 	}
@@ -31,7 +31,7 @@ func prepare(ctx context.Context, a *command.App, args []string) (opts relay.Opt
 	if !s.Filter.Restricts() {
 		// With no rule, an empty list is no mistake of the user's: the tools may come later.
 		c.AllowEmpty = true
-		if s.Filter, err = command.Compile(c, match.Policy{}); err != nil {
+		if s.Filter, err = app.Compile(c, match.Policy{}); err != nil {
 			return opts, err
 		}
 	}
@@ -40,27 +40,27 @@ func prepare(ctx context.Context, a *command.App, args []string) (opts relay.Opt
 		opts.Trace = a.Trace
 	}
 	opts.Audit, err = a.OpenAudit(set, c)
-	return opts, command.Usage(err)
+	return opts, app.Usage(err)
 }
 
-func proxy(ctx context.Context, a *command.App, args []string) error {
+func proxy(ctx context.Context, a *app.App, args []string) error {
 	a.Unseen = true
 	opts, err := prepare(ctx, a, args)
-	if errors.Is(err, flag.ErrHelp) || err != nil && pipe.IsTerminal(a.Stdin) {
+	if errors.Is(err, flag.ErrHelp) || err != nil && proc.IsTerminal(a.Stdin) {
 		return err
 	}
 	if err != nil {
 		a.Report(err)
 		_ = relay.Run(ctx, a.Stdin, a.Stdout, relay.Options{Broken: err, Options: a.Unconnected(transport.DefaultMaxMessageBytes)})
-		return command.Usage(command.ErrReported)
+		return app.Usage(app.ErrReported)
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	hungUp := make(chan struct{})
 	opts.HungUp = hungUp
-	pipe.OnHangUp(a.Stdin, func() { close(hungUp) })
-	pipe.OnBroken(a.Stdout, stop)
-	pipe.WidenPipe(a.Stdout)
+	proc.OnHangUp(a.Stdin, func() { close(hungUp) })
+	proc.OnBroken(a.Stdout, stop)
+	proc.WidenPipe(a.Stdout)
 	// Each pump waits in a read. Unless a processor is to spare, the runtime takes
 	// theirs away meanwhile, and every message pays for getting one back.
 	if runtime.GOMAXPROCS(0) < 3 {

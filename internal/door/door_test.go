@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )

@@ -32,7 +32,7 @@ func TestTheGateDoesNoIO(t *testing.T) {
 	t.Parallel()
 	forbid(t, "the gate", goList(t, "-deps", "./internal/gate"), `net(/.*)?|os/exec|crypto/.*|\./(transport|config).*`)
 	// Package fmt needs os, so that can be ruled out only among the direct imports.
-	for _, pkg := range []string{"./internal/gate", "./match", "./match/compare", "./internal/arguments", "./internal/mcp", "./internal/number"} {
+	for _, pkg := range []string{"./internal/gate", "./match", "./match/compare", "./match/arguments", "./jsonrpc/mcp", "./jsonrpc"} {
 		forbid(t, pkg, importsOf(t, pkg), `os(/.*)?|io(/.*)?|syscall|log(/.*)?|path/filepath|bufio`)
 	}
 }

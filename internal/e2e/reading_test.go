@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/clientfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/config/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -30,7 +30,7 @@ type savedEntry struct {
 
 func savedEntries(t *testing.T, file string) map[string]savedEntry {
 	t.Helper()
-	plain, err := jsonc.Plain([]byte(strings.TrimPrefix(file, "\uFEFF")))
+	plain, err := files.Plain([]byte(strings.TrimPrefix(file, "\uFEFF")))
 	var all struct{ MCPServers map[string]savedEntry }
 	if err != nil || json.Unmarshal(plain, &all) != nil {
 		t.Fatalf("%v in %s", err, file)

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
 )
 
 // Catalog is a server's whole list of tools, judged. It gives out only copies, so

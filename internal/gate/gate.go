@@ -10,11 +10,11 @@ import (
 	"math"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
 )
 
 // The reasons for a refusal that are not the filter's.

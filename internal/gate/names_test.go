@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
 )
 
 func objectOf(properties string) string { return `{"type":"object","properties":{` + properties + `}}` }

@@ -6,10 +6,9 @@ import (
 	"io"
 	"unicode/utf8"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
 )
 
 // pump reads the client. It waits for slow readers, but never for a reply.
@@ -51,7 +50,7 @@ func (r *Relay) fromClientBatch(elements jsonrpc.Value) {
 	}
 }
 
-func (r *Relay) fromClient(raw []byte, answers *batch.BatchAnswers) {
+func (r *Relay) fromClient(raw []byte, answers *jsonrpc.BatchAnswers) {
 	f, err := gate.Read(raw)
 	if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
 		r.reject(bad, answers)
@@ -76,7 +75,7 @@ func (r *Relay) fromClient(raw []byte, answers *batch.BatchAnswers) {
 }
 
 // reject answers a frame that must not go upstream.
-func (r *Relay) reject(bad *jsonrpc.FrameError, answers *batch.BatchAnswers) {
+func (r *Relay) reject(bad *jsonrpc.FrameError, answers *jsonrpc.BatchAnswers) {
 	if bad.Elements != nil && answers == nil {
 		answers = r.batches.New(r.write)
 		defer answers.Skip()
@@ -101,7 +100,7 @@ func (r *Relay) reject(bad *jsonrpc.FrameError, answers *batch.BatchAnswers) {
 	r.deliver(answers, r.errorReply(id, bad.Code, bad.Error()))
 }
 
-func (r *Relay) deliver(answers *batch.BatchAnswers, reply jsonrpc.Message) {
+func (r *Relay) deliver(answers *jsonrpc.BatchAnswers, reply jsonrpc.Message) {
 	if answers != nil {
 		answers.Add(reply)
 	} else {

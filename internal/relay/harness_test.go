@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )

@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -46,7 +45,7 @@ type Relay struct {
 	out      *jsonrpc.Writer
 	output   watchedOutput // under out
 	requests requests
-	batches  batch.BatchBudget
+	batches  jsonrpc.BatchBudget
 
 	initialized atomic.Bool   // the client has given up its probe
 	frameRead   chan struct{} // has a token after the pump has read a frame

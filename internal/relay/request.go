@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/batch"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
 )
 
 // This file follows one request from its opening to its answer and its audit line.
@@ -24,7 +23,7 @@ type request struct {
 	key     string
 	method  string
 	size    int
-	answers *batch.BatchAnswers // nil outside a batch
+	answers *jsonrpc.BatchAnswers // nil outside a batch
 
 	tool     string // for the audit log only
 	recorded atomic.Bool
@@ -34,7 +33,7 @@ type request struct {
 	lastTry *door.TurnedAway // why the last try did not run; nil at the first
 }
 
-func (r *Relay) newRequest(m jsonrpc.Message, answers *batch.BatchAnswers) *request {
+func (r *Relay) newRequest(m jsonrpc.Message, answers *jsonrpc.BatchAnswers) *request {
 	req := &request{id: bytes.Clone(m.ID), key: m.ID.Key(), method: m.Method, size: len(m.Raw), answers: answers}
 	if r.Audit != nil && gate.Resembles(m.Method, mcp.Call) {
 		req.tool, _ = m.Params.Get("name").Text()
@@ -43,7 +42,7 @@ func (r *Relay) newRequest(m jsonrpc.Message, answers *batch.BatchAnswers) *requ
 }
 
 // open takes a new request. It needs r.order.
-func (r *Relay) open(f *gate.Frame, answers *batch.BatchAnswers) {
+func (r *Relay) open(f *gate.Frame, answers *jsonrpc.BatchAnswers) {
 	answers.Expect()
 	req := r.newRequest(f.Message(), answers)
 	switch err := r.requests.add(req); {

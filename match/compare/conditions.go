@@ -9,10 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/arguments"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/number"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
 )
 
 // condition is a condition as it was written.
@@ -152,7 +151,7 @@ func (c *condition) weakness(heir *condition, schema *arguments.Schema) string {
 			return "may now have an exception, as a deny list with a variable changed"
 		}
 	case arguments.Range:
-		if c.isUnknown || heir.isUnknown || !number.AreOrdered(c.texts[0], heir.texts[0], heir.texts[1], c.texts[1]) {
+		if c.isUnknown || heir.isUnknown || !jsonrpc.AreOrdered(c.texts[0], heir.texts[0], heir.texts[1], c.texts[1]) {
 			return "the range " + strings.Join(c.texts, "..") + " is now " + strings.Join(heir.texts, "..")
 		}
 	default:

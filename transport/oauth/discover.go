@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
 )
 
 const operatorHint = "tell the server's operator, or pass a token with --header-env"
@@ -88,7 +88,7 @@ func (c *Client) authServer(ctx context.Context, issuer string, resource protect
 	case err != nil:
 		return nil, err
 	case as == nil:
-		return nil, text.Errorf("%s %w", web.SafeURL(u), web.ErrNoOAuth).
+		return nil, text.Errorf("%s %w", httpwire.SafeURL(u), httpwire.ErrNoOAuth).
 			WithHint("the server may not use OAuth; pass a token with --header-env")
 	case !isSameIssuer(as.Issuer, issuer):
 		return nil, text.Errorf("the metadata of the issuer %.200q claims to be for %.200q", issuer, as.Issuer).
@@ -108,7 +108,7 @@ func firstDocument[T any](ctx context.Context, c *Client, places []string, isRea
 			return nil, err
 		}
 		var header http.Header
-		if c.opts.Headers != nil && web.Origin(target) == web.Origin(c.opts.Server) {
+		if c.opts.Headers != nil && httpwire.Origin(target) == httpwire.Origin(c.opts.Server) {
 			header, _ = c.opts.Headers.Header(ctx) // a gateway may want them here too
 		}
 		status, body, err := c.exchange(ctx, http.MethodGet, target, header, "")
@@ -117,7 +117,7 @@ func firstDocument[T any](ctx context.Context, c *Client, places []string, isRea
 			return document, nil
 		}
 		if status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
-			err = text.Errorf("%s answered HTTP %d", web.SafeURL(target), status).WithHint("try again later")
+			err = text.Errorf("%s answered HTTP %d", httpwire.SafeURL(target), status).WithHint("try again later")
 		}
 		if err != nil && failure == nil {
 			failure = fmt.Errorf("cannot sign in, as the search for the server's OAuth metadata failed: %w", err)
@@ -129,6 +129,6 @@ func firstDocument[T any](ctx context.Context, c *Client, places []string, isRea
 // isWithin reports whether a token for resource is one for server.
 func isWithin(server *url.URL, resource string) bool {
 	u, err := url.Parse(resource)
-	return err == nil && web.Origin(u) == web.Origin(server) &&
+	return err == nil && httpwire.Origin(u) == httpwire.Origin(server) &&
 		strings.HasPrefix(server.EscapedPath()+"/", strings.TrimSuffix(u.EscapedPath(), "/")+"/")
 }

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
 )
 
 const maxDocumentBytes = 1 << 20
@@ -26,9 +26,9 @@ func (c *Client) secureURL(what, raw string) (*url.URL, error) {
 	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http":
 		return nil, text.Errorf("%s is not an http or https URL", what).WithHint(operatorHint)
 	case isLoopback(u) && !isLoopback(c.opts.Server):
-		return nil, text.Errorf("%s, %s, is on this machine, and the server is not", what, web.SafeURL(u)).WithHint(operatorHint)
+		return nil, text.Errorf("%s, %s, is on this machine, and the server is not", what, httpwire.SafeURL(u)).WithHint(operatorHint)
 	case u.Scheme == "http" && !isLoopback(u):
-		return nil, text.Errorf("%s, %s, is not encrypted", what, web.SafeURL(u)).WithHint("OAuth needs https, except on loopback")
+		return nil, text.Errorf("%s, %s, is not encrypted", what, httpwire.SafeURL(u)).WithHint("OAuth needs https, except on loopback")
 	}
 	return u, nil
 }
@@ -46,7 +46,7 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 	if len(via) > 5 {
 		return errors.New("too many redirects")
 	}
-	if next.Header = via[0].Header.Clone(); web.Origin(next.URL) != web.Origin(c.opts.Server) {
+	if next.Header = via[0].Header.Clone(); httpwire.Origin(next.URL) != httpwire.Origin(c.opts.Server) {
 		next.Header = plainHeader()
 	}
 	_, err := c.secureURL("a redirect", next.URL.String())
@@ -54,13 +54,13 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 }
 
 func plainHeader() http.Header {
-	return http.Header{"Accept": {"application/json"}, "User-Agent": {web.UserAgent}}
+	return http.Header{"Accept": {"application/json"}, "User-Agent": {httpwire.UserAgent}}
 }
 
 func (c *Client) exchange(ctx context.Context, method string, target *url.URL, header http.Header, body string) (status int, reply []byte, err error) {
 	req, err := http.NewRequestWithContext(ctx, method, target.String(), strings.NewReader(body))
 	if err != nil {
-		return 0, nil, web.WithoutURL(err)
+		return 0, nil, httpwire.WithoutURL(err)
 	}
 	req.Header, req.Close = plainHeader(), true
 	req.GetBody = nil // with it, net/http may spend a code or a refresh token twice
@@ -71,7 +71,7 @@ func (c *Client) exchange(ctx context.Context, method string, target *url.URL, h
 		reply, err = io.ReadAll(io.LimitReader(resp.Body, maxDocumentBytes))
 	}
 	if err != nil {
-		return 0, nil, web.NoAnswer(target, err)
+		return 0, nil, httpwire.NoAnswer(target, err)
 	}
 	return resp.StatusCode, reply, nil
 }

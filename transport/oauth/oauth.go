@@ -17,10 +17,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/renewal"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 // Options configure a Client. Only Server is required.
@@ -77,9 +77,9 @@ type Client struct {
 	store   store
 	current atomic.Pointer[signIn] // never nil
 
-	afresh   atomic.Bool     // the stored sign-in is to be replaced
-	turn     chan struct{}   // held by the one request that renews for all
-	last     renewal.Renewal // guarded by turn
+	afresh   atomic.Bool   // the stored sign-in is to be replaced
+	turn     chan struct{} // held by the one request that renews for all
+	last     wire.Renewal  // guarded by turn
 	attempts attempts
 	setback  atomic.Pointer[setback]
 }
@@ -97,7 +97,7 @@ func New(opts Options) (*Client, error) {
 		opts.Prompt.Say = func(string) {}
 	}
 	c := &Client{opts: opts, turn: make(chan struct{}, 1)}
-	c.http = &http.Client{Transport: web.NewTransport(opts.RootCAs, opts.Timeout), Timeout: opts.Timeout, CheckRedirect: c.checkRedirect}
+	c.http = &http.Client{Transport: httpwire.NewTransport(opts.RootCAs, opts.Timeout), Timeout: opts.Timeout, CheckRedirect: c.checkRedirect}
 	c.current.Store(new(signIn))
 	opts.Hide(opts.ClientSecret)
 	if _, err := c.secureURL("the server's URL", opts.Server.String()); err != nil || opts.ClientCredentials {

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
 )
 
 // clientHint says how to get a client from an issuer that registers none.
@@ -74,7 +74,7 @@ func (c *Client) register(ctx context.Context, as *authServer, redirect string, 
 	}
 	method := as.methodToRegister()
 	request, _ := json.Marshal(registration{
-		Name: web.UserAgent, Type: "native", RedirectURIs: []string{redirect}, AuthMethod: method, Scope: strings.Join(scopes, " "),
+		Name: httpwire.UserAgent, Type: "native", RedirectURIs: []string{redirect}, AuthMethod: method, Scope: strings.Join(scopes, " "),
 		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
 	})
 	status, body, err := c.exchange(ctx, http.MethodPost, target, http.Header{"Content-Type": {"application/json"}}, string(request))

@@ -14,9 +14,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/renewal"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 // Renew answers a 401, or a 403 that asks for more scope. It tries, in order: a
@@ -57,7 +57,7 @@ func (c *Client) Renew(ctx context.Context, sent http.Header, refusal *http.Resp
 	err = c.renew(ctx, asked, endTurn)
 	// A scope that the issuer refuses says nothing of what other requests need.
 	if _, isRefused := errors.AsType[*tokenError](err); hasTurn && (!asked.stepUp || !isRefused) {
-		c.last = renewal.Renewal{At: time.Now(), Err: err}
+		c.last = wire.Renewal{At: time.Now(), Err: err}
 	}
 	return true, err
 }
@@ -254,7 +254,7 @@ func parseChallenge(header http.Header) (c challenge) {
 func (c *Client) hasEnded(ctx context.Context, s signIn, refused *http.Request) bool {
 	// There is nothing to ask if the clock can tell, or if no refresh could follow. And
 	// the token goes only to the server's own origin.
-	if !s.ExpiresAt.IsZero() || s.RefreshToken == "" || refused == nil || web.Origin(refused.URL) != web.Origin(c.opts.Server) {
+	if !s.ExpiresAt.IsZero() || s.RefreshToken == "" || refused == nil || httpwire.Origin(refused.URL) != httpwire.Origin(c.opts.Server) {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.opts.Timeout/2)
@@ -268,7 +268,7 @@ func (c *Client) hasEnded(ctx context.Context, s signIn, refused *http.Request) 
 	if err != nil || badRequest != nil {
 		return false
 	}
-	header.Set("User-Agent", web.UserAgent)
+	header.Set("User-Agent", httpwire.UserAgent)
 	header.Set("Accept", "application/json, text/event-stream")
 	header.Set("Content-Type", "application/json")
 	req.Header, req.Close = header, true

@@ -18,11 +18,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/atomicfile"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/filelock"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/jsonc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/web"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
 )
 
 const storeVersion = 1
@@ -112,9 +110,9 @@ func storeFor(server *url.URL, hide func(string)) (store, error) {
 		return store{}, text.Errorf("no folder for sign-ins: %w", err).
 			WithHint("set it, or use --oauth-grant client-credentials, which stores nothing")
 	}
-	key := sha256.Sum256([]byte(web.Origin(server) + cmp.Or(server.EscapedPath(), "/") + "?" + server.RawQuery))
+	key := sha256.Sum256([]byte(httpwire.Origin(server) + cmp.Or(server.EscapedPath(), "/") + "?" + server.RawQuery))
 	base := filepath.Join(dir, "filter-mcp-tools", "oauth", fmt.Sprintf("%x", key[:16]))
-	return store{server: web.Origin(server), base: base, hide: hide, unsaved: new(atomic.Pointer[unsaved])}, nil
+	return store{server: httpwire.Origin(server), base: base, hide: hide, unsaved: new(atomic.Pointer[unsaved])}, nil
 }
 
 func (s store) read() ([]signIn, error) {
@@ -129,7 +127,7 @@ func (s store) read() ([]signIn, error) {
 func (s store) readFile() ([]signIn, error) {
 	const logoutHint = "run `filter-mcp-tools logout` with the same server flags or config, and sign in again"
 	path := s.base + ".json"
-	data, err := jsonc.ReadFile(path, jsonc.MaxBytes)
+	data, err := files.ReadFile(path, files.MaxBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -188,7 +186,7 @@ func (s store) update(ctx context.Context, wait time.Duration, change func([]sig
 func (s store) write(changed *signIn, stored, file []signIn) bool {
 	data, err := text.JSON(storeFile{storeVersion, s.server, changed.ahead(stored)})
 	if err == nil {
-		err = atomicfile.Replace(atomicfile.At(s.base+".json").With(data, atomicfile.Private))
+		err = files.Replace(files.At(s.base+".json").With(data, files.Private))
 	}
 	if err == nil {
 		return true
@@ -214,7 +212,7 @@ func (s store) lock(ctx context.Context, extension string, wait time.Duration) (
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	if err = os.MkdirAll(filepath.Dir(s.base), 0o700); err == nil {
-		lock, err = filelock.Lock(ctx, s.base+extension)
+		lock, err = files.Lock(ctx, s.base+extension)
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):

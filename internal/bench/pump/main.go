@@ -7,15 +7,15 @@ import (
 	"os"
 	"os/exec"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/pipe"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
 )
 
 func main() {
 	child := exec.Command(os.Args[1], os.Args[2:]...)
 	toChild, _ := child.StdinPipe()
 	fromChild, _ := child.StdoutPipe()
-	pipe.WidenPipe(fromChild.(*os.File)) // as the relay does
-	pipe.WidenPipe(os.Stdout)
+	proc.WidenPipe(fromChild.(*os.File)) // as the relay does
+	proc.WidenPipe(os.Stdout)
 	if err := child.Start(); err != nil {
 		panic(err)
 	}

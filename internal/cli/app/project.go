@@ -1,0 +1,182 @@
+//go:build !minimal
+
+package app
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/config/clientfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+)
+
+// Project is all the servers of a client's file, under --all.
+type Project struct {
+	*App
+	File    *clientfile.File
+	Shared  *config.Config // what the flags say of every server
+	Labels  []string       // of the shared rules
+	Servers []*Server
+}
+
+// OpenProject takes a command line that has --all. It leaves out the entries that are skipped or turned off.
+func OpenProject(a *App, shared *config.Config, skipped []string) (*Project, error) {
+	p := &Project{App: a, Shared: shared, File: shared.File}
+	picked := Given(shared.Set, "server")
+	labels, err := shared.Labels()
+	if err = cmp.Or(p.check(picked, skipped), err); err != nil {
+		return nil, Usage(err)
+	}
+	p.Labels = labels
+	for _, entry := range p.File.Entries {
+		s := &Server{App: a.Named(entry.Name), Entry: entry, login: loginCommand(entry, shared.Args)}
+		switch {
+		case picked != "" && entry.Name != picked:
+		case slices.Contains(skipped, entry.Name):
+			s.Log("it is skipped")
+		case entry.Disabled:
+			s.Log(entry.WhyOff + ", and is left out")
+		default:
+			s.Config, err = shared.For(entry)
+			if s.Failure = Usage(err); err == nil {
+				s.Warn(s.Config)
+				s.Config.MayMatchNothing = slices.Concat(s.Config.MayMatchNothing, labels)
+			}
+			p.Servers = append(p.Servers, s)
+		}
+	}
+	return p, nil
+}
+
+// check refuses what is for one server, and a name that no entry has.
+func (p *Project) check(picked string, skipped []string) (err error) {
+	c := p.Shared
+	if p.File == nil {
+		return text.Errorf("--all needs --from").WithHint("name the client's file, as in --from .mcp.json")
+	}
+	const hint = "pick one with --server NAME, and without --all"
+	forOne := []string{"name", "names-only", "show", "args"}
+	if !c.IsBare || c.Set.Name() != "init" { // a bare init works in the same way on one server as on all
+		forOne = append(forOne, "server")
+	}
+	if picked != "" {
+		_, err = p.File.Entry(picked)
+	}
+	c.Set.Visit(func(f *flag.Flag) {
+		if slices.Contains(forOne, f.Name) {
+			err = text.Errorf("--%s is for one server", f.Name).WithHint(hint)
+		}
+	})
+	if isTooStrict := c.Strict && c.Set.Name() != "check"; isTooStrict || c.Pins != "" {
+		return text.Errorf("--pins and --strict are for one server, also in a config").WithHint(hint)
+	}
+	for _, name := range skipped {
+		if name != "" && !slices.ContainsFunc(p.File.Entries, func(e *clientfile.Entry) bool { return e.Name == name }) {
+			return text.Errorf("--skip %q names no server of %s", name, p.File.Path).WithHint("correct or remove it")
+		}
+	}
+	return err
+}
+
+// loginCommand signs in to one entry, with those of the flags that say how to reach it. It
+// leaves out --header, whose value may be a secret.
+func loginCommand(e *clientfile.Entry, args []string) string {
+	words := []string{Program, "login"}
+	for name, value := range clientfile.Flags(args) {
+		if slices.Contains([]string{"from", "transport", "ca-file", "header-env"}, name) || strings.HasPrefix(name, "oauth-") {
+			words = append(words, "--"+name, value)
+		}
+	}
+	return sheet.JoinQuoted(append(words, "--server", e.Name))
+}
+
+// explain returns the server's failure. A flag would be given to every server, so a hint
+// that names one says instead what to edit.
+func (s *Server) explain() error {
+	fix := text.FixOf(s.Failure)
+	setting, place := fmt.Sprintf(`"type": %q`, fix.Value), fmt.Sprintf("the entry %q", s.Entry.Name)
+	if s.Config != nil && s.Config.IsRelayed {
+		setting = "--transport " + fix.Value
+	}
+	cause := text.Errorf("%w", s.Failure)
+	switch fix.Setting {
+	case "transport":
+		return cause.WithHint("check the URL's path; the server may need you to add " + setting + " to " + place)
+	case "url":
+		return cause.WithHint("if you trust it, change the url of " + place + " to " + fix.Value)
+	case "credentials":
+		return cause.WithHint("check the credentials of " + place +
+			"; if it has no key of its own and the server uses OAuth, sign in with: " + s.login)
+	}
+	return s.Failure
+}
+
+// SideBySide runs work for each server that has not failed, and keeps its error.
+func (p *Project) SideBySide(work func(*Server) error) {
+	var all sync.WaitGroup
+	for _, s := range p.Servers {
+		if s.Failure == nil {
+			all.Go(func() { s.Failure = work(s) })
+		}
+	}
+	all.Wait()
+}
+
+// Outcome reports each server's failure, and any shared rule that matches on no server.
+func (p *Project) Outcome() error {
+	code := 0
+	var tools []match.Tool
+	for _, s := range p.Servers {
+		if s.Found != nil {
+			tools = append(tools, s.Found.Tools()...)
+		}
+		if s.Failure != nil {
+			s.Report(s.explain())
+			code = min(cmp.Or(code, ExitPolicy), CodeOf(s.Failure)) // a failure comes before a refusal
+		}
+	}
+	// A server that gave no list may have what a rule is for.
+	gaveNoList := func(s *Server) bool { return s.Found == nil || s.Found.Catalog == nil }
+	if p.Servers != nil && !slices.ContainsFunc(p.Servers, gaveNoList) {
+		if err := p.reviewShared(tools); err != nil {
+			p.Report(err)
+			code = cmp.Or(code, CodeOf(err))
+		}
+	}
+	if code == 0 {
+		return nil
+	}
+	return WithCode(code, ErrReported)
+}
+
+// reviewShared judges the shared rules by every server's tools at once.
+func (p *Project) reviewShared(tools []match.Tool) error {
+	shared := *p.Shared
+	shared.AllowEmpty = true // each server has been judged for that by itself
+	// A server that already runs behind the relay may be what a rule was written for.
+	for _, entry := range p.File.Entries {
+		if c, err := config.OfRelay(entry, nil); err == nil {
+			labels, _ := c.Labels()
+			shared.MayMatchNothing = slices.Concat(shared.MayMatchNothing, labels)
+		}
+	}
+	filter, err := Compile(&shared, match.Policy{})
+	if err != nil {
+		return err
+	}
+	report := filter.Apply(tools)
+	for _, warning := range report.Warnings {
+		p.Log("warning: on all the servers together, " + warning)
+	}
+	if report.Err != nil {
+		return Refused(fmt.Errorf("on all the servers together, %w", report.Err))
+	}
+	return nil
+}

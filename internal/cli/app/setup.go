@@ -1,0 +1,172 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+)
+
+// NewFlagSet returns an empty set for a command.
+func NewFlagSet(command string) *flag.FlagSet { return flag.NewFlagSet(command, flag.ContinueOnError) }
+
+// Given returns a flag's value as text.
+func Given(set *flag.FlagSet, name string) string { return set.Lookup(name).Value.String() }
+
+// EveryValue defines a flag that keeps all its values, where flag.String keeps the last.
+func EveryValue(set *flag.FlagSet, name string) *[]string {
+	var values []string
+	set.Func(name, "", func(value string) error {
+		values = append(values, value)
+		return nil
+	})
+	return &values
+}
+
+// Names defines a flag that takes names with commas between them, and may be repeated.
+func Names(set *flag.FlagSet, name string, names *[]string) {
+	set.Func(name, "", func(list string) error {
+		for each := range strings.SplitSeq(list, ",") {
+			*names = append(*names, strings.TrimSpace(each))
+		}
+		return nil
+	})
+}
+
+// Parse reads a command line whose own flags are in set.
+func (a *App) Parse(set *flag.FlagSet, args []string) (*config.Config, error) {
+	c, err := config.Parse(set, args)
+	if err != nil {
+		return nil, Usage(err)
+	}
+	a.Warn(c)
+	return c, nil
+}
+
+// Warn says what a client's entry had that its config leaves out.
+func (a *App) Warn(c *config.Config) {
+	for _, warning := range c.Upstream.Warnings {
+		a.Log("warning: " + warning)
+	}
+}
+
+// Setup is a config made ready for use.
+type Setup struct {
+	Config *config.Config
+	door.Options
+	Masks secret.Masks
+}
+
+// LoadPins returns nil for a config that names none.
+func LoadPins(c *config.Config) (*match.Pins, error) {
+	if c.Pins == "" {
+		return nil, nil
+	}
+	pins, err := config.LoadPins(c.Pins)
+	return pins, Usage(err)
+}
+
+// Resolve compiles the rules, with these pins, and reads the secrets. It opens no audit log.
+func (a *App) Resolve(ctx context.Context, c *config.Config, pins *match.Pins) (s *Setup, err error) {
+	c.Prompt.Say, c.Prompt.Pasted, c.Prompt.Unseen = a.Say, a.Pasted, a.Unseen
+	s = &Setup{Config: c, Options: a.Unconnected(c.MaxMessageBytes)}
+	s.Transport.Timeout = c.Timeout
+	redact := func(definition jsonrpc.Value) jsonrpc.Value { return FindPin(pins, s.Masks, definition) }
+	if s.Filter, err = Compile(c, match.Policy{Pins: pins, Redact: redact}); err != nil {
+		return nil, err
+	}
+	defer c.HideFilled(&a.Secrets)
+	if s.Endpoint, err = c.Endpoint(ctx, &a.Secrets); err != nil {
+		return nil, Usage(err)
+	}
+	// Taken before the server is contacted: a 401 makes the sources be read again,
+	// and what they give then must not count.
+	s.Masks = a.Secrets.Masks()
+	return s, nil
+}
+
+// Compile completes a policy with all that a config says of it. It reads no secret.
+func Compile(c *config.Config, policy match.Policy) (filter *match.Filter, err error) {
+	policy.AllowEmpty, policy.Strict, policy.MayMatchNothing = c.AllowEmpty, c.Strict, c.MayMatchNothing
+	if c.Filter.Arguments != nil {
+		policy.Disk = c.Origins().Open
+	}
+	if c.Beside != nil {
+		beside := *c.Beside
+		beside.AllowEmpty, beside.Strict, beside.MayMatchNothing = true, beside.Strict && c.Strict, c.MayMatchNothing
+		if policy.Beside, err = Compile(&beside, match.Policy{}); err != nil {
+			return nil, err
+		}
+	}
+	if policy.Rules, err = c.Rules(); err == nil {
+		filter, err = match.Compile(policy)
+	}
+	return filter, Usage(err)
+}
+
+// AuditName is a server's name in the audit log: --server, or else the name of the
+// config file, for which otherConfig stands in if there is no --config.
+func AuditName(set *flag.FlagSet, otherConfig string) string {
+	_, file := filepath.Split(cmp.Or(Given(set, "config"), otherConfig))
+	return cmp.Or(Given(set, "server"), strings.TrimSuffix(file, ".json"))
+}
+
+// OpenAudit returns nil for a config that names no audit log.
+func (a *App) OpenAudit(set *flag.FlagSet, c *config.Config) (*audit.Log, error) {
+	if c.AuditLog == "" {
+		return nil, nil
+	}
+	target, _ := os.Stat(c.AuditLog)
+	if stdout, _ := a.Stdout.Stat(); os.SameFile(target, stdout) && !proc.IsTerminal(a.Stdout) {
+		return nil, text.Errorf("the audit log cannot share stdout").WithHint("name a file, or /dev/stderr")
+	}
+	log, err := audit.Open(c.AuditLog, c.Upstream.Name(), AuditName(set, ""))
+	if err != nil {
+		return nil, text.Errorf("the audit log cannot be written: %w", err).WithHint(text.WriteHint(err))
+	}
+	return log, nil
+}
+
+// Unconnected returns the options that do not depend on a server or on rules.
+func (a *App) Unconnected(maxMessageBytes int) door.Options {
+	return door.Options{Transport: transport.Options{MaxMessageBytes: maxMessageBytes, Log: a.Log, Redact: a.Secrets.Redact}}
+}
+
+// RedactDefinition applies redact to each string of a tool. The name is left
+// alone: rules need it, and a header's value may be a plain word in it.
+func RedactDefinition(definition jsonrpc.Value, redact func(string) string) jsonrpc.Value {
+	clean := jsonrpc.Value(text.RedactJSON(definition, redact))
+	if slices.Equal(clean, definition) {
+		return definition // so that no copy is kept
+	}
+	return clean.Replace("name", definition.Get("name"))
+}
+
+// FindPin returns the form in which pins hold a definition, or nil.
+// Every command compares by it.
+func FindPin(pins *match.Pins, masks secret.Masks, definition jsonrpc.Value) jsonrpc.Value {
+	name, _ := definition.Get("name").Text()
+	if pins.Has(match.Tool{Name: name, Definition: definition}) {
+		return definition
+	}
+	for _, mask := range masks {
+		masked := RedactDefinition(definition, mask)
+		if pins.Has(match.Tool{Name: name, Definition: masked}) {
+			return masked
+		}
+	}
+	return nil
+}

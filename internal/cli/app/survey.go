@@ -1,0 +1,249 @@
+//go:build !minimal
+
+// This file looks at a server as a client would, or at all those of a client's file.
+
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+)
+
+const (
+	statelessVersion = "2026-07-28"
+	sessionVersion   = "2025-11-25"
+	probeTime        = 3 * time.Second
+
+	// Servers show more tools to a client that declares these.
+	usualCapabilities = `{"roots":{},"sampling":{},"elicitation":{"form":{},"url":{}}}`
+	appsExtension     = `{"io.modelcontextprotocol/ui":{"mimeTypes":["text/html;profile=mcp-app"]}}`
+)
+
+// ServerInfo is what a server says of itself.
+type ServerInfo struct {
+	Name            string `json:"name"`
+	Version         string `json:"version"`
+	ProtocolVersion string `json:"protocolVersion"`
+}
+
+// Survey is one look at a server, as a client would take it.
+type Survey struct {
+	Server  ServerInfo
+	Catalog *gate.Catalog
+	match.Report
+
+	// OpenResources is match.Filter's.
+	OpenResources []string
+}
+
+// Idle returns those of the labels whose rules have no effect on the tools.
+func (s *Survey) Idle(labels []string) []string {
+	matches := map[string]int{}
+	for _, c := range s.Counts {
+		matches[c.Rule] += c.Matches
+	}
+	for _, c := range s.Arguments {
+		matches[c.Rule] += c.Narrowed + c.Hidden
+	}
+	for _, v := range s.Verdicts {
+		matches["descriptions:"+v.Name]++
+	}
+	return slices.DeleteFunc(slices.Clone(labels), func(label string) bool { return matches[label] > 0 })
+}
+
+// Tools returns all that were found, kept or not.
+func (s *Survey) Tools() (tools []match.Tool) {
+	for _, v := range s.Verdicts {
+		tools = append(tools, v.Tool)
+	}
+	return tools
+}
+
+// Kept returns the verdicts of the tools that the rules keep.
+func (s *Survey) Kept() []match.Verdict {
+	return slices.DeleteFunc(slices.Clone(s.Verdicts), func(v match.Verdict) bool { return !v.Kept })
+}
+
+// TakeSurvey connects to a server, and judges its catalog. It calls no tool.
+func TakeSurvey(ctx context.Context, a *App, s *Setup) (*Survey, error) {
+	questions := make(chan *jsonrpc.Message, 4096) // as many as the session lets a server have open
+	opts := s.Options
+	opts.Transport.Receive = func(m jsonrpc.Message) {
+		if s.Config.Verbose {
+			a.Trace("server", m)
+		}
+		if m.IsRequest() {
+			select {
+			case questions <- new(politeAnswer(m.Clone())):
+			default:
+			}
+		}
+	}
+	up := door.Open(opts)
+	defer func() { _ = up.Close(ctx) }()
+	asking, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		for {
+			select {
+			case answer := <-questions:
+				tell(up, *answer)
+			case <-asking.Done():
+				return
+			}
+		}
+	}()
+
+	var connected atomic.Bool
+	stopAnnouncing := announceWait(a, func() string {
+		if connected.Load() {
+			return s.Config.Upstream.Name() + " to list its tools"
+		}
+		return s.Config.Upstream.Name() + " to answer"
+	})
+	found := &Survey{OpenResources: s.Filter.OpenResources()}
+	params, err := found.open(asking, up, s.Config.MCPApps, a.Version)
+	if err == nil {
+		connected.Store(true)
+		if s.Config.Verbose {
+			a.Log(fmt.Sprintf("connected to %s on %s", found.Server.Name, found.Server.ProtocolVersion))
+		}
+		found.Catalog, err = up.Walk(asking, params)()
+	}
+	stopAnnouncing()
+	if ctx.Err() != nil {
+		return nil, errors.New("interrupted")
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A report passes a catalog through several forms, and the old ones must not pile up.
+	debug.SetGCPercent(25)
+	found.Report = found.Catalog.Report()
+	for _, warning := range found.Warnings {
+		a.Log("warning: " + warning)
+	}
+	return found, nil
+}
+
+// open probes for the stateless revision and falls back to initialize, as the
+// clients do. It returns the params for later requests.
+func (s *Survey) open(ctx context.Context, up *door.Door, withApps bool, version string) (jsonrpc.Value, error) {
+	capabilities := jsonrpc.Value(usualCapabilities)
+	if withApps {
+		capabilities = capabilities.Replace("extensions", jsonrpc.Value(appsExtension))
+	}
+	client := fmt.Sprintf(`{"name":%q,"version":%q}`, Program, version)
+	stateless := jsonrpc.Value(fmt.Sprintf(`{"_meta":{"io.modelcontextprotocol/protocolVersion":%q,`+
+		`"io.modelcontextprotocol/clientInfo":%s,"io.modelcontextprotocol/clientCapabilities":%s}}`,
+		statelessVersion, client, capabilities))
+
+	// The probe stays open: a stateless server may only be slow to start.
+	probe := make(chan jsonrpc.Value, 1)
+	go func() {
+		result, _ := up.Ask(context.WithoutCancel(ctx), mcp.Discover, stateless)
+		probe <- result
+	}()
+	isStateless := func(wait time.Duration) bool {
+		select {
+		case result := <-probe:
+			probe <- result // for a second look
+			s.describe(result.Get("_meta", "io.modelcontextprotocol/serverInfo"), statelessVersion)
+			return slices.Contains(mcp.Texts(result.Get("supportedVersions")), statelessVersion)
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+		return false
+	}
+	if isStateless(probeTime) {
+		return stateless, nil
+	}
+	result, err := up.Ask(ctx, mcp.Initialize,
+		fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":%s,"clientInfo":%s}`, sessionVersion, capabilities, client))
+	if refusal, ok := errors.AsType[*door.ServerError](err); ok {
+		if isStateless(100 * time.Millisecond) {
+			return stateless, nil
+		}
+		err = text.Errorf("%w", refusal).WithHint("run with --verbose to see what the server sends")
+	}
+	if err != nil {
+		return nil, err
+	}
+	negotiated, _ := result.Get("protocolVersion").Text()
+	s.describe(result.Get("serverInfo"), negotiated)
+	tell(up, jsonrpc.NewRequest(nil, mcp.Initialized, nil))
+	return jsonrpc.Value("{}"), nil
+}
+
+func (s *Survey) describe(info jsonrpc.Value, protocolVersion string) {
+	s.Server.Name, _ = info.Get("name").Text()
+	s.Server.Version, _ = info.Get("version").Text()
+	s.Server.ProtocolVersion = protocolVersion
+}
+
+// politeAnswer declines whatever a server asks of a client that only looks.
+func politeAnswer(m jsonrpc.Message) jsonrpc.Message {
+	switch m.Method {
+	case "ping":
+		return jsonrpc.NewResult(m.ID, jsonrpc.Value(`{}`))
+	case "roots/list":
+		return jsonrpc.NewResult(m.ID, jsonrpc.Value(`{"roots":[]}`))
+	case "elicitation/create":
+		return jsonrpc.NewResult(m.ID, jsonrpc.Value(`{"action":"decline"}`))
+	case "sampling/createMessage":
+		return jsonrpc.NewError(m.ID, -1, "sampling is declined: this client only lists tools")
+	}
+	return jsonrpc.NewError(m.ID, jsonrpc.MethodNotFound, "this client only lists tools")
+}
+
+func tell(up *door.Door, m jsonrpc.Message) {
+	if f, err := gate.Read(m.Raw); err == nil {
+		up.Tell(f)
+	}
+}
+
+const longWait = time.Second
+
+// announceWait tells a person at a terminal what a long wait is for, until stop is
+// called. It logs one plain line: a line that is redrawn or erased would take with
+// it whatever a child or another survey wrote meanwhile.
+func announceWait(a *App, what func() string) (stop func()) {
+	signingIn := a.Pasted != nil // then the wait is for the person
+	if !proc.IsTerminal(a.Stderr) || sheet.IsNullDevice(a.Stderr) || signingIn {
+		return func() {}
+	}
+	over := make(chan struct{})
+	var announcer sync.WaitGroup
+	announcer.Go(func() {
+		for {
+			select {
+			case <-over:
+				return
+			case <-time.After(longWait):
+			}
+			if !sheet.HidesTyping(a.Stderr) {
+				a.Log("waiting for " + what())
+				return
+			}
+		}
+	})
+	return func() {
+		close(over)
+		announcer.Wait()
+	}
+}

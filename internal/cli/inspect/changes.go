@@ -1,0 +1,123 @@
+//go:build !minimal
+
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match/compare"
+)
+
+// serverDiff is what one server may allow that it did not. Its exported fields are the JSON output.
+type serverDiff struct {
+	Name string           `json:"name"`
+	More []compare.Change `json:"more"`
+
+	old, now       *config.Written // old is nil for a new server
+	oldErr, nowErr error
+}
+
+func (s *serverDiff) note(kind, message string) {
+	s.More = append(s.More, compare.Change{Kind: kind, Tools: []string{}, Message: message})
+}
+
+func (s *serverDiff) compare() {
+	switch old, now := s.old, s.now; {
+	case s.oldErr != nil || s.nowErr != nil:
+		return
+	case old == nil && !now.Filters:
+		s.note("server", "a new server, which does not run the relay")
+		return
+	case old == nil:
+		s.note("server", "a new server")
+		return
+	case old.Filters && !now.Filters:
+		s.note("server", "the entry no longer runs the relay")
+		return
+	case old.Filters != now.Filters:
+		s.compareSettings(old.Server(), now.Server())
+	default:
+		s.compareSettings(old.Settings(), now.Settings())
+	}
+	if s.old.Entry.Disabled && !s.now.Entry.Disabled {
+		s.note("server", "the server is turned on")
+	}
+	// A client's lists narrow what the relay keeps, and cannot be joined with its rules.
+	if !reflect.DeepEqual(s.old.Lists, s.now.Lists) {
+		s.widenings(compare.Policy{Rules: s.old.Lists, Pins: s.now.Pinned}, compare.Policy{Rules: s.now.Lists, Pins: s.now.Pinned})
+	}
+	if s.old.Filters {
+		s.comparePolicies(s.old, s.now)
+	}
+}
+
+func (s *serverDiff) comparePolicies(old, now *config.Written) {
+	if old.AuditLog != "" && old.AuditLog != now.AuditLog {
+		s.note("setting", "the audit log is turned off or moved")
+	}
+	oldDir, _ := old.ConfigDir()
+	if dir, isUsed := now.ConfigDir(); isUsed && dir != oldDir {
+		s.note("setting", "the config has moved, and ${configDir} with it")
+	}
+	s.widenings(compare.Policy{Rules: old.Filter, Pins: old.Pinned}, compare.Policy{Rules: now.Filter, Pins: now.Pinned})
+}
+
+func (s *serverDiff) widenings(old, now compare.Policy) {
+	changes, err := compare.Widenings(old, now)
+	s.nowErr = cmp.Or(s.nowErr, err)
+	for _, change := range changes {
+		var secrets secret.Set
+		secrets.Scan("", change.Message)
+		change.Message = secrets.Redact(change.Message)
+		s.More = append(s.More, change)
+	}
+}
+
+func (s *serverDiff) compareSettings(old, now config.Settings) {
+	all := maps.Clone(old)
+	maps.Copy(all, now)
+	for _, path := range slices.Sorted(maps.Keys(all)) {
+		if string(old[path]) == string(now[path]) {
+			continue
+		}
+		name := strings.TrimPrefix(strings.ReplaceAll(path, `"`, ""), ".")
+		kind, lead := "setting", "a setting changed"
+		if place, rest, _ := strings.Cut(name, "."); place == "entry" || place == "upstream" {
+			kind, lead, name = "server", "the server changed", rest
+		}
+		s.note(kind, fmt.Sprintf("%s: %s %s -> %s", lead, name, shown(name, old[path]), shown(name, now[path])))
+	}
+}
+
+// shown returns a setting's value with what may be secret redacted.
+func shown(name string, value jsonrpc.Value) string {
+	words := mcp.Texts(value)
+	if word, isText := value.Text(); isText {
+		words = []string{word}
+	}
+	var secrets secret.Set
+	secrets.ScanArgs(words)
+	for _, word := range append(words, string(value)) {
+		secrets.AddVariable(name, word)
+		_, fallback, _ := strings.Cut(word, ":-") // a variable's default is a value too
+		secrets.AddVariable(name, strings.TrimSuffix(fallback, "}"))
+		if strings.Contains(strings.ToLower(name), "header") {
+			secrets.Add(word)
+		}
+		if target, err := url.Parse(word); err == nil && target.Host != "" {
+			secrets.AddURL(target)
+			secrets.AddPath(target)
+		}
+	}
+	return cmp.Or(secrets.Redact(string(value)), "none")
+}

@@ -1,0 +1,152 @@
+//go:build !minimal
+
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+)
+
+// findDrift compares two sets of pins. The tools in changed count even if their pins
+// are the same: a change that redaction covers up is drift all the same.
+func findDrift(old, now *match.Pins, changed []string) []match.Drift {
+	drifts := old.Drift(now)
+	seen := map[string]bool{}
+	for _, d := range drifts {
+		seen[d.Name] = true
+	}
+	for _, name := range changed {
+		if !seen[name] {
+			seen[name] = true
+			drifts = append(drifts, match.Drift{Name: name})
+		}
+	}
+	return drifts
+}
+
+// driftSummary is the output of pin --check --json.
+type driftSummary struct {
+	Added   []string      `json:"added"`
+	Gone    []string      `json:"gone"`
+	Changed []changedTool `json:"changed"`
+}
+
+type changedTool struct {
+	Name   string   `json:"name"`
+	Fields []string `json:"fields"`
+}
+
+func summarizeDrift(drifts []match.Drift) driftSummary {
+	summary := driftSummary{Added: []string{}, Gone: []string{}, Changed: []changedTool{}}
+	for _, d := range drifts {
+		switch {
+		case d.Added:
+			summary.Added = append(summary.Added, d.Name)
+		case d.Gone:
+			summary.Gone = append(summary.Gone, d.Name)
+		default:
+			tool := changedTool{Name: d.Name, Fields: []string{}}
+			for _, change := range d.Changes {
+				if change.Path != "" {
+					tool.Fields = append(tool.Fields, change.Path)
+				}
+			}
+			summary.Changed = append(summary.Changed, tool)
+		}
+	}
+	return summary
+}
+
+// groupShared takes the changes that several tools have out of each, and puts them first,
+// under all their names. An added tool stays whole, as it is reviewed whole.
+func groupShared(drifts []match.Drift) []match.Drift {
+	sharers := map[match.Change][]string{}
+	for _, d := range drifts {
+		for _, change := range d.Changes {
+			if !d.Added {
+				sharers[change] = append(sharers[change], d.Name)
+			}
+		}
+	}
+	var shared, own []match.Drift
+	groups := map[string]int{} // the index in shared, for each set of tools
+	for _, d := range drifts {
+		rest := d
+		rest.Changes = nil
+		for _, change := range d.Changes {
+			names := sharers[change]
+			switch {
+			case d.Added || len(names) == 1:
+				rest.Changes = append(rest.Changes, change)
+			case d.Name == names[0]:
+				key := fmt.Sprintf("%q", names)
+				if _, isKnown := groups[key]; !isKnown {
+					groups[key] = len(shared)
+					shared = append(shared, match.Drift{Name: strings.Join(names, ", ")})
+				}
+				group := &shared[groups[key]]
+				group.Changes = append(group.Changes, change)
+			}
+		}
+		if rest.Changes != nil || len(d.Changes) == 0 {
+			own = append(own, rest)
+		}
+	}
+	return append(shared, own...)
+}
+
+// printDrift prints what differs from the old pins, field by field and uncut.
+func (r *review) printDrift(drifts []match.Drift) {
+	if len(drifts) == 0 {
+		return
+	}
+	s := r.report
+	rules := map[string]string{}
+	for _, v := range r.Found.Verdicts {
+		rules[v.Name] = v.Rule
+	}
+	for _, d := range groupShared(drifts) {
+		r.printToolDrift(d, rules[d.Name])
+	}
+	summary := summarizeDrift(drifts)
+	s.Line(sheet.Bold, fmt.Sprintf("%d added, %d gone, %d changed", len(summary.Added), len(summary.Gone), len(summary.Changed)))
+	if old, now := r.old.ProtocolVersion(), r.now.ProtocolVersion(); old != now {
+		s.Line(sheet.Yellow, text.Escape("The server spoke MCP "+old+", and now speaks "+now+"."))
+	}
+}
+
+func (r *review) printToolDrift(d match.Drift, rule string) {
+	s := r.report
+	kind := "changed"
+	if d.Added {
+		kind = "added"
+	} else if d.Gone {
+		kind = "gone"
+	}
+	s.Line(sheet.Bold, kind+": "+text.Escape(d.Name))
+	if d.Gone && rule != "" {
+		s.Line(sheet.Plain, "  still listed, but no longer kept: "+text.Escape(rule))
+	}
+	if !d.Gone && len(d.Changes) == 0 {
+		s.Line(sheet.Plain, "  where its pin has [redacted], it has a secret that is not one of your own values as you gave it")
+	}
+	for _, change := range d.Changes {
+		if d.Added && change.Path == "name" { // the heading has it
+			continue
+		}
+		s.Line(sheet.Plain, "  "+text.Escape(cmp.Or(change.Path, "(every definition under this name)")))
+		if change.Old != "" {
+			// A stored pin may hold a key, such as an inherited one.
+			s.Line(sheet.Red, "    - "+text.Escape(r.Secrets.RedactKeys(change.Old)))
+		}
+		if change.New != "" {
+			s.Line(sheet.Green, "    + "+text.Escape(change.New))
+		}
+	}
+	s.Line(sheet.Plain, "")
+}

@@ -1,0 +1,192 @@
+//go:build !minimal
+
+package setup
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/config/clientfile"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+// This file decides what init --all does with one entry, and with its policy.
+
+// adopt plans to wrap an entry. It writes a policy unless one is there.
+func (d *adoption) adopt(p *plan) (err error) {
+	e := p.Entry
+	p.policy, p.Config.Upstream = p.Config, config.Upstream{}
+	args, err := d.entryArgs(p)
+	if err != nil {
+		return err
+	}
+	p.file = files.At(p.path)
+	// A run that was killed may have left the very policy that --freeze makes, which ask finds out.
+	mayBeRedone := d.flags.freeze && !d.flags.force
+	if !exists(p.path) || mayBeRedone {
+		p.isSaved, err = true, p.complete()
+	} else if unmet, failure := d.useOld(p, false); unmet != "" {
+		err = p.inTheWay(unmet)
+	} else {
+		err = failure
+	}
+	if err != nil {
+		return err
+	}
+	if err = d.File.Wrap(e, args[0], args[1:], config.SecretNames(e)); err == nil {
+		d.wrapped++
+		p.Config, err = config.OfRelay(e, p.policy)
+	}
+	return err
+}
+
+func (p *plan) inTheWay(unmet string) error {
+	return text.Errorf("%s is there already, and %s", shown(p.path), unmet).WithHint("pass --force to rewrite it")
+}
+
+// entryArgs returns the relay's command line, but for what comes from the entry.
+func (d *adoption) entryArgs(p *plan) ([]string, error) {
+	program, path, err := d.spellFor(p.Entry, p.path)
+	args := []string{program, "proxy", "--config", path}
+	// These flags say how to reach the server, which a policy does not.
+	for name, value := range clientfile.Flags(d.Shared.Args) {
+		switch {
+		case name == "header", strings.HasPrefix(name, "stdio-"):
+			return nil, text.Errorf("--%s has no place in a policy", name).WithHint("write it in the entry")
+		case name == "oauth":
+			args = append(args, "--oauth="+app.Given(d.Shared.Set, name))
+		case name == "ca-file":
+			file, _ := files.FromTop(value, ".")
+			file, _ = filepath.Abs(file)
+			if _, shared, outside := d.spellFor(p.Entry, file); outside == nil {
+				file = shared
+			}
+			args = append(args, "--ca-file", file)
+		case name == "transport", name == "header-env", strings.HasPrefix(name, "oauth-"), slices.Contains(limitFlags, name):
+			args = append(args, "--"+name, value)
+		}
+	}
+	return args, err
+}
+
+func (d *adoption) spellFor(e *clientfile.Entry, path string) (program, file string, err error) {
+	if program, file, err = spell(path, d.flags.portable); err == nil && d.flags.portable {
+		file, err = e.PortablePath(path, file)
+	}
+	return program, file, err
+}
+
+// revisit plans for an entry that already runs the relay. Only its policy and pins can change.
+func (d *adoption) revisit(p *plan) (err error) {
+	p.path, p.policy = p.Entry.ConfigPath(), new(config.Config)
+	unmet := d.unmet(p.policy)
+	if p.path != "" {
+		p.policy, p.file = new(*d.Shared), files.At(p.path)
+		if unmet, err = d.useOld(p, true); err != nil {
+			return err
+		}
+	}
+	for _, name := range limitFlags {
+		value := app.Given(d.Shared.Set, name)
+		if value != "" && !strings.Contains(strings.Join(p.Entry.Args, "=")+"=", name+"="+value+"=") {
+			unmet = cmp.Or(unmet, "lacks --"+name+", which belongs in the entry")
+		}
+	}
+	if unmet != "" {
+		p.Log("warning: its policy " + unmet)
+		d.isUnmet = true
+	}
+	switch {
+	case !p.isSaved && !p.lacksPins():
+	case p.policy.Upstream.NamesServer():
+		p.Config = p.policy
+	default:
+		p.Config, err = config.OfRelay(p.Entry, p.policy)
+	}
+	p.usedName = strings.TrimSuffix(filepath.Base(p.path), ".json")
+	return err
+}
+
+// useOld takes the policy that is there. If it does not fit the flags, --force adds them
+// to it; otherwise unmet says how it falls short.
+func (d *adoption) useOld(p *plan, mayNameServer bool) (unmet string, err error) {
+	old, err := config.Load(p.path)
+	isGone := !exists(p.path)
+	switch {
+	case isGone && d.flags.force:
+		old = new(config.Config)
+	case isGone: // a new one would let through what it hid
+		return "", text.Errorf("%w", err).WithHint("restore it, or pass --force for a new policy")
+	case err != nil:
+		return "", err
+	}
+	unmet = d.unmet(old)
+	if old.Upstream.NamesServer() && !mayNameServer {
+		unmet, old.Upstream = "names a server of its own", config.Upstream{}
+	}
+	addsPins := d.flags.pin && old.Pins == ""
+	if isFit := unmet == "" && !addsPins && !isGone; isFit || !d.flags.force {
+		p.policy = old
+		_, err = old.Labels() // a fault would stop the relay
+		return unmet, err
+	}
+	// With --config, the flags are a whole policy, which takes the old one's place.
+	if app.Given(d.Shared.Set, "config") == "" && !isGone {
+		if p.policy, err = d.Shared.Over(p.path, true); err != nil {
+			return "", err
+		}
+	}
+	excused := slices.Concat(p.policy.MayMatchNothing, d.Labels)
+	p.policy.Upstream, p.policy.MayMatchNothing = old.Upstream, slices.Compact(slices.Sorted(slices.Values(excused)))
+	p.isSaved = true
+	return "", p.complete()
+}
+
+// unmet says what the flags ask for and a policy lacks, or is "".
+func (d *adoption) unmet(c *config.Config) string {
+	unmet := c.Lacks(d.Shared)
+	if d.flags.asksPin && c.Pins == "" {
+		unmet = append(unmet, "pins")
+	}
+	if d.flags.freeze {
+		unmet = append(unmet, "the names of --freeze")
+	}
+	if len(unmet) == 0 {
+		return ""
+	}
+	return "lacks " + strings.Join(unmet, ", ")
+}
+
+// startOf says how another client starts the relay of an entry, with none of the entry's values.
+func (d *adoption) startOf(e *clientfile.Entry) clientfile.Start {
+	path := e.ConfigPath()
+	policy, _ := config.Load(path) // the relay reports a fault when it starts
+	if p := d.plans[e]; p != nil {
+		policy = p.policy
+	}
+	policy = cmp.Or(policy, new(config.Config))
+	from, _ := filepath.Abs(d.File.Path)
+	isPortable := e.Command == app.Program && files.WorkTree(from) != "" && files.WorkTree(cmp.Or(path, from)) != ""
+	program, fromFile, _ := spell(from, isPortable)
+	_, configFile, _ := spell(path, isPortable)
+	args := []string{"proxy", "--config", configFile}
+	isFoundAlone := isSameFile(from, filepath.Join(files.WorkTree(path), ".mcp.json"))
+	addsNothing := len(e.Args) == len(args) && e.Cwd == "" && len(e.Env) == 0
+	switch {
+	case policy.Upstream.NamesServer() && addsNothing:
+	case path == "", policy.Upstream.NamesServer(): // only the entry has all of its rules
+		args = []string{"proxy", "--from", fromFile, "--server", e.Name}
+	case !isFoundAlone:
+		args = append(args, "--from", fromFile)
+	}
+	// Codex passes on only the variables that it is told of.
+	own, _ := policy.References()
+	return clientfile.Start{
+		Command: program, Args: args, Variables: append(own.Variables, config.Placeholders(e)...), Include: e.Include, Exclude: e.Exclude,
+	}
+}

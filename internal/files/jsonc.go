@@ -1,0 +1,113 @@
+// This file reads JSON files as people save them.
+
+package files
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+// PathHint is for a file that cannot be opened.
+const PathHint = "give its full path: a client may start the relay in another folder"
+
+// MaxBytes bounds a config file, and most else that is read whole.
+const MaxBytes = 16 << 20
+
+// ReadFile returns up to limit bytes, without a BOM.
+func ReadFile(path string, limit int) ([]byte, error) {
+	f, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	return ReadAll(f, path, limit)
+}
+
+// ReadAll is ReadFile for what is open already, and goes by path.
+func ReadAll(f io.Reader, path string, limit int) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
+	if len(data) > limit {
+		return nil, fmt.Errorf("%s is over the limit of %d MiB", path, limit>>20)
+	}
+	return bytes.TrimPrefix(data, []byte("\uFEFF")), err
+}
+
+// ReadJSON reads a file as people save it, and returns plain JSON.
+func ReadJSON(path string, limit int) ([]byte, error) { return Source(ReadFile).Read(path, limit) }
+
+// Source is ReadFile, or its like for files that are elsewhere.
+type Source func(path string, limit int) ([]byte, error)
+
+// ReadJSON returns one of the source's files as plain JSON.
+func (s Source) Read(path string, limit int) ([]byte, error) {
+	data, err := s(path, limit)
+	if err != nil {
+		return nil, text.Errorf("%w", err).WithHint(cmp.Or(text.Hint(err), PathHint))
+	}
+	if data, err = Plain(data); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return data, nil
+}
+
+// Each pattern matches strings too, only so as not to look inside them.
+const stringToken = `"(?:[^"\\\n]|\\.)*"|`
+
+var (
+	comment = text.Pattern(stringToken + `//[^\r\n]*|(?s:/\*.*?\*/)`)
+	comma   = text.Pattern(stringToken + `[\[{]\s*,|,\s*[\]}]`)
+)
+
+// Plain blanks comments and trailing commas, so that every byte keeps its
+// place, and checks that what is left is JSON.
+func Plain(data []byte) ([]byte, error) {
+	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+		return nil, text.Errorf("the text is not UTF-8").WithHint("save it as UTF-8; Windows PowerShell's > writes UTF-16")
+	}
+	if json.Valid(data) {
+		return data, nil
+	}
+	data = comment().ReplaceAllFunc(data, func(token []byte) []byte {
+		blank := bytes.Clone(token)
+		for i, c := range token {
+			if token[0] != '"' && c != '\n' {
+				blank[i] = ' '
+			}
+		}
+		return blank
+	})
+	data = comma().ReplaceAllFunc(data, func(token []byte) []byte {
+		if token[0] == ',' {
+			return append([]byte(" "), token[1:]...)
+		}
+		return token
+	})
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil, errors.New("the file is empty")
+	}
+	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
+		at := max(bad.Offset-1, 0)
+		hint := "look for a missing comma, quote or bracket; in a string, write \\ as \\\\"
+		if r, _ := utf8.DecodeRune(data[at:]); r >= utf8.RuneSelf {
+			return nil, text.Errorf("line %d: unexpected %#U", LineAt(data, at), r).WithHint("JSON takes only plain quotes and spaces")
+		}
+		return nil, text.Errorf("line %d: %w", LineAt(data, at), bad).WithHint(hint)
+	}
+	return data, nil
+}
+
+// HasComments reports whether Plain would drop any. Every comment has a slash, and Plain takes out no other.
+func HasComments(data []byte) bool {
+	plain, _ := Plain(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	return bytes.Count(data, []byte("/")) != bytes.Count(plain, []byte("/"))
+}
+
+// LineAt returns the line of a byte.
+func LineAt(data []byte, offset int64) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }

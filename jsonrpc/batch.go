@@ -1,0 +1,81 @@
+// This file gathers the answers to a JSON-RPC batch that was taken apart.
+
+package jsonrpc
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// BatchBudget bounds the answers that one side's open batches hold together.
+type BatchBudget struct {
+	Limit int
+	held  atomic.Int64
+}
+
+func (b *BatchBudget) isOver(more int) bool { return b.held.Load()+int64(more) > int64(b.Limit) }
+
+// BatchAnswers sends its answers as one array once the last is in.
+type BatchAnswers struct {
+	budget *BatchBudget
+	send   func(array []byte)
+	full   bool
+
+	mu      sync.Mutex
+	array   []byte
+	awaited int
+}
+
+// New returns a BatchAnswers. Its creator counts as awaited, and calls Skip after the last Expect.
+func (b *BatchBudget) New(send func(array []byte)) *BatchAnswers {
+	return &BatchAnswers{budget: b, send: send, awaited: 1, full: b.isOver(1)}
+}
+
+// IsFull reports whether the budget was spent when b began. Errors count too, so its
+// requests must then be refused, or it would stay open and hold more. A nil BatchAnswers is not.
+func (b *BatchAnswers) IsFull() bool { return b != nil && b.full }
+
+// Expect announces one more call of Add or Skip. A nil BatchAnswers ignores it.
+func (b *BatchAnswers) Expect() {
+	if b == nil {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.awaited++
+}
+
+// Add takes an answer, or an error in its place if it does not fit.
+func (b *BatchAnswers) Add(answer Message) {
+	b.mu.Lock()
+	// The last answer is sent at once, so other batches take no room from it.
+	isOver := b.budget.isOver(len(answer.Raw))
+	if b.awaited == 1 {
+		isOver = len(b.array)+len(answer.Raw) > b.budget.Limit
+	}
+	const smallError = 512 // no larger than the one that would replace it
+	if isOver && (answer.Error == nil || len(answer.Error) > smallError) {
+		answer = NewError(answer.ID, InternalError,
+			"filter-mcp-tools: the request was answered, but the answers to the open batches are over the message limit")
+	}
+	b.array = append(append(b.array, ','), answer.Raw...)
+	b.budget.held.Add(int64(1 + len(answer.Raw)))
+	b.mu.Unlock()
+	b.Skip()
+}
+
+// Skip gives up an expected answer. A nil BatchAnswers ignores it.
+func (b *BatchAnswers) Skip() {
+	if b == nil {
+		return
+	}
+	b.mu.Lock()
+	b.awaited--
+	complete := b.awaited == 0 && len(b.array) > 0
+	b.mu.Unlock()
+	if complete {
+		b.budget.held.Add(-int64(len(b.array)))
+		b.array[0] = '['
+		b.send(append(b.array, ']'))
+	}
+}

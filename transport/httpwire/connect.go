@@ -1,0 +1,59 @@
+// This file sets up HTTP connections, alike for servers and for sign-in.
+
+package httpwire
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
+
+// UserAgent names this program to servers.
+const UserAgent = "filter-mcp-tools"
+
+// NewTransport trusts roots, or the system's if that is nil. The timeout is for
+// connecting only: any other would cut streams and long calls.
+func NewTransport(roots *x509.CertPool, timeout time.Duration) *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: timeout}).DialContext,
+		TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
+		TLSHandshakeTimeout: timeout,
+		ForceAttemptHTTP2:   true,
+		MaxIdleConnsPerHost: 64,
+		IdleConnTimeout:     90 * time.Second,
+	}
+}
+
+// NoAnswer explains an error of http.Client.Do, without the URL's secrets.
+func NoAnswer(target *url.URL, err error) error {
+	hint := "check that the server is running, and the URL"
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		hint = "to trust a private certificate authority, pass --ca-file"
+	}
+	return text.Errorf("no answer from %s: %w", SafeURL(target), withErrno(WithoutURL(err))).WithHint(hint)
+}
+
+// withErrno lets text.Hint see that a lookup failed for lack of file descriptors.
+// The resolver keeps only the words of that error.
+func withErrno(err error) error {
+	lookup, ok := errors.AsType[*net.DNSError](err)
+	if !ok {
+		return err
+	}
+	for _, errno := range []syscall.Errno{syscall.EMFILE, syscall.ENFILE} {
+		if strings.HasSuffix(lookup.Err, errno.Error()) {
+			return fmt.Errorf("lookup %s: %w", lookup.Name, errno)
+		}
+	}
+	return err
+}

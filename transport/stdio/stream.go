@@ -1,0 +1,106 @@
+// Package stdio is the wire to a server that reads and writes lines: a child
+// process, or a goroutine.
+package stdio
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
+)
+
+// stream is a connection over a pair of byte streams.
+type stream struct {
+	*wire.Settings
+	ctx     context.Context
+	session wire.Session
+	writer  *jsonrpc.Writer
+}
+
+func newStream(ctx context.Context, settings *wire.Settings, session wire.Session, toServer io.Writer) stream {
+	session.Announcing(true)
+	return stream{settings, ctx, session, jsonrpc.NewWriter(toServer)}
+}
+
+func (s stream) Send(f *wire.Frame) {
+	s.check(s.writer.Send(f.Message.Raw))
+	// The session waits for the effect of anything but a plain request, so nothing
+	// else may stay in the buffer until the end of a burst.
+	if !f.Message.IsRequest() || f.Message.Method == mcp.Initialize {
+		flush := s.Hold()
+		flush()
+	}
+	if !f.Message.IsRequest() {
+		f.Finish(nil)
+	}
+}
+
+func (s stream) Hold() (release func()) {
+	flush := s.writer.Hold()
+	return func() { s.check(flush()) }
+}
+
+// TimedOut does nothing: a pipe does not break in silence.
+func (s stream) TimedOut() {}
+
+func (s stream) check(writeErr error) {
+	if writeErr != nil {
+		// If the server has exited, its reader has the better story.
+		wire.Sleep(s.ctx, 3*lastWords)
+		s.session.Lose(errors.New("the server closed its stdin"))
+	}
+}
+
+// read hands the server's frames to the session, until src ends.
+func (s stream) read(src io.Reader) {
+	frames := jsonrpc.NewReader(src, s.MaxMessageBytes)
+	frames.Burst = s.Burst
+	for {
+		frame, err := frames.Next()
+		if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
+			s.session.Reject(bad, nil)
+			continue
+		}
+		if err != nil {
+			return
+		}
+		s.session.Receive(frame, nil)
+	}
+}
+
+// InProcess runs a server on a goroutine.
+type InProcess struct {
+	Settings *wire.Settings
+	Serve    func(in io.Reader, out io.Writer)
+}
+
+type goroutine struct {
+	stream
+	toServer, out io.Closer
+}
+
+// UsesHeaderMarks is false: there are no headers.
+func (InProcess) UsesHeaderMarks(jsonrpc.Value) bool { return false }
+
+// Dial starts the server.
+func (p InProcess) Dial(ctx context.Context, session wire.Session) (wire.Conn, error) {
+	in, toServer := io.Pipe()
+	fromServer, out := io.Pipe()
+	g := &goroutine{newStream(ctx, p.Settings, session, toServer), toServer, out}
+	go func() {
+		defer g.Close(ctx)
+		p.Serve(in, out)
+	}()
+	go func() {
+		g.read(fromServer)
+		session.Lose(errors.New("the server exited"))
+	}()
+	return g, nil
+}
+
+func (g *goroutine) Explain(err error) error { return err }
+
+func (g *goroutine) Close(context.Context) { _, _ = g.toServer.Close(), g.out.Close() }
