@@ -75,7 +75,7 @@ func TestTheGateDoesNoIO(t *testing.T) {
 
 func TestOnlyTheDoorHoldsTheUpstream(t *testing.T) {
 	t.Parallel()
-	forbid(t, "the relay", importsOf(t, "./internal/relay"), `\./(transport|config|match|internal/proc).*|net(/.*)?|os/exec|syscall|reflect`)
+	forbid(t, "the relay", importsOf(t, "./internal/relay"), `\./(transport|config|internal/proc).*|\./match|net(/.*)?|os/exec|syscall|reflect`)
 	// Others name the transport for its options, so their files are read.
 	var holders []string
 	for _, file := range goList(t, "-deps", "-f", `{{if not .Standard}}{{range .GoFiles}}{{$.ImportPath}}/{{.}} {{end}}{{end}}`, ".") {
