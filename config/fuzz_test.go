@@ -16,7 +16,7 @@ func FuzzConfig(f *testing.F) {
 	f.Add([]byte(`{"upstream":{"url":"http://h//*","headers":{"A":"${B}","C":{"command":["a"],"prefix":"p"}}},"strict":true}`))
 	f.Add([]byte("{/* a */\"filter\":{\"exclude\":[\"a,]\",\"\\\"\",], // b\r\n\"readOnly\":false,},\"upstream\":{\"env\":{\"A\":\"\"}}}"))
 	decode := func(data []byte) (*Config, error) {
-		data, err := files.Plain(data)
+		data, err := files.PlainJSON(data)
 		if err != nil {
 			return nil, err
 		}

@@ -1,3 +1,5 @@
+//go:build !minimal
+
 package clientfile
 
 import (
@@ -125,7 +127,7 @@ func isDotFolder(dir string) bool { return strings.HasPrefix(filepath.Base(dir),
 // projectKey is what ~/.claude.json calls the project of a folder, which is "" for the current one.
 func projectKey(dir string) string {
 	dir, _ = filepath.Abs(dir)
-	return filepath.ToSlash(cmp.Or(files.WorkTree(files.Real(dir)), dir))
+	return filepath.ToSlash(cmp.Or(files.WorkTree(files.RealPath(dir)), dir))
 }
 
 // claudePath finds a file of Claude Code's below dir, or after "~/" below the home folder.

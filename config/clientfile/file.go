@@ -1,3 +1,5 @@
+//go:build !minimal
+
 // Package clientfile reads the files in which MCP clients keep their servers, and
 // writes the entries that take a server's place.
 package clientfile
@@ -68,7 +70,7 @@ func ReadIn(source files.Source, path string) (*File, error) {
 }
 
 func (f *File) parse(data []byte, path string) error {
-	plain, err := files.Plain(data)
+	plain, err := files.PlainJSON(data)
 	codexTable := regexp.MustCompile(`(?m)^\s*\[+mcp_servers\b`)
 	if err != nil && (strings.EqualFold(filepath.Ext(path), ".toml") || codexTable.Match(data)) {
 		return text.Errorf("it is TOML, which is not read").WithHint(codexHint)

@@ -1,3 +1,5 @@
+//go:build !minimal
+
 package clientfile
 
 import (
@@ -25,7 +27,7 @@ func (e *Entry) isRelay(word string) bool {
 		return true
 	}
 	isInTree := files.Holds(files.WorkTree(e.Dir), program) ||
-		files.Holds(files.WorkTree(files.Real(e.Dir)), files.Real(program))
+		files.Holds(files.WorkTree(files.RealPath(e.Dir)), files.RealPath(program))
 	return relayName().MatchString(word) && !isInTree
 }
 

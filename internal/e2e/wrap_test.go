@@ -30,7 +30,7 @@ type savedEntry struct {
 
 func savedEntries(t *testing.T, file string) map[string]savedEntry {
 	t.Helper()
-	plain, err := files.Plain([]byte(strings.TrimPrefix(file, "\uFEFF")))
+	plain, err := files.PlainJSON([]byte(strings.TrimPrefix(file, "\uFEFF")))
 	var all struct{ MCPServers map[string]savedEntry }
 	if err != nil || json.Unmarshal(plain, &all) != nil {
 		t.Fatalf("%v in %s", err, file)

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"unicode/utf8"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -17,41 +16,19 @@ import (
 // PathHint is for a file that cannot be opened.
 const PathHint = "give its full path: a client may start the relay in another folder"
 
-// MaxBytes bounds a config file, and most else that is read whole.
-const MaxBytes = 16 << 20
-
-// ReadFile returns up to limit bytes, without a BOM.
-func ReadFile(path string, limit int) ([]byte, error) {
-	f, err := Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }()
-	return ReadAll(f, path, limit)
-}
-
-// ReadAll is ReadFile for what is open already, and goes by path.
-func ReadAll(f io.Reader, path string, limit int) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
-	if len(data) > limit {
-		return nil, fmt.Errorf("%s is over the limit of %d MiB", path, limit>>20)
-	}
-	return bytes.TrimPrefix(data, []byte("\uFEFF")), err
-}
-
 // ReadJSON reads a file as people save it, and returns plain JSON.
 func ReadJSON(path string, limit int) ([]byte, error) { return Source(ReadFile).Read(path, limit) }
 
 // Source is ReadFile, or its like for files that are elsewhere.
 type Source func(path string, limit int) ([]byte, error)
 
-// ReadJSON returns one of the source's files as plain JSON.
+// Read returns one of the source's files as plain JSON.
 func (s Source) Read(path string, limit int) ([]byte, error) {
 	data, err := s(path, limit)
 	if err != nil {
 		return nil, text.Errorf("%w", err).WithHint(cmp.Or(text.Hint(err), PathHint))
 	}
-	if data, err = Plain(data); err != nil {
+	if data, err = PlainJSON(data); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return data, nil
@@ -65,9 +42,9 @@ var (
 	comma   = text.Pattern(stringToken + `[\[{]\s*,|,\s*[\]}]`)
 )
 
-// Plain blanks comments and trailing commas, so that every byte keeps its
+// PlainJSON blanks comments and trailing commas, so that every byte keeps its
 // place, and checks that what is left is JSON.
-func Plain(data []byte) ([]byte, error) {
+func PlainJSON(data []byte) ([]byte, error) {
 	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return nil, text.Errorf("the text is not UTF-8").WithHint("save it as UTF-8; Windows PowerShell's > writes UTF-16")
 	}
@@ -101,12 +78,6 @@ func Plain(data []byte) ([]byte, error) {
 		return nil, text.Errorf("line %d: %w", LineAt(data, at), bad).WithHint(hint)
 	}
 	return data, nil
-}
-
-// HasComments reports whether Plain would drop any. Every comment has a slash, and Plain takes out no other.
-func HasComments(data []byte) bool {
-	plain, _ := Plain(bytes.TrimPrefix(data, []byte("\uFEFF")))
-	return bytes.Count(data, []byte("/")) != bytes.Count(plain, []byte("/"))
 }
 
 // LineAt returns the line of a byte.

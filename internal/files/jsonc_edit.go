@@ -1,3 +1,5 @@
+//go:build !minimal
+
 package files
 
 import (
@@ -22,7 +24,7 @@ func Span(whole, part []byte) (start, end int) {
 
 // Plain returns the value with blanks for its comments.
 func (t JSONText) Plain() jsonrpc.Value {
-	plain, _ := Plain([]byte(t))
+	plain, _ := PlainJSON([]byte(t))
 	return plain
 }
 
@@ -101,4 +103,10 @@ func (t JSONText) Prepend(elements JSONText) JSONText {
 		return "[" + elements + rest
 	}
 	return "[" + rest.indent() + elements + "," + cmp.Or(rest.indent(), " ") + rest.trimStart()
+}
+
+// HasComments reports whether PlainJSON would drop any. Every comment has a slash, and PlainJSON takes out no other.
+func HasComments(data []byte) bool {
+	plain, _ := PlainJSON(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	return bytes.Count(data, []byte("/")) != bytes.Count(plain, []byte("/"))
 }

@@ -135,7 +135,7 @@ func (s *search) follow(dir, path string, links int) (string, int, error) {
 	for path != "" {
 		name, rest, _ := strings.Cut(path, separator)
 		next := filepath.Join(dir, name)
-		found := s.entries.get(next, read)
+		found := s.entries.get(next, readEntry)
 		isMissing := errors.Is(found.err, fs.ErrNotExist)
 		mayHideMore := found.err != nil && !isMissing && (s.isStrict || len(dir) > deepFolder)
 		switch {
@@ -166,7 +166,7 @@ func start(dir, path string) (string, string) {
 	return dir, rest
 }
 
-func read(path string) (found entry) {
+func readEntry(path string) (found entry) {
 	info, err := os.Lstat(path)
 	// A Windows junction is irregular.
 	if err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
@@ -176,15 +176,15 @@ func read(path string) (found entry) {
 	return found
 }
 
-// plain replaces the only characters that are another Unicode form of one in ASCII.
-var plain = strings.NewReplacer("\u212a", "K", "\u037e", ";", "\u1fef", "`").Replace
+// toASCII replaces the only characters that are another Unicode form of one in ASCII.
+var toASCII = strings.NewReplacer("\u212a", "K", "\u037e", ";", "\u1fef", "`").Replace
 
 func isForeign(name string) bool { return utf8.RuneCountInString(name) < len(name) }
 
 // formOf gives one spelling to all names that may be the same. The standard library cannot compare
 // Unicode forms, so any two names outside ASCII may be.
 func formOf(name string) string {
-	if name = plain(name); isForeign(name) {
+	if name = toASCII(name); isForeign(name) {
 		return "é"
 	}
 	return name

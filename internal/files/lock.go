@@ -1,5 +1,4 @@
-// This file is a lock between processes. The system releases it when its
-// holder dies, so it is never left stale.
+//go:build !minimal
 
 package files
 
@@ -11,10 +10,11 @@ import (
 
 // Lock waits for the lock that the file at path stands for. Closing the returned
 // file releases it. The file must never be removed, or two could hold it.
-// On Unix it may be a folder.
+// On Unix it may be a folder. The system releases the lock when its holder dies, so it
+// is never left stale.
 func Lock(ctx context.Context, path string) (*os.File, error) {
 	for {
-		if f, err := try(path); f != nil || err != nil {
+		if f, err := tryLock(path); f != nil || err != nil {
 			return f, err
 		}
 		select {

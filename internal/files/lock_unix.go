@@ -1,4 +1,4 @@
-//go:build unix
+//go:build unix && !minimal
 
 package files
 
@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// try returns no file and no error if another holds the lock.
-func try(path string) (*os.File, error) {
+// tryLock returns no file and no error if another holds the lock.
+func tryLock(path string) (*os.File, error) {
 	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if errors.Is(err, syscall.EISDIR) {
 		f, err = os.Open(path)

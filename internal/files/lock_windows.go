@@ -1,3 +1,5 @@
+//go:build !minimal
+
 package files
 
 import (
@@ -6,11 +8,9 @@ import (
 	"syscall"
 )
 
-const sharingViolation = syscall.Errno(32)
-
-// try opens the file for itself alone. It returns no file and no error if
+// tryLock opens the file for itself alone. It returns no file and no error if
 // another has.
-func try(path string) (*os.File, error) {
+func tryLock(path string) (*os.File, error) {
 	name, err := syscall.UTF16PtrFromString(path)
 	if err != nil {
 		return nil, err

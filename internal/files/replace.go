@@ -1,10 +1,14 @@
-// Package files replaces files so that no reader and no crash meets half of one,
+//go:build !minimal
+
+// This file replaces files so that no reader and no crash meets half of one,
 // and no writer undoes another's change.
+
 package files
 
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,10 +16,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 )
 
 // Private is the mode of a file that only its owner may read, whatever mode it had.
 const Private = 0o600
+
+// A writer waits longer than a reader, since what it holds may be the only copy of a token.
+const replaceTries = 10 * openTries
 
 // File is a file as it was seen, and what is to take its place.
 type File struct {
@@ -25,12 +34,11 @@ type File struct {
 	mode        fs.FileMode
 }
 
-// At notes the state of the file at path, or of the one that a link there names.
+// Observe notes the state of the file at path, or of the one that a link there names.
 // Call it before reading whatever the new content depends on.
-func At(path string) File {
-	target, _ := filepath.EvalSymlinks(path)
+func Observe(path string) File {
 	seen, _ := os.Stat(path)
-	return File{path: cmp.Or(target, path), seen: seen}
+	return File{path: cmp.Or(RealPath(path), path), seen: seen}
 }
 
 // With gives the new content. A file that was there keeps its mode, though Private shuts others out.
@@ -48,7 +56,7 @@ func (f File) With(data []byte, mode fs.FileMode) File {
 }
 
 // Replace writes a draft of every file, and then only renames them, in order, so a full disk
-// changes none. It changes none either if one is no longer as At saw it.
+// changes none. It changes none either if one is no longer as Observe saw it.
 func Replace(files ...File) error {
 	var held []*os.File
 	var dirs []string
@@ -109,4 +117,41 @@ func (f File) writeDraft() error {
 	}
 	_, err = draft.Write(f.data)
 	return cmp.Or(err, draft.Sync(), draft.Close())
+}
+
+const draftPrefix = ".filter-mcp-tools-draft-"
+
+// lockFolder makes a folder, and waits until no other command writes in it. It returns
+// no lock if one that is held covers the folder.
+func lockFolder(dir string, held []*os.File) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	// No lock file may stay in a project. Windows cannot lock a folder, so there one lock stands for all.
+	if isWindows {
+		dir = filepath.Join(os.TempDir(), "filter-mcp-tools.lock")
+	}
+	wanted, _ := os.Stat(dir)
+	for _, lock := range held {
+		if info, _ := lock.Stat(); os.SameFile(info, wanted) {
+			return nil, nil
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+	lock, _ := Lock(ctx, dir) // some network file systems have no locks
+	if ctx.Err() != nil {
+		return lock, fmt.Errorf("another program keeps %s locked", dir)
+	}
+	return lock, nil
+}
+
+// sweep deletes the drafts in a folder, whoever left them.
+func sweep(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), draftPrefix) {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
 }

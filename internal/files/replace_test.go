@@ -1,3 +1,5 @@
+//go:build !minimal
+
 package files
 
 import (
@@ -28,15 +30,15 @@ func TestOnlyABusyFileIsTriedAgain(t *testing.T) {
 
 func TestAFileIsReplacedThoughAReaderHasItOpen(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "tokens.json")
-	if err := Replace(At(path).With([]byte("old"), 0o600)); err != nil {
+	if err := Replace(Observe(path).With([]byte("old"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	reader, err := Open(path)
+	reader, err := open(path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	time.AfterFunc(40*pause, func() { _ = reader.Close() })
-	if err := Replace(At(path).With([]byte("new"), 0o600)); err != nil {
+	if err := Replace(Observe(path).With([]byte("new"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	if got, err := os.ReadFile(path); string(got) != "new" {

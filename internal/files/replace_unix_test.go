@@ -1,4 +1,4 @@
-//go:build unix
+//go:build unix && !minimal
 
 package files
 
@@ -25,7 +25,7 @@ func TestAReplacedFileKeepsItsMode(t *testing.T) {
 		path := t.TempDir() + "/a"
 		must(t, os.WriteFile(path, nil, 0o600))
 		must(t, os.Chmod(path, test.old))
-		must(t, Replace(At(path).With([]byte("new"), test.asked)))
+		must(t, Replace(Observe(path).With([]byte("new"), test.asked)))
 		if info, _ := os.Stat(path); info.Mode() != test.want {
 			t.Errorf("%v: got %v", test, info.Mode())
 		}
@@ -38,7 +38,7 @@ func TestOfWritersAtOnceEachThatSucceedsIsKept(t *testing.T) {
 	saved := make(chan byte, 16)
 	for id := range byte(cap(saved)) {
 		writers.Go(func() {
-			file := At(dir + "/a")
+			file := Observe(dir + "/a")
 			old, _ := os.ReadFile(dir + "/a")
 			if Replace(file.With(append(old, id), 0o644)) == nil {
 				saved <- id
@@ -54,7 +54,7 @@ func TestOfWritersAtOnceEachThatSucceedsIsKept(t *testing.T) {
 
 func TestOneChangedFileStopsAll(t *testing.T) {
 	dir := t.TempDir()
-	first, second := At(dir+"/a").With(nil, 0o644), At(dir+"/b").With(nil, 0o644)
+	first, second := Observe(dir+"/a").With(nil, 0o644), Observe(dir+"/b").With(nil, 0o644)
 	must(t, os.WriteFile(dir+"/b", []byte("another's"), 0o600))
 	err := Replace(first, second)
 	if left, _ := os.ReadDir(dir); err == nil || len(left) != 1 {
@@ -65,13 +65,13 @@ func TestOneChangedFileStopsAll(t *testing.T) {
 func TestAFolderWithTwoNamesIsLockedOnce(t *testing.T) {
 	dir, link := t.TempDir(), t.TempDir()+"/link"
 	must(t, os.Symlink(dir, link))
-	must(t, Replace(At(dir+"/a").With(nil, 0o644), At(link+"/b").With(nil, 0o644)))
+	must(t, Replace(Observe(dir+"/a").With(nil, 0o644), Observe(link+"/b").With(nil, 0o644)))
 }
 
 func TestTheSameChangeMayBeMadeTwice(t *testing.T) {
 	path := t.TempDir() + "/a"
 	must(t, os.WriteFile(path, nil, 0o600))
-	file := At(path).With([]byte("new"), 0o644)
+	file := Observe(path).With([]byte("new"), 0o644)
 	must(t, Replace(file))
 	must(t, Replace(file))
 }

@@ -39,15 +39,3 @@ func FromTop(path, dir string) (string, error) {
 	}
 	return filepath.Join(top, rest), nil
 }
-
-// Holds reports whether path is the folder top or lies in it. top may be "".
-func Holds(top, path string) bool {
-	relative, err := filepath.Rel(top, path)
-	return top != "" && err == nil && filepath.IsLocal(relative)
-}
-
-// Real returns a path with no symlink in it, or "" if it leads nowhere.
-func Real(path string) string {
-	path, _ = filepath.EvalSymlinks(path)
-	return path
-}

@@ -13,17 +13,6 @@ import (
 // variable, header, flag or field, and may be empty.
 func IsKey(name, value string) bool { return search(name, value).keys != nil }
 
-// InArgs reports whether a command's arguments hold a key.
-func InArgs(args []string) bool {
-	for i, arg := range args {
-		// The relay's own --header-env is followed by the names of a header and a variable.
-		if flag := flagBefore(args, i); flag != "--header-env" && IsKey(flag, arg) {
-			return true
-		}
-	}
-	return false
-}
-
 // Hide redacts the keys that show in a text by themselves.
 func Hide(text string) string { return redact(text, search("", text).keys) }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
@@ -53,12 +52,4 @@ func encodings(value string) []string {
 		html.EscapeString(value),
 		string(quoted[1 : len(quoted)-1]),
 	}
-}
-
-var markerRun = text.Pattern(`(\[redacted\])+`)
-
-// SameButForRuns reports whether two texts differ only in how many times
-// [redacted] stands in a row.
-func SameButForRuns(a, b string) bool {
-	return markerRun().ReplaceAllString(a, marker) == markerRun().ReplaceAllString(b, marker)
 }

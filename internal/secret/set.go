@@ -3,9 +3,6 @@
 package secret
 
 import (
-	"cmp"
-	"encoding/base64"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -29,10 +26,6 @@ type Set struct {
 	inParts Masks // for pins that hide only the secret parts of a listed value
 }
 
-// Add hides a value that someone else chose, such as an OAuth token. It is never
-// printed, stored or compared.
-func (s *Set) Add(value string) { s.note(value, &s.unprinted, &s.unstored) }
-
 // AddKey hides a credential that the user configured.
 func (s *Set) AddKey(value string) {
 	s.note(value, &s.unprinted, &s.unstored, &s.keys, &s.settings)
@@ -46,34 +39,6 @@ func (s *Set) AddSetting(value string, labels ...string) {
 		return
 	}
 	s.note(value, &s.unprinted, &s.settings)
-}
-
-// AddURL hides a URL's query and password, and scans its host and path.
-func (s *Set) AddURL(u *url.URL) {
-	s.AddSetting(u.RawQuery)
-	s.AddSetting("?" + u.RawQuery)
-	for name, values := range u.Query() {
-		for _, value := range values {
-			s.AddSetting(value, name)
-		}
-	}
-	for _, suspect := range search("", u.Hostname()).suspects { // messages must name the host
-		s.note(suspect, &s.unstored, &s.keys)
-	}
-	s.Scan("", strings.TrimLeft(u.Path, "/")) // it is no file's path
-	if u.User != nil {
-		password, _ := u.User.Password()
-		s.AddKey(cmp.Or(password, u.User.Username()))
-		s.AddKey(u.User.String())
-		s.AddKey(base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password)))
-	}
-}
-
-// AddPath keeps a URL's path out of messages, unless it is too short to hold a key.
-func (s *Set) AddPath(u *url.URL) {
-	if path := strings.Trim(u.EscapedPath(), "/"); len(path) >= 2*minLength {
-		s.note(path, &s.unprinted)
-	}
 }
 
 // AddListed hides the values of variables that a client has filled in. Nothing tells which are a
@@ -174,9 +139,6 @@ func partsOf(value string) (spellings []string) {
 
 // Redact makes text fit for a message.
 func (s *Set) Redact(text string) string { return redact(text, s.read(&s.unprinted)) }
-
-// RedactKeys makes text fit for a pins file. Plain words stay.
-func (s *Set) RedactKeys(text string) string { return redact(text, s.read(&s.unstored)) }
 
 // read returns one of the lists. They only grow, so what it returns needs no lock.
 func (s *Set) read(list *[]string) []string {

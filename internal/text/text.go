@@ -96,11 +96,6 @@ func Plural(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// IsPlainName reports whether a tool's name can stand as it is in a rule on exact names.
-func IsPlainName(name string) bool {
-	return name != "" && name == strings.TrimSpace(name) && !strings.ContainsAny(name, "*?")
-}
-
 // Pattern compiles a regex on first use, to keep the start fast.
 func Pattern(source string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })

@@ -186,7 +186,7 @@ func (s store) update(ctx context.Context, wait time.Duration, change func([]sig
 func (s store) write(changed *signIn, stored, file []signIn) bool {
 	data, err := text.JSON(storeFile{storeVersion, s.server, changed.ahead(stored)})
 	if err == nil {
-		err = files.Replace(files.At(s.base+".json").With(data, files.Private))
+		err = files.Replace(files.Observe(s.base+".json").With(data, files.Private))
 	}
 	if err == nil {
 		return true

@@ -44,9 +44,6 @@ func WithCode(code int, err error) error {
 // Usage marks err, if there is one, as the user's to mend.
 func Usage(err error) error { return WithCode(ExitUsage, err) }
 
-// Refused marks err, if there is one, as the policy's refusal.
-func Refused(err error) error { return WithCode(ExitPolicy, err) }
-
 // ErrReported is a failure that has been printed already.
 var ErrReported = errors.New("reported")
 
@@ -77,11 +74,6 @@ func New(stdin, stdout, stderr *os.File, version string) *App {
 	return &App{Stdin: stdin, Stdout: stdout, Stderr: stderr, Version: version, log: &logWriter{dst: stderr}}
 }
 
-// Named returns an App for one server among several.
-func (a *App) Named(server string) *App {
-	return &App{Stdin: a.Stdin, Stdout: a.Stdout, Stderr: a.Stderr, Version: a.Version, log: a.log, prefix: server + ": "}
-}
-
 // Say writes a line to stderr unredacted, for a sign-in URL, which holds no credential
 // and must work as printed.
 func (a *App) Say(line string) { a.log.write(text.Escape(line) + "\n") }
@@ -89,15 +81,6 @@ func (a *App) Say(line string) { a.log.write(text.Escape(line) + "\n") }
 // Print writes whole lines to stdout.
 func (a *App) Print(s string) error {
 	_, err := a.Stdout.WriteString(text.Inert(s))
-	return err
-}
-
-// PrintJSON writes v to stdout, indented.
-func (a *App) PrintJSON(v any) error {
-	encoded, err := text.JSON(v)
-	if err == nil {
-		_, err = a.Stdout.Write(encoded)
-	}
 	return err
 }
 

@@ -26,26 +26,6 @@ func NewFlagSet(command string) *flag.FlagSet { return flag.NewFlagSet(command, 
 // Given returns a flag's value as text.
 func Given(set *flag.FlagSet, name string) string { return set.Lookup(name).Value.String() }
 
-// EveryValue defines a flag that keeps all its values, where flag.String keeps the last.
-func EveryValue(set *flag.FlagSet, name string) *[]string {
-	var values []string
-	set.Func(name, "", func(value string) error {
-		values = append(values, value)
-		return nil
-	})
-	return &values
-}
-
-// Names defines a flag that takes names with commas between them, and may be repeated.
-func Names(set *flag.FlagSet, name string, names *[]string) {
-	set.Func(name, "", func(list string) error {
-		for each := range strings.SplitSeq(list, ",") {
-			*names = append(*names, strings.TrimSpace(each))
-		}
-		return nil
-	})
-}
-
 // Parse reads a command line whose own flags are in set.
 func (a *App) Parse(set *flag.FlagSet, args []string) (*config.Config, error) {
 	c, err := config.Parse(set, args)

@@ -95,7 +95,7 @@ func (h *history) then(path string, limit int) ([]byte, error) {
 
 // now is the files.Source of the work tree.
 func (h *history) now(path string, limit int) ([]byte, error) {
-	if target := files.Real(path); target != "" && !files.Holds(files.Real(h.top), target) {
+	if target := files.RealPath(path); target != "" && !files.Holds(files.RealPath(h.top), target) {
 		return nil, outside(path)
 	}
 	return files.ReadFile(path, limit)

@@ -192,7 +192,7 @@ func (r *review) ask(ctx context.Context) (err error) {
 	if r.Config.Pins == "" {
 		return app.Usage(text.Errorf("no pins file is named").WithHint(`pass --pins FILE, or set "pins" in the config`))
 	}
-	r.file = files.At(r.Config.Pins)
+	r.file = files.Observe(r.Config.Pins)
 	var accepted *match.Pins
 	if r.old, err = config.LoadPins(r.Config.Pins); r.check || r.globs != nil {
 		accepted = r.old

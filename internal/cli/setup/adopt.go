@@ -25,7 +25,7 @@ func (d *adoption) adopt(p *plan) (err error) {
 	if err != nil {
 		return err
 	}
-	p.file = files.At(p.path)
+	p.file = files.Observe(p.path)
 	// A run that was killed may have left the very policy that --freeze makes, which ask finds out.
 	mayBeRedone := d.flags.freeze && !d.flags.force
 	if !exists(p.path) || mayBeRedone {
@@ -86,7 +86,7 @@ func (d *adoption) revisit(p *plan) (err error) {
 	p.path, p.policy = p.Entry.ConfigPath(), new(config.Config)
 	unmet := d.unmet(p.policy)
 	if p.path != "" {
-		p.policy, p.file = new(*d.Shared), files.At(p.path)
+		p.policy, p.file = new(*d.Shared), files.Observe(p.path)
 		if unmet, err = d.useOld(p, true); err != nil {
 			return err
 		}

@@ -134,9 +134,9 @@ func (d *adoption) write() error {
 	}
 	tables := d.codexTables()
 	if old, _ := files.ReadFile(d.codexPath(), files.MaxBytes); !bytes.Equal(old, tables) {
-		outputs = append(outputs, files.At(d.codexPath()).With(tables, 0o644))
+		outputs = append(outputs, files.Observe(d.codexPath()).With(tables, 0o644))
 	}
-	client := files.At(d.File.Path)
+	client := files.Observe(d.File.Path)
 	edited, err := d.File.Edited()
 	if d.wrapped > 0 {
 		outputs = append(outputs, client.With(edited, 0o644))

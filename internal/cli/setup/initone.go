@@ -25,7 +25,7 @@ import (
 func initOne(ctx context.Context, a *app.App, flags *initFlags, c *config.Config) (err error) {
 	p := &plan{
 		Server: app.OpenServer(a, c), flags: flags, from: cmp.Or(c.File, new(clientfile.File)),
-		path: flags.out, file: files.At(flags.out), policy: c, usedName: app.AuditName(c.Set, flags.out),
+		path: flags.out, file: files.Observe(flags.out), policy: c, usedName: app.AuditName(c.Set, flags.out),
 	}
 	if err := p.planOne(); err != nil {
 		return app.Usage(err)

@@ -79,7 +79,7 @@ func (p *plan) consult(ctx context.Context) error {
 	if err != nil {
 		return app.Usage(err)
 	}
-	p.pinsFile = files.At(p.Config.Pins)
+	p.pinsFile = files.Observe(p.Config.Pins)
 	old, err := app.LoadPins(p.Config)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -135,7 +135,7 @@ func (p *plan) files() (outputs []files.File) {
 		for n := 2; exists(p.backup); n++ {
 			p.backup = fmt.Sprintf("%s.bak.%d", p.path, n)
 		}
-		outputs = append(outputs, files.At(p.backup).With(old, info.Mode()))
+		outputs = append(outputs, files.Observe(p.backup).With(old, info.Mode()))
 	}
 	mode := fs.FileMode(0o644)
 	if len(p.literals) > 0 {

@@ -1,3 +1,5 @@
+//go:build !minimal
+
 // Package sheet lays out text for a person at a terminal.
 package sheet
 
