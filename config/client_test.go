@@ -8,10 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/stdio"
+	"github.com/google/go-cmp/cmp"
 )
 
 const clientFile = `{
@@ -72,8 +71,8 @@ func TestAnEditorsServerRunsInTheWorkspace(t *testing.T) {
 		t.Fatal(err)
 	}
 	got, err := c.Endpoint(t.Context(), new(secret.Set))
-	want := transport.Command{Path: "node", Args: []string{workspace + "/s.js", "x y"}, Dir: workspace, Env: []string{depthVariable + "=1"}}
-	if diff := cmp.Diff(want, got); diff != "" {
+	want := &stdio.Command{Path: "node", Args: []string{workspace + "/s.js", "x y"}, Dir: workspace, Env: []string{depthVariable + "=1"}}
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(stdio.Command{})); diff != "" {
 		t.Error(err, diff)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
@@ -185,14 +186,21 @@ func TestDenyRefusesAllThatGitIgnores(t *testing.T) {
 	}
 	dir := t.TempDir()
 	git := func(input string, args ...string) string {
-		command := exec.CommandContext(t.Context(), "git", args...)
-		command.Dir, command.Stdin = dir, strings.NewReader(input)
+		command := exec.Command("git", args...)
+		stdin, _ := os.Open(save(t, input))
+		stdout, _ := os.Create(filepath.Join(t.TempDir(), "out"))
+		defer func() { _, _ = stdin.Close(), stdout.Close() }()
+		command.Dir, command.Stdin, command.Stdout = dir, stdin, stdout
 		command.Env = []string{"GIT_CONFIG_NOSYSTEM=1", "HOME=" + dir}
-		out, err := command.Output()
+		process, err := proc.Start(command) // It reaps every child, once any test has used it.
+		if err == nil {
+			err = process.Err()
+		}
 		// The status 1 says that nothing is ignored.
-		if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1) {
+		if err != nil && err.Error() != "exit status 1" {
 			t.Fatalf("git %s: %v", args, err)
 		}
+		out, _ := os.ReadFile(stdout.Name())
 		return string(out)
 	}
 	git("", "init", "-q")

@@ -14,11 +14,13 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/stdio"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 // Endpoint resolves the upstream's variables and secret sources, and adds each
 // value to secrets.
-func (c *Config) Endpoint(ctx context.Context, secrets *secret.Set) (transport.Endpoint, error) {
+func (c *Config) Endpoint(ctx context.Context, secrets *secret.Set) (wire.Dialer, error) {
 	u := c.Upstream
 	if err := cmp.Or(c.launch.failure, u.check()); err != nil {
 		return nil, err
@@ -53,7 +55,7 @@ const (
 	maxDepth      = 8
 )
 
-func (r resolver) command(u Upstream) (transport.Endpoint, error) {
+func (r resolver) command(u Upstream) (wire.Dialer, error) {
 	depth, _ := strconv.Atoi(os.Getenv(depthVariable))
 	if depth >= maxDepth {
 		return nil, text.Errorf("the relay starts itself in a loop").
@@ -68,7 +70,7 @@ func (r resolver) command(u Upstream) (transport.Endpoint, error) {
 	}
 	r.secrets.ScanArgs(words[2:])
 	r.secrets.Inherit(r.launch.environ())
-	command := transport.Command{
+	command := &stdio.Command{
 		Path: words[0], Args: words[2:], Dir: cmp.Or(under(u.dir, words[1]), u.dir),
 		Env: append(r.launch.added(), fmt.Sprintf("%s=%d", depthVariable, depth+1)),
 	}

@@ -13,9 +13,11 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/demo"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/stdio"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 // This file joins in all that the minimal build leaves out. See minimal.go for its twin.
@@ -66,10 +68,10 @@ func (c *Config) withheld() []string {
 func (u Upstream) checkRemote() error { return cmp.Or(u.checkHeaders(), u.OAuth.check()) }
 
 // remote resolves any upstream that is not a child.
-func (r resolver) remote(ctx context.Context, c *Config) (transport.Endpoint, error) {
+func (r resolver) remote(ctx context.Context, c *Config) (wire.Dialer, error) {
 	u := c.Upstream
 	if u.Demo {
-		return transport.InProcess(demo.Serve), nil
+		return stdio.InProcess(demo.Serve), nil
 	}
 	target, err := r.url(u)
 	if err != nil {
@@ -78,7 +80,7 @@ func (r resolver) remote(ctx context.Context, c *Config) (transport.Endpoint, er
 	r.environ = c.launch.environ(c.withheld()...)
 	credentials := &headers{resolver: r, sources: u.Headers}
 	credentials.takesEmpty = u.urlEnv != ""
-	endpoint := transport.HTTP{URL: target, LegacySSE: u.kind() == "sse", Credentials: credentials}
+	endpoint := &httpwire.Server{URL: target, LegacySSE: u.kind() == "sse", Credentials: credentials}
 	if u.CAFile != "" {
 		if endpoint.RootCAs, err = loadRoots(u.CAFile); err != nil {
 			return nil, err

@@ -23,7 +23,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
-// headers are transport.Credentials that come from Sources.
+// headers are httpwire.Credentials that come from Sources.
 type headers struct {
 	resolver
 	sources map[string]Source

@@ -8,7 +8,7 @@ import (
 	"io"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 // This file stands in for full.go, and refuses all that needs a network or a client's file.
@@ -53,6 +53,6 @@ func (u Upstream) checkRemote() error {
 	return nil
 }
 
-func (resolver) remote(_ context.Context, c *Config) (transport.Endpoint, error) {
+func (resolver) remote(_ context.Context, c *Config) (wire.Dialer, error) {
 	return nil, c.Upstream.checkRemote()
 }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
 )
@@ -110,7 +109,7 @@ func (o *OAuth) check() error {
 }
 
 // oauth puts a sign-in on top of an endpoint's other headers.
-func (r resolver) oauth(ctx context.Context, o *OAuth, endpoint transport.HTTP, prompt prompt) (transport.Credentials, error) {
+func (r resolver) oauth(ctx context.Context, o *OAuth, endpoint *httpwire.Server, prompt prompt) (httpwire.Credentials, error) {
 	prompt.BrowserEnv = r.environ
 	opts := oauth.Options{
 		Server: endpoint.URL, ClientID: o.ClientID, Scope: o.Scope, Port: o.Port, ClientCredentials: o.UsesClientCredentials(),
@@ -137,7 +136,7 @@ func (r resolver) oauth(ctx context.Context, o *OAuth, endpoint transport.HTTP, 
 
 // optionalSignIn is the credentials for a server that may not use OAuth.
 type optionalSignIn struct {
-	transport.Credentials
+	httpwire.Credentials
 	barred error // why no sign-in is possible, should the server ask for one
 }
 

@@ -6,10 +6,9 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
+	"github.com/google/go-cmp/cmp"
 )
 
 func TestHeaderSources(t *testing.T) {
@@ -24,7 +23,7 @@ func TestHeaderSources(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	web := endpoint.(transport.HTTP)
+	web := endpoint.(*httpwire.Server)
 	got, _ := web.Credentials.Header(t.Context())
 	want := http.Header{"Env": {"Bearer from-variable"}, "File": {"from-file"}, "Text": {"$5 blue-none"}}
 	if diff := cmp.Diff(want, got); diff != "" || web.URL.Path != "/blue" {

@@ -56,8 +56,8 @@ func (l *link) Announcing(open bool) { l.announcing.Store(open) }
 
 func (l *link) Missed() {
 	// What a replaced link missed is of no account: its successor has another epoch.
-	if l.u.opts.Missed != nil && l == l.u.current.Load() {
-		l.u.opts.Missed()
+	if l == l.u.current.Load() {
+		l.u.Missed()
 	}
 }
 
@@ -114,8 +114,8 @@ func (u *Upstream) disconnect(s *state, l *link, cause error) {
 		s.failWhere(cause, func(out *outgoing) bool { return out.link == l })
 		return
 	}
-	if u.opts.Lost != nil && !errors.Is(cause, wire.ErrClosed) {
-		s.later(func() { u.opts.Lost(cause) })
+	if u.Lost != nil && !errors.Is(cause, wire.ErrClosed) {
+		s.later(func() { u.Lost(cause) })
 	}
 	u.stopUsing(s, l, cause)
 	// Some older servers exit when they get server/discover. The client's initialize and
@@ -228,7 +228,7 @@ func (u *Upstream) connect(l *link) {
 	u.update(func(s *state) { retryAt = s.outage.retryAt })
 	var err error
 	if wire.Sleep(l.ctx, time.Until(retryAt)) {
-		l.conn, err = u.dialer.Dial(l.ctx, l)
+		l.conn, err = u.Dial(l.ctx, &u.Settings, l)
 	}
 	var script []jsonrpc.Message
 	u.update(func(s *state) {
@@ -253,14 +253,14 @@ func (u *Upstream) replayAll(l *link, script []jsonrpc.Message) {
 		case l.ctx.Err() != nil:
 			u.update(func(s *state) {
 				if s.replay.lostDuring(m) {
-					s.later(func() { u.settings.Logf("the server fails at a replayed %s, which is now left out", m.Method) })
+					s.later(func() { u.Logf("the server fails at a replayed %s, which is now left out", m.Method) })
 				}
 			})
 			return
 		case err != nil && (m.Method == mcp.Initialize || m.Method == mcp.Initialized && takesInitialized):
 			l.Lose(fmt.Errorf("reconnecting: %w", err))
 		case err != nil:
-			u.settings.Logf("reconnecting: %v", err)
+			u.Logf("reconnecting: %v", err)
 		}
 	}
 	u.update(func(s *state) { s.replay.fatalStep = "" })
@@ -268,7 +268,7 @@ func (u *Upstream) replayAll(l *link, script []jsonrpc.Message) {
 
 func (u *Upstream) replayStep(l *link, m jsonrpc.Message) error {
 	if m.IsRequest() {
-		m = m.With("id", u.NewID())
+		m = m.With("id", mcp.NewID())
 	}
 	result := make(chan error, 1)
 	out := u.newOutgoing(Request{Message: m, Timed: true, Done: func(reply jsonrpc.Message, err error) {

@@ -72,7 +72,7 @@ func (u *Upstream) newOneWay(m jsonrpc.Message) *outgoing {
 	what := cmp.Or(m.Method, "an answer")
 	return u.newOutgoing(Request{Message: m, Timed: true, Done: func(_ jsonrpc.Message, err error) {
 		if err != nil && !errors.Is(err, wire.ErrClosed) {
-			u.settings.Logf("%s was not delivered: %v", what, err)
+			u.Logf("%s was not delivered: %v", what, err)
 		}
 	}})
 }
@@ -129,7 +129,7 @@ func (u *Upstream) admit(s *state, out *outgoing) bool {
 	s.replay.subscribed += subscriptionCost(out.Message)
 	// The opening of a session is always timed, since everything else waits behind it.
 	if method := out.Message.Method; out.timed || method == mcp.Initialize || method == mcp.Discover {
-		out.stopTimer = u.settings.Clock.After(u.settings.Timeout, func() { u.timeOut(out, method) })
+		out.stopTimer = u.Clock.After(u.Timeout, func() { u.timeOut(out, method) })
 	}
 	return true
 }
@@ -268,7 +268,7 @@ func (u *Upstream) timeOut(out *outgoing, method string) {
 		}
 		l := out.link
 		s.noteUnanswered(out)
-		err := text.Errorf("the server did not answer %s within %s", cmp.Or(method, "a message"), u.settings.Timeout).
+		err := text.Errorf("the server did not answer %s within %s", cmp.Or(method, "a message"), u.Timeout).
 			WithHint("raise --timeout if the server is only slow")
 		if l != nil && out.Key != "" {
 			s.later(l.conn.TimedOut) // This comes first, so that no later request takes the same path.

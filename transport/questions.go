@@ -39,7 +39,7 @@ type question struct {
 func (l *link) forward(m jsonrpc.Message, answers *jsonrpc.BatchAnswers, on *wire.Frame) {
 	u := l.u
 	if !m.IsRequest() && m.Method != mcp.Cancelled {
-		u.opts.Receive(m)
+		u.Receive(m)
 		return
 	}
 	u.update(func(s *state) {
@@ -63,7 +63,7 @@ func (l *link) forward(m jsonrpc.Message, answers *jsonrpc.BatchAnswers, on *wir
 		default:
 			m = u.ask(s, m, &question{id: bytes.Clone(m.ID), key: m.ID.Key(), answers: answers, on: on})
 		}
-		s.later(func() { u.opts.Receive(m) })
+		s.later(func() { u.Receive(m) })
 	})
 }
 
@@ -76,7 +76,7 @@ func (u *Upstream) ask(s *state, m jsonrpc.Message, asked *question) jsonrpc.Mes
 	}
 	asked.shownID = asked.id
 	if q.abandoned[key] || len(q.abandoned) == maxQuestions {
-		asked.shownID = u.NewID()
+		asked.shownID = mcp.NewID()
 		m = m.With("id", asked.shownID)
 	}
 	q.open[asked.shownID.Key()] = asked
@@ -95,7 +95,7 @@ func (u *Upstream) abandon(s *state, gone func(*question) bool) {
 			q.abandoned[key] = true
 		}
 		q.close(key)
-		s.later(func() { u.opts.Receive(mcp.Cancellation(asked.shownID, "the server that asked is gone")) })
+		s.later(func() { u.Receive(mcp.Cancellation(asked.shownID, "the server that asked is gone")) })
 	}
 }
 
@@ -157,7 +157,7 @@ func (l *link) refuse(id jsonrpc.Value, code int, reason string) {
 	u.update(func(s *state) {
 		if conn := u.admitOn(s, out, l); conn != nil {
 			u.refusals.Go(func() {
-				stopTimer := u.settings.Clock.After(u.settings.Timeout, func() { u.timeOut(out, "") })
+				stopTimer := u.Clock.After(u.Timeout, func() { u.timeOut(out, "") })
 				defer stopTimer()
 				conn.Send(&out.Frame)
 				<-out.Ctx.Done()

@@ -35,7 +35,7 @@ func (l *link) receiveOne(frame []byte, answers *jsonrpc.BatchAnswers, on *wire.
 	m, err := jsonrpc.Parse(frame)
 	if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
 		if !bad.HasVersion {
-			l.u.settings.LogOutput("server stdout", string(frame))
+			l.u.LogOutput("server stdout", string(frame))
 			l.failDamaged(frame)
 		}
 		l.Reject(bad, on)
@@ -145,7 +145,7 @@ func (l *link) Reject(bad *jsonrpc.FrameError, on *wire.Frame) {
 		return
 	}
 	err := fmt.Errorf("the server sent a message that is %s", bad.Reason)
-	l.u.opts.Log(err.Error())
+	l.u.Log(err.Error())
 	switch {
 	case bad.HasMethod && !bad.HasAnswer:
 		if len(bad.IDs) > 0 {
@@ -168,8 +168,8 @@ func (l *link) Reject(bad *jsonrpc.FrameError, on *wire.Frame) {
 // dropStray drops a response that answers no open request.
 func (l *link) dropStray(m jsonrpc.Message) {
 	detail, _ := m.Error.Get("message").Text()
-	l.u.settings.Logf("dropped a response to no open request (id %.40s) %s",
-		l.u.settings.Redact(string(m.ID)), l.u.settings.Excerpt(detail))
+	l.u.Logf("dropped a response to no open request (id %.40s) %s",
+		l.u.Redact(string(m.ID)), l.u.Excerpt(detail))
 	// JavaScript rounds integers above 2^53, so the right id will never come.
 	rounded, err := strconv.ParseFloat(string(m.ID), 64)
 	if err == nil && math.Abs(rounded) >= 1<<53 && strconv.FormatFloat(rounded, 'f', -1, 64) == m.ID.Key() {

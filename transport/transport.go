@@ -12,7 +12,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
-// The values of Options that are left zero.
+// These are the settings of a config that names none.
 const (
 	DefaultTimeout         = 30 * time.Second
 	DefaultMaxMessageBytes = 64 << 20
@@ -20,30 +20,18 @@ const (
 
 // Options configure an Upstream. Its functions may be called concurrently.
 type Options struct {
-	Timeout         time.Duration // for connecting and for timed requests
-	MaxMessageBytes int
+	wire.Settings
 
 	// Receive gets the server's requests and notifications. It must not keep
 	// the message's bytes, nor call the Upstream on the same goroutine.
 	Receive func(jsonrpc.Message)
 
-	// Burst is called before several messages from a child that arrived together,
-	// and what it returns after them.
-	Burst func() (end func())
-
-	// Log gets diagnostics and a child's stderr, unescaped, a line at a time.
-	Log func(line string)
-
-	// Lost is told why a connection ended, unless Close ended it.
+	// Lost, if not nil, is told why a connection ended, unless Close ended it.
 	Lost func(cause error)
 
 	// Missed is called when notifications may have been lost on a connection
 	// that goes on.
 	Missed func()
-
-	// Redact removes secrets from what a server wrote, before that is cut short
-	// or passed on as an error.
-	Redact func(string) string
 }
 
 // Request is a request for the server.
@@ -62,7 +50,7 @@ type Request struct {
 	Epoch uint64
 
 	// Headers are the called tool's x-mcp-header marks.
-	Headers []HeaderMark
+	Headers []mcp.HeaderMark
 
 	// SendOnce leaves every further try to the caller. Without it, the Upstream itself
 	// follows a redirect, and tries again after it has renewed the credentials.
@@ -94,14 +82,3 @@ func (t *TurnedAway) Error() string { return t.Cause.Error() }
 func (t *TurnedAway) Unwrap() error { return t.Cause }
 
 var errReplaced = errors.New("the connection to the server was replaced")
-
-// Version returns the protocol revision that a stateless request names in its
-// _meta, or "" for a request that belongs to a session.
-func Version(params jsonrpc.Value) string { return mcp.Version(params) }
-
-// HeaderMark says that a tool's argument is repeated in an Mcp-Param header.
-type HeaderMark = mcp.HeaderMark
-
-// HeaderMarks reads the x-mcp-header marks in a tool's definition. Revision
-// 2026-07-28 has a client hide a tool whose marks are invalid.
-func HeaderMarks(definition jsonrpc.Value) ([]HeaderMark, error) { return mcp.HeaderMarks(definition) }

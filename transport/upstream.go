@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -20,9 +19,8 @@ const flushTime = 200 * time.Millisecond
 // Its methods may be called concurrently. They may wait for a server that
 // reads slowly, but never for a reply.
 type Upstream struct {
-	opts     Options
-	settings *wire.Settings
-	dialer   wire.Dialer
+	Options
+	wire.Dialer
 
 	// batches bounds the answers that the server's open batches hold.
 	batches jsonrpc.BatchBudget
@@ -49,24 +47,11 @@ type Upstream struct {
 	state state
 }
 
-// New starts to connect to endpoint. Close must be called.
-func New(endpoint Endpoint, opts Options) *Upstream {
-	if opts.Receive == nil {
-		opts.Receive = func(jsonrpc.Message) {}
-	}
-	if opts.Log == nil {
-		opts.Log = func(string) {}
-	}
-	if opts.Redact == nil {
-		opts.Redact = func(s string) string { return s }
-	}
-	settings := &wire.Settings{
-		Timeout:         cmp.Or(opts.Timeout, DefaultTimeout),
-		MaxMessageBytes: cmp.Or(opts.MaxMessageBytes, DefaultMaxMessageBytes),
-		Clock:           new(wire.Clock), Burst: opts.Burst, Log: opts.Log, Redact: opts.Redact,
-	}
+// New starts to connect to a server. Close must be called.
+func New(dialer wire.Dialer, opts Options) *Upstream {
+	opts.Clock = new(wire.Clock)
 	u := &Upstream{
-		opts: opts, settings: settings, dialer: endpoint.dialer(settings),
+		Options: opts, Dialer: dialer,
 		refusals: wire.Workers{Limit: 64},
 		state: state{
 			links: map[*link]struct{}{}, open: map[string]*outgoing{}, unanswered: newUnanswered(), draining: true,
@@ -74,7 +59,7 @@ func New(endpoint Endpoint, opts Options) *Upstream {
 			replay:    replay{subscriptions: map[string]jsonrpc.Message{}},
 		},
 	}
-	u.batches.Limit = settings.MaxMessageBytes
+	u.batches.Limit = opts.MaxMessageBytes
 	u.heard, u.markHeard = context.WithCancel(context.Background())
 	u.graceful, u.hurry = context.WithCancel(context.Background())
 	u.epoch.Store(1)
@@ -87,9 +72,6 @@ func New(endpoint Endpoint, opts Options) *Upstream {
 	return u
 }
 
-// NewID returns a request id that no client can guess.
-func (u *Upstream) NewID() jsonrpc.Value { return mcp.NewID() }
-
 // Epoch names the current connection, or the next if there is none. What was
 // learned in one epoch may not hold in another.
 func (u *Upstream) Epoch() uint64 { return u.epoch.Load() }
@@ -101,15 +83,10 @@ func (u *Upstream) Announcing() bool {
 	return l != nil && l.announcing.Load()
 }
 
-// UsesHeaderMarks reports whether a call with these params needs Request.Headers.
-func (u *Upstream) UsesHeaderMarks(params jsonrpc.Value) bool {
-	return u.dialer.UsesHeaderMarks(params)
-}
-
 // AwaitStart waits until the server has sent a message, for at most the
 // timeout, and no longer than ctx lives.
 func (u *Upstream) AwaitStart(ctx context.Context) {
-	wire.Await(ctx, u.heard.Done(), u.settings.Timeout)
+	wire.Await(ctx, u.heard.Done(), u.Timeout)
 }
 
 // Request sends a request, connecting first if need be.

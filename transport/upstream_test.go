@@ -10,13 +10,16 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
-func overHTTP(t *testing.T, credentials Credentials, handle func(http.ResponseWriter, *http.Request, jsonrpc.Message)) *Upstream {
+func overHTTP(t *testing.T, credentials httpwire.Credentials, handle func(http.ResponseWriter, *http.Request, jsonrpc.Message)) *Upstream {
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		m, _ := jsonrpc.Parse(body)
@@ -25,7 +28,10 @@ func overHTTP(t *testing.T, credentials Credentials, handle func(http.ResponseWr
 	}))
 	t.Cleanup(web.Close)
 	target, _ := url.Parse(web.URL)
-	up := New(HTTP{URL: target, Credentials: credentials}, Options{})
+	up := New(&httpwire.Server{URL: target, Credentials: credentials}, Options{
+		Settings: wire.Settings{Timeout: DefaultTimeout, MaxMessageBytes: DefaultMaxMessageBytes, Log: func(string) {}, Redact: strings.Clone},
+		Receive:  func(jsonrpc.Message) {}, Missed: func() {},
+	})
 	t.Cleanup(func() { _ = up.Close(context.Background()) })
 	return up
 }

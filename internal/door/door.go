@@ -18,11 +18,12 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 // Options say which server is behind a Door, and by which rules.
 type Options struct {
-	Endpoint  transport.Endpoint
+	Endpoint  wire.Dialer
 	Filter    *match.Filter
 	Transport transport.Options // it needs Receive; Missed is the door's
 }

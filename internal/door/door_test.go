@@ -14,6 +14,8 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/stdio"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 // bench is a door that hides "drop" and closes resources, in front of a server that notes what it hears.
@@ -31,8 +33,9 @@ func newBench(t *testing.T) *bench {
 		t.Fatal(err)
 	}
 	asked := make(chan struct{})
-	b.Door = Open(Options{Filter: filter, Transport: transport.Options{Receive: func(jsonrpc.Message) { close(asked) }},
-		Endpoint: transport.InProcess(func(in io.Reader, out io.Writer) {
+	settings := wire.Settings{Timeout: transport.DefaultTimeout, MaxMessageBytes: transport.DefaultMaxMessageBytes, Log: func(string) {}, Redact: strings.Clone}
+	b.Door = Open(Options{Filter: filter, Transport: transport.Options{Settings: settings, Receive: func(jsonrpc.Message) { close(asked) }},
+		Endpoint: stdio.InProcess(func(in io.Reader, out io.Writer) {
 			fmt.Fprintln(out, `{"jsonrpc":"2.0","id":1,"method":"roots/list"}`)
 			for lines := bufio.NewScanner(in); lines.Scan(); {
 				b.mu.Lock()

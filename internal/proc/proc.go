@@ -39,15 +39,6 @@ func StartTree(cmd *exec.Cmd) (*Process, error) {
 	return p, nil
 }
 
-func (p *Process) startAndWait(cmd *exec.Cmd) error {
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	p.pid = cmd.Process.Pid
-	go func() { p.finish(cmd.Wait()) }()
-	return nil
-}
-
 func (p *Process) finish(err error) {
 	p.err = err
 	close(p.exited)

@@ -7,9 +7,6 @@ import (
 	"syscall"
 )
 
-// Adopt does nothing here: only Linux can make a process the parent of orphans.
-func Adopt() {}
-
 func (p *Process) start(cmd *exec.Cmd) error { return p.startAndWait(cmd) }
 
 // tree holds nothing: a process group needs no handle.

@@ -16,7 +16,7 @@ const prSetChildSubreaper = 36
 // reaper is what this program knows of all its children.
 var reaper struct {
 	sync.Mutex
-	children map[int]*Process // nil until Adopt
+	children map[int]*Process
 
 	// A tree is running from its start until End is called, and ending until End returns.
 	running, ending int
@@ -25,12 +25,10 @@ var reaper struct {
 	earlier []int
 }
 
-// Adopt makes this process the parent of its orphaned descendants, and reaps
+// adopt makes this process the parent of its orphaned descendants, and reaps
 // them as PID 1 must. End can then find a helper that made itself a daemon.
-// It is for a program that starts its children only through this package.
-func Adopt() {
-	reaper.Lock()
-	defer reaper.Unlock()
+// It runs before the first child starts, under the reaper's lock.
+func adopt() {
 	reaper.children = map[int]*Process{}
 	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, prSetChildSubreaper, 1, 0) // if refused, End has the group
 	exits := make(chan os.Signal, 1)
@@ -75,7 +73,7 @@ func (p *Process) start(cmd *exec.Cmd) error {
 	reaper.Lock()
 	defer reaper.Unlock()
 	if reaper.children == nil {
-		return p.startAndWait(cmd)
+		adopt()
 	}
 	if err := cmd.Start(); err != nil {
 		return err
@@ -96,7 +94,7 @@ type tree struct {
 func (t *tree) isolate(cmd *exec.Cmd) {
 	reaper.Lock()
 	defer reaper.Unlock()
-	t.sharesTerminal = reaper.children != nil && foregroundGroup() == syscall.Getpgrp()
+	t.sharesTerminal = foregroundGroup() == syscall.Getpgrp()
 	if reaper.running+reaper.ending == 0 {
 		reaper.earlier = nil
 		if t.sharesTerminal {
@@ -132,7 +130,7 @@ func (p *Process) strays() []int {
 	defer reaper.Unlock() // no child starts meanwhile
 	root := p.pid
 	var strays []int
-	if reaper.children != nil && reaper.running == 0 {
+	if reaper.running == 0 {
 		root = os.Getpid()
 	} else if p.sharesTerminal && reaper.children[p.pid] == p {
 		strays = []int{p.pid} // it has no group of its own
@@ -142,7 +140,8 @@ func (p *Process) strays() []int {
 	// the child shares it too.
 	ownGroup := syscall.Getpgrp()
 	belongs := func(m member) bool {
-		return m.group != ownGroup || p.sharesTerminal && !slices.Contains(reaper.earlier, m.pid)
+		mayBeTheChilds := p.sharesTerminal && !slices.Contains(reaper.earlier, m.pid)
+		return m.group != ownGroup || mayBeTheChilds
 	}
 	for _, m := range family(root, belongs) {
 		if m.group != p.pid {

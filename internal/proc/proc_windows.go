@@ -26,9 +26,6 @@ var kernel32 = syscall.NewLazyDLL("kernel32.dll")
 // tree is a job object, which holds the child and all that it starts.
 type tree struct{ job uintptr }
 
-// Adopt does nothing here: a job object keeps orphans.
-func Adopt() {}
-
 func (p *Process) start(cmd *exec.Cmd) error {
 	// A path may lack its extension, which Start would add unseen.
 	path := cmd.Path

@@ -9,13 +9,13 @@ import (
 	"testing"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/bench/trivial"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/stdio"
 )
 
 // benchmarkRequest times a request through a relay, with no system calls.
 func benchmarkRequest(b *testing.B, tools int, request string) {
 	server := trivial.New(tools)
-	s := start(b, options(b, transport.InProcess(func(in io.Reader, out io.Writer) {
+	s := start(b, options(b, stdio.InProcess(func(in io.Reader, out io.Writer) {
 		replies := bufio.NewWriter(out)
 		eachLine(in, func(line string) {
 			server.Answer(replies, []byte(line))

@@ -67,9 +67,9 @@ func (r *Relay) fromClient(raw []byte, answers *jsonrpc.BatchAnswers) {
 		// There is no server, or it never had the cancelled request, or the frame has gone to it.
 	case m.IsResponse():
 		id := r.Transport.Redact(string(m.ID))
-		r.Transport.Log(fmt.Sprintf("dropped the client's response to no open request (id %.40s)", id))
+		r.Transport.Logf("dropped the client's response to no open request (id %.40s)", id)
 	default:
-		r.Transport.Log(fmt.Sprintf("dropped a %.40q without an id", r.Transport.Redact(m.Method)))
+		r.Transport.Logf("dropped a %.40q without an id", r.Transport.Redact(m.Method))
 		r.recordUndecided(r.newRequest(m, nil), reasonNoID)
 	}
 }

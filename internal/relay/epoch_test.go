@@ -17,7 +17,7 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
 )
 
 // forgetfulServer lists "get" on the first of two pages in its first session, and
@@ -64,7 +64,7 @@ func (f *forgetfulServer) options() Options {
 	web := httptest.NewServer(f)
 	f.t.Cleanup(web.Close)
 	target, _ := url.Parse(web.URL)
-	return options(f.t, transport.HTTP{URL: target}, hideDelete)
+	return options(f.t, &httpwire.Server{URL: target}, hideDelete)
 }
 
 const (
@@ -148,7 +148,7 @@ func overHTTP(t *testing.T, policy match.Policy, handle func(session string, e e
 	}))
 	t.Cleanup(web.Close)
 	target, _ := url.Parse(web.URL)
-	return options(t, transport.HTTP{URL: target}, policy)
+	return options(t, &httpwire.Server{URL: target}, policy)
 }
 
 // The session ends at a notification, so nothing but the epoch shows that its page is old.

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/stdio"
 )
 
 // firstWins reads a member as a parser does that takes the first exact key.
@@ -65,7 +65,7 @@ func FuzzGate(f *testing.F) {
 			}
 			return "{}"
 		})
-		opts := options(t, transport.InProcess(func(in io.Reader, out io.Writer) {
+		opts := options(t, stdio.InProcess(func(in io.Reader, out io.Writer) {
 			defer served.Done()
 			serve(io.TeeReader(in, &upstream), out)
 		}), policy)

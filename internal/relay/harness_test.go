@@ -14,6 +14,8 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/stdio"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 const (
@@ -51,21 +53,21 @@ func eachLine(from io.Reader, handle func(line string)) {
 	}
 }
 
-func options(t testing.TB, endpoint transport.Endpoint, policy match.Policy) Options {
+func options(t testing.TB, endpoint wire.Dialer, policy match.Policy) Options {
 	filter, err := match.Compile(policy)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Options{Options: door.Options{Endpoint: endpoint, Filter: filter, Transport: transport.Options{
+	return Options{Options: door.Options{Endpoint: endpoint, Filter: filter, Transport: transport.Options{Settings: wire.Settings{
 		Timeout: transport.DefaultTimeout, MaxMessageBytes: transport.DefaultMaxMessageBytes,
 		Log: func(string) {}, Redact: func(s string) string { return s },
-	}}}
+	}}}}
 }
 
 var hideDelete = match.Policy{Rules: match.Rules{ExcludeGlob: []string{"*delete*"}}}
 
 // answering is a server that gives each request the result that reply returns.
-func answering(reply func(request envelope) string) transport.InProcess {
+func answering(reply func(request envelope) string) stdio.InProcess {
 	return func(in io.Reader, out io.Writer) {
 		eachLine(in, func(line string) {
 			if e := open(line); e.ID != nil && e.Method != "" {

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 var (
@@ -77,7 +77,7 @@ type randomClient struct {
 func randomSession(t *testing.T, seed uint64) {
 	rng := rand.New(rand.NewPCG(seed, 0))
 	w := newWorld(t, rng)
-	var endpoint transport.Endpoint = w.overStdio()
+	var endpoint wire.Dialer = w.overStdio()
 	if seed%2 == 0 {
 		endpoint = w.overHTTP()
 	}

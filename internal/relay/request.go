@@ -132,7 +132,7 @@ func (r *Relay) refuse(req *request, params jsonrpc.Value, d gate.Decision) {
 		entry.Value = new(r.Transport.Redact(uri))
 	}
 	_ = r.record(req, entry) // it is refused either way
-	r.Transport.Log(fmt.Sprintf("refused a call: %s (%s)", message, d.Rule))
+	r.Transport.Logf("refused a call: %s (%s)", message, d.Rule)
 	r.answer(req, r.errorReply(req.id, jsonrpc.InvalidParams, message))
 }
 

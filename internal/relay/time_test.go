@@ -11,10 +11,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/stdio"
+	"github.com/google/go-cmp/cmp"
 )
 
 // These tests run on synctest's clock, so no real time passes.
@@ -32,7 +31,7 @@ func TestACallMayBeSilentForTenMinutes(t *testing.T) {
 
 func TestReconnectingBacksOff(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := start(t, options(t, transport.InProcess(func(in io.Reader, _ io.Writer) {
+		s := start(t, options(t, stdio.InProcess(func(in io.Reader, _ io.Writer) {
 			_, _ = in.Read(make([]byte, 1<<10))
 		}), match.Policy{}))
 		defer s.end()
@@ -51,7 +50,7 @@ func TestReconnectingBacksOff(t *testing.T) {
 func TestTheLastRequestsGetFiveSecondsFromTheServersStart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		delays := map[string]time.Duration{"1": 20 * time.Second, "2": 24 * time.Second, "3": 26 * time.Second}
-		s := start(t, options(t, transport.InProcess(func(in io.Reader, out io.Writer) {
+		s := start(t, options(t, stdio.InProcess(func(in io.Reader, out io.Writer) {
 			eachLine(in, func(line string) {
 				id := string(open(line).ID)
 				time.AfterFunc(delays[id], func() { fmt.Fprintf(out, `{"jsonrpc":"2.0","id":%s,"result":{}}`+"\n", id) })
@@ -92,7 +91,7 @@ func TestLargeFramesBothWaysDuringAWalk(t *testing.T) {
 func TestASubscriptionThatKillsTheServerIsDropped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		subscribed := false
-		s := start(t, options(t, transport.InProcess(func(in io.Reader, out io.Writer) {
+		s := start(t, options(t, stdio.InProcess(func(in io.Reader, out io.Writer) {
 			answering(func(e envelope) string {
 				if e.Method == "crash" || e.Method == "resources/subscribe" && subscribed {
 					runtime.Goexit()

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
 )
 
 // worldCredentials hold a token until the world turns it down.
@@ -31,11 +31,11 @@ func (c *worldCredentials) Renew(context.Context, http.Header, *http.Response) (
 	return true, nil
 }
 
-func (w *world) overHTTP() transport.HTTP {
+func (w *world) overHTTP() *httpwire.Server {
 	web := httptest.NewServer(w)
 	w.t.Cleanup(web.Close)
 	target, _ := url.Parse(web.URL)
-	return transport.HTTP{URL: target, Credentials: &worldCredentials{world: w}}
+	return &httpwire.Server{URL: target, Credentials: &worldCredentials{world: w}}
 }
 
 func (w *world) ServeHTTP(rw http.ResponseWriter, r *http.Request) {

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/stdio"
 )
 
 var relaysID = regexp.MustCompile(`^\d{14}$`)
@@ -268,7 +268,7 @@ func (w *world) page(cursor *string) string {
 	return "{" + members + "}"
 }
 
-func (w *world) overStdio() transport.InProcess {
+func (w *world) overStdio() stdio.InProcess {
 	return func(in io.Reader, out io.Writer) {
 		crash := func() { _ = in.(io.Closer).Close() }
 		eachLine(in, func(line string) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
+	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
@@ -78,7 +79,7 @@ func answer(m jsonrpc.Message) jsonrpc.Message {
 	default:
 		return jsonrpc.NewError(m.ID, jsonrpc.MethodNotFound, "the demo server has no method "+m.Method)
 	}
-	if transport.Version(m.Params) != "" {
+	if mcp.Version(m.Params) != "" {
 		result = result.Replace("resultType", jsonrpc.Quote("complete"))
 		if m.Method == "server/discover" || m.Method == "tools/list" {
 			result = result.Replace("ttlMs", jsonrpc.Value("3600000")).Replace("cacheScope", jsonrpc.Quote("public"))

@@ -23,19 +23,23 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
-// Credentials is transport.Credentials.
+// Credentials supply the headers that a server wants. They go to the URL's
+// origin and nowhere else. The methods may be called concurrently.
 type Credentials interface {
+	// Header returns the headers to send. The caller does not change them.
 	Header(ctx context.Context) (http.Header, error)
+
+	// Renew is called when the server has answered sent with 401 or 403, and
+	// reports whether Header is now worth another try. No timeout runs meanwhile.
 	Renew(ctx context.Context, sent http.Header, refusal *http.Response) (bool, error)
 }
 
 // Server is a server behind a URL.
 type Server struct {
-	*wire.Settings
 	URL         *url.URL
-	LegacySSE   bool
-	RootCAs     *x509.CertPool
-	Credentials Credentials // may be nil
+	LegacySSE   bool           // the HTTP+SSE transport of 2024-11-05, not Streamable HTTP
+	RootCAs     *x509.CertPool // nil for the system's
+	Credentials Credentials    // may be nil
 
 	pacer pacer
 
@@ -49,11 +53,11 @@ func (s *Server) UsesHeaderMarks(params jsonrpc.Value) bool {
 }
 
 // Dial contacts only a legacy server: Streamable HTTP starts with the first frame.
-func (s *Server) Dial(ctx context.Context, session wire.Session) (wire.Conn, error) {
+func (s *Server) Dial(ctx context.Context, settings *wire.Settings, session wire.Session) (wire.Conn, error) {
 	if s.cookies == nil {
 		s.cookies, _ = cookiejar.New(nil) // it has no error
 	}
-	c := &client{Server: s, ctx: ctx, session: session, notifications: wire.Workers{Limit: maxNotifications}}
+	c := &client{Server: s, Settings: settings, ctx: ctx, session: session, notifications: wire.Workers{Limit: maxNotifications}}
 	c.keepAlive.Store(new(usualKeepAlive))
 	c.renewPool()
 	if s.LegacySSE {
@@ -65,6 +69,7 @@ func (s *Server) Dial(ctx context.Context, session wire.Session) (wire.Conn, err
 // client is what the two wires share: credentials, exchanges and refusals.
 type client struct {
 	*Server
+	*wire.Settings
 	ctx           context.Context // It ends when the connection does.
 	session       wire.Session
 	pool          atomic.Pointer[http.Transport]

@@ -32,8 +32,9 @@ func TestTheGetStreamsBackoffDoubles(t *testing.T) {
 			return nil, errors.New("refused")
 		}
 		s := &streamable{client: &client{
-			Server:  &Server{Settings: new(wire.Settings), URL: &url.URL{Scheme: "http", Host: "127.0.0.1"}},
-			session: quietSession{},
+			Settings: new(wire.Settings),
+			Server:   &Server{URL: &url.URL{Scheme: "http", Host: "127.0.0.1"}},
+			session:  quietSession{},
 		}}
 		s.cookies, _ = cookiejar.New(nil)
 		s.pool.Store(&http.Transport{DialContext: refuse})

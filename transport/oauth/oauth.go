@@ -1,7 +1,7 @@
 //go:build !minimal
 
 // Package oauth signs in to an MCP server, and keeps the sign-in fresh. A Client
-// is a transport.Credentials, so nothing else in the relay knows of tokens.
+// is a httpwire.Credentials, so nothing else in the relay knows of tokens.
 package oauth
 
 import (
@@ -42,8 +42,8 @@ type Options struct {
 	Params map[string]string
 
 	RootCAs *x509.CertPool
-	Timeout time.Duration         // for each request to an authorization server
-	Headers transport.Credentials // others that the server wants
+	Timeout time.Duration        // for each request to an authorization server
+	Headers httpwire.Credentials // others that the server wants
 
 	// Hide is given each token and secret, before it can appear in an error.
 	Hide func(secret string)

@@ -26,13 +26,12 @@ const (
 	tailLines = 8
 )
 
-// Command starts a server as a child process.
+// Command starts a server as a child process, without a shell.
 type Command struct {
-	*wire.Settings
 	Path string
 	Args []string
 	Dir  string
-	Env  []string
+	Env  []string // KEY=value, on top of this process's environment
 
 	last *child
 }
@@ -51,7 +50,7 @@ type child struct {
 func (*Command) UsesHeaderMarks(jsonrpc.Value) bool { return false }
 
 // Dial starts the child, once the one before it has gone.
-func (c *Command) Dial(ctx context.Context, session wire.Session) (wire.Conn, error) {
+func (c *Command) Dial(ctx context.Context, settings *wire.Settings, session wire.Session) (wire.Conn, error) {
 	if c.last != nil {
 		<-c.last.closed // it may hold a port or a lock that the next one needs
 	}
@@ -84,8 +83,8 @@ func (c *Command) Dial(ctx context.Context, session wire.Session) (wire.Conn, er
 		stderrDone: make(chan struct{}), closed: make(chan struct{}),
 	}
 	// There is room for the largest frame, and for the small ones behind it.
-	ch.backlog = newBacklogWriter(ch.stdin, c.MaxMessageBytes+16<<20, func(err error) { ch.check(err) })
-	ch.stream = newStream(ctx, c.Settings, session, ch.backlog)
+	ch.backlog = newBacklogWriter(ch.stdin, settings.MaxMessageBytes+16<<20, func(err error) { ch.check(err) })
+	ch.stream = newStream(ctx, settings, session, ch.backlog)
 	go ch.readStderr()
 	go ch.watch()
 	c.last = ch

@@ -71,11 +71,8 @@ func (s stream) read(src io.Reader) {
 	}
 }
 
-// InProcess runs a server on a goroutine.
-type InProcess struct {
-	Settings *wire.Settings
-	Serve    func(in io.Reader, out io.Writer)
-}
+// InProcess is a server that runs on a goroutine. It returns when its input ends.
+type InProcess func(in io.Reader, out io.Writer)
 
 type goroutine struct {
 	stream
@@ -86,13 +83,13 @@ type goroutine struct {
 func (InProcess) UsesHeaderMarks(jsonrpc.Value) bool { return false }
 
 // Dial starts the server.
-func (p InProcess) Dial(ctx context.Context, session wire.Session) (wire.Conn, error) {
+func (serve InProcess) Dial(ctx context.Context, settings *wire.Settings, session wire.Session) (wire.Conn, error) {
 	in, toServer := io.Pipe()
 	fromServer, out := io.Pipe()
-	g := &goroutine{newStream(ctx, p.Settings, session, toServer), toServer, out}
+	g := &goroutine{newStream(ctx, settings, session, toServer), toServer, out}
 	go func() {
 		defer g.Close(ctx)
-		p.Serve(in, out)
+		serve(in, out)
 	}()
 	go func() {
 		g.read(fromServer)

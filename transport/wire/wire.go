@@ -15,11 +15,11 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
 )
 
-// Dialer opens connections to one server, one after another.
+// Dialer is where a server is. It opens connections to it, one after another.
 type Dialer interface {
 	// Dial opens a connection that lives until ctx ends. A Conn that comes with an
 	// error is only closed.
-	Dial(ctx context.Context, session Session) (Conn, error)
+	Dial(ctx context.Context, settings *Settings, session Session) (Conn, error)
 
 	// UsesHeaderMarks reports whether a call with these params needs Frame.Marks.
 	UsesHeaderMarks(params jsonrpc.Value) bool
@@ -104,14 +104,22 @@ var (
 	ErrSettled = errors.New("the request has been settled")
 )
 
-// Settings are the same for every connection to a server.
+// Settings are the same for every connection to a server. Their functions may be called concurrently.
 type Settings struct {
-	Timeout         time.Duration
+	Timeout         time.Duration // for connecting and for timed requests
 	MaxMessageBytes int
-	Clock           *Clock
-	Burst           func() (end func())
-	Log             func(line string)
-	Redact          func(string) string
+	Clock           *Clock // The session sets it.
+
+	// Burst, if not nil, is called before several messages from a child that arrived
+	// together, and what it returns after them.
+	Burst func() (end func())
+
+	// Log gets diagnostics and a child's stderr, unescaped, a line at a time.
+	Log func(line string)
+
+	// Redact removes secrets from what a server wrote, before that is cut short
+	// or passed on as an error.
+	Redact func(string) string
 }
 
 // Logf logs one line.

@@ -18,6 +18,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 // NewFlagSet returns an empty set for a command.
@@ -122,7 +123,7 @@ func (a *App) OpenAudit(set *flag.FlagSet, c *config.Config) (*audit.Log, error)
 
 // Unconnected returns the options that do not depend on a server or on rules.
 func (a *App) Unconnected(maxMessageBytes int) door.Options {
-	return door.Options{Transport: transport.Options{MaxMessageBytes: maxMessageBytes, Log: a.Log, Redact: a.Secrets.Redact}}
+	return door.Options{Transport: transport.Options{Settings: wire.Settings{MaxMessageBytes: maxMessageBytes, Log: a.Log, Redact: a.Secrets.Redact}}}
 }
 
 // RedactDefinition applies redact to each string of a tool. The name is left

@@ -12,7 +12,6 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
 )
@@ -41,7 +40,7 @@ func Login(ctx context.Context, a *app.App, args []string) error {
 	if err != nil {
 		return err
 	}
-	client, _ := s.Endpoint.(transport.HTTP).Credentials.(*oauth.Client)
+	client, _ := s.Endpoint.(*httpwire.Server).Credentials.(*oauth.Client)
 	err = client.Login(ctx, func() error {
 		_, err := app.TakeSurvey(ctx, a, s)
 		if refusal, ok := errors.AsType[*door.ServerError](err); ok && refusal.Method == mcp.List {

@@ -1,0 +1,14 @@
+//go:build !linux
+
+package proc
+
+import "os/exec"
+
+func (p *Process) startAndWait(cmd *exec.Cmd) error {
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	p.pid = cmd.Process.Pid
+	go func() { p.finish(cmd.Wait()) }()
+	return nil
+}
