@@ -26,6 +26,7 @@ type Written struct {
 	*Config
 	Pinned  *match.Pins // nil if pins are off
 	Lists   match.Rules // what the client itself hides
+	Around  []any       // see clientfile.File.Around
 	Filters bool        // the relay is in front of the server
 
 	others Settings // the flags that leave no trace in the Config's JSON
@@ -50,7 +51,7 @@ func AsWritten(source files.Source, file *clientfile.File, name string) (*Writte
 	if err != nil {
 		return nil, err
 	}
-	w := &Written{Filters: e.NamesRelay()}
+	w := &Written{Filters: e.NamesRelay(), Around: file.Around(e)}
 	if !w.Filters {
 		// Its client may run what the relay could not, so that is no mistake here.
 		signIn, _ := e.OAuthFlags()
@@ -102,9 +103,17 @@ func (w *Written) noteFlag(f *flags, name string) {
 		case slices.Contains(savedFamilies, family), name == "allow-resource":
 			continue
 		case slices.Contains(argumentFamilies, family):
+			// A client fills a flag in before it is split, so the commas in a default make a list.
+			if len(splitAtCommas(value)) <= strings.Count(value, ",") {
+				w.others.add("--"+name, f.all(name))
+			}
 			value, _, _ = strings.Cut(value, "=")
 		case !slices.Contains(pickingFamilies, family):
 			w.others.add("--"+name, f.all(name))
+			if strings.Contains(value, "${") { // it could not be read as a time or a size
+				f.byName[name] = new(given)
+				return
+			}
 			continue
 		}
 		if strings.Contains(value, "${") {

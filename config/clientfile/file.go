@@ -7,6 +7,7 @@ package clientfile
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -225,6 +226,27 @@ func valuesAt(object jsonrpc.Value, path []string) (found []jsonrpc.Value) {
 		}
 	}
 	return found
+}
+
+// Around returns what the rest of VS Code's file says of how an entry starts: the sandbox,
+// and each input that the entry uses, which can have a default or run a command.
+func (f *File) Around(e *Entry) (parts []any) {
+	decoded := func(raw jsonrpc.Value) (value any) {
+		_ = json.Unmarshal(raw, &value) // it is valid
+		return value
+	}
+	for _, sandbox := range valuesAt(f.json, []string{"sandbox"}) {
+		parts = append(parts, decoded(sandbox))
+	}
+	said := fmt.Sprint(decoded(e.raw)) // so that no escape hides a use
+	for _, inputs := range append(valuesAt(f.json, []string{"inputs"}), valuesAt(f.json, []string{"mcp", "inputs"})...) {
+		for input := range inputs.Elements() {
+			if id, _ := input.Get("id").Text(); strings.Contains(said, "${input:"+id) {
+				parts = append(parts, decoded(input))
+			}
+		}
+	}
+	return parts
 }
 
 // Entry returns the server of this name. Codex prints only one, so there the name may be "".

@@ -102,6 +102,11 @@ func TestDiffRows(t *testing.T) {
 		settings  = ".claude/settings.json"
 	)
 	inTree := strings.Replace(relayed("-- srv@2"), "filter-", "./bin/filter-", 1)
+	asking := func(inputs string) state {
+		return state{".mcp.json": `{"servers":{"s":{"command":"a","env":{"A":"\u0024{input:a}"}}},` + inputs + "}"}
+	}
+	const input = `"inputs":[{"id":"a","default":"x"}]`
+	inShell := entry(`"command":"sh","args":["-c","filter-mcp-tools proxy --config .mcp/s.json -- a"]`)
 	for name, row := range map[string]struct {
 		old, now state
 		code     int
@@ -149,6 +154,19 @@ func TestDiffRows(t *testing.T) {
 		"a config is moved":  {policy(owner), moved(owner), 0, ""},
 		"with ${configDir}":  {policy(ownFolder), moved(ownFolder), 3, "${configDir}"},
 		"an entry's new one": {policy(owner), moved(`"filter":{}`), 3, "no longer limited"},
+
+		"an input":           {asking(input), asking(`"inputs":[{"id":"a","default":"y"}]`), 3, "inputs"},
+		"an input, twice":    {asking(input), asking(input + `,"inputs":[{"id":"a","type":"command"}]`), 3, "inputs"},
+		"a settings' input":  {asking(`"mcp":{` + input + "}"), asking(`"mcp":{}`), 3, "inputs"},
+		"an unused input":    {asking(input), asking(`"inputs":[{"id":"b"}, {"default":"x", "id":"a"}]`), 0, ""},
+		"a sandbox":          {asking(`"sandbox":{"network":{}}`), asking(`"sandbox":{}`), 3, "sandbox"},
+		"a variable's time":  {flags("--timeout ${T} --max-message-bytes=${M}"), nil, 0, ""},
+		"another variable's": {flags("--timeout ${T}"), flags("--timeout ${U}"), 3, "${U}"},
+		"a default's commas": {policy(strings.Replace(owner, "ORG", "ORG:-a,b", 1)), state{"entry": relayed("--allow-arg owner=${ORG:-a,b} -- srv@2"), ".mcp/s.json": pinnedWith(`"filter":{}`)}, 3, "allow-arg"},
+		"a relay in a shell": {inShell, policy(`"filter":{}`), 2, "cannot be followed"},
+		"a relay's relay":    {entry(relayed("-- filter-mcp-tools proxy --pins p.json -- a")), nil, 2, "cannot be followed"},
+		"out of the shell":   {inShell, flags(""), 3, "the server changed"},
+		"each one's error":   {servers(`"s":{` + plain + `},"t":{` + plain + "}"), servers(`"s":{` + relayed("--a") + `},"t":{` + relayed("--novel") + "}"), 2, "--novel"},
 
 		"a damaged config":     {nil, policy(`"filtre":{}`), 2, "filtre"},
 		"a damaged old config": {policy(`,`), policy(owner), 2, "at HEAD"},
@@ -320,6 +338,12 @@ func TestDiffOfAPolicyAlone(t *testing.T) {
 	c.run("diff", "--config", ":/.mcp/s.json").says(t, 3, "new tool: put")
 	// An entry that runs it is compared too.
 	changed(t, nil, state{"entry": relayed("-- srv@3")}).run("diff", "--config", ".mcp/s.json").says(t, 3, "srv@3")
+	// So is one that ran it, or that is the first of its file.
+	changed(t, nil, state{"entry": `"command":"srv@2"`}).run("diff", "--config", ".mcp/s.json").says(t, 3, "no longer runs the relay")
+	c = changed(t, nil, state{".mcp.json": `{"mcpServers":{}}`})
+	c.commit()
+	c.put(state{"entry": relayed("-- a")})
+	c.run("diff", "--config", ".mcp/s.json").says(t, 3, "a new server")
 }
 
 func TestDiffFollowsLinksOnlyInTheWorkTree(t *testing.T) {

@@ -12,7 +12,9 @@ import (
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match/compare"
@@ -49,6 +51,12 @@ func (s *serverDiff) compare() {
 	default:
 		s.compareSettings(old.Settings(), now.Settings())
 	}
+	if !reflect.DeepEqual(s.old.Around, s.now.Around) {
+		s.note("server", `the server changed: the file's "sandbox", or one of its "inputs"`)
+	}
+	if len(s.More) == 0 {
+		s.nowErr = unseenRelay(s.now.Upstream)
+	}
 	if s.old.Entry.Disabled && !s.now.Entry.Disabled {
 		s.note("server", "the server is turned on")
 	}
@@ -59,6 +67,17 @@ func (s *serverDiff) compare() {
 	if s.old.Filters {
 		s.comparePolicies(s.old, s.now)
 	}
+}
+
+// unseenRelay fails for a server that is a relay with files of its own, as in a shell's command line.
+func unseenRelay(u config.Upstream) error {
+	_, flags, _ := strings.Cut(fmt.Sprint(u.Command, u.Args), app.Program)
+	_, flags, _ = strings.Cut(flags, "proxy")
+	if strings.Contains(flags, "-config") || strings.Contains(flags, "-pins") || strings.Contains(flags, "-from") {
+		return text.Errorf("its command starts a relay whose files cannot be followed").
+			WithHint("make filter-mcp-tools the entry's command, with one config, or compare that file with --config")
+	}
+	return nil
 }
 
 func (s *serverDiff) comparePolicies(old, now *config.Written) {

@@ -36,7 +36,7 @@ func Diff(_ context.Context, a *app.App, args []string) error {
 	c := &comparison{Servers: []*serverDiff{}, revision: "HEAD"}
 	err := c.parse(args)
 	if err == nil {
-		err = c.run()
+		err = c.run(a)
 	}
 	if err != nil {
 		return app.Usage(err)
@@ -68,7 +68,7 @@ func (c *comparison) parse(args []string) error {
 	return nil
 }
 
-func (c *comparison) run() error {
+func (c *comparison) run(a *app.App) error {
 	policy, _ := files.FromTop(c.config, ".")
 	from, _ := files.FromTop(c.from, ".")
 	top := files.WorkTree(filepath.Dir(cmp.Or(from, policy)))
@@ -91,8 +91,10 @@ func (c *comparison) run() error {
 	var running sync.WaitGroup
 	for _, e := range now.Entries {
 		isPicked := c.server == "" || c.server == e.Name
-		runsPolicy := c.config == "" || clientfile.IsSameFile(e.ConfigPath(), policy)
-		isIgnored := mayBeAlone && old.Entries == nil
+		// An entry that has left the policy behind is a change to what that policy guards.
+		was, _ := old.Entry(e.Name)
+		runsPolicy := c.config == "" || runs(e, policy) || runs(was, policy)
+		isIgnored := mayBeAlone && old.Path == ""
 		if !isPicked || !runsPolicy || isIgnored {
 			continue
 		}
@@ -116,11 +118,12 @@ func (c *comparison) run() error {
 		s.compare()
 	}
 	for _, s := range c.Servers {
-		if err := cmp.Or(s.nowErr, c.at(s.oldErr)); err != nil {
-			return fmt.Errorf("%s: %w", s.Name, err)
+		if failure := cmp.Or(s.nowErr, c.at(s.oldErr)); failure != nil {
+			a.Named(s.Name).Report(failure)
+			err = app.ErrReported
 		}
 	}
-	return nil
+	return err
 }
 
 func (c *comparison) add(name string) *serverDiff {
@@ -141,12 +144,18 @@ func readServers(source files.Source, path string, mayLack bool) (*clientfile.Fi
 	file, err := clientfile.ReadIn(source, path)
 	isLacking := errors.Is(err, fs.ErrNotExist)
 	switch {
-	case errors.Is(err, clientfile.ErrNoServers), isLacking && mayLack:
+	case errors.Is(err, clientfile.ErrNoServers):
+		return &clientfile.File{Path: path}, nil
+	case isLacking && mayLack:
 		return new(clientfile.File), nil
 	case isLacking:
 		return nil, text.Errorf("%w", err).WithHint("pass a client's file as --from, or a policy as --config")
 	}
 	return file, err
+}
+
+func runs(e *clientfile.Entry, policy string) bool {
+	return e != nil && clientfile.IsSameFile(e.ConfigPath(), policy)
 }
 
 func has(file *clientfile.File, name string) bool {
