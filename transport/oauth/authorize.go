@@ -60,55 +60,99 @@ func (a *attempts) fail(err error) error {
 	return a.failure
 }
 
+// awaitSignIn opens a browser once no other relay has one open, and ends early if
+// anyone else signs in meanwhile.
+func (f *flow) awaitSignIn(ctx context.Context) (signIn, error) {
+	if f.Absent != nil {
+		return signIn{}, f.Absent
+	}
+	latest := func() signIn {
+		stored, _ := f.store.read() // askPerson reports a failure
+		return f.pick(stored, f.Issuer)
+	}
+	waiting, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		defer stop()
+		for f.stateOf(latest()) != usable && waiting.Err() == nil {
+			time.Sleep(250 * time.Millisecond)
+		}
+	}()
+	lock, failedMeanwhile, err := f.store.lockBrowser(waiting)
+	if err == nil {
+		defer func() { _ = lock.Close() }()
+	}
+	before := latest()
+	switch {
+	case f.stateOf(before) == usable:
+		return before, nil
+	case err != nil:
+		return signIn{}, err
+	case failedMeanwhile:
+		failure := text.Errorf("the sign-in that another relay opened did not succeed").WithHint(loginHint)
+		return signIn{}, f.attempts.fail(failure)
+	}
+	s, err := f.askPerson(waiting, before)
+	if other := latest(); err != nil && f.stateOf(other) == usable {
+		return other, nil
+	}
+	if err != nil && ctx.Err() == nil {
+		_, _ = lock.WriteAt([]byte("\n"), 0) // this tells those who wait that it failed
+	}
+	return s, err
+}
+
 // askPerson signs in through a browser, and stores the result.
-func (c *Client) askPerson(ctx context.Context, as *authServer, before signIn, asked challenge) (signIn, error) {
-	stored, err := c.store.read()
-	if err = cmp.Or(err, c.checkBinding(as, stored...)); err == nil {
-		err = c.attempts.begin()
+func (f *flow) askPerson(ctx context.Context, before signIn) (signIn, error) {
+	stored, err := f.store.read()
+	if err = cmp.Or(err, f.checkBinding(stored...)); err == nil {
+		err = f.attempts.begin()
 	}
 	if err != nil {
 		return signIn{}, err
 	}
-	s, failure := c.authorize(ctx, as, before, c.scopes(as, before, asked))
+	s, failure := f.authorize(ctx, before, f.scopes(before))
 	if failure != nil && ctx.Err() != nil {
 		return signIn{}, failure
 	}
-	err = c.store.update(context.WithoutCancel(ctx), 2*c.opts.Timeout, func(stored []signIn) (*signIn, error) {
+	err = f.store.update(context.WithoutCancel(ctx), func(stored []signIn) *signIn {
 		if failure == nil {
-			return &s, nil
+			return &s
 		}
 		// The issuer may have forgotten the client, so the next try registers anew.
-		if i := slices.IndexFunc(stored, func(old signIn) bool { return old.RedirectURI != "" && old.ClientID == before.ClientID }); i >= 0 {
-			stored[i].RedirectURI = ""
-			return new(stored[i]), nil
+		for _, old := range stored {
+			if old.RedirectURI != "" && old.ClientID == before.ClientID {
+				old.RedirectURI = ""
+				return &old
+			}
 		}
-		return nil, nil
+		return nil
 	})
 	if err = cmp.Or(failure, err); err != nil {
-		return signIn{}, c.attempts.fail(err)
+		return signIn{}, f.attempts.fail(err)
 	}
 	return s, nil
 }
 
 // codeFlow runs the code flow with PKCE.
-func (c *Client) codeFlow(ctx context.Context, as *authServer, before signIn, scopes []string, addOffline bool) (signIn, error) {
-	target, err := c.secureURL("the authorization endpoint", as.AuthorizeURL)
+func (f *flow) codeFlow(ctx context.Context, before signIn, scopes []string, addOffline bool) (signIn, error) {
+	target, err := f.secureURL("the authorization endpoint", f.AuthorizeURL)
 	if err != nil {
 		return signIn{}, err
 	}
-	if !slices.Contains(as.PKCEMethods, "S256") {
-		return signIn{}, text.Errorf("%s does not offer PKCE with S256, which MCP requires", as.Issuer).WithHint(operatorHint)
+	if !slices.Contains(f.PKCEMethods, "S256") {
+		return signIn{}, operatorError("%s does not offer PKCE with S256, which MCP requires", f.Issuer)
 	}
 	back := newCallback()
 	defer back.close()
-	if err := back.bind(c.opts, before.RedirectURI); err != nil {
+	if err := back.bind(f.Options, before.RedirectURI); err != nil {
 		return signIn{}, err
 	}
 
 	if addOffline {
 		scopes = append(slices.Clone(scopes), offlineScope)
 	}
-	s, err := c.identify(ctx, as, before, back.uri, scopes)
+	s, err := f.identify(ctx, before, back.uri, scopes)
 	if err != nil {
 		return signIn{}, err
 	}
@@ -119,46 +163,41 @@ func (c *Client) codeFlow(ctx context.Context, as *authServer, before signIn, sc
 	if slices.Contains(scopes, offlineScope) {
 		query.Set("prompt", "consent") // or an OpenID provider ignores that scope
 	}
-	if scopes != nil {
-		query.Set("scope", strings.Join(scopes, " "))
-	}
-	for name, value := range c.opts.Params {
-		query.Set(name, value)
-	}
+	f.addChoices(query, scopes)
 	verifier := rand.Text() + rand.Text()
 	digest := sha256.Sum256([]byte(verifier))
 	maps.Copy(query, url.Values{
-		"response_type": {"code"}, "client_id": {s.ClientID}, "resource": {as.guards.Resource},
+		"response_type": {"code"}, "client_id": {s.ClientID}, "resource": {f.resource.Resource},
 		"redirect_uri": {back.uri}, "state": {back.state},
 		"code_challenge": {base64.RawURLEncoding.EncodeToString(digest[:])}, "code_challenge_method": {"S256"},
 	})
 	target.RawQuery, target.Fragment = query.Encode(), ""
 
-	response, err := back.await(ctx, target.String(), c.opts.Prompt)
+	response, err := back.await(ctx, target.String(), f.Prompt)
 	if err != nil {
 		return signIn{}, err
 	}
-	code, err := as.codeIn(response)
+	code, err := f.codeIn(response)
 	if err != nil {
 		return signIn{}, err
 	}
-	c.opts.Hide(code)
-	c.opts.Hide(verifier)
+	f.Hide(code)
+	f.Hide(verifier)
 	s.Scopes = scopes
 	form := url.Values{"grant_type": {"authorization_code"}, "code": {code}, "redirect_uri": {back.uri}, "code_verifier": {verifier}}
-	return c.requestToken(ctx, as, s, form, "check the client's id and secret, if you gave them, and "+loginHint)
+	return f.requestToken(ctx, s, form, "check the client's id and secret, if you gave them, and "+loginHint)
 }
 
 // codeIn checks who sent a response before it believes anything in it (RFC 9207).
 func (as *authServer) codeIn(response url.Values) (string, error) {
 	switch issuer, named := response["iss"]; {
 	case named && !slices.Equal(issuer, []string{as.Issuer}):
-		return "", text.Errorf("the sign-in came back from another issuer than %s", as.Issuer).WithHint(operatorHint)
+		return "", operatorError("the sign-in came back from another issuer than %s", as.Issuer)
 	case !named && as.SendsIssuer:
-		return "", text.Errorf("the sign-in came back without the iss that %s promises", as.Issuer).WithHint(operatorHint)
+		return "", operatorError("the sign-in came back without the iss that %s promises", as.Issuer)
 	case response.Get("error") != "":
-		refusal := &tokenError{Code: response.Get("error"), Description: response.Get("error_description")}
-		return "", text.Errorf("the sign-in was refused: %w", refusal).WithHint("to try again, " + loginHint)
+		said := refusal{Code: response.Get("error"), Description: response.Get("error_description")}
+		return "", text.Errorf("the sign-in was refused: %w", said).WithHint("to try again, " + loginHint)
 	case response.Get("code") == "":
 		return "", text.Errorf("the sign-in came back without a code").WithHint(loginHint)
 	}
@@ -171,19 +210,18 @@ const offlineScope = "offline_access"
 
 // authorize signs in with offlineScope added if the issuer lists it, and without
 // if the client turns out not to be allowed it.
-func (c *Client) authorize(ctx context.Context, as *authServer, before signIn, scopes []string) (signIn, error) {
-	if scopes == nil || !slices.Contains(as.Scopes, offlineScope) || slices.Contains(scopes, offlineScope) {
-		return c.codeFlow(ctx, as, before, scopes, false)
+func (f *flow) authorize(ctx context.Context, before signIn, scopes []string) (signIn, error) {
+	if scopes != nil && slices.Contains(f.Scopes, offlineScope) && !slices.Contains(scopes, offlineScope) {
+		s, err := f.codeFlow(ctx, before, scopes, true)
+		if said, _ := errors.AsType[refusal](err); !said.mayBeOfOffline() {
+			return s, err
+		}
+		f.Say("The issuer refused that, so this asks again without " + offlineScope + ".")
 	}
-	s, err := c.codeFlow(ctx, as, before, scopes, true)
-	if refusal, ok := errors.AsType[*tokenError](err); !ok || !refusal.mayBeOfOffline() {
-		return s, err
-	}
-	c.opts.Prompt.Say("The issuer refused that, so this asks again without " + offlineScope + ".")
-	return c.codeFlow(ctx, as, before, scopes, false)
+	return f.codeFlow(ctx, before, scopes, false)
 }
 
-func (e *tokenError) mayBeOfOffline() bool {
+func (e refusal) mayBeOfOffline() bool {
 	switch e.Code {
 	case "invalid_scope", "invalid_client_metadata":
 		return true

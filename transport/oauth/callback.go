@@ -51,8 +51,6 @@ func (b *callback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "This is not the sign-in that filter-mcp-tools is waiting for.", http.StatusBadRequest)
 		return
 	}
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	w.Header().Set("Connection", "close")
 	fmt.Fprintln(w, "filter-mcp-tools has the answer. You can close this tab; your terminal or client shows the outcome.")
 }
 
@@ -95,7 +93,8 @@ func (b *callback) await(ctx context.Context, target string, prompt Prompt) (url
 		case response := <-b.responses:
 			return response, nil
 		case err := <-noBrowser:
-			if prompt.Say(fmt.Sprintf("No browser opened (%v).", err)); prompt.Unseen {
+			prompt.Say(fmt.Sprintf("No browser opened (%v).", err))
+			if prompt.Unseen {
 				deadline, unfinished = time.After(unseenTime), fmt.Errorf("the server wants a sign-in, and no browser opened: %w", err)
 			}
 		case <-badPaste:

@@ -17,13 +17,24 @@ import (
 
 const operatorHint = "tell the server's operator, or pass a token with --header-env"
 
+// operatorError is a fault of the server's or the issuer's, which the user cannot mend.
+func operatorError(format string, args ...any) error {
+	return text.Errorf(format, args...).WithHint(operatorHint)
+}
+
+// flow is one try to get a token: what the server asked for, and the issuer that it names.
+type flow struct {
+	*Client
+	*authServer
+	resource *protectedResource
+	asked    challenge
+}
+
 // protectedResource is an MCP server's own metadata (RFC 9728).
 type protectedResource struct {
 	Resource string   `json:"resource"`
 	Issuers  []string `json:"authorization_servers"`
 	Scopes   []string `json:"scopes_supported"`
-
-	url string // where the challenge said that this is
 }
 
 // authServer is an authorization server's metadata (RFC 8414).
@@ -37,14 +48,11 @@ type authServer struct {
 	AuthMethods     []string `json:"token_endpoint_auth_methods_supported"`
 	SendsIssuer     bool     `json:"authorization_response_iss_parameter_supported"`
 	TakesIDDocument bool     `json:"client_id_metadata_document_supported"`
-
-	guards protectedResource
 }
 
-// discover finds the authorization server anew, since it may have changed.
-func (c *Client) discover(ctx context.Context, asked challenge) (*authServer, error) {
-	server := c.opts.Server
-	origin, path := server.Scheme+"://"+server.Host, server.EscapedPath()
+// discover starts a flow. It finds the issuer anew, since that may have changed.
+func (c *Client) discover(ctx context.Context, asked challenge) (*flow, error) {
+	origin, path := c.Server.Scheme+"://"+c.Server.Host, c.Server.EscapedPath()
 	const wellKnown = "/.well-known/oauth-protected-resource"
 	places := []string{origin + wellKnown + strings.TrimSuffix(path, "/"), origin + wellKnown}
 	if asked.metadataURL != "" {
@@ -56,16 +64,16 @@ func (c *Client) discover(ctx context.Context, asked challenge) (*authServer, er
 		return nil, err
 	case resource == nil: // revision 2025-03-26 had the server speak for itself
 		resource = &protectedResource{Resource: origin + path, Issuers: []string{origin}}
-	case !isWithin(server, resource.Resource):
+	case !isWithin(c.Server, resource.Resource):
 		return nil, text.Errorf("the server's OAuth metadata is for another resource, %.200q", resource.Resource).
 			WithHint("if that is the server you mean, use its URL; if not, " + operatorHint)
 	case len(resource.Issuers) == 0:
-		return nil, text.Errorf("the server's OAuth metadata names no authorization server").WithHint(operatorHint)
+		return nil, operatorError("the server's OAuth metadata names no authorization server")
 	}
 	// Of several issuers, the one that is in use comes before the first.
 	inUse := slices.IndexFunc(resource.Issuers, func(issuer string) bool { return isSameIssuer(issuer, c.current.Load().Issuer) })
-	resource.url = asked.metadataURL
-	return c.authServer(ctx, resource.Issuers[max(0, inUse)], *resource)
+	as, err := c.findIssuer(ctx, resource.Issuers[max(0, inUse)])
+	return &flow{c, as, resource, asked}, err
 }
 
 // isSameIssuer overlooks a trailing slash: both names lead to the same metadata.
@@ -74,8 +82,8 @@ func isSameIssuer(a, b string) bool {
 	return strings.TrimSuffix(a, "/") == strings.TrimSuffix(b, "/")
 }
 
-// authServer fetches the metadata of one of a resource's issuers.
-func (c *Client) authServer(ctx context.Context, issuer string, resource protectedResource) (*authServer, error) {
+// findIssuer fetches the metadata of one of a resource's issuers.
+func (c *Client) findIssuer(ctx context.Context, issuer string) (*authServer, error) {
 	u, err := c.secureURL("the issuer", issuer)
 	if err != nil {
 		return nil, err
@@ -91,10 +99,8 @@ func (c *Client) authServer(ctx context.Context, issuer string, resource protect
 		return nil, text.Errorf("%s %w", httpwire.SafeURL(u), httpwire.ErrNoOAuth).
 			WithHint("the server may not use OAuth; pass a token with --header-env")
 	case !isSameIssuer(as.Issuer, issuer):
-		return nil, text.Errorf("the metadata of the issuer %.200q claims to be for %.200q", issuer, as.Issuer).
-			WithHint(operatorHint)
+		return nil, operatorError("the metadata of the issuer %.200q claims to be for %.200q", issuer, as.Issuer)
 	}
-	as.guards = resource
 	return as, nil
 }
 
@@ -108,8 +114,8 @@ func firstDocument[T any](ctx context.Context, c *Client, places []string, isRea
 			return nil, err
 		}
 		var header http.Header
-		if c.opts.Headers != nil && httpwire.Origin(target) == httpwire.Origin(c.opts.Server) {
-			header, _ = c.opts.Headers.Header(ctx) // a gateway may want them here too
+		if c.isOwn(target) {
+			header, _ = c.Headers.Header(ctx) // a gateway may want them here too
 		}
 		status, body, err := c.exchange(ctx, http.MethodGet, target, header, "")
 		document := new(T)

@@ -4,12 +4,14 @@ package oauth
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"maps"
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -22,11 +24,12 @@ const maxDocumentBytes = 1 << 20
 // machine may name others here, and only those may use plain http.
 func (c *Client) secureURL(what, raw string) (*url.URL, error) {
 	u, err := url.Parse(raw)
+	isWeb := err == nil && slices.Contains([]string{"http", "https"}, u.Scheme)
 	switch {
-	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http":
-		return nil, text.Errorf("%s is not an http or https URL", what).WithHint(operatorHint)
-	case isLoopback(u) && !isLoopback(c.opts.Server):
-		return nil, text.Errorf("%s, %s, is on this machine, and the server is not", what, httpwire.SafeURL(u)).WithHint(operatorHint)
+	case !isWeb || u.Hostname() == "":
+		return nil, operatorError("%s is not an http or https URL", what)
+	case isLoopback(u) && !isLoopback(c.Server):
+		return nil, operatorError("%s, %s, is on this machine, and the server is not", what, httpwire.SafeURL(u))
 	case u.Scheme == "http" && !isLoopback(u):
 		return nil, text.Errorf("%s, %s, is not encrypted", what, httpwire.SafeURL(u)).WithHint("OAuth needs https, except on loopback")
 	}
@@ -46,12 +49,16 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 	if len(via) > 5 {
 		return errors.New("too many redirects")
 	}
-	if next.Header = via[0].Header.Clone(); httpwire.Origin(next.URL) != httpwire.Origin(c.opts.Server) {
+	next.Header = via[0].Header.Clone()
+	if !c.isOwn(next.URL) {
 		next.Header = plainHeader()
 	}
 	_, err := c.secureURL("a redirect", next.URL.String())
 	return err
 }
+
+// isOwn reports whether u is in the server's origin, where alone its headers may go.
+func (c *Client) isOwn(u *url.URL) bool { return httpwire.Origin(u) == httpwire.Origin(c.Server) }
 
 func plainHeader() http.Header {
 	return http.Header{"Accept": {"application/json"}, "User-Agent": {httpwire.UserAgent}}
@@ -74,4 +81,34 @@ func (c *Client) exchange(ctx context.Context, method string, target *url.URL, h
 		return 0, nil, httpwire.NoAnswer(target, err)
 	}
 	return resp.StatusCode, reply, nil
+}
+
+// reply is an issuer's answer to a grant or a registration.
+type reply struct {
+	refusal
+
+	AccessToken  string          `json:"access_token"`
+	RefreshToken string          `json:"refresh_token"`
+	TokenType    string          `json:"token_type"`
+	ExpiresIn    json.RawMessage `json:"expires_in"` // Some issuers quote it.
+
+	ClientID     string `json:"client_id"`
+	ClientSecret string `json:"client_secret"`
+	AuthMethod   string `json:"token_endpoint_auth_method"`
+	Scope        string `json:"scope"`
+}
+
+// post sends body to one of an issuer's endpoints, and hides the secrets that come back.
+func (c *Client) post(ctx context.Context, what, endpoint string, header http.Header, body string) (got reply, err error) {
+	target, err := c.secureURL(what, endpoint)
+	if err != nil {
+		return got, err
+	}
+	status, data, err := c.exchange(ctx, http.MethodPost, target, header, body)
+	_ = json.Unmarshal(data, &got) // The caller checks the members that it needs.
+	got.status = status
+	c.Hide(got.AccessToken)
+	c.Hide(got.RefreshToken)
+	c.Hide(got.ClientSecret)
+	return got, err
 }

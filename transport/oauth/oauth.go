@@ -5,7 +5,6 @@
 package oauth
 
 import (
-	"cmp"
 	"context"
 	"crypto/x509"
 	"io"
@@ -14,16 +13,16 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
-// Options configure a Client. Only Server is required.
+// Options configure a Client. The caller has used CheckParams and CheckRedirectURI.
 type Options struct {
 	Server *url.URL
 
@@ -48,7 +47,7 @@ type Options struct {
 	// Hide is given each token and secret, before it can appear in an error.
 	Hide func(secret string)
 
-	Prompt Prompt
+	Prompt
 }
 
 // Prompt is how a Client reaches the person who signs in.
@@ -72,42 +71,32 @@ type Prompt struct {
 
 // Client holds the sign-in for one server. Its methods may be called concurrently.
 type Client struct {
-	opts    Options
-	http    *http.Client
-	store   store
-	current atomic.Pointer[signIn] // never nil
-
-	afresh   atomic.Bool   // the stored sign-in is to be replaced
-	turn     chan struct{} // held by the one request that renews for all
-	last     wire.Renewal  // guarded by turn
+	Options
+	http     *http.Client
+	store    *store                 // It is nil with ClientCredentials.
+	current  atomic.Pointer[signIn] // It is never nil.
+	afresh   atomic.Bool            // The stored sign-in is to be replaced.
 	attempts attempts
-	setback  atomic.Pointer[setback]
+
+	// turn is held by the one request that renews for all. It guards the fields below.
+	turn    sync.Mutex
+	last    wire.Renewal
+	setback setback
 }
 
 // New returns a Client with the stored sign-in, if there is one. It contacts nobody.
 func New(opts Options) (*Client, error) {
-	if err := cmp.Or(CheckParams(opts.Params), CheckRedirectURI(opts.RedirectURI, opts.Port)); err != nil {
-		return nil, err
-	}
-	opts.Timeout = cmp.Or(opts.Timeout, transport.DefaultTimeout)
-	if opts.Hide == nil {
-		opts.Hide = func(string) {}
-	}
-	if opts.Prompt.Say == nil {
-		opts.Prompt.Say = func(string) {}
-	}
-	c := &Client{opts: opts, turn: make(chan struct{}, 1)}
+	c := &Client{Options: opts}
 	c.http = &http.Client{Transport: httpwire.NewTransport(opts.RootCAs, opts.Timeout), Timeout: opts.Timeout, CheckRedirect: c.checkRedirect}
 	c.current.Store(new(signIn))
 	opts.Hide(opts.ClientSecret)
-	if _, err := c.secureURL("the server's URL", opts.Server.String()); err != nil || opts.ClientCredentials {
+	_, err := c.secureURL("the server's URL", opts.Server.String())
+	if err != nil || opts.ClientCredentials {
 		return c, err
 	}
-	var err error
-	if c.store, err = storeFor(opts.Server, opts.Hide); err != nil {
+	if c.store, err = storeFor(opts); err != nil {
 		return nil, err
 	}
-	c.store.say = opts.Prompt.Say
 	stored, err := c.store.read()
 	c.current.Store(new(c.pick(stored, "")))
 	return c, err
@@ -121,18 +110,13 @@ func (c *Client) Header(ctx context.Context) (http.Header, error) {
 }
 
 func (c *Client) headerWith(ctx context.Context, token string) (http.Header, error) {
+	others, err := c.Headers.Header(ctx)
 	header := http.Header{}
-	if c.opts.Headers != nil {
-		others, err := c.opts.Headers.Header(ctx)
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(header, others)
-	}
+	maps.Copy(header, others)
 	if token != "" {
 		header.Set("Authorization", "Bearer "+token)
 	}
-	return header, nil
+	return header, err
 }
 
 // ownParams are those that the flow sets, or that would override what it sets.

@@ -3,6 +3,7 @@
 package oauth
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -18,6 +20,12 @@ func parse(raw string) *url.URL {
 	u, _ := url.Parse(raw)
 	return u
 }
+
+type noHeaders struct{}
+
+func (noHeaders) Header(context.Context) (http.Header, error) { return nil, nil }
+
+func (noHeaders) Renew(context.Context, http.Header, *http.Response) (bool, error) { return false, nil }
 
 func TestParseChallenge(t *testing.T) {
 	for header, want := range map[string]challenge{
@@ -43,7 +51,7 @@ func TestSecureURL(t *testing.T) {
 		{"https://h.example", "file://h/etc", "not an http"},
 		{"https://h.example", "--flag", "not an http"},
 	} {
-		c := Client{opts: Options{Server: parse(test.server)}}
+		c := Client{Options: Options{Server: parse(test.server)}}
 		if _, err := c.secureURL("it", test.named); !strings.Contains(fmt.Sprint(err), test.want) {
 			t.Errorf("%+v: got %v", test, err)
 		}
@@ -65,8 +73,8 @@ func TestAResourceMustHoldTheServer(t *testing.T) {
 func TestTheStoredFormatOpensWhole(t *testing.T) {
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("AppData", t.TempDir())
-	server := parse("https://tracker.example/mcp")
-	s, err := storeFor(server, func(string) {})
+	opts := Options{Server: parse("https://tracker.example/mcp"), Timeout: time.Minute, Headers: noHeaders{}, Hide: func(string) {}}
+	s, err := storeFor(opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -74,14 +82,14 @@ func TestTheStoredFormatOpensWhole(t *testing.T) {
 	if err := os.CopyFS(filepath.Dir(s.base), os.DirFS(samples)); err != nil {
 		t.Fatal(err)
 	}
-	c, err := New(Options{Server: server})
+	c, err := New(opts)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if header, _ := c.Header(t.Context()); header.Get("Authorization") != "Bearer sample-access-token" {
 		t.Fatalf("got %v from %s", header, s.base)
 	}
-	err = s.update(t.Context(), c.opts.Timeout, func(stored []signIn) (*signIn, error) { return new(stored[0]), nil })
+	err = s.update(t.Context(), func(stored []signIn) *signIn { return &stored[0] })
 	want, _ := os.ReadFile(filepath.Join(samples, filepath.Base(s.base)+".json"))
 	got, _ := os.ReadFile(s.base + ".json")
 	if diff := cmp.Diff(string(want), string(got)); diff != "" || err != nil {

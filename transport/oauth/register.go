@@ -22,15 +22,15 @@ func (as *authServer) clientHint() string {
 }
 
 func (c *Client) isPreRegistered() bool {
-	return c.opts.ClientID != "" && !strings.HasPrefix(c.opts.ClientID, "https://")
+	return c.ClientID != "" && !strings.HasPrefix(c.ClientID, "https://")
 }
 
 // checkBinding keeps a pre-registered client, and its secret, from going to
 // another issuer than the one that it has been used with.
-func (c *Client) checkBinding(as *authServer, known ...signIn) error {
+func (f *flow) checkBinding(known ...signIn) error {
 	for _, s := range known {
-		if c.isPreRegistered() && s.ClientID == c.opts.ClientID && s.Issuer != as.Issuer {
-			return text.Errorf("the server now names the issuer %.200q, but the client belongs to %.200q", as.Issuer, s.Issuer).
+		if f.isPreRegistered() && s.ClientID == f.ClientID && s.Issuer != f.Issuer {
+			return text.Errorf("the server now names the issuer %.200q, but the client belongs to %.200q", f.Issuer, s.Issuer).
 				WithHint("if you expect that, run `filter-mcp-tools logout` and use a client of the new issuer")
 		}
 	}
@@ -39,22 +39,23 @@ func (c *Client) checkBinding(as *authServer, known ...signIn) error {
 
 // identify returns a sign-in that has only its client: the given one, the one
 // that was registered before, or a new one with the scopes that it is allowed.
-func (c *Client) identify(ctx context.Context, as *authServer, before signIn, redirect string, scopes []string) (signIn, error) {
-	s := signIn{Issuer: as.Issuer, ClientID: c.opts.ClientID}
+func (f *flow) identify(ctx context.Context, before signIn, redirect string, scopes []string) (signIn, error) {
+	s := signIn{Issuer: f.Issuer, ClientID: f.ClientID}
+	usesDocument := f.TakesIDDocument || f.RegisterURL == ""
 	switch {
-	case c.isPreRegistered(), s.ClientID != "" && (as.TakesIDDocument || as.RegisterURL == ""):
-		s.Given, s.NeedsSecret = true, c.opts.ClientSecret != ""
+	case f.isPreRegistered(), s.ClientID != "" && usesDocument:
+		s.Given, s.NeedsSecret = true, f.ClientSecret != ""
 		return s, nil
 	case before.RedirectURI == redirect && before.covers(scopes): // a server may hold a client to its first scopes
-		s.ClientID, s.ClientSecret, s.AuthMethod, s.RedirectURI = before.ClientID, before.ClientSecret, before.AuthMethod, redirect
-		return s, nil
-	case as.RegisterURL == "":
-		return s, text.Errorf("%s does not let clients register themselves", as.Issuer).WithHint(as.clientHint())
+		before.Scopes, before.RefreshToken = nil, ""
+		return before, nil
+	case f.RegisterURL == "":
+		return s, text.Errorf("%s does not let clients register themselves", f.Issuer).WithHint(f.clientHint())
 	}
-	return c.register(ctx, as, redirect, scopes)
+	return f.register(ctx, redirect, scopes)
 }
 
-// registration is both the request and the reply of RFC 7591.
+// registration is the request of RFC 7591.
 type registration struct {
 	Name          string   `json:"client_name"`
 	Type          string   `json:"application_type"`
@@ -63,35 +64,27 @@ type registration struct {
 	ResponseTypes []string `json:"response_types"`
 	AuthMethod    string   `json:"token_endpoint_auth_method"`
 	Scope         string   `json:"scope,omitempty"`
-	ID            string   `json:"client_id,omitempty"`
-	Secret        string   `json:"client_secret,omitempty"`
 }
 
-func (c *Client) register(ctx context.Context, as *authServer, redirect string, scopes []string) (signIn, error) {
-	target, err := c.secureURL("the registration endpoint", as.RegisterURL)
-	if err != nil {
-		return signIn{}, err
-	}
-	method := as.methodToRegister()
+func (f *flow) register(ctx context.Context, redirect string, scopes []string) (signIn, error) {
+	method := f.methodToRegister()
 	request, _ := json.Marshal(registration{
 		Name: httpwire.UserAgent, Type: "native", RedirectURIs: []string{redirect}, AuthMethod: method, Scope: strings.Join(scopes, " "),
 		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
 	})
-	status, body, err := c.exchange(ctx, http.MethodPost, target, http.Header{"Content-Type": {"application/json"}}, string(request))
+	header := http.Header{"Content-Type": {"application/json"}}
+	granted, err := f.post(ctx, "the registration endpoint", f.RegisterURL, header, string(request))
 	if err != nil {
 		return signIn{}, err
 	}
-	var granted registration
-	_ = json.Unmarshal(body, &granted) // only the id, the secret, the method and the scope matter
-	if c.opts.Hide(granted.Secret); status/100 != 2 || granted.ID == "" {
-		return signIn{}, text.Errorf("%s refused to register a client: %w", as.Issuer, refusalIn(status, body)).
-			WithHint(as.clientHint())
+	if !granted.succeeded() || granted.ClientID == "" {
+		return signIn{}, text.Errorf("%s refused to register a client: %w", f.Issuer, granted.refusal).WithHint(f.clientHint())
 	}
 	if granted.AuthMethod == "" && method != authNone {
 		granted.AuthMethod = method
 	}
 	return signIn{
-		Issuer: as.Issuer, ClientID: granted.ID, ClientSecret: granted.Secret, AuthMethod: granted.AuthMethod,
+		Issuer: f.Issuer, ClientID: granted.ClientID, ClientSecret: granted.ClientSecret, AuthMethod: granted.AuthMethod,
 		RedirectURI: redirect, Scopes: strings.Fields(granted.Scope),
 	}, nil
 }

@@ -60,12 +60,12 @@ func (s signIn) covers(scopes []string) bool {
 	return !slices.ContainsFunc(scopes, func(scope string) bool { return !slices.Contains(s.Scopes, scope) })
 }
 
-func (s signIn) isLive() bool { return s.ExpiresAt.IsZero() || time.Now().Before(s.ExpiresAt) }
-
 // succeeds reports whether s takes the place of old in the store. An issuer has one
 // sign-in for each named client, and one for all that registered themselves.
 func (s signIn) succeeds(old signIn) bool {
-	return old.Issuer == s.Issuer && (old.ClientID == s.ClientID || !old.Given && !s.Given)
+	bothRegistered := !old.Given && !s.Given
+	isSameClient := old.ClientID == s.ClientID || bothRegistered
+	return old.Issuer == s.Issuer && isSameClient
 }
 
 // ahead returns the stored sign-ins with s first, in place of the one that it succeeds.
@@ -74,18 +74,20 @@ func (s signIn) ahead(stored []signIn) []signIn {
 }
 
 // tokensBefore returns the stored tokens that s would replace.
-func (s signIn) tokensBefore(stored []signIn) (tokens [2]string) {
-	if i := slices.IndexFunc(stored, s.succeeds); i >= 0 {
-		return [2]string{stored[i].AccessToken, stored[i].RefreshToken}
+func (s signIn) tokensBefore(stored []signIn) string {
+	for _, old := range stored {
+		if s.succeeds(old) {
+			return old.AccessToken + "\n" + old.RefreshToken
+		}
 	}
-	return tokens
+	return ""
 }
 
 // unsaved is a sign-in that could not be written. It may hold the only refresh token that
 // works, so it stands in for the file's, unless another process changes or removes that.
 type unsaved struct {
 	signIn
-	over [2]string // the file's tokens
+	over string // the file's tokens
 	why  error
 }
 
@@ -93,13 +95,12 @@ func (u *unsaved) standsIn(file []signIn) bool { return u != nil && u.tokensBefo
 
 // store is the files of one server.
 type store struct {
-	server    string
-	base      string // their path, without an extension
-	hide, say func(string)
-	unsaved   *atomic.Pointer[unsaved]
+	Options
+	base    string // their path, without an extension
+	unsaved atomic.Pointer[unsaved]
 }
 
-func storeFor(server *url.URL, hide func(string)) (store, error) {
+func storeFor(opts Options) (*store, error) {
 	dir, err := os.UserConfigDir()
 	if runtime.GOOS != "darwin" && runtime.GOOS != "windows" {
 		// Not XDG_CONFIG_HOME: a shell has it, and a relay that Codex starts does not.
@@ -107,15 +108,15 @@ func storeFor(server *url.URL, hide func(string)) (store, error) {
 		dir = filepath.Join(dir, ".config")
 	}
 	if err != nil {
-		return store{}, text.Errorf("no folder for sign-ins: %w", err).
+		return nil, text.Errorf("no folder for sign-ins: %w", err).
 			WithHint("set it, or use --oauth-grant client-credentials, which stores nothing")
 	}
-	key := sha256.Sum256([]byte(httpwire.Origin(server) + cmp.Or(server.EscapedPath(), "/") + "?" + server.RawQuery))
+	key := sha256.Sum256([]byte(httpwire.Origin(opts.Server) + cmp.Or(opts.Server.EscapedPath(), "/") + "?" + opts.Server.RawQuery))
 	base := filepath.Join(dir, "filter-mcp-tools", "oauth", fmt.Sprintf("%x", key[:16]))
-	return store{server: httpwire.Origin(server), base: base, hide: hide, unsaved: new(atomic.Pointer[unsaved])}, nil
+	return &store{Options: opts, base: base}, nil
 }
 
-func (s store) read() ([]signIn, error) {
+func (s *store) read() ([]signIn, error) {
 	kept := s.unsaved.Load() // first, as it may be saved meanwhile
 	file, err := s.readFile()
 	if err == nil && kept.standsIn(file) {
@@ -124,7 +125,7 @@ func (s store) read() ([]signIn, error) {
 	return file, err
 }
 
-func (s store) readFile() ([]signIn, error) {
+func (s *store) readFile() ([]signIn, error) {
 	const logoutHint = "run `filter-mcp-tools logout` with the same server flags or config, and sign in again"
 	path := s.base + ".json"
 	data, err := files.ReadFile(path, files.MaxBytes)
@@ -141,14 +142,14 @@ func (s store) readFile() ([]signIn, error) {
 	case file.Version > storeVersion:
 		return nil, text.Errorf("the token store %s has the newer format %d", path, file.Version).
 			WithHint("upgrade filter-mcp-tools, or " + logoutHint)
-	case err != nil || file.Version != storeVersion || file.Server != s.server ||
+	case err != nil || file.Version != storeVersion || file.Server != httpwire.Origin(s.Server) ||
 		slices.ContainsFunc(file.SignIns, func(one signIn) bool { return !isBearerToken(one.AccessToken) }):
 		return nil, text.Errorf("the token store %s is damaged", path).WithHint(logoutHint)
 	}
 	for _, one := range file.SignIns {
-		s.hide(one.AccessToken)
-		s.hide(one.RefreshToken)
-		s.hide(one.ClientSecret)
+		s.Hide(one.AccessToken)
+		s.Hide(one.RefreshToken)
+		s.Hide(one.ClientSecret)
 	}
 	return file.SignIns, nil
 }
@@ -156,8 +157,8 @@ func (s store) readFile() ([]signIn, error) {
 // update gives change the sign-ins under a lock, and stores what it returns, if
 // anything, in place of the one that it succeeds. What cannot be written is kept,
 // with a warning, and written later.
-func (s store) update(ctx context.Context, wait time.Duration, change func([]signIn) (*signIn, error)) error {
-	lock, err := s.lock(ctx, ".lock", wait)
+func (s *store) update(ctx context.Context, change func([]signIn) *signIn) error {
+	lock, err := s.lock(ctx, ".lock", 2*s.Timeout)
 	if err != nil {
 		return err
 	}
@@ -166,25 +167,20 @@ func (s store) update(ctx context.Context, wait time.Duration, change func([]sig
 	if err != nil {
 		return err
 	}
-	stored, kept := file, s.unsaved.Load()
-	if kept.standsIn(file) {
-		stored = kept.ahead(file)
-	} else {
-		kept = nil
+	stored := file
+	var pending *signIn
+	if kept := s.unsaved.Load(); kept.standsIn(file) {
+		stored, pending = kept.ahead(file), &kept.signIn
 	}
-	changed, err := change(slices.Clone(stored))
-	if changed == nil && kept != nil {
-		changed = &kept.signIn
-	}
-	if changed == nil || s.write(changed, stored, file) {
+	if changed := cmp.Or(change(stored), pending); changed == nil || s.write(changed, stored, file) {
 		s.unsaved.Store(nil)
 	}
-	return err
+	return nil
 }
 
 // write reports whether changed has reached the file. If not, it keeps it.
-func (s store) write(changed *signIn, stored, file []signIn) bool {
-	data, err := text.JSON(storeFile{storeVersion, s.server, changed.ahead(stored)})
+func (s *store) write(changed *signIn, stored, file []signIn) bool {
+	data, err := text.JSON(storeFile{storeVersion, httpwire.Origin(s.Server), changed.ahead(stored)})
 	if err == nil {
 		err = files.Replace(files.Observe(s.base+".json").With(data, files.Private))
 	}
@@ -194,21 +190,21 @@ func (s store) write(changed *signIn, stored, file []signIn) bool {
 	err = text.Errorf("cannot save the sign-in: %w", err).
 		WithHint("mend that while this runs, and it is saved; or else mend it, and " + loginHint)
 	if s.unsaved.Swap(&unsaved{*changed, changed.tokensBefore(file), err}) == nil {
-		s.say("warning: " + text.Sentence(err))
+		s.Say("warning: " + text.Sentence(err))
 		go s.saveWhenAble()
 	}
 	return false
 }
 
 // saveWhenAble does not wait for a request: other relays would send the file's spent token.
-func (s store) saveWhenAble() {
+func (s *store) saveWhenAble() {
 	for s.unsaved.Load() != nil {
 		time.Sleep(time.Second)
-		_ = s.update(context.Background(), time.Second, func([]signIn) (*signIn, error) { return nil, nil })
+		_ = s.update(context.Background(), func([]signIn) *signIn { return nil })
 	}
 }
 
-func (s store) lock(ctx context.Context, extension string, wait time.Duration) (lock *os.File, err error) {
+func (s *store) lock(ctx context.Context, extension string, wait time.Duration) (lock *os.File, err error) {
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	if err = os.MkdirAll(filepath.Dir(s.base), 0o700); err == nil {
@@ -225,7 +221,7 @@ func (s store) lock(ctx context.Context, extension string, wait time.Duration) (
 
 // lockBrowser waits for the right to open a browser for this server. Its holder writes
 // to the file if the sign-in fails, so that those who waited do not each open another.
-func (s store) lockBrowser(ctx context.Context) (lock *os.File, failedMeanwhile bool, err error) {
+func (s *store) lockBrowser(ctx context.Context) (lock *os.File, failedMeanwhile bool, err error) {
 	const extension = ".browser.lock"
 	before, missing := os.Stat(s.base + extension)
 	if lock, err = s.lock(ctx, extension, signInTime+time.Minute); err != nil {
@@ -233,13 +229,14 @@ func (s store) lockBrowser(ctx context.Context) (lock *os.File, failedMeanwhile 
 	}
 	after, err := lock.Stat()
 	isWritten := err == nil && after.Size() > 0
-	return lock, isWritten && (missing != nil || !after.ModTime().Equal(before.ModTime())), nil
+	isAsBefore := isWritten && missing == nil && after.ModTime().Equal(before.ModTime())
+	return lock, isWritten && !isAsBefore, nil
 }
 
 // Forget removes the stored sign-ins for a server, even damaged ones, and reports
 // whether there were any. It does not revoke them.
 func Forget(ctx context.Context, server *url.URL) (bool, error) {
-	s, err := storeFor(server, nil)
+	s, err := storeFor(Options{Server: server})
 	if err != nil {
 		return false, err
 	}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -20,21 +19,16 @@ import (
 
 const loginHint = "run `filter-mcp-tools login` with the same server flags or config"
 
-// tokenError is an authorization server's refusal.
-type tokenError struct {
+// refusal is an issuer's. It has only the two standard members, as the rest of a body may hold tokens.
+type refusal struct {
 	status      int
 	Code        string `json:"error"`
 	Description string `json:"error_description"`
 }
 
-// refusalIn quotes only the two standard members: the rest of a body may hold tokens.
-func refusalIn(status int, body []byte) *tokenError {
-	e := &tokenError{status: status}
-	_ = json.Unmarshal(body, e)
-	return e
-}
+func (e refusal) succeeded() bool { return e.status/100 == 2 }
 
-func (e *tokenError) Error() string {
+func (e refusal) Error() string {
 	said := cmp.Or(e.Code, fmt.Sprintf("HTTP %d", e.status))
 	if e.Description != "" && len(e.Description) < 1000 { // a cut could leave half a secret
 		said += " (" + e.Description + ")"
@@ -43,80 +37,95 @@ func (e *tokenError) Error() string {
 }
 
 // isFinal reports whether the grant is dead, and not just the server unwell.
-func (e *tokenError) isFinal() bool {
-	if e.Code == "temporarily_unavailable" || e.Code == "server_error" {
+func (e refusal) isFinal() bool {
+	switch e.Code {
+	case "invalid_grant":
+		return true
+	case "temporarily_unavailable", "server_error":
 		return false
+	case "": // With another status, this may be a gateway's page.
+		return e.hasStandardStatus()
 	}
-	// Some issuers refuse a grant with 200 or 403. Without a code, that may be a gateway's page.
-	return e.Code == "invalid_grant" || e.status == http.StatusBadRequest || e.status == http.StatusUnauthorized ||
-		e.Code != "" && (e.status/100 == 2 || e.status == http.StatusForbidden)
+	return e.hasStandardStatus() || e.succeeded() || e.status == http.StatusForbidden
+}
+
+// hasStandardStatus is true of the two that RFC 6749 gives to refusals.
+func (e refusal) hasStandardStatus() bool {
+	return e.status == http.StatusBadRequest || e.status == http.StatusUnauthorized
 }
 
 // scopes picks what to ask for: the user's choice, else the challenge's, else all
 // that the server names. A step-up adds to what was asked for before.
-func (c *Client) scopes(as *authServer, before signIn, asked challenge) []string {
-	scopes := strings.Fields(c.opts.Scope)
-	if len(scopes) == 0 || asked.stepUp {
-		scopes = append(scopes, asked.scopes...)
+func (f *flow) scopes(before signIn) []string {
+	scopes := strings.Fields(f.Scope)
+	if len(scopes) == 0 || f.asked.stepUp {
+		scopes = append(scopes, f.asked.scopes...)
 	}
 	if len(scopes) == 0 {
-		scopes = as.guards.Scopes
+		scopes = f.resource.Scopes
 	}
 	seen := map[string]int{}
 	isRepeat := func(scope string) bool { seen[scope]++; return seen[scope] > 1 }
 	return slices.DeleteFunc(slices.Concat(before.Scopes, scopes), isRepeat)
 }
 
-func (c *Client) clientCredentials(ctx context.Context, as *authServer, asked challenge) (signIn, error) {
-	before := *c.current.Load()
-	if err := c.checkBinding(as, before); err != nil {
+func (f *flow) clientCredentials(ctx context.Context) (signIn, error) {
+	before := *f.current.Load()
+	if err := f.checkBinding(before); err != nil {
 		return signIn{}, err
 	}
-	s := signIn{Issuer: as.Issuer, ClientID: c.opts.ClientID, AuthMethod: before.AuthMethod, Scopes: c.scopes(as, before, asked)}
+	s := signIn{Issuer: f.Issuer, ClientID: f.ClientID, AuthMethod: before.AuthMethod, Scopes: f.scopes(before)}
 	form := url.Values{"grant_type": {"client_credentials"}}
-	for name, value := range c.opts.Params {
-		form.Set(name, value)
-	}
-	if s.Scopes != nil {
-		form.Set("scope", strings.Join(s.Scopes, " "))
-	}
-	return c.requestToken(ctx, as, s, form, "check the client's id, secret and scopes")
+	f.addChoices(form, s.Scopes)
+	return f.requestToken(ctx, s, form, "check the client's id, secret and scopes")
 }
 
-// refresh is not cancelled with ctx: once it is sent, its answer is the only copy
-// of the next refresh token.
-func (c *Client) refresh(ctx context.Context, as *authServer, s signIn) (signIn, error) {
-	form := url.Values{"grant_type": {"refresh_token"}, "refresh_token": {s.RefreshToken}}
-	return c.requestToken(context.WithoutCancel(ctx), as, s, form, "try again later, or "+loginHint)
+// addChoices adds the scopes and the user's own parameters to a request.
+func (c *Client) addChoices(request url.Values, scopes []string) {
+	if scopes != nil {
+		request.Set("scope", strings.Join(scopes, " "))
+	}
+	for name, value := range c.Params {
+		request.Set(name, value)
+	}
 }
 
-// requestToken returns s with the tokens that a grant gives.
-func (c *Client) requestToken(ctx context.Context, as *authServer, s signIn, form url.Values, hint string) (signIn, error) {
-	form.Set("resource", as.guards.Resource)
-	status, body, err := c.postAsClient(ctx, as, &s, form)
-	if err != nil {
-		return signIn{}, err
+// requestToken returns s with the tokens that a grant gives, or else as it was. If it
+// has to find out how the client must prove itself, it notes that too.
+func (f *flow) requestToken(ctx context.Context, s signIn, grant url.Values, hint string) (_ signIn, err error) {
+	grant.Set("resource", f.resource.Resource)
+	secret := s.ClientSecret
+	if s.ClientID == f.ClientID {
+		secret = cmp.Or(f.ClientSecret, secret)
 	}
-	var granted struct {
-		AccessToken  string          `json:"access_token"`
-		RefreshToken string          `json:"refresh_token"`
-		Type         string          `json:"token_type"`
-		ExpiresIn    json.RawMessage `json:"expires_in"` // some servers quote it
+	var granted reply
+	for i, method := range f.methodsFor(s, secret) {
+		form := maps.Clone(grant)
+		header := f.authenticate(method, s.ClientID, secret, form)
+		if granted, err = f.post(ctx, "the token endpoint", f.TokenURL, header, form.Encode()); err != nil {
+			return s, err
+		}
+		if i > 0 && granted.succeeded() {
+			s.AuthMethod = method
+		}
+		if !granted.isOfClient() {
+			break
+		}
 	}
-	_ = json.Unmarshal(body, &granted) // what matters is checked below
-	c.opts.Hide(granted.AccessToken)
-	c.opts.Hide(granted.RefreshToken)
 	switch {
-	case status/100 != 2 || granted.AccessToken == "":
-		return signIn{}, text.Errorf("%s gave no token: %w", as.Issuer, refusalIn(status, body)).WithHint(hint)
-	case !isBearerToken(granted.AccessToken) || slices.Contains(proofTypes, strings.ToLower(granted.Type)):
-		return signIn{}, text.Errorf("%s gave a token that is not a bearer token", as.Issuer).WithHint(operatorHint)
+	case !granted.succeeded() || granted.AccessToken == "":
+		return s, text.Errorf("%s gave no token: %w", f.Issuer, granted.refusal).WithHint(hint)
+	case !isBearerToken(granted.AccessToken) || slices.Contains(proofTypes, strings.ToLower(granted.TokenType)):
+		return s, operatorError("%s gave a token that is not a bearer token", f.Issuer)
 	}
 	s.AccessToken = granted.AccessToken
 	s.RefreshToken = cmp.Or(granted.RefreshToken, s.RefreshToken)
-	s.MetadataURL = cmp.Or(as.guards.url, s.MetadataURL)
-	life, _ := time.ParseDuration(strings.Trim(string(granted.ExpiresIn), `"`) + "s")
-	s.setLife(life)
+	s.MetadataURL = cmp.Or(f.asked.metadataURL, s.MetadataURL)
+	s.ExpiresAt, s.RefreshAt = time.Time{}, time.Time{}
+	if life, _ := time.ParseDuration(strings.Trim(string(granted.ExpiresIn), `"`) + "s"); life > 0 {
+		s.ExpiresAt = time.Now().Add(life).UTC().Truncate(time.Millisecond)
+		s.RefreshAt = s.ExpiresAt.Add(-min(life/4, maxLead))
+	}
 	return s, nil
 }
 
@@ -153,8 +162,10 @@ func (as *authServer) methodToRegister() string {
 
 // methodsFor lists the ways to send a client's secret, in the order to try them.
 // Basic is RFC 8414's default.
-func (as *authServer) methodsFor(s signIn) []string {
+func (as *authServer) methodsFor(s signIn, secret string) []string {
 	switch {
+	case secret == "":
+		return []string{authNone}
 	case s.AuthMethod != "":
 		return []string{s.AuthMethod}
 	case !slices.Contains(as.AuthMethods, authPost):
@@ -165,39 +176,10 @@ func (as *authServer) methodsFor(s signIn) []string {
 	return []string{authBasic, authPost, authBasicWithID}
 }
 
-// postAsClient sends a grant with the client's proof. If it had to find the method,
-// it notes the one that worked in s.
-func (c *Client) postAsClient(ctx context.Context, as *authServer, s *signIn, grant url.Values) (status int, body []byte, err error) {
-	target, err := c.secureURL("the token endpoint", as.TokenURL)
-	if err != nil {
-		return 0, nil, err
-	}
-	secret := s.ClientSecret
-	if s.ClientID == c.opts.ClientID {
-		secret = cmp.Or(c.opts.ClientSecret, secret)
-	}
-	methods := as.methodsFor(*s)
-	if secret == "" {
-		methods = []string{authNone}
-	}
-	for i, method := range methods {
-		form := maps.Clone(grant)
-		header := c.authenticate(method, s.ClientID, secret, form)
-		status, body, err = c.exchange(ctx, http.MethodPost, target, header, form.Encode())
-		if i > 0 && status/100 == 2 {
-			s.AuthMethod = method
-		}
-		if err != nil || !refusalIn(status, body).isOfClient() {
-			break
-		}
-	}
-	return status, body, err
-}
-
 // isOfClient reports whether the issuer did not know who was asking. It checks that
 // before it looks at a grant, which therefore is not spent.
-func (e *tokenError) isOfClient() bool {
-	if e.status != http.StatusBadRequest && e.status != http.StatusUnauthorized {
+func (e refusal) isOfClient() bool {
+	if !e.hasStandardStatus() {
 		return false
 	}
 	switch e.Code {
@@ -221,7 +203,7 @@ func (c *Client) authenticate(method, id, secret string, form url.Values) http.H
 		form.Set("client_secret", secret)
 	} else if method != authNone {
 		proof := base64.StdEncoding.EncodeToString([]byte(escapeForBasic(id) + ":" + escapeForBasic(secret)))
-		c.opts.Hide(proof)
+		c.Hide(proof)
 		header.Set("Authorization", "Basic "+proof)
 	}
 	return header
