@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"os"
 	"os/exec"
@@ -97,12 +98,17 @@ func minimalProxy(t *testing.T, flags ...string) *client {
 // noteSources tells the test cache, which watches what running tests look at but
 // cannot see what `go build` read, that the sources are inputs.
 var noteSources = sync.OnceFunc(func() {
-	for _, pattern := range []string{"/*.go", "/*/*.go", "/*/*/*.go"} {
-		paths, _ := filepath.Glob(root + pattern)
-		for _, path := range paths {
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && slices.Contains([]string{".git", "testdata"}, entry.Name()):
+			return fs.SkipDir
+		case filepath.Ext(path) == ".go":
 			_, _ = os.Stat(path)
 		}
-	}
+		return nil
+	})
 })
 
 func underRace() bool {
