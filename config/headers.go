@@ -20,7 +20,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
 )
 
 // headers are httpwire.Credentials that come from Sources.
@@ -29,7 +29,7 @@ type headers struct {
 	sources map[string]Source
 
 	reading sync.Mutex
-	last    wire.Renewal // guarded by reading
+	last    httpwire.Renewal // guarded by reading
 	current atomic.Pointer[http.Header]
 }
 
@@ -50,15 +50,15 @@ func (h *headers) Header(context.Context) (http.Header, error) { return *h.curre
 
 // Renew reads the sources again after a 401, once for all the requests that were
 // under way by then, even if that fails or gives the same values.
-func (h *headers) Renew(ctx context.Context, _ http.Header, refusal *http.Response) (bool, error) {
+func (h *headers) Renew(ctx context.Context, refusal httpwire.Refusal) (bool, error) {
 	if refusal.StatusCode != http.StatusUnauthorized || len(h.sources) == 0 {
 		return false, nil
 	}
 	h.reading.Lock()
 	defer h.reading.Unlock()
-	if !h.last.Serves(ctx) {
+	if !h.last.At.After(refusal.SentAt) {
 		err := h.load(ctx)
-		h.last = wire.Renewal{At: time.Now(), Err: err}
+		h.last = httpwire.Renewal{At: time.Now(), Err: err}
 	}
 	return true, h.last.Err
 }

@@ -140,10 +140,10 @@ type optionalSignIn struct {
 	barred error // why no sign-in is possible, should the server ask for one
 }
 
-func (o optionalSignIn) Renew(ctx context.Context, sent http.Header, refusal *http.Response) (bool, error) {
-	renewed, err := o.Credentials.Renew(ctx, sent, refusal)
+func (o optionalSignIn) Renew(ctx context.Context, refusal httpwire.Refusal) (bool, error) {
+	renewed, err := o.Credentials.Renew(ctx, refusal)
 	switch {
-	case errors.Is(err, httpwire.ErrNoOAuth):
+	case errors.Is(err, oauth.ErrNoMetadata):
 		return false, nil // it wants some other key, and its own refusal says which
 	case o.barred != nil && !renewed && err == nil && refusal.StatusCode == http.StatusUnauthorized:
 		return false, fmt.Errorf("the server answered HTTP 401, and no sign-in is possible: %w", o.barred)

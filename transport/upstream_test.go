@@ -100,7 +100,7 @@ type alwaysRenewed struct{}
 
 func (alwaysRenewed) Header(context.Context) (http.Header, error) { return nil, nil }
 
-func (alwaysRenewed) Renew(context.Context, http.Header, *http.Response) (bool, error) {
+func (alwaysRenewed) Renew(context.Context, httpwire.Refusal) (bool, error) {
 	return true, nil
 }
 

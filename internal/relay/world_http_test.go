@@ -26,7 +26,7 @@ func (c *worldCredentials) Header(context.Context) (http.Header, error) {
 	return http.Header{"Authorization": {strconv.FormatInt(c.token.Load(), 10)}}, nil
 }
 
-func (c *worldCredentials) Renew(context.Context, http.Header, *http.Response) (bool, error) {
+func (c *worldCredentials) Renew(context.Context, httpwire.Refusal) (bool, error) {
 	c.world.locked(func() { c.token.Store(int64(c.world.token)) })
 	return true, nil
 }

@@ -23,17 +23,6 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
-// Credentials supply the headers that a server wants. They go to the URL's
-// origin and nowhere else. The methods may be called concurrently.
-type Credentials interface {
-	// Header returns the headers to send. The caller does not change them.
-	Header(ctx context.Context) (http.Header, error)
-
-	// Renew is called when the server has answered sent with 401 or 403, and
-	// reports whether Header is now worth another try. No timeout runs meanwhile.
-	Renew(ctx context.Context, sent http.Header, refusal *http.Response) (bool, error)
-}
-
 // Server is a server behind a URL.
 type Server struct {
 	URL         *url.URL

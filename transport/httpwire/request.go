@@ -30,14 +30,12 @@ type request struct {
 	tries    wire.Tries
 	mayRenew bool   // A 401 or 403 may lead to new credentials.
 	wrote    func() // If not nil, it is called once the request is on the wire.
-
-	began time.Time // of this try
 }
 
 // try makes a request exactly once. If another try could do better, and this one
 // cannot have run, the error is a *wire.NotRun.
 func (c *client) try(ctx context.Context, r request) (*http.Response, error) {
-	r.began = time.Now()
+	began := time.Now()
 	credentials, err := c.credentials(ctx)
 	if err != nil {
 		return nil, err
@@ -46,7 +44,7 @@ func (c *client) try(ctx context.Context, r request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.turnedAway(r, credentials, resp); err != nil {
+	if err := c.turnedAway(r, Refusal{resp, credentials, began}); err != nil {
 		page(resp) // so that the connection is used again
 		_ = resp.Body.Close()
 		return nil, err
@@ -173,13 +171,13 @@ func isUnprocessed(err error) bool {
 
 // turnedAway returns a *wire.NotRun if a response asks for another try: at another URL,
 // or with other credentials, which it then renews. Any other error is the renewal's.
-func (c *client) turnedAway(r request, sent http.Header, resp *http.Response) error {
+func (c *client) turnedAway(r request, resp Refusal) error {
 	isMoved := false
 	switch resp.StatusCode {
 	case http.StatusUnauthorized:
-		return c.renew(r, sent, resp, wire.Unauthorized)
+		return c.renew(r, resp, wire.Unauthorized)
 	case http.StatusForbidden:
-		return c.renew(r, sent, resp, wire.Forbidden)
+		return c.renew(r, resp, wire.Forbidden)
 	case http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 		isMoved = true
 	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther:
@@ -191,10 +189,10 @@ func (c *client) turnedAway(r request, sent http.Header, resp *http.Response) er
 	if !isMoved || err != nil || Origin(location) != Origin(c.URL) || !r.tries.Allow(wire.Moved) {
 		return nil
 	}
-	return &wire.NotRun{Why: wire.Moved, Cause: c.statusError("", resp, nil), Location: location}
+	return &wire.NotRun{Why: wire.Moved, Cause: c.statusError("", resp.Response, nil), Location: location}
 }
 
-func (c *client) renew(r request, sent http.Header, resp *http.Response, why wire.Reason) error {
+func (c *client) renew(r request, resp Refusal, why wire.Reason) error {
 	if !r.mayRenew || c.Credentials == nil || !r.tries.Allow(why) {
 		return nil
 	}
@@ -203,10 +201,10 @@ func (c *client) renew(r request, sent http.Header, resp *http.Response, why wir
 	resume := c.Clock.Pause()
 	defer resume()
 	// Others may be waiting for this sign-in, so it outlives the request.
-	if renewed, err := c.Credentials.Renew(wire.ForRenewal(c.ctx, r.began), sent, resp); err != nil || !renewed {
+	if renewed, err := c.Credentials.Renew(c.ctx, resp); err != nil || !renewed {
 		return err
 	}
-	return &wire.NotRun{Why: why, Cause: c.statusError("", resp, nil)}
+	return &wire.NotRun{Why: why, Cause: c.statusError("", resp.Response, nil)}
 }
 
 func succeeded(resp *http.Response) bool { return resp.StatusCode/100 == 2 }

@@ -25,6 +25,3 @@ func WithoutURL(err error) error {
 	}
 	return err
 }
-
-// ErrNoOAuth follows the name of a server that does not say how to sign in.
-var ErrNoOAuth = errors.New("publishes no OAuth metadata")

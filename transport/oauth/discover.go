@@ -5,6 +5,7 @@ package oauth
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -16,6 +17,9 @@ import (
 )
 
 const operatorHint = "tell the server's operator, or pass a token with --header-env"
+
+// ErrNoMetadata follows the name of a server that does not say how to sign in.
+var ErrNoMetadata = errors.New("publishes no OAuth metadata")
 
 // operatorError is a fault of the server's or the issuer's, which the user cannot mend.
 func operatorError(format string, args ...any) error {
@@ -96,7 +100,7 @@ func (c *Client) findIssuer(ctx context.Context, issuer string) (*authServer, er
 	case err != nil:
 		return nil, err
 	case as == nil:
-		return nil, text.Errorf("%s %w", httpwire.SafeURL(u), httpwire.ErrNoOAuth).
+		return nil, text.Errorf("%s %w", httpwire.SafeURL(u), ErrNoMetadata).
 			WithHint("the server may not use OAuth; pass a token with --header-env")
 	case !isSameIssuer(as.Issuer, issuer):
 		return nil, operatorError("the metadata of the issuer %.200q claims to be for %.200q", issuer, as.Issuer)

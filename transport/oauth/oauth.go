@@ -19,7 +19,6 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 // Options configure a Client. The caller has used CheckParams and CheckRedirectURI.
@@ -80,7 +79,7 @@ type Client struct {
 
 	// turn is held by the one request that renews for all. It guards the fields below.
 	turn    sync.Mutex
-	last    wire.Renewal
+	last    httpwire.Renewal
 	setback setback
 }
 

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
 )
 
 func parse(raw string) *url.URL {
@@ -25,7 +27,7 @@ type noHeaders struct{}
 
 func (noHeaders) Header(context.Context) (http.Header, error) { return nil, nil }
 
-func (noHeaders) Renew(context.Context, http.Header, *http.Response) (bool, error) { return false, nil }
+func (noHeaders) Renew(context.Context, httpwire.Refusal) (bool, error) { return false, nil }
 
 func TestParseChallenge(t *testing.T) {
 	for header, want := range map[string]challenge{

@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
 )
 
 // state is what a sign-in needs before it can meet a challenge.
@@ -51,15 +51,15 @@ func (f *flow) stateOf(s signIn) state {
 
 // Renew answers a 401, or a 403 that asks for more scope. It tries, in order: a
 // token that another request or process has got, a refresh, and a sign-in.
-func (c *Client) Renew(ctx context.Context, sent http.Header, resp *http.Response) (bool, error) {
+func (c *Client) Renew(ctx context.Context, resp httpwire.Refusal) (bool, error) {
 	asked := parseChallenge(resp.Header)
-	asked.refused = strings.TrimPrefix(sent.Get("Authorization"), "Bearer ")
+	asked.refused = strings.TrimPrefix(resp.Sent.Get("Authorization"), "Bearer ")
 	asked.request = resp.Request
 	asked.stepUp = resp.StatusCode == http.StatusForbidden && asked.errorCode != "invalid_token"
 	if asked.stepUp && asked.errorCode != "insufficient_scope" {
 		return false, nil // No token would change this refusal.
 	}
-	if _, err := c.Headers.Renew(ctx, sent, resp); err != nil {
+	if _, err := c.Headers.Renew(ctx, resp); err != nil {
 		return false, err
 	}
 
@@ -75,7 +75,7 @@ func (c *Client) Renew(ctx context.Context, sent http.Header, resp *http.Respons
 	if err = cmp.Or(context.Cause(ctx), err); err != nil {
 		return false, err
 	}
-	headersChanged := !maps.EqualFunc(now, sent, slices.Equal)
+	headersChanged := !maps.EqualFunc(now, resp.Sent, slices.Equal)
 	hasScope := !asked.stepUp || current.covers(asked.scopes)
 	lastApplies := !asked.stepUp || c.last.Err != nil
 	switch {
@@ -83,14 +83,14 @@ func (c *Client) Renew(ctx context.Context, sent http.Header, resp *http.Respons
 		return true, nil
 	case asked.stepUp && hasScope && current.AccessToken != "":
 		return false, nil // The scopes were asked for already, and not granted.
-	case lastApplies && c.last.Serves(ctx):
+	case lastApplies && c.last.At.After(resp.SentAt):
 		return true, c.last.Err
 	}
 	err = c.renew(ctx, asked, endTurn)
 	// A scope that the issuer refuses says nothing of what other requests need.
 	isScopeRefused := asked.stepUp && errors.As(err, new(refusal))
 	if hasTurn && !isScopeRefused {
-		c.last = wire.Renewal{At: time.Now(), Err: err}
+		c.last = httpwire.Renewal{At: time.Now(), Err: err}
 	}
 	return true, err
 }
