@@ -27,7 +27,7 @@ func main() {
 	// Nothing, such as a config file that is a pipe, may hold off a signal for long.
 	context.AfterFunc(ctx, func() { time.AfterFunc(3*time.Second, func() { os.Exit(1) }) })
 
-	code := cli.Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	code := cli.Run(ctx, os.Args[1:])
 	stop()
 	os.Exit(code)
 }

@@ -8,7 +8,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
@@ -21,8 +20,8 @@ type entry struct {
 }
 
 // Run runs the command that args name, and returns its exit code.
-func Run(ctx context.Context, args []string, stdin, stdout, stderr *os.File) int {
-	a := app.New(stdin, stdout, stderr, version())
+func Run(ctx context.Context, args []string) int {
+	a := new(app.App)
 	err := dispatch(ctx, a, args)
 	if err == nil {
 		return 0
@@ -38,14 +37,14 @@ func dispatch(ctx context.Context, a *app.App, args []string) error {
 		args = []string{args[1], "--help"}
 	}
 	if len(args) == 0 {
-		fmt.Fprint(a.Stderr, mainHelp+"\n")
+		fmt.Fprint(os.Stderr, mainHelp+"\n")
 		return app.Usage(errors.New("no command is given"))
 	}
 	switch args[0] {
 	case "--help", "-h", "help":
 		return a.Print(mainHelp)
 	case "--version", "-v", "-V", "version":
-		return a.Print(app.Program + " " + a.Version + edition + "\n")
+		return a.Print(app.Program + " " + app.Version() + edition + "\n")
 	}
 	cmd, ok := commands[args[0]]
 	if !ok {
@@ -57,17 +56,4 @@ func dispatch(ctx context.Context, a *app.App, args []string) error {
 		return a.Print(cmd.help)
 	}
 	return err
-}
-
-// release is set by the linker in release builds.
-var release string
-
-func version() string {
-	if release != "" {
-		return release
-	}
-	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
-		return info.Main.Version
-	}
-	return "v0.0.0-devel"
 }

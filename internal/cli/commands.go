@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/inspect"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/setup"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -28,12 +27,12 @@ var commands = map[string]entry{
 }
 
 func unknownCommand(name string) error {
-	hint := "see `" + app.Program + " --help`"
+	hint := "see `filter-mcp-tools --help`"
 	if nearest := text.Nearest(name, slices.Sorted(maps.Keys(commands))); nearest != "" {
 		hint = fmt.Sprintf("the nearest is %s; %s", nearest, hint)
 	}
 	if strings.HasPrefix(name, "-") {
-		hint = "the command comes first, as in `" + app.Program + " list --demo`"
+		hint = "the command comes first, as in `filter-mcp-tools list --demo`"
 	}
 	return text.Errorf("unknown command %q", name).WithHint(hint)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"os"
 	"runtime"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
@@ -24,6 +25,7 @@ func prepare(ctx context.Context, a *app.App, args []string) (opts relay.Options
 	if err != nil {
 		return opts, err
 	}
+	c.Prompt.Unseen = true
 	s, err := a.Resolve(ctx, c, pins)
 	if err != nil {
 		return opts, err
@@ -31,12 +33,14 @@ func prepare(ctx context.Context, a *app.App, args []string) (opts relay.Options
 	if !s.Filter.Restricts() {
 		// With no rule, an empty list is no mistake of the user's: the tools may come later.
 		c.AllowEmpty = true
-		if s.Filter, err = app.Compile(c, match.Policy{}); err != nil {
+		s.Filter, err = app.Compile(c, match.Policy{})
+		if err != nil {
 			return opts, err
 		}
 	}
 	opts = relay.Options{Options: s.Options, AuditValues: c.AuditValues}
-	if opts.Transport.Lost = a.Report; c.Verbose {
+	opts.Transport.Lost = a.Report
+	if c.Verbose {
 		opts.Trace = a.Trace
 	}
 	opts.Audit, err = a.OpenAudit(set, c)
@@ -44,29 +48,29 @@ func prepare(ctx context.Context, a *app.App, args []string) (opts relay.Options
 }
 
 func proxy(ctx context.Context, a *app.App, args []string) error {
-	a.Unseen = true
 	opts, err := prepare(ctx, a, args)
-	if errors.Is(err, flag.ErrHelp) || err != nil && proc.IsTerminal(a.Stdin) {
-		return err
-	}
 	if err != nil {
+		if errors.Is(err, flag.ErrHelp) || proc.IsTerminal(os.Stdin) {
+			return err
+		}
+		// A client shows the answer to its request, and may hide stderr.
 		a.Report(err)
-		_ = relay.Run(ctx, a.Stdin, a.Stdout, relay.Options{Broken: err, Options: a.Unconnected(transport.DefaultMaxMessageBytes)})
+		_ = relay.Run(ctx, os.Stdin, os.Stdout, relay.Options{Broken: err, Options: a.Unconnected(transport.DefaultMaxMessageBytes)})
 		return app.Usage(app.ErrReported)
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	hungUp := make(chan struct{})
 	opts.HungUp = hungUp
-	proc.OnHangUp(a.Stdin, func() { close(hungUp) })
-	proc.OnBroken(a.Stdout, stop)
-	proc.WidenPipe(a.Stdout)
+	proc.OnHangUp(os.Stdin, func() { close(hungUp) })
+	proc.OnBroken(os.Stdout, stop)
+	proc.WidenPipe(os.Stdout)
 	// Each pump waits in a read. Unless a processor is to spare, the runtime takes
 	// theirs away meanwhile, and every message pays for getting one back.
 	if runtime.GOMAXPROCS(0) < 3 {
 		runtime.GOMAXPROCS(3)
 	}
-	return relay.Run(ctx, a.Stdin, a.Stdout, opts)
+	return relay.Run(ctx, os.Stdin, os.Stdout, opts)
 }
 
 const rulesHelp = `

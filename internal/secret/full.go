@@ -15,7 +15,7 @@ import (
 
 // Add hides a value that someone else chose, such as an OAuth token. It is never
 // printed, stored or compared.
-func (s *Set) Add(value string) { s.note(value, &s.unprinted, &s.unstored) }
+func (s *Set) Add(value string) { s.note(value, unprinted, unstored) }
 
 // AddURL hides a URL's query and password, and scans its host and path.
 func (s *Set) AddURL(u *url.URL) {
@@ -26,8 +26,9 @@ func (s *Set) AddURL(u *url.URL) {
 			s.AddSetting(value, name)
 		}
 	}
-	for _, suspect := range search("", u.Hostname()).suspects { // messages must name the host
-		s.note(suspect, &s.unstored, &s.keys)
+	_, suspects := search("", u.Hostname())
+	for _, suspect := range suspects { // messages must name the host
+		s.note(suspect, unstored, keys)
 	}
 	s.Scan("", strings.TrimLeft(u.Path, "/")) // it is no file's path
 	if u.User != nil {
@@ -41,12 +42,12 @@ func (s *Set) AddURL(u *url.URL) {
 // AddPath keeps a URL's path out of messages, unless it is too short to hold a key.
 func (s *Set) AddPath(u *url.URL) {
 	if path := strings.Trim(u.EscapedPath(), "/"); len(path) >= 2*minLength {
-		s.note(path, &s.unprinted)
+		s.note(path, unprinted)
 	}
 }
 
 // RedactKeys makes text fit for a pins file. Plain words stay.
-func (s *Set) RedactKeys(text string) string { return redact(text, s.read(&s.unstored)) }
+func (s *Set) RedactKeys(text string) string { return redact(text, s.read(unstored)) }
 
 // InArgs reports whether a command's arguments hold a key.
 func InArgs(args []string) bool {

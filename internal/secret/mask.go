@@ -1,7 +1,6 @@
 package secret
 
 import (
-	"cmp"
 	"html"
 	"net/url"
 	"slices"
@@ -20,9 +19,7 @@ type Masks []Mask
 
 // Masks returns masks of the values so far. Later ones do not change them.
 func (s *Set) Masks() Masks {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return append(Masks{newMask(slices.Concat(s.keys, s.moreKeys)), newMask(s.keys), newMask(s.settings)}, s.inParts...)
+	return append(Masks{newMask(slices.Concat(s.read(keys), s.read(moreKeys))), newMask(s.read(keys)), newMask(s.read(settings))}, s.inParts...)
 }
 
 func newMask(values []string) Mask {
@@ -31,7 +28,7 @@ func newMask(values []string) Mask {
 		spellings = append(spellings, encodings(value)...)
 	}
 	// The earliest pair wins, and "Bearer token" must go whole.
-	slices.SortFunc(spellings, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	slices.SortFunc(spellings, func(a, b string) int { return len(b) - len(a) })
 	var pairs []string
 	for _, spelling := range spellings {
 		pairs = append(pairs, spelling, marker)

@@ -1,9 +1,9 @@
 package secret
 
 import (
-	"encoding/hex"
 	"html"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -115,34 +115,24 @@ func appendFirst(out []byte, text string) (_ []byte, size int) {
 			return utf8.AppendRune(out, first), unitSize
 		}
 	case '&':
-		entity := entityAt(text)
-		if meant := html.UnescapeString(entity); meant != entity {
-			return append(out, meant...), len(entity)
+		name, _, ok := strings.Cut(text[1:min(len(text), len("&#x0010FFF;"))], ";")
+		if ok && strings.Trim(strings.TrimPrefix(name, "#"), inEntityName) == "" {
+			entity := text[:len(name)+len("&;")]
+			return append(out, html.UnescapeString(entity)...), len(entity)
 		}
 	}
 	return append(out, text[0]), 1
 }
 
-// hexAfter reads a number of two or four digits, if text starts with prefix and one.
-// It avoids strconv, which would allocate an error for each stray % in a frame.
-func hexAfter(text, prefix string, digits int) (code rune, ok bool) {
-	rest, ok := strings.CutPrefix(text, prefix)
-	if !ok || len(rest) < digits {
-		return 0, false
-	}
-	var number [2]byte
-	if _, err := hex.Decode(number[2-digits/2:], []byte(rest[:digits])); err != nil {
-		return 0, false
-	}
-	return rune(number[0])<<8 | rune(number[1]), true
-}
+const inEntityName = "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-// entityAt returns the like of &amp; or &#38; from the start of text, or "".
-func entityAt(text string) string {
-	const inName = "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	name, _, ok := strings.Cut(text[1:min(len(text), len("&#x0010FFF;"))], ";")
-	if !ok || strings.Trim(strings.TrimPrefix(name, "#"), inName) != "" {
-		return ""
+// hexAfter reads a number of so many digits, if text starts with prefix and one.
+// It checks them itself, as strconv would allocate an error for each stray % in a frame.
+func hexAfter(text, prefix string, digits int) (rune, bool) {
+	rest, ok := strings.CutPrefix(text, prefix)
+	if !ok || len(rest) < digits || strings.Trim(rest[:digits], "0123456789abcdefABCDEF") != "" {
+		return 0, false
 	}
-	return text[:len(name)+len("&;")]
+	code, _ := strconv.ParseUint(rest[:digits], 16, 16)
+	return rune(code), true
 }

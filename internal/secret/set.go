@@ -6,29 +6,36 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
 // minLength is the length of the shortest value that is hidden.
 const minLength = 6
 
-// Set holds secrets by what may be done with them. The zero value is ready, and
-// may be used concurrently.
-type Set struct {
-	mu        sync.Mutex
-	unprinted []string // kept out of messages
-	unstored  []string // kept out of a pins file
+// A list holds the secrets with which the same may be done.
+type list int
+
+const (
+	unprinted list = iota // kept out of messages
+	unstored              // kept out of a pins file
 
 	// Only the user's own values are in these, since pins are compared by them.
-	keys     []string
-	moreKeys []string // those that a stored pin may hold as they are, such as inherited ones
-	settings []string // keys and plain words alike
+	keys
+	moreKeys // those that a stored pin may hold as they are, such as inherited ones
+	settings // keys and plain words alike
+)
 
+// Set holds the secrets of one server. The zero value is ready, and may be used concurrently.
+type Set struct {
+	mu      sync.Mutex
+	lists   [settings + 1][]string
 	inParts Masks // for pins that hide only the secret parts of a listed value
 }
 
 // AddKey hides a credential that the user configured.
 func (s *Set) AddKey(value string) {
-	s.note(value, &s.unprinted, &s.unstored, &s.keys, &s.settings)
+	s.note(value, unprinted, unstored, keys, settings)
 }
 
 // AddSetting hides a value that the user configured under some names. Unless it
@@ -38,7 +45,7 @@ func (s *Set) AddSetting(value string, labels ...string) {
 		s.AddKey(value)
 		return
 	}
-	s.note(value, &s.unprinted, &s.settings)
+	s.note(value, unprinted, settings)
 }
 
 // AddListed hides the values of variables that a client has filled in. Nothing tells which are a
@@ -69,13 +76,16 @@ func (s *Set) AddListed(values map[string]string) {
 	}
 }
 
+// Stored pins have one [redacted] for all of such a NAME=value, as for a connection string.
+var pinnedWhole = text.Pattern(`(?i)(key|token|secret|password)[= ][^-$ ]|://[^/@ ]*:[^/@$ ]+@`)
+
 // AddVariable hides the value of a child's variable if it holds a key.
 func (s *Set) AddVariable(name, value string) {
 	if IsKey(name, value) {
-		s.note(value, &s.unprinted)
+		s.note(value, unprinted)
 	}
 	if pinnedWhole().MatchString(name + "=" + value) {
-		s.note(value, &s.unstored, &s.keys, &s.settings)
+		s.note(value, unstored, keys, settings)
 	}
 	s.Scan(name, value)
 }
@@ -88,19 +98,19 @@ func (s *Set) Inherit(environ []string) {
 	for _, pair := range environ {
 		name, value, _ := strings.Cut(pair, "=")
 		if len(value) >= minInheritedLength && NamesKey(name) && !isPath(value) && !isPlain(value) {
-			s.note(value, &s.unprinted, &s.unstored, &s.moreKeys)
+			s.note(value, unprinted, unstored, moreKeys)
 		}
 	}
 }
 
 // Scan hides the keys that are in a configured text, which goes under label.
 func (s *Set) Scan(label, text string) {
-	f := search(label, text)
-	for _, suspect := range f.suspects {
-		s.note(suspect, &s.unstored, &s.keys)
+	sure, suspects := search(label, text)
+	for _, suspect := range suspects {
+		s.note(suspect, unstored, keys)
 	}
-	for _, key := range f.keys {
-		s.note(key, &s.unprinted, &s.unstored, &s.moreKeys)
+	for _, key := range sure {
+		s.note(key, unprinted, unstored, moreKeys)
 	}
 }
 
@@ -112,13 +122,13 @@ func (s *Set) ScanArgs(args []string) {
 }
 
 // note adds to each list a value, and the parts of it that a server is likely to echo.
-func (s *Set) note(value string, lists ...*[]string) {
+func (s *Set) note(value string, lists ...list) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, part := range partsOf(value) {
-		for _, list := range lists {
-			if !slices.Contains(*list, part) {
-				*list = append(*list, part)
+		for _, each := range lists {
+			if !slices.Contains(s.lists[each], part) {
+				s.lists[each] = append(s.lists[each], part)
 			}
 		}
 	}
@@ -138,11 +148,11 @@ func partsOf(value string) (spellings []string) {
 }
 
 // Redact makes text fit for a message.
-func (s *Set) Redact(text string) string { return redact(text, s.read(&s.unprinted)) }
+func (s *Set) Redact(text string) string { return redact(text, s.read(unprinted)) }
 
 // read returns one of the lists. They only grow, so what it returns needs no lock.
-func (s *Set) read(list *[]string) []string {
+func (s *Set) read(which list) []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return *list
+	return s.lists[which]
 }

@@ -1,12 +1,13 @@
-// Package app is what every command works with: its streams, its exit code, and a
+// Package app is what every command works with: its output, its exit code, and a
 // config made ready for use.
 package app
 
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
+	"runtime/debug"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,14 +19,28 @@ import (
 // Program is the binary's name.
 const Program = "filter-mcp-tools"
 
+// release is set by the linker in release builds.
+var release string
+
+// Version returns the binary's.
+func Version() string {
+	if release != "" {
+		return release
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version
+	}
+	return "v0.0.0-devel"
+}
+
 // The exit codes.
 const (
-	ExitUpstream = 1
-	ExitUsage    = 2
-	ExitPolicy   = 3
+	exitUpstream = 1
+	exitUsage    = 2
+	exitPolicy   = 3
 )
 
-// exitError gives an error an exit code other than ExitUpstream.
+// exitError gives an error an exit code other than exitUpstream.
 type exitError struct {
 	error
 	code int
@@ -33,8 +48,8 @@ type exitError struct {
 
 func (e exitError) Unwrap() error { return e.error }
 
-// WithCode gives err an exit code. It leaves nil as it is.
-func WithCode(code int, err error) error {
+// withCode gives err an exit code. It leaves nil as it is.
+func withCode(code int, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -42,7 +57,7 @@ func WithCode(code int, err error) error {
 }
 
 // Usage marks err, if there is one, as the user's to mend.
-func Usage(err error) error { return WithCode(ExitUsage, err) }
+func Usage(err error) error { return withCode(exitUsage, err) }
 
 // ErrReported is a failure that has been printed already.
 var ErrReported = errors.New("reported")
@@ -52,35 +67,22 @@ func CodeOf(err error) int {
 	if coded, ok := errors.AsType[exitError](err); ok {
 		return coded.code
 	}
-	return ExitUpstream
+	return exitUpstream
 }
 
-// App is the streams of one run, and the secrets that must stay out of them.
+// App prints for a command, or for one of its servers, and keeps secrets out of what it prints.
 type App struct {
-	Stdin, Stdout, Stderr *os.File
-	Version               string
-	Secrets               secret.Set
-
-	// These two are oauth.Prompt's.
-	Pasted io.Reader
-	Unseen bool
-
-	log    *logWriter
-	prefix string // names the server, where there are several
-}
-
-// New returns the App of a process.
-func New(stdin, stdout, stderr *os.File, version string) *App {
-	return &App{Stdin: stdin, Stdout: stdout, Stderr: stderr, Version: version, log: &logWriter{dst: stderr}}
+	Secrets secret.Set
+	prefix  string // names the server, where there are several
 }
 
 // Say writes a line to stderr unredacted, for a sign-in URL, which holds no credential
 // and must work as printed.
-func (a *App) Say(line string) { a.log.write(text.Escape(line) + "\n") }
+func (a *App) Say(line string) { stderr.write(text.Escape(line) + "\n") }
 
 // Print writes whole lines to stdout.
 func (a *App) Print(s string) error {
-	_, err := a.Stdout.WriteString(text.Inert(s))
+	_, err := os.Stdout.WriteString(text.Inert(s))
 	return err
 }
 
@@ -88,13 +90,13 @@ func (a *App) Print(s string) error {
 func (a *App) Safe(s string) string { return text.Escape(a.Secrets.Redact(s)) }
 
 // Log writes a line to stderr.
-func (a *App) Log(line string) { a.log.write(Program + ": " + a.Safe(a.prefix+line) + "\n") }
+func (a *App) Log(line string) { stderr.write(Program + ": " + a.Safe(a.prefix+line) + "\n") }
 
 // Report logs an error, with its hint.
 func (a *App) Report(err error) {
 	a.Log(err.Error())
 	if hint := text.Hint(err); hint != "" {
-		a.log.write("hint: " + a.Safe(hint) + "\n")
+		stderr.write("hint: " + a.Safe(hint) + "\n")
 	}
 }
 
@@ -119,12 +121,12 @@ const (
 	maxLogBytes = 1 << 20
 )
 
-// logWriter writes to a stream that nobody may be reading, as some clients leave
-// stderr. No answer may wait for that, so it gives up on a write that is stuck,
+var stderr logWriter
+
+// logWriter writes to stderr, which some clients never read.
+// No answer may wait for that, so it gives up on a write that is stuck,
 // and drops what does not fit behind it.
 type logWriter struct {
-	dst io.Writer
-
 	mu      sync.Mutex
 	pending []byte
 	drained chan struct{} // nil while nothing is being written
@@ -155,7 +157,7 @@ func (w *logWriter) drain() {
 		lines := w.pending
 		w.pending, w.stuckAt = nil, time.Now().Add(logPatience)
 		w.mu.Unlock()
-		_, _ = w.dst.Write(lines)
+		_, _ = os.Stderr.Write(lines)
 		w.mu.Lock()
 	}
 	close(w.drained)

@@ -4,6 +4,8 @@ package app
 
 import (
 	"flag"
+	"fmt"
+	"os"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -12,18 +14,13 @@ import (
 // This file has what every command but proxy needs.
 
 // Refused marks err, if there is one, as the policy's refusal.
-func Refused(err error) error { return WithCode(ExitPolicy, err) }
-
-// Named returns an App for one server among several.
-func (a *App) Named(server string) *App {
-	return &App{Stdin: a.Stdin, Stdout: a.Stdout, Stderr: a.Stderr, Version: a.Version, log: a.log, prefix: server + ": "}
-}
+func Refused(err error) error { return withCode(exitPolicy, err) }
 
 // PrintJSON writes v to stdout, indented.
 func (a *App) PrintJSON(v any) error {
 	encoded, err := text.JSON(v)
 	if err == nil {
-		_, err = a.Stdout.Write(encoded)
+		_, err = os.Stdout.Write(encoded)
 	}
 	return err
 }
@@ -47,3 +44,9 @@ func Names(set *flag.FlagSet, name string, names *[]string) {
 		return nil
 	})
 }
+
+// Warnf logs a warning.
+func (a *App) Warnf(format string, args ...any) { a.Log("warning: " + fmt.Sprintf(format, args...)) }
+
+// Named returns an App for one server among several. It has its own secrets.
+func (a *App) Named(server string) *App { return &App{prefix: server + ": "} }

@@ -28,13 +28,12 @@ type Project struct {
 
 // OpenProject takes a command line that has --all. It leaves out the entries that are skipped or turned off.
 func OpenProject(a *App, shared *config.Config, skipped []string) (*Project, error) {
-	p := &Project{App: a, Shared: shared, File: shared.File}
-	picked := Given(shared.Set, "server")
 	labels, err := shared.Labels()
+	p := &Project{App: a, Shared: shared, File: shared.File, Labels: labels}
+	picked := Given(shared.Set, "server")
 	if err = cmp.Or(p.check(picked, skipped), err); err != nil {
 		return nil, Usage(err)
 	}
-	p.Labels = labels
 	for _, entry := range p.File.Entries {
 		s := &Server{App: a.Named(entry.Name), Entry: entry, login: loginCommand(entry, shared.Args)}
 		switch {
@@ -45,8 +44,9 @@ func OpenProject(a *App, shared *config.Config, skipped []string) (*Project, err
 			s.Log(entry.WhyOff + ", and is left out")
 		default:
 			s.Config, err = shared.For(entry)
-			if s.Failure = Usage(err); err == nil {
-				s.Warn(s.Config)
+			s.Failure = Usage(err)
+			if err == nil {
+				s.warnings = s.Config.Upstream.Warnings
 				s.Config.MayMatchNothing = slices.Concat(s.Config.MayMatchNothing, labels)
 			}
 			p.Servers = append(p.Servers, s)
@@ -74,7 +74,8 @@ func (p *Project) check(picked string, skipped []string) (err error) {
 			err = text.Errorf("--%s is for one server", f.Name).WithHint(hint)
 		}
 	})
-	if isTooStrict := c.Strict && c.Set.Name() != "check"; isTooStrict || c.Pins != "" {
+	isTooStrict := c.Strict && c.Set.Name() != "check"
+	if isTooStrict || c.Pins != "" {
 		return text.Errorf("--pins and --strict are for one server, also in a config").WithHint(hint)
 	}
 	for _, name := range skipped {
@@ -123,6 +124,7 @@ func (p *Project) SideBySide(work func(*Server) error) {
 	var all sync.WaitGroup
 	for _, s := range p.Servers {
 		if s.Failure == nil {
+			s.warn(s.warnings)
 			all.Go(func() { s.Failure = work(s) })
 		}
 	}
@@ -139,7 +141,7 @@ func (p *Project) Outcome() error {
 		}
 		if s.Failure != nil {
 			s.Report(s.explain())
-			code = min(cmp.Or(code, ExitPolicy), CodeOf(s.Failure)) // a failure comes before a refusal
+			code = min(cmp.Or(code, exitPolicy), CodeOf(s.Failure)) // a failure comes before a refusal
 		}
 	}
 	// A server that gave no list may have what a rule is for.
@@ -153,7 +155,7 @@ func (p *Project) Outcome() error {
 	if code == 0 {
 		return nil
 	}
-	return WithCode(code, ErrReported)
+	return withCode(code, ErrReported)
 }
 
 // reviewShared judges the shared rules by every server's tools at once.
@@ -173,7 +175,7 @@ func (p *Project) reviewShared(tools []match.Tool) error {
 	}
 	report := filter.Apply(tools)
 	for _, warning := range report.Warnings {
-		p.Log("warning: on all the servers together, " + warning)
+		p.Warnf("on all the servers together, %s", warning)
 	}
 	if report.Err != nil {
 		return Refused(fmt.Errorf("on all the servers together, %w", report.Err))

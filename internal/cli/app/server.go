@@ -24,50 +24,50 @@ type Server struct {
 
 	// login is the command that signs in to it. It is set under --all, which asks no person.
 	login string
+
+	// warnings are its entry's. They wait until it is started, as a failure before that says more.
+	warnings []string
 }
 
 // Look surveys the server, with pins in place of its config's.
 func (s *Server) Look(ctx context.Context, pins *match.Pins) (err error) {
-	if s.login != "" {
+	isOneOfMany := s.login != ""
+	if isOneOfMany {
 		s.Config.Prompt.Absent = text.Errorf("the server wants a sign-in, and --all opens no browser").
 			WithHint("sign in with: " + s.login)
 	}
-	if s.Setup, err = s.Resolve(ctx, s.Config, pins); err != nil {
+	s.Setup, err = s.Resolve(ctx, s.Config, pins)
+	if err != nil {
 		return err
 	}
-	if s.login != "" && !s.Config.Verbose {
-		release := s.holdStderr()
-		defer func() { release(err != nil) }()
+	// The last lines of a server's stderr are kept back, and shown only if it fails.
+	var mu sync.Mutex
+	var held []string
+	if isOneOfMany && !s.Config.Verbose {
+		s.Setup.Transport.Log = func(line string) {
+			mu.Lock()
+			defer mu.Unlock()
+			if strings.HasPrefix(line, "server: ") {
+				held = append(held[max(0, len(held)-maxHeldLines+1):], line)
+			} else {
+				s.Log(line)
+			}
+		}
 	}
-	if s.Found, err = TakeSurvey(ctx, s.App, s.Setup); err != nil {
-		return err
+	if err = s.Survey(ctx); err == nil {
+		err = Refused(s.Found.Err)
 	}
-	return Refused(s.Found.Err)
+	mu.Lock()
+	defer mu.Unlock()
+	for _, line := range held {
+		if err != nil {
+			s.Log(line)
+		}
+	}
+	return err
 }
 
 const maxHeldLines = 200
-
-// holdStderr keeps back the last lines of the server's stderr, for release to show or drop.
-func (s *Server) holdStderr() (release func(show bool)) {
-	var mu sync.Mutex
-	var held []string
-	s.Setup.Transport.Log = func(line string) {
-		if !strings.HasPrefix(line, "server: ") {
-			s.Log(line)
-			return
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		held = append(held[max(0, len(held)-maxHeldLines+1):], line)
-	}
-	return func(show bool) {
-		mu.Lock()
-		defer mu.Unlock()
-		for i := 0; show && i < len(held); i++ {
-			s.Log(held[i])
-		}
-	}
-}
 
 // Why returns the server's failure for a report, or "".
 func (s *Server) Why() string {

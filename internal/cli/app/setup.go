@@ -33,20 +33,18 @@ func (a *App) Parse(set *flag.FlagSet, args []string) (*config.Config, error) {
 	if err != nil {
 		return nil, Usage(err)
 	}
-	a.Warn(c)
+	a.warn(c.Upstream.Warnings)
 	return c, nil
 }
 
-// Warn says what a client's entry had that its config leaves out.
-func (a *App) Warn(c *config.Config) {
-	for _, warning := range c.Upstream.Warnings {
+func (a *App) warn(warnings []string) {
+	for _, warning := range warnings {
 		a.Log("warning: " + warning)
 	}
 }
 
 // Setup is a config made ready for use.
 type Setup struct {
-	Config *config.Config
 	door.Options
 	Masks secret.Masks
 }
@@ -62,21 +60,20 @@ func LoadPins(c *config.Config) (*match.Pins, error) {
 
 // Resolve compiles the rules, with these pins, and reads the secrets. It opens no audit log.
 func (a *App) Resolve(ctx context.Context, c *config.Config, pins *match.Pins) (s *Setup, err error) {
-	c.Prompt.Say, c.Prompt.Pasted, c.Prompt.Unseen = a.Say, a.Pasted, a.Unseen
-	s = &Setup{Config: c, Options: a.Unconnected(c.MaxMessageBytes)}
+	c.Prompt.Say = a.Say
+	s = &Setup{Options: a.Unconnected(c.MaxMessageBytes)}
 	s.Transport.Timeout = c.Timeout
 	redact := func(definition jsonrpc.Value) jsonrpc.Value { return FindPin(pins, s.Masks, definition) }
-	if s.Filter, err = Compile(c, match.Policy{Pins: pins, Redact: redact}); err != nil {
+	s.Filter, err = Compile(c, match.Policy{Pins: pins, Redact: redact})
+	if err != nil {
 		return nil, err
 	}
 	defer c.HideFilled(&a.Secrets)
-	if s.Endpoint, err = c.Endpoint(ctx, &a.Secrets); err != nil {
-		return nil, Usage(err)
-	}
+	s.Endpoint, err = c.Endpoint(ctx, &a.Secrets)
 	// Taken before the server is contacted: a 401 makes the sources be read again,
 	// and what they give then must not count.
 	s.Masks = a.Secrets.Masks()
-	return s, nil
+	return s, Usage(err)
 }
 
 // Compile completes a policy with all that a config says of it. It reads no secret.
@@ -88,11 +85,12 @@ func Compile(c *config.Config, policy match.Policy) (filter *match.Filter, err e
 	if c.Beside != nil {
 		beside := *c.Beside
 		beside.AllowEmpty, beside.Strict, beside.MayMatchNothing = true, beside.Strict && c.Strict, c.MayMatchNothing
-		if policy.Beside, err = Compile(&beside, match.Policy{}); err != nil {
-			return nil, err
-		}
+		policy.Beside, err = Compile(&beside, match.Policy{})
 	}
-	if policy.Rules, err = c.Rules(); err == nil {
+	if err == nil {
+		policy.Rules, err = c.Rules()
+	}
+	if err == nil {
 		filter, err = match.Compile(policy)
 	}
 	return filter, Usage(err)
@@ -111,7 +109,7 @@ func (a *App) OpenAudit(set *flag.FlagSet, c *config.Config) (*audit.Log, error)
 		return nil, nil
 	}
 	target, _ := os.Stat(c.AuditLog)
-	if stdout, _ := a.Stdout.Stat(); os.SameFile(target, stdout) && !proc.IsTerminal(a.Stdout) {
+	if stdout, _ := os.Stdout.Stat(); os.SameFile(target, stdout) && !proc.IsTerminal(os.Stdout) {
 		return nil, text.Errorf("the audit log cannot share stdout").WithHint("name a file, or /dev/stderr")
 	}
 	log, err := audit.Open(c.AuditLog, c.Upstream.Name(), AuditName(set, ""))

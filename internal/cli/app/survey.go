@@ -8,9 +8,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"runtime/debug"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -79,17 +79,17 @@ func (s *Survey) Kept() []match.Verdict {
 	return slices.DeleteFunc(slices.Clone(s.Verdicts), func(v match.Verdict) bool { return !v.Kept })
 }
 
-// TakeSurvey connects to a server, and judges its catalog. It calls no tool.
-func TakeSurvey(ctx context.Context, a *App, s *Setup) (*Survey, error) {
-	questions := make(chan *jsonrpc.Message, 4096) // as many as the session lets a server have open
-	opts := s.Options
+// Survey connects to the server of Setup, and judges its catalog into Found. It calls no tool.
+func (s *Server) Survey(ctx context.Context) error {
+	c, opts := s.Config, s.Setup.Options
+	answers := make(chan *jsonrpc.Message, 4096) // as many as the session lets a server have open
 	opts.Transport.Receive = func(m jsonrpc.Message) {
-		if s.Config.Verbose {
-			a.Trace("server", m)
+		if c.Verbose {
+			s.Trace("server", m)
 		}
 		if m.IsRequest() {
 			select {
-			case questions <- new(politeAnswer(m.Clone())):
+			case answers <- new(politeAnswer(m.Clone())):
 			default:
 			}
 		}
@@ -97,11 +97,10 @@ func TakeSurvey(ctx context.Context, a *App, s *Setup) (*Survey, error) {
 	up := door.Open(opts)
 	defer func() { _ = up.Close(ctx) }()
 	asking, stop := context.WithCancel(ctx)
-	defer stop()
 	go func() {
 		for {
 			select {
-			case answer := <-questions:
+			case answer := <-answers:
 				tell(up, *answer)
 			case <-asking.Done():
 				return
@@ -109,62 +108,54 @@ func TakeSurvey(ctx context.Context, a *App, s *Setup) (*Survey, error) {
 		}
 	}()
 
-	var connected atomic.Bool
-	stopAnnouncing := announceWait(a, func() string {
-		if connected.Load() {
-			return s.Config.Upstream.Name() + " to list its tools"
-		}
-		return s.Config.Upstream.Name() + " to answer"
-	})
-	found := &Survey{OpenResources: s.Filter.OpenResources()}
-	params, err := found.open(asking, up, s.Config.MCPApps, a.Version)
+	var isConnected atomic.Bool
+	go s.announceWait(asking, &isConnected)
+	found := &Survey{OpenResources: opts.Filter.OpenResources()}
+	params, err := found.open(asking, up, c.MCPApps)
 	if err == nil {
-		connected.Store(true)
-		if s.Config.Verbose {
-			a.Log(fmt.Sprintf("connected to %s on %s", found.Server.Name, found.Server.ProtocolVersion))
+		isConnected.Store(true)
+		if c.Verbose {
+			s.Log(fmt.Sprintf("connected to %s on %s", found.Server.Name, found.Server.ProtocolVersion))
 		}
 		found.Catalog, err = up.Walk(asking, params)()
 	}
-	stopAnnouncing()
+	stop()
 	if ctx.Err() != nil {
-		return nil, errors.New("interrupted")
+		return errors.New("interrupted")
 	}
-	if err != nil {
-		return nil, err
+	if err == nil {
+		// A report passes a catalog through several forms, and the old ones must not pile up.
+		debug.SetGCPercent(25)
+		s.Found, found.Report = found, found.Catalog.Report()
+		s.warn(found.Warnings)
 	}
-	// A report passes a catalog through several forms, and the old ones must not pile up.
-	debug.SetGCPercent(25)
-	found.Report = found.Catalog.Report()
-	for _, warning := range found.Warnings {
-		a.Log("warning: " + warning)
-	}
-	return found, nil
+	return err
 }
 
 // open probes for the stateless revision and falls back to initialize, as the
 // clients do. It returns the params for later requests.
-func (s *Survey) open(ctx context.Context, up *door.Door, withApps bool, version string) (jsonrpc.Value, error) {
+func (s *Survey) open(ctx context.Context, up *door.Door, withApps bool) (jsonrpc.Value, error) {
 	capabilities := jsonrpc.Value(usualCapabilities)
 	if withApps {
 		capabilities = capabilities.Replace("extensions", jsonrpc.Value(appsExtension))
 	}
-	client := fmt.Sprintf(`{"name":%q,"version":%q}`, Program, version)
-	stateless := jsonrpc.Value(fmt.Sprintf(`{"_meta":{"io.modelcontextprotocol/protocolVersion":%q,`+
+	client := fmt.Sprintf(`{"name":%q,"version":%q}`, Program, Version())
+	stateless := fmt.Appendf(nil, `{"_meta":{"io.modelcontextprotocol/protocolVersion":%q,`+
 		`"io.modelcontextprotocol/clientInfo":%s,"io.modelcontextprotocol/clientCapabilities":%s}}`,
-		statelessVersion, client, capabilities))
+		statelessVersion, client, capabilities)
 
 	// The probe stays open: a stateless server may only be slow to start.
-	probe := make(chan jsonrpc.Value, 1)
+	var discovered jsonrpc.Value
+	probed := make(chan struct{})
 	go func() {
-		result, _ := up.Ask(context.WithoutCancel(ctx), mcp.Discover, stateless)
-		probe <- result
+		discovered, _ = up.Ask(context.WithoutCancel(ctx), mcp.Discover, stateless)
+		close(probed)
 	}()
 	isStateless := func(wait time.Duration) bool {
 		select {
-		case result := <-probe:
-			probe <- result // for a second look
-			s.describe(result.Get("_meta", "io.modelcontextprotocol/serverInfo"), statelessVersion)
-			return slices.Contains(mcp.Texts(result.Get("supportedVersions")), statelessVersion)
+		case <-probed:
+			s.describe(discovered.Get("_meta", "io.modelcontextprotocol/serverInfo"), statelessVersion)
+			return slices.Contains(mcp.Texts(discovered.Get("supportedVersions")), statelessVersion)
 		case <-time.After(wait):
 		case <-ctx.Done():
 		}
@@ -191,21 +182,19 @@ func (s *Survey) open(ctx context.Context, up *door.Door, withApps bool, version
 }
 
 func (s *Survey) describe(info jsonrpc.Value, protocolVersion string) {
-	s.Server.Name, _ = info.Get("name").Text()
-	s.Server.Version, _ = info.Get("version").Text()
-	s.Server.ProtocolVersion = protocolVersion
+	name, _ := info.Get("name").Text()
+	version, _ := info.Get("version").Text()
+	s.Server = ServerInfo{name, version, protocolVersion}
 }
+
+var politeResults = map[string]string{"ping": `{}`, "roots/list": `{"roots":[]}`, "elicitation/create": `{"action":"decline"}`}
 
 // politeAnswer declines whatever a server asks of a client that only looks.
 func politeAnswer(m jsonrpc.Message) jsonrpc.Message {
-	switch m.Method {
-	case "ping":
-		return jsonrpc.NewResult(m.ID, jsonrpc.Value(`{}`))
-	case "roots/list":
-		return jsonrpc.NewResult(m.ID, jsonrpc.Value(`{"roots":[]}`))
-	case "elicitation/create":
-		return jsonrpc.NewResult(m.ID, jsonrpc.Value(`{"action":"decline"}`))
-	case "sampling/createMessage":
+	if result := politeResults[m.Method]; result != "" {
+		return jsonrpc.NewResult(m.ID, jsonrpc.Value(result))
+	}
+	if m.Method == "sampling/createMessage" {
 		return jsonrpc.NewError(m.ID, -1, "sampling is declined: this client only lists tools")
 	}
 	return jsonrpc.NewError(m.ID, jsonrpc.MethodNotFound, "this client only lists tools")
@@ -217,33 +206,23 @@ func tell(up *door.Door, m jsonrpc.Message) {
 	}
 }
 
-const longWait = time.Second
-
-// announceWait tells a person at a terminal what a long wait is for, until stop is
-// called. It logs one plain line: a line that is redrawn or erased would take with
+// announceWait tells a person at a terminal what a long wait is for, unless ctx ends first.
+// It logs one plain line: a line that is redrawn or erased would take with
 // it whatever a child or another survey wrote meanwhile.
-func announceWait(a *App, what func() string) (stop func()) {
-	signingIn := a.Pasted != nil // then the wait is for the person
-	if !proc.IsTerminal(a.Stderr) || sheet.IsNullDevice(a.Stderr) || signingIn {
-		return func() {}
+func (s *Server) announceWait(ctx context.Context, isConnected *atomic.Bool) {
+	isSigningIn := s.Config.Prompt.Pasted != nil // then the wait is for the person
+	if !proc.IsTerminal(os.Stderr) || sheet.IsNullDevice(os.Stderr) || isSigningIn {
+		return
 	}
-	over := make(chan struct{})
-	var announcer sync.WaitGroup
-	announcer.Go(func() {
-		for {
-			select {
-			case <-over:
-				return
-			case <-time.After(longWait):
-			}
-			if !sheet.HidesTyping(a.Stderr) {
-				a.Log("waiting for " + what())
-				return
-			}
-		}
-	})
-	return func() {
-		close(over)
-		announcer.Wait()
+	time.Sleep(time.Second)
+	for ctx.Err() == nil && sheet.HidesTyping(os.Stderr) {
+		time.Sleep(time.Second)
+	}
+	what := "answer"
+	if isConnected.Load() {
+		what = "list its tools"
+	}
+	if ctx.Err() == nil {
+		s.Log(fmt.Sprintf("waiting for %s to %s", s.Config.Upstream.Name(), what))
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"flag"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"sort"
 	"strconv"
@@ -148,7 +149,7 @@ func (r jsonReport) print(a *app.App) error {
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(a.Stdout)
+	out := bufio.NewWriter(os.Stdout)
 	_, _ = out.Write(append(head[:bytes.LastIndex(head, []byte("null"))], '[')) // Flush returns any error
 	separator, end := "", "]\n}\n"
 	for _, tool := range tools {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"sort"
 
@@ -52,7 +53,7 @@ func (r serverRow) isRefused() bool { return r.Error != "" && r.Summary != nil }
 func (r serverRow) tokens() int { return cmp.Or(r.Summary, new(summary)).KeptTokens }
 
 func serverTable(a *app.App, rows []serverRow) string {
-	s := sheet.For(a.Stdout)
+	s := sheet.For(os.Stdout)
 	nameWidth := len("SERVER")
 	for _, row := range rows {
 		nameWidth = max(nameWidth, text.Width(text.Escape(row.Name)))

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -125,7 +126,7 @@ func (r *review) refusal() error {
 
 // finish prints what differs, and saves what is to be saved.
 func (r *review) finish() (err error) {
-	r.report = sheet.For(r.Stdout)
+	r.report = sheet.For(os.Stdout)
 	if r.globs == nil {
 		r.printDrift(r.drifts)
 	}

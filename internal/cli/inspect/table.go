@@ -5,6 +5,7 @@ package inspect
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,7 +19,7 @@ import (
 const maxNarrowed = 12
 
 func table(a *app.App, found *app.Survey, all, shown []row, withArguments bool) string {
-	s, total := sheet.For(a.Stdout), summarize(all)
+	s, total := sheet.For(os.Stdout), summarize(all)
 	server := strings.TrimSpace(cmp.Or(found.Server.Name, "unnamed server") + " " + found.Server.Version)
 	s.Line(sheet.Bold, text.Shorten(a.Safe(server+" (MCP "+found.Server.ProtocolVersion+")"), s.Width))
 	isHidden := func(v row) bool { return !v.Kept }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"os"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
@@ -35,14 +36,15 @@ func Login(ctx context.Context, a *app.App, args []string) error {
 	}
 	wasOff := c.Upstream.OAuth == nil
 	c.Upstream.OAuth = cmp.Or(c.Upstream.OAuth, new(config.OAuth))
-	c.Upstream.OAuth.Optional, a.Pasted = false, a.Stdin
-	s, err := a.Resolve(ctx, c, nil)
+	c.Upstream.OAuth.Optional, c.Prompt.Pasted = false, os.Stdin
+	s := app.OpenServer(a, c)
+	s.Setup, err = a.Resolve(ctx, c, nil)
 	if err != nil {
 		return err
 	}
-	client, _ := s.Endpoint.(*httpwire.Server).Credentials.(*oauth.Client)
+	client, _ := s.Setup.Endpoint.(*httpwire.Server).Credentials.(*oauth.Client)
 	err = client.Login(ctx, func() error {
-		_, err := app.TakeSurvey(ctx, a, s)
+		err := s.Survey(ctx)
 		if refusal, ok := errors.AsType[*door.ServerError](err); ok && refusal.Method == mcp.List {
 			return nil // it let us in, and has no tools
 		}
