@@ -1,3 +1,6 @@
+// This file guarantees that an argument rule which misses its tool or its argument is a failure if
+// that leaves a call unrestricted, and a warning if it only hides more.
+
 package match
 
 import (
@@ -12,57 +15,49 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
 )
 
-// ArgumentCount is what one condition of an argument rule did to a catalog.
-type ArgumentCount struct {
-	Rule     string `json:"rule"`
-	Matches  int    `json:"matches"`  // the server's tools that it covers
-	Narrowed int    `json:"narrowed"` // kept tools
-	Hidden   int    `json:"hidden"`   // tools that the rules on names would keep
-}
-
-// reviewArguments counts what the argument rules did, and looks for their mistakes.
-func (f *Filter) reviewArguments(report *Report, tools []Tool, found *mistakes) {
-	counts := text.Set(slices.Concat(f.readOnlyExcept.count(tools), f.scopes.count(tools)))
-	reviewGlobs := func(globs []rule, note func(mistake string)) {
-		for _, r := range globs {
-			if counts[Count{r.label, 0}] {
-				note(found.unmatched(r))
-			}
+// reviewArguments looks for mistakes in the rules that go beyond names.
+func (f *Filter) reviewArguments(tools []Tool, found *mistakes) {
+	for i, count := range f.readOnlyExcept.count(tools) {
+		if count.Matches == 0 && !f.mayMatchNothing[count.Rule] {
+			found.warn(found.unmatched(f.readOnlyExcept.all[i]))
 		}
 	}
-	reviewGlobs(slices.DeleteFunc(slices.Clone(f.readOnlyExcept.all), func(r rule) bool { return f.mayMatchNothing[r.label] }), found.warn)
 	isTool := text.Set(found.names)
 	for _, name := range slices.Sorted(maps.Keys(f.policy.Rules.Descriptions)) {
 		if !isTool[name] && !f.mayMatchNothing["descriptions:"+name] {
 			found.warn(fmt.Sprintf("the description for %q is for no tool", name) + found.suggest(name, found.names))
 		}
 	}
-	narrowed, hidden := map[*arguments.Condition]int{}, map[string]int{}
-	coveredBy := make([][]*arguments.Schema, len(f.arguments))
-	for i, v := range report.Verdicts {
-		for _, owner := range f.Covering(v.Name) {
-			coveredBy[owner] = append(coveredBy[owner], tools[i].schema())
-		}
-		hidden[v.Rule]++ // a condition decides only where it hides the tool
-		for _, c := range v.Restriction.Conditions() {
-			narrowed[c]++
+	coveredBy, missedBy := map[int][]*arguments.Schema{}, map[int][]rule{}
+	for _, tool := range tools {
+		for _, owner := range f.Covering(tool.Name) {
+			coveredBy[owner] = append(coveredBy[owner], tool.schema())
 		}
 	}
-	for i, r := range f.arguments {
+	for i, count := range f.scopes.count(tools) {
+		if r := f.scopes.all[i]; count.Matches == 0 {
+			missedBy[r.owner] = append(missedBy[r.owner], r)
+		}
+	}
+	mustMatch := func(c *arguments.Condition) bool { return !f.mayMatchNothing[c.Label] }
+	for i, conditions := range f.arguments {
 		covered := coveredBy[i]
-		if slices.ContainsFunc(r.conditions, func(c *arguments.Condition) bool { return !f.mayMatchNothing[c.Label] }) {
+		if slices.ContainsFunc(conditions, mustMatch) {
 			// A glob that misses leaves a tool unrestricted. An exception that misses only narrows.
-			reviewGlobs(r.tools, found.fail)
-			reviewGlobs(r.except, found.warn)
-			if len(covered) == 0 {
-				found.fail(fmt.Sprintf("rule %s covers no tool, after its exceptions", r.conditions[0].Label))
+			for _, r := range missedBy[i] {
+				if r.exclude {
+					found.warn(found.unmatched(r))
+				} else {
+					found.fail(found.unmatched(r))
+				}
+			}
+			if covered == nil {
+				found.fail(fmt.Sprintf("rule %s covers no tool, after its exceptions", conditions[0].Label))
 			}
 		}
-		report.Conditions = append(report.Conditions, r.conditions...)
-		for _, c := range r.conditions {
-			report.Arguments = append(report.Arguments, ArgumentCount{c.Label, len(covered), narrowed[c], hidden[c.Label]})
-			delete(hidden, c.Label) // another rule may have the same label
-			if found.adviseOnLiterals(c); len(covered) > 0 && !f.mayMatchNothing[c.Label] {
+		for _, c := range conditions {
+			found.adviseOnLiterals(c)
+			if covered != nil && mustMatch(c) {
 				found.reviewCondition(c, covered)
 			}
 		}
@@ -76,10 +71,13 @@ func (m *mistakes) reviewCondition(c *arguments.Condition, covered []*arguments.
 	if c.Kind == arguments.Allow {
 		unfit = slices.Clone(c.Values)
 	}
-	for i := 0; i < len(covered) && (!takesText || len(unfit) > 0); i++ {
-		for _, a := range covered[i].Reached(c) {
+	for _, schema := range covered {
+		for _, a := range schema.Reached(c) {
 			isReached, takesText = true, takesText || c.Kind != arguments.Deny || a.TakesText()
 			unfit = slices.DeleteFunc(unfit, a.Admits)
+		}
+		if takesText && len(unfit) == 0 {
+			return
 		}
 	}
 	if !isReached {

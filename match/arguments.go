@@ -1,7 +1,11 @@
+// This file guarantees that each condition of each argument rule that covers a tool is applied to
+// it, and that a tool which cannot meet one is hidden.
+
 package match
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -32,80 +36,76 @@ type ArgumentRule struct {
 	OnDisk bool `json:"onDisk,omitempty"`
 }
 
-// argumentRule is a compiled ArgumentRule.
-type argumentRule struct {
-	tools, except []rule
-	conditions    []*arguments.Condition
-}
-
-func compileArguments(written ArgumentRule, ignoreCase bool, disk arguments.Disk) (compiled argumentRule, err error) {
-	if len(written.Tools) == 0 {
-		return compiled, text.Errorf(`an argument rule has no "tools"`).WithHint(`to cover every tool, write "tools": ["*"]`)
+func (f *Filter) compileArguments(rules []ArgumentRule) error {
+	if isEmptyList(rules) {
+		return text.Errorf("arguments is an empty list").WithHint("add a rule, or remove the key")
 	}
-	if compiled.tools, err = newGlobs("tools", written.Tools, ignoreCase); err != nil {
-		return compiled, err
-	}
-	if compiled.except, err = newGlobs("except", written.Except, ignoreCase); err != nil {
-		return compiled, err
-	}
-	scope := patterns(compiled.tools)
-	if compiled.except != nil {
-		scope += " except " + patterns(compiled.except)
-	}
-	compiled.conditions = written.Conditions(scope, disk)
-	if fault := written.fault(compiled.conditions); fault != "" {
-		return compiled, text.Errorf("the argument rule for %s %s", scope, fault).WithHint("see docs/arguments.md")
-	}
-	for _, c := range compiled.conditions {
-		if err := c.Compile(); err != nil {
-			return compiled, fmt.Errorf("rule %s %w", c.Label, err)
+	for i, r := range rules {
+		if len(r.Tools) == 0 {
+			return text.Errorf(`an argument rule has no "tools"`).WithHint(`to cover every tool, write "tools": ["*"]`)
 		}
+		if err := cmp.Or(f.scopes.addGlobs("tools", r.Tools, i), f.scopes.addGlobs("except", r.Except, i)); err != nil {
+			return err
+		}
+		scope := strings.Join(trimmed(r.Tools), ",")
+		if r.Except != nil {
+			scope += " except " + strings.Join(trimmed(r.Except), ",")
+		}
+		conditions := r.Conditions(scope, f.policy.Disk)
+		if fault := r.fault(conditions); fault != "" {
+			return text.Errorf("the argument rule for %s %s", scope, fault).WithHint("see docs/arguments.md")
+		}
+		for _, c := range conditions {
+			if err := c.Compile(); err != nil {
+				return fmt.Errorf("rule %s %w", c.Label, err)
+			}
+		}
+		f.arguments = append(f.arguments, conditions)
 	}
-	return compiled, nil
-}
-
-func patterns(globs []rule) string {
-	var all []string
-	for _, r := range globs {
-		all = append(all, r.pattern)
-	}
-	return strings.Join(all, ",")
+	return nil
 }
 
 // Conditions takes a rule apart. Each must hold, so they need not know of each other.
 func (r ArgumentRule) Conditions(scope string, disk arguments.Disk) (conditions []*arguments.Condition) {
 	optional := text.Set(r.Optional)
-	add := func(c arguments.Condition, values []json.RawMessage) {
-		for _, value := range values {
-			c.Values = append(c.Values, jsonrpc.Value(slices.Clone(value)))
-		}
-		c.Disk = disk
+	add := func(c arguments.Condition) {
 		for name := range strings.SplitSeq(c.List, ",") {
 			if name != c.List {
 				name = strings.TrimSpace(name)
 			}
+			isListed := optional[name] || optional[c.List]
 			c.Name, c.Label = name, fmt.Sprintf("%s:%s:%s", c.Kind, scope, name)
-			c.Optional = c.Kind != arguments.Forbid && (optional[name] || optional[c.List])
+			c.Optional = isListed && c.Kind != arguments.Forbid
 			conditions = append(conditions, new(c))
 		}
 	}
-	for _, list := range slices.Sorted(maps.Keys(r.Allow)) {
-		add(arguments.Condition{Kind: arguments.Allow, List: list}, r.Allow[list])
+	addValues := func(kind arguments.Kind, lists map[string][]json.RawMessage) {
+		for _, list := range slices.Sorted(maps.Keys(lists)) {
+			c := arguments.Condition{Kind: kind, List: list}
+			for _, value := range lists[list] {
+				c.Values = append(c.Values, jsonrpc.Value(value))
+			}
+			add(c)
+		}
 	}
-	for _, list := range slices.Sorted(maps.Keys(r.Under)) {
-		add(arguments.Condition{Kind: arguments.Under, List: list, Prefixes: r.Under[list], OnDisk: r.OnDisk}, nil)
+	addTexts := func(kind arguments.Kind, lists map[string][]string) {
+		for _, list := range slices.Sorted(maps.Keys(lists)) {
+			c := arguments.Condition{Kind: kind, List: list, OnDisk: r.OnDisk, Disk: disk}
+			if kind == arguments.Under {
+				c.Prefixes = lists[list]
+			} else {
+				c.Patterns = lists[list]
+			}
+			add(c)
+		}
 	}
-	for _, list := range slices.Sorted(maps.Keys(r.Like)) {
-		add(arguments.Condition{Kind: arguments.Like, List: list, Patterns: r.Like[list], OnDisk: r.OnDisk}, nil)
-	}
-	for _, list := range slices.Sorted(maps.Keys(r.Deny)) {
-		add(arguments.Condition{Kind: arguments.Deny, List: list, Patterns: r.Deny[list], OnDisk: r.OnDisk}, nil)
-	}
-	for _, list := range slices.Sorted(maps.Keys(r.Range)) {
-		add(arguments.Condition{Kind: arguments.Range, List: list}, r.Range[list])
-	}
+	addValues(arguments.Allow, r.Allow)
+	addTexts(arguments.Under, r.Under)
+	addTexts(arguments.Like, r.Like)
+	addTexts(arguments.Deny, r.Deny)
+	addValues(arguments.Range, r.Range)
 	for _, list := range r.Forbid {
-		add(arguments.Condition{Kind: arguments.Forbid, List: list}, nil)
+		add(arguments.Condition{Kind: arguments.Forbid, List: list})
 	}
 	return conditions
 }
@@ -157,7 +157,7 @@ func (f *Filter) Covering(name string) (owners []int) {
 func (f *Filter) narrow(v *Verdict, serverDeclares func(string) bool) {
 	var conditions []*arguments.Condition
 	for _, i := range f.Covering(v.Name) {
-		conditions = append(conditions, f.arguments[i].conditions...)
+		conditions = append(conditions, f.arguments[i]...)
 	}
 	advertised := v.Definition
 	if description, ok := f.policy.Rules.Descriptions[v.Name]; ok {

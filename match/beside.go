@@ -1,3 +1,7 @@
+//go:build !minimal
+
+// This file guarantees that under two policies a tool is kept, and a resource is open, only if both agree.
+
 package match
 
 import (
@@ -8,17 +12,8 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
-// This file combines two policies. A tool is kept, and a resource is open, only if both agree.
-
 // ErrNoneKept is the refusal of an empty list, where no one filter has seen the whole catalog.
 var ErrNoneKept = errors.New("no tools are kept; check the rules with `list`, or accept it with --allow-empty")
-
-func (v *Verdict) narrowTo(other Verdict) {
-	if v.Kept && !other.Kept {
-		*v = other
-		v.HiddenBeside = true
-	}
-}
 
 func (f *Filter) applyBeside(report *Report, tools []Tool) {
 	if !f.policy.Beside.Restricts() {
@@ -27,8 +22,14 @@ func (f *Filter) applyBeside(report *Report, tools []Tool) {
 	more := f.policy.Beside.Apply(tools)
 	keepsAny := false
 	for i, other := range more.Verdicts {
-		report.Verdicts[i].narrowTo(other)
-		keepsAny = keepsAny || report.Verdicts[i].Kept
+		switch {
+		case !report.Verdicts[i].Kept:
+		case other.Kept:
+			keepsAny = true
+		default:
+			other.HiddenBeside = true
+			report.Verdicts[i] = other
+		}
 	}
 	report.Counts = slices.Concat(report.Counts, more.Counts)
 	report.Warnings = slices.Concat(report.Warnings, more.Warnings)

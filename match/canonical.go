@@ -1,3 +1,6 @@
+// This file guarantees that two definitions have one canonical spelling only if they mean the same:
+// it evens out space, escapes, numbers, and the order of keys and of a schema's sets.
+
 package match
 
 import (
@@ -22,10 +25,14 @@ const (
 
 // member returns the place of an object's member.
 func (p place) member(name string) place {
-	if p == inSchemas || p == inTool && (name == "inputSchema" || name == "outputSchema") {
+	switch p {
+	case inSchemas:
 		return inSchema
-	}
-	if p == inSchema {
+	case inTool:
+		if name == "inputSchema" || name == "outputSchema" {
+			return inSchema
+		}
+	case inSchema:
 		switch name {
 		case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies":
 			return inSchemas
@@ -55,10 +62,10 @@ func sortedLevels(definition []byte) int {
 // canonical returns v in the one spelling that all equal values share: no space,
 // sorted keys and sets, plain escapes and shortest numbers. A repeated key stays repeated.
 // v must be valid JSON.
-func canonical(v jsonrpc.Value, at place) string {
+func canonical(v jsonrpc.Value, at place) []byte {
 	s := speller{rest: v, out: make([]byte, 0, len(v))}
 	s.value(at, sortedLevels(v))
-	return string(s.out)
+	return s.out
 }
 
 // speller reads by tokens, so that it passes over each byte once at any depth.
@@ -67,11 +74,15 @@ type speller struct {
 	out  []byte
 }
 
+func (s *speller) next() (token jsonrpc.Value) {
+	token, s.rest = s.rest.Token()
+	return token
+}
+
 // value copies the next value, and sorts so many levels of objects. It reports false
 // for the bracket that ends a list.
 func (s *speller) value(at place, levels int) bool {
-	var token jsonrpc.Value
-	token, s.rest = s.rest.Token()
+	token := s.next()
 	switch said, isString := token.Text(); {
 	case isString:
 		s.out = append(s.out, jsonrpc.Quote(wellFormed(said))...)
@@ -94,11 +105,10 @@ func (s *speller) value(at place, levels int) bool {
 }
 
 func (s *speller) object(at place, levels int) {
-	var key jsonrpc.Value
 	var members []member
 	s.out = append(s.out, '{')
 	start := len(s.out)
-	for key, s.rest = s.rest.Token(); key[0] != '}'; key, s.rest = s.rest.Token() {
+	for key := s.next(); key[0] != '}'; key = s.next() {
 		name, _ := key.Text()
 		name = wellFormed(name)
 		s.name(name)

@@ -1,12 +1,12 @@
+//go:build !minimal
+
 package match
 
 import (
 	"bytes"
-	"iter"
+	"fmt"
 	"maps"
 	"slices"
-	"sort"
-	"strconv"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -30,22 +30,21 @@ type Change struct {
 // so many changes that their paths would dwarf it has one, with an empty Path.
 func (p *Pins) Drift(later *Pins) (drifts []Drift) {
 	before, after := p.byName(), later.byName()
-	for _, name := range allKeys(before, after) {
-		old, now := before[name], after[name]
-		if slices.Equal(old, now) {
-			continue
-		}
-		d := Drift{Name: name, Added: old == nil, Gone: now == nil}
+	for _, name := range differing(before, after) {
+		d := Drift{Name: name, Added: before[name] == nil, Gone: after[name] == nil}
 		if !d.Gone {
-			d.Changes = changes(old, now)
+			d.Changes = changes(before[name], after[name])
 		}
 		drifts = append(drifts, d)
 	}
 	return drifts
 }
 
-func allKeys[V any](a, b map[string]V) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))))
+// differing returns the keys under which two sides differ, sorted.
+func differing(a, b map[string][][]byte) []string {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(keys)
+	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return slices.EqualFunc(a[key], b[key], bytes.Equal) })
 }
 
 // Each change repeats its path, so many deep ones can take far more room than the
@@ -58,25 +57,21 @@ const (
 
 // changes lists the fields in which the definitions of one name differ, or gives
 // the definitions whole where that list would be too long.
-func changes(old, now []string) []Change {
-	a, b := strings.Join(old, ", "), strings.Join(now, ", ")
-	// Where a name has several definitions, nothing tells which old one a new one was.
-	if len(old) <= 1 && len(now) == 1 {
-		c := comparison{room: baseRoom + roomPerByte*(len(a)+len(b))}
-		before, after := []byte(a), []byte(b)
-		c.compare(values{before}, values{after}, min(sortedLevels(before), sortedLevels(after)))
-		if c.room >= 0 {
-			return c.changes
-		}
+func changes(old, now values) []Change {
+	whole := Change{"", old.String(), now.String()}
+	c := comparison{room: baseRoom + roomPerByte*(len(whole.Old)+len(whole.New))}
+	c.compare(nil, old, now, min(sortedLevels(old.only()), sortedLevels(now.only())))
+	if c.room < 0 {
+		return []Change{whole}
 	}
-	return []Change{{Old: a, New: b}}
+	return c.changes
 }
 
-// values are what one side has at a path: none, one, or several where a key is
-// repeated. They are spans of one definition, so depth costs no copies.
+// values are what one side has at a path: none, one, or several where a name or a key is
+// repeated. They are spans of a definition, so depth costs no copies.
 type values [][]byte
 
-// only returns the one value, or nil if there are none or several.
+// only returns the one value, or nil. Of several, nothing tells which old one a new one was.
 func (v values) only() jsonrpc.Value {
 	if len(v) != 1 {
 		return nil
@@ -88,83 +83,50 @@ func (v values) String() string { return string(bytes.Join(v, []byte(", "))) }
 
 // comparison walks two definitions, and gives up once room is negative.
 type comparison struct {
-	path    []byte
 	changes []Change
 	room    int
 }
 
-// fork is a step of a path, behind which the two sides differ.
-type fork struct {
-	step     string
-	old, now values
-}
-
 // compare takes values that differ, and shows them whole after so many levels.
-func (c *comparison) compare(old, now values, levels int) {
-	var forks []fork
-	switch a, b := old.only(), now.only(); {
-	case levels == 0:
-	// A new object is shown member by member. An empty one has none, and so is shown whole.
-	case b.IsObject() && string(b) != "{}" && (a.IsObject() || old.String() == ""):
-		forks = memberForks(a, b)
-	case a.IsArray() && b.IsArray():
-		forks = c.elementForks(a, b)
-	}
-	if forks == nil {
-		c.room -= changeSize + len(c.path)
-		c.changes = append(c.changes, Change{strings.TrimPrefix(string(c.path), "."), old.String(), now.String()})
+func (c *comparison) compare(path []byte, old, now values, levels int) {
+	if c.room < 0 {
 		return
 	}
-	sort.SliceStable(forks, func(i, j int) bool { return forks[i].step < forks[j].step })
-	here := len(c.path)
-	for _, f := range forks {
-		if c.room < 0 {
-			return
+	a, b := old.only(), now.only()
+	before, after := partsOf(a), partsOf(b)
+	// A new object is shown member by member. An empty one has none, and so is shown whole.
+	wasObjectOrAbsent := a.IsObject() || old == nil
+	areObjects := wasObjectOrAbsent && b.IsObject() && len(after) > 0
+	areEvenLists := a.IsArray() && b.IsArray() && len(before) == len(after)
+	hasParts := areObjects || areEvenLists
+	if steps := differing(before, after); hasParts && levels > 0 && len(steps) > 0 {
+		for _, step := range steps {
+			c.compare(append(path, step...), before[step], after[step], levels-1)
 		}
-		c.path = append(c.path[:here], f.step...)
-		c.compare(f.old, f.now, levels-1)
+		return
 	}
+	c.room -= changeSize + len(path)
+	c.changes = append(c.changes, Change{strings.TrimPrefix(string(path), "."), old.String(), now.String()})
 }
 
-// elementForks returns nil if the lengths differ, or if the forks cannot all fit.
-func (c *comparison) elementForks(a, b jsonrpc.Value) (forks []fork) {
-	nextOfB, stop := iter.Pull(b.Elements())
-	defer stop()
-	i := 0
-	for old := range a.Elements() {
-		now, ok := nextOfB()
-		if !bytes.Equal(old, now) {
-			forks = append(forks, fork{"[" + strconv.Itoa(i) + "]", values{old}, values{now}})
-		}
-		if !ok || len(forks)*(changeSize+len(c.path)) > c.room {
-			return nil
-		}
-		i++
-	}
-	if _, isLonger := nextOfB(); isLonger {
-		return nil
-	}
-	return forks
-}
+// maxElements bounds the lists that are compared element by element.
+const maxElements = 10_000
 
-func memberForks(a, b jsonrpc.Value) (forks []fork) {
-	old, now := membersByStep(a), membersByStep(b)
-	for _, step := range allKeys(old, now) {
-		if !slices.EqualFunc(old[step], now[step], bytes.Equal) {
-			forks = append(forks, fork{step, old[step], now[step]})
-		}
-	}
-	return forks
-}
-
-func membersByStep(object jsonrpc.Value) map[string]values {
-	steps := map[string]values{}
-	for key, value := range object.Members() {
+// partsOf returns an object's members or a list's elements, each under its step of a path.
+func partsOf(v jsonrpc.Value) map[string][][]byte {
+	parts := map[string][][]byte{}
+	for key, value := range v.Members() {
 		step := "." + string(key[1:len(key)-1])
 		if len(step) == 1 || strings.ContainsAny(step[1:], `.[]\ `) {
 			step = "[" + string(key) + "]"
 		}
-		steps[step] = append(steps[step], value)
+		parts[step] = append(parts[step], value)
 	}
-	return steps
+	for element := range v.Elements() {
+		if len(parts) == maxElements {
+			return nil
+		}
+		parts[fmt.Sprintf("[%d]", len(parts))] = values{element}
+	}
+	return parts
 }

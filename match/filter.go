@@ -1,9 +1,11 @@
+// This file guarantees that a mistake in a policy is an error, and never a wider filter.
+
 // Package match decides which of a server's tools are kept, and says why.
 // It is deterministic and does no I/O.
 package match
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -70,65 +72,43 @@ type Filter struct {
 	hasIncludes bool
 
 	readOnlyExcept  *ruleSet
-	arguments       []argumentRule
-	scopes          *ruleSet // of each argument rule in turn, its tools and then its exceptions
+	arguments       [][]*arguments.Condition // of each argument rule
+	scopes          *ruleSet                 // of each argument rule in turn, its tools and then its exceptions
 	mayMatchNothing map[string]bool
 
 	openResources []string
 	resources     *arguments.Restriction // nil if all are open
 }
 
-// Compile checks a policy. A mistake in it is an error, never a wider filter.
-func Compile(policy Policy) (f *Filter, err error) {
-	f = &Filter{policy: policy, mayMatchNothing: text.Set(policy.MayMatchNothing)}
-	r, seen := &f.policy.Rules, map[string]bool{}
-	f.rules, f.readOnlyExcept, f.scopes = newRuleSet(r.IgnoreCase), newRuleSet(r.IgnoreCase), newRuleSet(r.IgnoreCase)
-	for _, list := range []struct {
-		key      string
-		kind     kind
-		patterns []string
-	}{
-		{"include", exact, r.Include}, {"includeGlob", glob, r.IncludeGlob}, {"includeRegex", regex, r.IncludeRegex},
-		{"exclude", exact, r.Exclude}, {"excludeGlob", glob, r.ExcludeGlob}, {"excludeRegex", regex, r.ExcludeRegex},
-	} {
-		for _, pattern := range list.patterns {
-			compiled, err := compilePattern(list.key, list.kind, pattern, r.IgnoreCase)
-			if err != nil {
-				return nil, err
-			}
-			if !seen[compiled.label] {
-				seen[compiled.label] = true
-				f.rules.add(compiled)
-				f.hasIncludes = f.hasIncludes || !compiled.exclude
-			}
-		}
+// Compile checks a policy, and makes it ready for use.
+func Compile(policy Policy) (*Filter, error) {
+	r := &policy.Rules
+	r.ReadOnly = r.ReadOnly || r.ReadOnlyExcept != nil
+	r.ExtraArguments = slices.Concat(r.ExtraArguments, arguments.AddedByClients)
+	f := &Filter{
+		policy:          policy,
+		rules:           newRuleSet(r.IgnoreCase),
+		hasIncludes:     r.Include != nil || r.IncludeGlob != nil || r.IncludeRegex != nil,
+		readOnlyExcept:  newRuleSet(r.IgnoreCase),
+		scopes:          newRuleSet(r.IgnoreCase),
+		mayMatchNothing: text.Set(policy.MayMatchNothing),
 	}
-	if !f.hasIncludes && (r.Include != nil || r.IncludeGlob != nil || r.IncludeRegex != nil) {
+	if f.hasIncludes && len(slices.Concat(r.Include, r.IncludeGlob, r.IncludeRegex)) == 0 {
 		return nil, text.Errorf("the include rules (include, includeGlob, includeRegex) are present but empty").
 			WithHint("add a pattern, or remove the key to start from every tool")
 	}
-	r.ReadOnly = r.ReadOnly || r.ReadOnlyExcept != nil
-	r.Descriptions, r.ExtraArguments = maps.Clone(r.Descriptions), slices.Concat(r.ExtraArguments, arguments.AddedByClients)
-	exemptions, err := newGlobs("readOnlyExcept", r.ReadOnlyExcept, r.IgnoreCase)
+	err := cmp.Or(
+		f.rules.add("include", exact, r.Include, 0),
+		f.rules.add("includeGlob", glob, r.IncludeGlob, 0),
+		f.rules.add("includeRegex", regex, r.IncludeRegex, 0),
+		f.rules.add("exclude", exact, r.Exclude, 0),
+		f.rules.add("excludeGlob", glob, r.ExcludeGlob, 0),
+		f.rules.add("excludeRegex", regex, r.ExcludeRegex, 0),
+		f.readOnlyExcept.addGlobs("readOnlyExcept", r.ReadOnlyExcept, 0),
+		f.compileArguments(r.Arguments),
+		f.compileResources(),
+	)
 	if err != nil {
-		return nil, err
-	}
-	f.readOnlyExcept.add(exemptions...)
-	if isEmptyList(r.Arguments) {
-		return nil, text.Errorf("arguments is an empty list").WithHint("add a rule, or remove the key")
-	}
-	for i, written := range r.Arguments {
-		compiled, err := compileArguments(written, r.IgnoreCase, policy.Disk)
-		if err != nil {
-			return nil, err
-		}
-		for _, glob := range slices.Concat(compiled.tools, compiled.except) {
-			glob.owner = i
-			f.scopes.add(glob)
-		}
-		f.arguments = append(f.arguments, compiled)
-	}
-	if err := f.compileResources(); err != nil {
 		return nil, err
 	}
 	return f, f.narrowResources()

@@ -1,3 +1,6 @@
+// This file guarantees that a catalog is refused if a rule restricts less in it than it seems to,
+// if no tool is kept, or under Strict if a rule matches nothing.
+
 package match
 
 import (
@@ -45,7 +48,7 @@ func (m *mistakes) suggest(name string, candidates []string) string {
 }
 
 func (m *mistakes) unmatched(r rule) string {
-	return fmt.Sprintf("rule %s matches no tool", r.label) + m.suggest(r.pattern, m.names)
+	return "rule " + r.label + " matches no tool" + m.suggest(r.pattern, m.names)
 }
 
 // review fills in the report's warnings and error.
@@ -76,7 +79,7 @@ func (f *Filter) review(report *Report, tools []Tool) {
 			found.failure = r.slip(respelled())
 		}
 	}
-	f.reviewArguments(report, tools, found)
+	f.reviewArguments(tools, found)
 	report.Mistakes, report.Warnings = found.warnings, slices.Concat(found.warnings, found.advice)
 	const checkPins = "review them with `filter-mcp-tools pin --check`"
 	if drifted != nil {

@@ -1,3 +1,5 @@
+// This file guarantees that an exclude which misses a kept tool only by its spelling is a failure.
+
 package match
 
 import (
@@ -56,10 +58,6 @@ func (r *rule) loosely() func(keptName) bool {
 		return func(n keptName) bool { return slices.ContainsFunc(n.spellings, loose.MatchString) }
 	}
 	parts := newRuleSet(false)
-	for _, part := range listed(pattern) {
-		if compiled, err := compilePattern("", glob, part, false); err == nil {
-			parts.add(compiled)
-		}
-	}
+	_ = parts.add("", glob, listed(pattern), 0) // a pattern that is only a prefix is meant for no tool
 	return func(n keptName) bool { return parts.matching(n.loose) != nil }
 }

@@ -1,11 +1,13 @@
+// This file guarantees that pins keep a tool only if its whole definition is one that they hold,
+// and that a pins file which is not fully understood is an error.
+
 package match
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 
@@ -25,105 +27,65 @@ const (
 // their JSON form is the pins file.
 type Pins struct {
 	protocolVersion string
-	tools           map[string][]string // each name's canonical definitions, sorted
+	names           map[string]bool
 
-	// written has each canonical definition as the file holds it, with its sets in the
-	// server's order. Releases that compare that order can then share the file.
-	written map[string]string
+	// Each definition is held as it came, under its canonical spelling, which has its name in it.
+	definitions map[string]jsonrpc.Value
 }
 
 // NewPins pins tools, as a server listed them under a protocol revision. A tool
-// whose Definition is missing, malformed or another tool's gets no pin. Of tools
-// that differ only in the order of a schema's required, enum or type, the first stands.
+// whose Definition is missing, malformed or another tool's gets no pin. Of equal ones, the first stands.
 func NewPins(protocolVersion string, tools []Tool) *Pins {
-	p := &Pins{protocolVersion, map[string][]string{}, map[string]string{}}
+	p := &Pins{protocolVersion, map[string]bool{}, map[string]jsonrpc.Value{}}
 	for _, tool := range tools {
-		if definition, ok := pinOf(tool); ok && p.written[definition] == "" {
-			p.tools[tool.Name] = append(p.tools[tool.Name], definition)
-			p.written[definition] = definition // with nothing sorted, the two are the same
-			if sortedLevels(tool.Definition) > 0 {
-				p.written[definition] = canonical(tool.Definition, inData)
-			}
+		if pin := pinOf(tool); pin != "" && p.definitions[pin] == nil {
+			p.names[tool.Name], p.definitions[pin] = true, bytes.TrimSpace(tool.Definition)
 		}
-	}
-	for _, definitions := range p.tools {
-		slices.Sort(definitions)
 	}
 	return p
 }
 
-// pinOf returns a tool's canonical definition, if a pins file could hold it.
-func pinOf(tool Tool) (string, bool) {
+// pinOf returns a tool's canonical definition, or "" if no pins file could hold it.
+func pinOf(tool Tool) string {
 	definition := bytes.Trim(tool.Definition, " \t\r\n")
 	// The file nests a definition two deep, and the scanner has a limit on depth.
 	_, fits := jsonrpc.Batch(slices.Concat([]byte("[["), definition, []byte("]]")))
 	if !fits || !json.Valid(definition) {
-		return "", false
+		return ""
 	}
 	parsed, err := ParseTool(definition)
 	if err != nil || parsed.Name != tool.Name {
-		return "", false
-	}
-	return canonical(definition, inTool), true
-}
-
-// byName reads nil Pins as empty ones.
-func (p *Pins) byName() map[string][]string {
-	if p == nil {
-		return nil
-	}
-	return p.tools
-}
-
-// ProtocolVersion is the revision under which the tools were listed.
-func (p *Pins) ProtocolVersion() string { return p.protocolVersion }
-
-// Tools returns the pinned definitions, sorted by name.
-func (p *Pins) Tools() (tools []Tool) {
-	for _, name := range slices.Sorted(maps.Keys(p.tools)) {
-		for _, definition := range p.tools[name] {
-			tool, _ := ParseTool(jsonrpc.Value(p.written[definition])) // pinOf has accepted it
-			tools = append(tools, tool)
-		}
-	}
-	return tools
-}
-
-// Has reports whether a tool is pinned just as it is.
-func (p *Pins) Has(tool Tool) bool {
-	definition, ok := pinOf(tool)
-	return ok && p.holds(tool.Name, definition)
-}
-
-func (p *Pins) holds(name, definition string) bool {
-	_, found := slices.BinarySearch(p.byName()[name], definition)
-	return found
-}
-
-// judgePin returns the reason to remove a tool, or "".
-func (f *Filter) judgePin(tool Tool) string {
-	pins := f.policy.Pins
-	if pins.tools[tool.Name] == nil {
-		return pinsNew
-	}
-	switch definition, ok := pinOf(tool); {
-	case ok && pins.holds(tool.Name, definition):
 		return ""
-	case ok && f.policy.Redact != nil: // Redact could make a malformed definition look whole
-		if tool.Definition = f.policy.Redact(tool.Definition); pins.Has(tool) {
-			return ""
-		}
 	}
-	return pinsChanged
+	return string(canonical(definition, inTool))
 }
 
-// MarshalJSON writes the current format, with tools sorted by name.
-func (p *Pins) MarshalJSON() ([]byte, error) {
-	out := fmt.Appendf(nil, `{"version":%d,"protocolVersion":%s,"tools":[`, pinsVersion, jsonrpc.Quote(p.protocolVersion))
-	for _, tool := range p.Tools() {
-		out = append(text.Separate(out), tool.Definition...)
+// Has reports whether a tool is pinned just as it is. Nil Pins hold none.
+func (p *Pins) Has(tool Tool) bool { return p != nil && p.definitions[pinOf(tool)] != nil }
+
+// isPinned reports whether the pins hold a tool, as it is or as it was redacted.
+func (f *Filter) isPinned(tool Tool) bool {
+	if f.policy.Pins.Has(tool) {
+		return true
 	}
-	return append(out, "]}"...), nil
+	// Redact could make a malformed definition look whole.
+	if f.policy.Redact == nil || pinOf(tool) == "" {
+		return false
+	}
+	tool.Definition = f.policy.Redact(tool.Definition)
+	return f.policy.Pins.Has(tool)
+}
+
+func (f *Filter) judgePin(v *Verdict) {
+	switch {
+	case !v.Kept, f.policy.Pins == nil:
+	case !f.policy.Pins.names[v.Name]:
+		v.remove(pinsNew)
+	case f.isPinned(v.Tool):
+		v.Rule = cmp.Or(v.Rule, "pins")
+	default:
+		v.remove(pinsChanged)
+	}
 }
 
 // ParsePins reads a pins file. Whatever it does not fully understand is an error.
@@ -135,13 +97,17 @@ func ParsePins(data []byte) (*Pins, error) {
 	fields, err := file.Fields("version", "protocolVersion", "tools")
 	version, _ := strconv.Atoi(string(fields[0]))
 	protocolVersion, hasProtocol := fields[1].Text()
+	keys := 0
+	for range file.Members() {
+		keys++
+	}
 	switch {
 	case err != nil:
 		return nil, err
 	case version > pinsVersion:
 		return nil, text.Errorf("its format version %d is newer than this release reads (%d)", version, pinsVersion).
 			WithHint("upgrade filter-mcp-tools")
-	case version != pinsVersion || !hasProtocol || !fields[2].IsArray() || len(membersByStep(file)) != len(fields):
+	case version != pinsVersion || !hasProtocol || !fields[2].IsArray() || keys != len(fields):
 		return nil, errors.New(`it must have "version": 1, "protocolVersion" and "tools", and no other key`)
 	}
 	var tools []Tool

@@ -1,3 +1,5 @@
+//go:build !minimal
+
 package match
 
 import (
@@ -75,5 +77,46 @@ func TestDriftNamesEachField(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestDeepDriftTakesLittleMemory(t *testing.T) {
+	step := strings.Repeat("b", 20)
+	nested := func(leaf string) string {
+		return `{"a":` + strings.Repeat(`{"`+step+`":`, 30) + leaf + strings.Repeat("}", 30) + `,"name":"a"}`
+	}
+	long := `"` + strings.Repeat("x", 100_000) + `"`
+	wide := "{" + strings.Join(formatted(`"k%05d":1`, 10_000), ",") + "}"
+	zeros := "[" + strings.Repeat("0,", 50_000) + "0]"
+	ones := strings.ReplaceAll(zeros, "0", "1")
+	path := "a" + strings.Repeat("."+step, 30)
+	for _, c := range []struct {
+		old, now string
+		want     Change
+	}{
+		{"1", long, Change{path, "1", long}},
+		{zeros, ones, Change{path, zeros, ones}},
+		{"{}", wide, Change{"", nested("{}"), nested(wide)}},
+	} {
+		old := NewPins("", []Tool{{Name: "a", Definition: []byte(nested(c.old))}})
+		now := NewPins("", []Tool{{Name: "a", Definition: []byte(nested(c.now))}})
+		var changes []Change
+		used := allocated(func() { changes = old.Drift(now)[0].Changes })
+		if len(changes) != 1 || changes[0] != c.want || used > 100*len(c.now) {
+			t.Errorf("%.20s: %d changes in %d bytes; the first is %.50v", c.now, len(changes), used, changes[0])
+		}
+	}
+}
+
+func TestManyPinsOfOneName(t *testing.T) {
+	definitions := formatted(`{"name":"a","n":%d}`, 501)
+	pins := pinned(t, append(definitions[1:], definitions[1:]...)...)
+	for i, definition := range definitions {
+		if pins.Has(Tool{Name: "a", Definition: []byte(definition)}) != (i > 0) {
+			t.Errorf("wrong about %s", definition)
+		}
+	}
+	if drifts := pins.Drift(pinned(t, definitions[1:]...)); drifts != nil {
+		t.Error("a repeated definition counts twice")
 	}
 }

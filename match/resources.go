@@ -1,3 +1,6 @@
+// This file guarantees that a resource may be read only under an open prefix, once any rule closes
+// them. An argument rule does, as a server may offer as a resource what the rule keeps from its tools.
+
 package match
 
 import (
@@ -8,9 +11,6 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
 )
-
-// This file decides which resources may be read. A server may offer as a resource what
-// an argument rule keeps from its tools, so such a rule closes them.
 
 // appPrefix starts the pages of MCP Apps, without which a kept tool cannot be shown.
 const appPrefix = "ui://"

@@ -1,3 +1,6 @@
+// This file guarantees that a pattern matches the names that it says, in linear time, and that
+// one which is empty or malformed is an error.
+
 package match
 
 import (
@@ -31,52 +34,33 @@ type rule struct {
 	owner   int            // for a glob of an argument rule, that rule's index
 }
 
-// newGlobs compiles the globs under a key other than includeGlob and excludeGlob.
-func newGlobs(key string, patterns []string, ignoreCase bool) (globs []rule, err error) {
-	if isEmptyList(patterns) {
-		return nil, text.Errorf("%s is an empty list", key).WithHint("add a pattern, or remove the key")
-	}
-	for _, pattern := range patterns {
-		r, err := compilePattern(key, glob, pattern, ignoreCase)
-		if err != nil {
-			return nil, err
-		}
-		globs = append(globs, r)
-	}
-	return globs, nil
-}
-
-// compilePattern compiles one pattern from under a config key, such as excludeGlob.
-func compilePattern(key string, k kind, pattern string, ignoreCase bool) (rule, error) {
-	pattern = strings.TrimSpace(pattern)
-	r := rule{label: key + ":" + pattern, exclude: strings.HasPrefix(key, "exclude") || key == "except", kind: k, pattern: pattern}
-	if ignoreCase {
-		r.flags = "i"
-	}
-	if k == regex {
+// compile readies a rule from under a config key, such as excludeGlob.
+func (r *rule) compile(key string) (err error) {
+	if r.kind == regex {
 		if err := r.unwrapSlashes(); err != nil {
-			return r, err
+			return err
 		}
 	}
-	source, hasWildcard := r.pattern, strings.ContainsAny(pattern, "*?")
+	source, hasWildcard := r.pattern, strings.ContainsAny(r.pattern, "*?")
 	switch {
-	case r.pattern == "":
-		return r, text.Errorf("%s has an empty pattern", key).WithHint("look for an unset shell variable or a stray comma")
-	case !utf8.ValidString(pattern):
-		return r, text.Errorf("rule %s is not UTF-8", r.label).WithHint("check the encoding of the terminal or script")
-	case k == exact && hasWildcard:
-		return r, text.Errorf("rule %s is an exact name, but has * or ? in it", r.label).
+	case source == "":
+		return text.Errorf("%s has an empty pattern", key).WithHint("look for an unset shell variable or a stray comma")
+	case !utf8.ValidString(source):
+		return text.Errorf("rule %s is not UTF-8", r.label).WithHint("check the encoding of the terminal or script")
+	case r.kind == regex:
+	case !hasWildcard:
+		return nil
+	case r.kind == exact:
+		return text.Errorf("rule %s is an exact name, but has * or ? in it", r.label).
 			WithHint(fmt.Sprintf("for a wildcard use --%s-glob (%[1]sGlob in a file)", key))
-	case k != regex && !hasWildcard:
-		return r, nil
-	case k == glob:
-		source = globSource(pattern)
+	default:
+		source = `(?s)\A` + wildcards.Replace(regexp.QuoteMeta(source)) + `\z`
 	}
-	var err error
-	if r.re, err = regexp.Compile(withFlags(r.flags, source)); err != nil {
-		return r, r.explain(err)
+	r.re, err = regexp.Compile(withFlags(r.flags, source))
+	if cause, ok := errors.AsType[*syntax.Error](err); ok {
+		return text.Errorf("rule %s does not compile: %s", r.label, cause.Code).WithHint(r.syntaxHint())
 	}
-	return r, nil
+	return err
 }
 
 // unwrapSlashes reads JavaScript's /pattern/flags form.
@@ -101,22 +85,15 @@ func (r *rule) unwrapSlashes() error {
 	return nil
 }
 
-// globSource turns a glob into a regex, whose matching time is linear.
-func globSource(pattern string) string {
-	wildcards := strings.NewReplacer(`\\`, `\\`, `\*`, ".*", `\?`, ".")
-	return `(?s)\A` + wildcards.Replace(regexp.QuoteMeta(pattern)) + `\z`
-}
+// wildcards turns a quoted glob into a regex.
+var wildcards = strings.NewReplacer(`\\`, `\\`, `\*`, ".*", `\?`, ".")
 
-func (r *rule) explain(err error) error {
-	hint := "patterns use Go's RE2 syntax; for plain wildcards use a glob rule"
+func (r *rule) syntaxHint() string {
 	if unsupported, _ := regexp.MatchString(`\(\?<?[=!]|\\[1-9k]`, r.pattern); unsupported {
-		hint = "lookarounds and backreferences are not in Go's syntax; write an include rule and " +
+		return "lookarounds and backreferences are not in Go's syntax; write an include rule and " +
 			"an exclude rule instead, such as --include-regex '^docs_' --exclude-regex delete"
 	}
-	if cause, ok := errors.AsType[*syntax.Error](err); ok {
-		err = errors.New(cause.Code.String())
-	}
-	return text.Errorf("rule %s does not compile: %w", r.label, err).WithHint(hint)
+	return "patterns use Go's RE2 syntax; for plain wildcards use a glob rule"
 }
 
 // fold gives every case of a name the same spelling, as (?i) would.

@@ -1,6 +1,14 @@
+// This file guarantees that a set of rules finds each one that matches a name, in the order in
+// which they were written.
+
 package match
 
-import "slices"
+import (
+	"slices"
+	"strings"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+)
 
 // ruleSet finds the rules that match a name. Those without wildcards are looked up, so that a rule
 // for each tool costs no more than the tools do.
@@ -15,16 +23,46 @@ func newRuleSet(ignoreCase bool) *ruleSet {
 	return &ruleSet{ignoreCase: ignoreCase, byName: map[string][]int{}}
 }
 
-func (s *ruleSet) add(rules ...rule) {
-	for _, r := range rules {
+// add compiles the patterns under a config key, each once. The owner is an argument rule's index.
+func (s *ruleSet) add(key string, k kind, patterns []string, owner int) error {
+	exclude := strings.HasPrefix(key, "exclude") || key == "except"
+	seen := map[string]bool{}
+	for _, pattern := range trimmed(patterns) {
+		if seen[pattern] {
+			continue
+		}
+		seen[pattern] = true
+		r := rule{label: key + ":" + pattern, exclude: exclude, kind: k, pattern: pattern, owner: owner}
+		if s.ignoreCase {
+			r.flags = "i"
+		}
+		if err := r.compile(key); err != nil {
+			return err
+		}
 		if r.re == nil {
-			key := s.key(r.pattern)
-			s.byName[key] = append(s.byName[key], len(s.all))
+			name := s.key(pattern)
+			s.byName[name] = append(s.byName[name], len(s.all))
 		} else {
 			s.patterns = append(s.patterns, len(s.all))
 		}
 		s.all = append(s.all, r)
 	}
+	return nil
+}
+
+// addGlobs is for a key whose list must not be empty.
+func (s *ruleSet) addGlobs(key string, patterns []string, owner int) error {
+	if isEmptyList(patterns) {
+		return text.Errorf("%s is an empty list", key).WithHint("add a pattern, or remove the key")
+	}
+	return s.add(key, glob, patterns, owner)
+}
+
+func trimmed(patterns []string) (all []string) {
+	for _, pattern := range patterns {
+		all = append(all, strings.TrimSpace(pattern))
+	}
+	return all
 }
 
 func (s *ruleSet) key(name string) string {

@@ -1,3 +1,6 @@
+// This file guarantees that an exclude which is one slip from a kept tool is a failure. One that is
+// further off may be a precaution.
+
 package match
 
 import (
@@ -7,8 +10,6 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
-
-// This file finds an exclude that is mistyped, and tells it from one that is a precaution.
 
 const (
 	longWord   = 5 // A shorter word is one slip from too many others.

@@ -1,3 +1,6 @@
+// This file guarantees that a tool has the one name that every parser reads, and that it counts as
+// read-only only if its definition says so beyond doubt.
+
 package match
 
 import (

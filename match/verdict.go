@@ -1,3 +1,6 @@
+// This file guarantees that a tool is kept only if every rule agrees, and only if every other
+// definition of its name is kept too. No step can bring back what another has removed.
+
 package match
 
 import (
@@ -48,6 +51,14 @@ type Count struct {
 	Matches int    `json:"matches"`
 }
 
+// ArgumentCount is what one condition of an argument rule did to a catalog.
+type ArgumentCount struct {
+	Rule     string `json:"rule"`
+	Matches  int    `json:"matches"`  // the server's tools that it covers
+	Narrowed int    `json:"narrowed"` // kept tools
+	Hidden   int    `json:"hidden"`   // tools that the rules on names would keep
+}
+
 // Report is the decision on a whole catalog.
 type Report struct {
 	Verdicts []Verdict // in the catalog's order
@@ -68,22 +79,10 @@ type Report struct {
 // removed from any catalog; one that it keeps may yet be removed by Apply.
 func (f *Filter) JudgeName(name string) Verdict {
 	v := f.judgeName(Tool{Name: name}, nil)
-	if f.policy.Beside.Restricts() {
-		v.narrowTo(f.policy.Beside.JudgeName(name))
+	if v.Kept && f.policy.Beside.Restricts() {
+		return f.policy.Beside.JudgeName(name)
 	}
 	return v
-}
-
-// MayHide reports whether the filter's own rules could hide some tool of this name.
-func (f *Filter) MayHide(name string) bool {
-	return !f.Keeps(Tool{Name: name}) || len(f.Covering(name)) > 0
-}
-
-// Keeps reports whether the filter's own rules on names and marks keep a tool.
-func (f *Filter) Keeps(tool Tool) bool {
-	v := f.judgeName(tool, nil)
-	f.judgeReadOnly(&v)
-	return v.Kept
 }
 
 // judgeName adds the tool's matches to counts, unless that is nil.
@@ -120,10 +119,11 @@ func (v *Verdict) remove(reason string) {
 // maxRestricted bounds the definitions of one name that each call is checked against.
 const maxRestricted = 8
 
+const duplicateName = "duplicateName"
+
 // Apply judges a catalog.
 func (f *Filter) Apply(tools []Tool) Report {
 	report := Report{Verdicts: make([]Verdict, len(tools)), Counts: f.rules.count(nil)}
-	pins, readOnly := Count{Rule: "pins"}, Count{Rule: "readOnly"}
 	removed, restricted := map[string]bool{}, map[string]int{}
 	declared := map[string]bool{} // every tool may ask about the same name
 	serverDeclares := func(name string) bool {
@@ -134,24 +134,14 @@ func (f *Filter) Apply(tools []Tool) Report {
 	}
 	for i, tool := range tools {
 		v := f.judgeName(tool, report.Counts)
-		if tool.ReadOnly {
-			readOnly.Matches++
-		}
 		f.judgeReadOnly(&v)
 		if tool.Defect != "" {
 			v.remove(tool.Defect)
 		}
-		if v.Kept && len(f.arguments)+len(f.policy.Rules.Descriptions) > 0 {
+		if v.Kept {
 			f.narrow(&v, serverDeclares)
 		}
-		if v.Kept && f.policy.Pins != nil {
-			if reason := f.judgePin(tool); reason != "" {
-				v.remove(reason)
-			} else {
-				pins.Matches++
-				v.Rule = cmp.Or(v.Rule, pins.Rule)
-			}
-		}
+		f.judgePin(&v)
 		if v.Restriction != nil {
 			restricted[tool.Name]++
 		}
@@ -163,17 +153,11 @@ func (f *Filter) Apply(tools []Tool) Report {
 	// A call names a tool, so it could reach any definition of that name.
 	for i := range report.Verdicts {
 		if v := &report.Verdicts[i]; v.Kept && removed[v.Name] {
-			v.remove("duplicateName")
+			v.remove(duplicateName)
 		}
 	}
-	if f.policy.Rules.ReadOnly {
-		report.Counts = slices.Concat(report.Counts, []Count{readOnly}, f.readOnlyExcept.count(tools))
-	}
-	if f.policy.Pins != nil {
-		report.Counts = append(report.Counts, pins)
-	}
 	f.review(&report, tools)
-	f.applyBeside(&report, tools)
+	f.completeReport(&report, tools)
 	return report
 }
 

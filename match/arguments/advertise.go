@@ -1,3 +1,6 @@
+// This file guarantees that a listed definition tells the model of each condition that reaches
+// into it, and that all else in it keeps its bytes. No check of a call depends on it.
+
 package arguments
 
 import (
@@ -31,7 +34,8 @@ func (r *Restriction) advertise(definition jsonrpc.Value) jsonrpc.Value {
 			narrowed = r.narrow(f, schema, byTop[name])
 			delete(byTop, name)
 		}
-		if isChanged = isChanged || !bytes.Equal(narrowed, schema); narrowed != nil {
+		isChanged = isChanged || !bytes.Equal(narrowed, schema)
+		if narrowed != nil {
 			properties = append(append(append(text.Separate(properties), key...), ':'), narrowed...)
 		}
 	}
@@ -57,7 +61,10 @@ func (s *flatSchema) targets() map[string]bool {
 	for token, rest := s.object.Token(); token != nil; token, rest = rest.Token() {
 		if said, _ := token.Text(); said == "$ref" {
 			ref, _ := rest.Token()
-			if steps := pointer(ref); steps != nil && (len(steps) == 0 || steps[0] == "properties") {
+			steps := pointer(ref)
+			isRoot := steps != nil && len(steps) == 0
+			isInProperties := len(steps) > 0 && steps[0] == "properties"
+			if isRoot || isInProperties {
 				targets[unescape(append(steps, "", "")[1])] = true
 			}
 		}
@@ -81,14 +88,18 @@ func (r *Restriction) narrow(f *field, schema jsonrpc.Value, reached []Argument)
 		values, _ := a.values()
 		isAllowed := slices.ContainsFunc(a.arrived, func(c cursor) bool { return c.Kind == Allow })
 		edited, hasEnum := withEnum(schema, enumOf(values), isAllowed)
-		if hasEnum = hasEnum && values != nil; hasEnum {
+		hasEnum = hasEnum && values != nil
+		if hasEnum {
 			schema = edited
 		}
 		// Null and "" pass as absent, but the enum rules them out.
-		dropsDefault = dropsDefault || hasEnum && f.items == nil && slices.ContainsFunc(f.defaults, func(v jsonrpc.Value) bool {
+		isRuledOut := func(v jsonrpc.Value) bool {
 			preset, _ := readScalar(v)
 			return !slices.Contains(values, preset)
-		})
+		}
+		if hasEnum && f.items == nil && slices.ContainsFunc(f.defaults, isRuledOut) {
+			dropsDefault = true
+		}
 		lead := "Must "
 		if f.items != nil && !f.takes(tScalar) {
 			lead = "Each must "
@@ -168,7 +179,8 @@ func withEnum(schema, enum jsonrpc.Value, mayAdd bool) (edited jsonrpc.Value, ok
 	case isAllStrings(this.Get("enum")):
 		return replaceThis(this.Replace("enum", enum)).Replace("enum", enum), true
 	}
-	return schema.Replace("enum", enum), isAllStrings(schema.Get("enum")) || mayAdd && named == tString
+	takesNewEnum := mayAdd && named == tString
+	return schema.Replace("enum", enum), takesNewEnum || isAllStrings(schema.Get("enum"))
 }
 
 // isAllStrings reports whether enum is a list of strings, but for null.

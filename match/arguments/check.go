@@ -1,53 +1,23 @@
+// This file guarantees that a call passes only if each value that a condition reaches meets it, in
+// every way that a server may read the call, and so does each default that the server would fill in.
+
 package arguments
 
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
-
-// Violation is why a call is refused. Its Message holds none of the call's values.
-type Violation struct {
-	Rule     string // a condition's label, or a reason of the form "arguments:…"
-	Argument string // the place, as in events[1].calendarId; "" if the fault is in none
-	Message  string // tells the model what would pass
-	Problem  Problem
-
-	// Condition is the one that refuses, or nil if the fault is in the call's form. Labels can repeat.
-	Condition *Condition
-
-	from jsonrpc.Value // the call, from the refused value on
-}
-
-// Value returns the one value that was refused, as text, or nil if the fault is that there is none.
-func (v *Violation) Value() *string {
-	var raw json.RawMessage
-	if v.Problem == Missing || json.NewDecoder(bytes.NewReader(bytes.TrimLeft(v.from, " \t\r\n,:"))).Decode(&raw) != nil {
-		return nil
-	}
-	if said, isString := jsonrpc.Value(raw).Text(); isString {
-		return &said
-	}
-	return new(string(raw))
-}
-
-// Undeclared is the Rule for a key that the schema does not have.
-const Undeclared = "arguments:undeclared"
 
 // maxDepth bounds the arguments under a glob or a path.
 const maxDepth = 64
 
 // Check returns nil if a call with these arguments may pass.
 func (r *Restriction) Check(call jsonrpc.Value) *Violation { return cmp.Or(r.check(call, false)...) }
-
-// Violations is Check for a config's tests, which must know of every rule that refuses a call.
-func (r *Restriction) Violations(call jsonrpc.Value) []*Violation { return r.check(call, true) }
 
 func (r *Restriction) check(arguments jsonrpc.Value, wantsAll bool) []*Violation {
 	if r == nil {
@@ -61,8 +31,7 @@ func (r *Restriction) check(arguments jsonrpc.Value, wantsAll bool) []*Violation
 	case !arguments.IsObject() && r.reached == nil && r.globs == nil:
 		return nil // the rules leave this tool alone
 	case !arguments.IsObject():
-		const message = "the arguments must be an object"
-		return []*Violation{{Rule: "arguments:notAnObject", Message: message, Problem: WrongType}}
+		return []*Violation{{Rule: "arguments:notAnObject", Message: "the arguments must be an object", Problem: WrongType}}
 	}
 	w.next()
 	w.object(r.schema.root, r.paths)
@@ -124,7 +93,7 @@ func (w *walk) object(n *node, at []cursor) {
 		if len(w.place) == 1 {
 			w.topLevelKey(key, name, given[key])
 		}
-		for _, c := range at {
+		for _, c := range at { // a Deny looks at the keys below it too
 			if c.Kind == Deny && c.hasArrived() && c.denial.refuses(c.denial.excuse(key), false) {
 				w.refuse(c, Denied, nil, member)
 			}
@@ -139,20 +108,17 @@ func (w *walk) object(n *node, at []cursor) {
 		}
 	}
 	w.next()
+
+	// What a condition requires must be there.
 	for _, c := range at {
-		if !w.isOver() && c.isRequired && !c.hasArrived() && !given[c.rest[0]] {
-			_, member := n.member(c.rest[0])
-			w.push(step{c.rest[0], isKey, true, member})
-			var next []cursor
-			if w.found == nil { // only the first refusal needs them
-				next = w.enter(at, n, c.rest[0])
-			}
-			w.refuse(cursor{c.Condition, c.rest[1:], true}, Missing, next, member)
-			w.pop()
+		if !w.isOver() && c.isRequired && c.isOnTheWay() && !given[c.rest[0]] {
+			w.refuseMissing(c, at, n)
 		}
 	}
+	// What is not there has its default.
 	for _, f := range n.fields {
-		if f.defaults != nil && !w.isOver() && !w.isDefault && (!given[f.name] || void[f.name]) {
+		isUnset := !given[f.name] || void[f.name]
+		if f.defaults != nil && isUnset && !w.isOver() && !w.isDefault {
 			w.found = append(w.found, w.checkDefaults(f, n, at, w.place)...)
 		}
 	}
@@ -180,8 +146,8 @@ func (w *walk) value(n *node, at []cursor) (isThere bool) {
 	}
 	// Clients fill in [] or the default "" for an argument that they mean to leave out.
 	isBlank := isEmptyString(token) && slices.ContainsFunc(n.defaults, isEmptyString)
-	isEmptyList := token.IsArray() && w.isAtEnd()
-	isFiller := (isBlank || isEmptyList) && !w.last().isNeeded
+	isEmpty := isBlank || w.isEmptyList(token)
+	isFiller := isEmpty && !w.last().isNeeded
 	isAbsent := token.IsNull() || isFiller
 	mayBeNull := w.mayBeReadAsNull(token, n)
 	for _, c := range at {
@@ -224,25 +190,31 @@ func (w *walk) value(n *node, at []cursor) (isThere bool) {
 func (w *walk) mayBeReadAsNull(token jsonrpc.Value, n *node) bool {
 	isUntypedArgument := len(w.place) == 1 && n.takes(tUnnamed)
 	takesNull := n.isNullable || isUntypedArgument
-	// Most strings are told by their first byte, and are then not copied.
-	if !takesNull || w.isDefault || token[0] != '"' || !bytes.ContainsAny(token[1:2], `n \`) {
-		return false
-	}
-	said, _ := token.Text()
-	return strings.TrimSpace(said) == "null"
+	return takesNull && !w.isDefault && textIfItMayStart(token, "n") == "null"
 }
+
+func (w *walk) isEmptyList(token jsonrpc.Value) bool { return token.IsArray() && w.isAtEnd() }
 
 func isEmptyString(v jsonrpc.Value) bool { return string(v) == `""` }
 
 // looksLikeJSON reports whether a token is a string with brackets at its ends, space aside.
 func looksLikeJSON(token jsonrpc.Value) bool {
-	// The first byte tells of most strings, which are then not copied.
-	if token[0] != '"' || token[1] > ' ' && token[1] < '\x7f' && !bytes.ContainsAny(token[1:2], `[{\`) {
-		return false
+	said := textIfItMayStart(token, "[{")
+	return said != "" && strings.ContainsAny(said[:1], "[{") && strings.ContainsAny(said[len(said)-1:], "]}")
+}
+
+// textIfItMayStart returns what a string says, without the space around it. It returns "" if
+// the first byte shows that it starts with none of these letters, so most strings are not copied.
+func textIfItMayStart(token jsonrpc.Value, letters string) string {
+	if token[0] != '"' {
+		return ""
+	}
+	isVisible := token[1] > ' ' && token[1] < '\x7f'
+	if isVisible && !bytes.ContainsAny(token[1:2], letters+`\`) {
+		return ""
 	}
 	said, _ := token.Text()
-	said = strings.TrimSpace(said)
-	return said != "" && strings.ContainsAny(said[:1], "[{") && strings.ContainsAny(said[len(said)-1:], "]}")
+	return strings.TrimSpace(said)
 }
 
 // judge holds a value's first token to one condition. It returns "" if that passes. A list or an
@@ -252,40 +224,37 @@ func (w *walk) judge(c cursor, token jsonrpc.Value, n *node, isAbsent bool) Prob
 		return "" // a default is the server's own choice
 	}
 	value, isScalar := readScalar(token)
+
+	// A Forbid takes no value at all, and a Deny takes any shape.
 	switch {
-	case !c.hasArrived():
+	case c.isOnTheWay():
 	case c.Kind == Forbid:
 		return Forbidden
 	case c.Kind == Deny && isScalar && !isAbsent:
 		return c.judge(value, n)
 	case c.Kind == Deny:
 		return ""
-	case len(w.place) == 1 && !n.fits(token):
+	case len(w.place) > 1:
+	case token.IsArray() && !n.takes(tArray), isScalar && !n.takes(tScalar):
 		return WrongType
 	}
+
+	// The other kinds need scalars at the end of the name, alone or in one flat list.
 	isElement := w.last().index != isKey
-	isEmptyList := token.IsArray() && w.isAtEnd()
+	needsElements := c.isRequired || c.hasArrived()
 	switch {
 	case isElement && token.IsNull(), isElement && token.IsArray():
 		return WrongType
 	case isAbsent && !c.isRequired:
 		return ""
-	case token.IsNull(), isEmptyList && c.isRequired, isEmptyList && c.hasArrived():
+	case token.IsNull(), needsElements && w.isEmptyList(token):
 		return Missing // to a server, none may mean all
-	case !c.hasArrived():
-		return problemIf(isScalar, WrongType) // the name goes on, and a scalar has nothing below it
+	case c.isOnTheWay():
+		return problemIf(isScalar, WrongType) // a scalar has nothing below it
 	case !isScalar:
 		return problemIf(token.IsObject(), WrongType)
 	}
 	return c.judge(value, n)
-}
-
-// fits reports whether the schema takes a list, or a scalar, if the token starts one.
-func (n *node) fits(token jsonrpc.Value) bool {
-	if token.IsArray() {
-		return n.takes(tArray)
-	}
-	return token.IsNull() || token.IsObject() || n.takes(tScalar)
 }
 
 // checkDefaults judges what the server would use for f, if the object at place left it out.
@@ -293,7 +262,7 @@ func (r *Restriction) checkDefaults(f *field, n *node, at []cursor, place []step
 	if len(place) == 0 && r.leftOut[f.name] != nil {
 		// A glob lets the default be only if it alone leaves no value. Else one more rule could lift its refusal.
 		letsBe := func(c cursor) bool {
-			return c.matchesKey(loosen(f.name)) && !Argument{node: f.node}.HasValue(c.Condition)
+			return c.matchesKey(loosen(f.name)) && !f.HasValue(c.Condition)
 		}
 		r = &Restriction{globs: slices.DeleteFunc(slices.Clone(r.globs), letsBe), isDeep: true}
 	}
@@ -305,85 +274,4 @@ func (r *Restriction) checkDefaults(f *field, n *node, at []cursor, place []step
 		}
 	}
 	return nil
-}
-
-// refuse records that c refuses the present place, which has the schema n, and says what would pass.
-func (w *walk) refuse(c cursor, problem Problem, at []cursor, n *node) *Violation {
-	words := "is refused"
-	if w.found == nil { // only the first is shown, and its words take a look at every condition
-		words = w.lead(c, problem, n) + demand(c, problem, at, n)
-	}
-	violation := w.fail(c.Label, problem, words)
-	violation.Condition = c.Condition
-	return violation
-}
-
-// lead opens a demand, and says whether the argument may be left out.
-func (w *walk) lead(c cursor, problem Problem, n *node) string {
-	isNeeded := c.isRequired || w.last().isNeeded
-	switch {
-	case w.isDefault, problem == Missing && isNeeded && w.last().index == isKey:
-		return "is required, and must "
-	case c.Optional && c.Kind != Deny && !isNeeded && n.defaults == nil:
-		return "must be left out, or "
-	}
-	return "must "
-}
-
-// demand completes "must" with all that the model needs to mend its call.
-func demand(c cursor, problem Problem, at []cursor, n *node) string {
-	values, _ := Argument{node: n, arrived: at}.values()
-	words, isList := c.words(values), n.names(tArray) && !n.takes(tScalar)
-	switch {
-	case !c.hasArrived():
-		holder := map[bool]string{false: "an object", true: "a list of objects that is not empty,"}[isList]
-		words = fmt.Sprintf("be %s whose %q must %s", holder, strings.Join(c.rest, "."), c.words(nil))
-	case c.Kind == Forbid:
-	case isList && c.Kind == Like:
-		words = "be a list that is not empty, and each element must " + words
-	case isList && c.Kind != Deny:
-		words = "be a list that is not empty, with each element " + strings.TrimPrefix(words, "be ")
-	case problem == WrongType && c.judgesText():
-		words = "be a string, and " + words
-	case problem == WrongType && c.Kind == Allow && len(values) > 0:
-		words += ", as a " + typeWords[values[0].kind]
-	}
-	switch {
-	case c.Kind == Under, problem == DotSegment:
-		words += ", with no . or .. segment"
-	case c.Kind == Like && !strings.Contains(words, "**"):
-		words += ", where * stands only for letters, digits, _, - and ."
-	}
-	return words
-}
-
-var typeWords = map[types]string{tString: "string", tInteger: "number", tFraction: "number", tBoolean: "boolean"}
-
-func (w *walk) fail(rule string, problem Problem, demand string) *Violation {
-	var place []byte
-	argument := 0 // the argument is the array, and not one of its elements
-	for i, s := range w.place {
-		if s.index == isKey {
-			place = append(place, "."[:min(i, 1)]+s.key...)
-			argument = len(place)
-		} else if !w.isDefault { // the call has no such element
-			place = fmt.Appendf(place, "[%d]", s.index)
-		}
-	}
-	// The keys may be anything that a client wrote. They stay whole in Argument, so that
-	// a secret in them can be redacted before they are cut.
-	message := fmt.Sprintf("the argument %q %s", text.Shorten(string(place), 100), demand)
-	w.found = append(w.found, &Violation{rule, string(place[:argument]), message, problem, nil, w.from})
-	return w.found[len(w.found)-1]
-}
-
-// offered lists the arguments that the advertised schema has.
-func (r *Restriction) offered() string {
-	var keys []jsonrpc.Value
-	for key := range r.schema.properties.Members() {
-		if name, _ := key.Text(); r.forbiddenBy(name) == nil {
-			keys = append(keys, key)
-		}
-	}
-	return string(array(keys))
 }

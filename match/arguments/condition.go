@@ -1,3 +1,6 @@
+// This file guarantees that a malformed condition is an error, and that a scalar passes a
+// condition only with a type that the schema gives it.
+
 // Package arguments narrows a tool by conditions on its arguments. One Restriction
 // gives both the definition that the model is shown and the check that a call must
 // pass, so the two cannot disagree. It does no I/O.
@@ -125,10 +128,14 @@ func (c *Condition) compileValues() error {
 		} else if c.Kind == Range {
 			value = other
 		}
-		c.scalars, c.allowed[value] = append(c.scalars, slices.Compact([]scalar{value, other})...), true
+		c.scalars = append(c.scalars, slices.Compact([]scalar{value, other})...)
+		c.allowed[value] = true
 		c.allowed[other] = c.allowed[other] || other == value
 	}
-	if c.Kind == Range && (len(c.scalars) != 2 || !c.isInRange(c.scalars[0])) {
+	if c.Kind != Range {
+		return nil
+	}
+	if len(c.scalars) != 2 || !c.isInRange(c.scalars[0]) {
 		return text.Errorf("needs one range of two numbers, the smaller first").WithHint("write 1..5000, or in a file [1, 5000]")
 	}
 	return nil
@@ -142,9 +149,9 @@ func (c *Condition) isInRange(value scalar) bool {
 }
 
 // MayBeAbsent reports whether the condition leaves alone a tool without its argument.
-func (c *Condition) MayBeAbsent() bool {
-	return c.Optional || c.Kind == Forbid || c.Kind == Deny || c.glob != nil
-}
+func (c *Condition) MayBeAbsent() bool { return !c.needsValue() || c.glob != nil }
+
+func (c *Condition) needsValue() bool { return !c.Optional && c.Kind != Forbid && c.Kind != Deny }
 
 // judge returns "" if a value passes where the schema is n. It does not look at the disk.
 func (c *Condition) judge(value scalar, n *node) Problem {
@@ -185,38 +192,6 @@ func problemIf(fails bool, problem Problem) Problem {
 		return problem
 	}
 	return ""
-}
-
-// words completes "must", for the model. Of an Allow's values it names only those that
-// can pass, if they are known.
-func (c *Condition) words(passing []scalar) string {
-	quoted := func(texts []string) string { return `"` + strings.Join(texts, `" or "`) + `"` }
-	texts, besides := slices.Concat(c.Prefixes, c.Patterns), ""
-	if c.Kind == Deny && c.denial.exceptions != nil {
-		isExcused := text.Set(c.denial.exceptions)
-		texts = slices.DeleteFunc(texts, func(t string) bool { return t[0] == '!' && isExcused[t[1:]] })
-		besides = ", but for the name " + quoted(c.denial.exceptions)
-	}
-	if c.OnDisk {
-		besides += " (give an absolute path; its symlinks are followed)"
-	}
-	choices := quoted(texts) + besides
-	switch c.Kind {
-	case Allow:
-		if passing != nil {
-			return "be one of " + string(enumOf(passing))
-		}
-		return "be one of " + string(array(c.Values))
-	case Under:
-		return "be at or under " + choices
-	case Like:
-		return "match " + choices
-	case Deny:
-		return "not mention " + choices
-	case Range:
-		return "be a number from " + c.scalars[0].text + " to " + c.scalars[1].text
-	}
-	return "be left out"
 }
 
 // loosen gives one spelling to the keys that some server reads alike: Go's parser folds

@@ -66,9 +66,6 @@ func (c *Condition) compileDeny() error {
 	return c.denial.fault
 }
 
-// Exceptions returns the names that a compiled Deny excuses.
-func (c *Condition) Exceptions() []string { return c.denial.exceptions }
-
 const classSource = `\[[!^]?\]?(\[:\w+:\]|[^]/])*\]`
 
 var (

@@ -3,9 +3,7 @@
 
 package arguments
 
-import (
-	"strings"
-)
+import "strings"
 
 // Lookup returns the paths that a value's symlinks lead to, or none if it meets no link. It fails
 // if that cannot be known, or if isStrict and the value is no absolute path.

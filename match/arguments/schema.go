@@ -1,3 +1,6 @@
+// This file guarantees that a schema is read within a bound on time and memory, and that a part
+// which is over it, or which parsers could read differently, is marked as unclear.
+
 package arguments
 
 import (
@@ -62,7 +65,8 @@ func (s shape) choices() []scalar {
 }
 
 func (s shape) and(other shape) shape {
-	if s.types &= other.types; s.enum == nil {
+	s.types &= other.types
+	if s.enum == nil {
 		s.enum = other.enum
 	} else if other.enum != nil {
 		maps.DeleteFunc(s.enum, func(value scalar, _ int) bool { return other.enum[value] == 0 })
@@ -241,7 +245,8 @@ func (r *reader) fill(n *node) {
 	for _, f := range n.fields {
 		f.node, n.byLoose[loosen(f.name)] = r.nodeOf(f.schemas), f
 	}
-	if n.others = r.nodeOf(n.otherSchemas); n.isUnclear {
+	n.others = r.nodeOf(n.otherSchemas)
+	if n.isUnclear {
 		n.others = n // what was not read may declare any key, with any default
 	}
 	if n.names(tArray) || n.itemSchemas != nil {
@@ -257,7 +262,8 @@ func (r *reader) union(n *node, choices []jsonrpc.Value, depth int) shape {
 	all := shape{enum: map[scalar]int{}}
 	for _, choice := range choices {
 		s := r.read(n, choice, depth)
-		if all.types |= s.types; s.enum == nil && s.takes(tScalar) {
+		all.types |= s.types
+		if s.enum == nil && s.takes(tScalar) {
 			all.enum = nil
 		}
 		for _, value := range s.choices() {

@@ -1,3 +1,6 @@
+// This file guarantees that a text passes a prefix or a pattern only if no reader could take it
+// for a way out of it. It never reads a disk.
+
 package arguments
 
 import (
@@ -10,8 +13,6 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
-
-// This file compares text with a prefix or a pattern. It never reads a disk.
 
 // textTest reports whether a value passes one prefix or pattern.
 type textTest func(value string) bool
@@ -206,7 +207,8 @@ func hasBrokenStars(segments []string) bool {
 // or file:///, it takes only one: there each of them means something.
 func withoutLastSeparator(prefix, separators string) string {
 	trimmed := strings.TrimRight(prefix, separators)
-	if trimmed != prefix && (trimmed == "" || strings.HasSuffix(trimmed, ":")) {
+	isRoot := trimmed == "" || strings.HasSuffix(trimmed, ":")
+	if isRoot && trimmed != prefix {
 		return prefix[:len(prefix)-1]
 	}
 	return trimmed
@@ -221,7 +223,8 @@ func hasUnsafeRune(value string) bool {
 // isWebPath reports whether prefix is an http or https URL that ends in its host or path.
 func isWebPath(prefix string) bool {
 	scheme, _, isURL := strings.Cut(prefix, ":/")
-	return isURL && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https")) && !strings.ContainsAny(prefix, "?#")
+	isHTTP := strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https")
+	return isURL && isHTTP && !strings.ContainsAny(prefix, "?#")
 }
 
 func isSeparator(r rune) bool { return r == '/' || r == '\\' }

@@ -1,3 +1,5 @@
+//go:build !minimal
+
 // Package compare says how one policy may allow more than another. It may report a change that
 // allows nothing new, but never misses one that does. It does no I/O.
 package compare

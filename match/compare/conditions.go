@@ -1,3 +1,5 @@
+//go:build !minimal
+
 // This file guarantees that each old condition on a tool is reported, unless new ones of the same
 // name and kind refuse all that it refused, whatever the variables hold.
 
