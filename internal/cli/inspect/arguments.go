@@ -21,6 +21,9 @@ import (
 // listingRoom bounds the arguments that are listed for a catalog, in bytes. Each counts as 64 more than its name.
 const listingRoom = 16 << 20
 
+// indent starts the further lines of a list.
+const indent = "    "
+
 // argumentsOf lists a tool's arguments by name, each with the conditions that it does not inherit.
 // One with none is free, and is left out if it only holds others or lies in a limited one.
 func argumentsOf(v match.Verdict, room *int) (listed []arguments.Argument) {
@@ -65,48 +68,49 @@ func brief(verb string, c *arguments.Condition) string {
 	if c.Optional {
 		words += " (optional)"
 	}
-	return text.Escape(strings.TrimSpace(words))
+	return strings.TrimSpace(words)
 }
 
 var verbs = map[arguments.Kind]string{
 	arguments.Allow: "=", arguments.Deny: "without", arguments.Range: "in", arguments.Forbid: "forbidden",
 }
 
-func printArguments(s *sheet.Sheet, tools []row, safe func(string) string) {
-	if len(tools) > 0 {
-		s.Line(sheet.Plain, "")
+func (l *listing) printArguments(tools []row) {
+	if tools != nil {
+		l.Row()
 	}
 	for _, v := range tools {
 		var limits, free []string
 		for _, a := range v.arguments() {
+			name := l.Safe(a.Name)
 			for _, c := range a.Conditions {
-				limits = append(limits, safe(a.Name)+" "+brief(cmp.Or(verbs[c.Kind], string(c.Kind)), c))
+				limits = append(limits, name+" "+brief(cmp.Or(verbs[c.Kind], string(c.Kind)), c))
 			}
 			if a.Conditions == nil {
-				free = append(free, safe(a.Name))
+				free = append(free, name)
 			}
 		}
-		s.Flow(text.Escape(v.Name)+gap, gap+gap, "; ", limits)
+		l.Flow(v.Name+gap, indent, "; ", limits)
 		if free != nil {
-			s.Flow(gap+"free: ", gap+gap, " ", free)
+			l.Flow("  free: ", indent, " ", free)
 		}
 	}
 }
 
 // nearLimits names the free arguments that may do what a limited one may not, such as
 // remoteBranch beside branch.
-func nearLimits(s *sheet.Sheet, kept []row, rules []*arguments.Condition) {
+func (l *listing) nearLimits() {
 	free := map[string][]string{}
 	var limited []string
-	for _, c := range rules { // the tools that it narrows may all be hidden
+	for _, c := range l.Conditions { // the tools that it narrows may all be hidden
 		limited = append(limited, wordsOf(c.Name)...)
 	}
-	for _, v := range kept {
+	for _, v := range l.kept {
 		for _, a := range v.arguments() {
 			if a.Conditions != nil {
 				limited = append(limited, wordsOf(a.Name)...)
 			} else {
-				free[a.Name] = append(free[a.Name], text.Escape(v.Name))
+				free[a.Name] = append(free[a.Name], v.Name)
 			}
 		}
 	}
@@ -117,15 +121,15 @@ func nearLimits(s *sheet.Sheet, kept []row, rules []*arguments.Condition) {
 	if len(free) == 0 {
 		return
 	}
-	s.Line(sheet.Yellow, text.Plural(len(free), "free argument")+" with a name near a limited one:")
+	l.Line(sheet.Yellow, "%s with a name near a limited one:", text.Plural(len(free), "free argument"))
 	for _, name := range slices.Sorted(maps.Keys(free)) {
 		tools := free[name]
 		if len(tools) > 4 {
 			tools = append(tools[:3], fmt.Sprintf("and %d more", len(tools)-3))
 		}
-		s.Flow(gap+text.Escape(name)+": ", gap+gap, ", ", tools)
+		l.Flow(gap+name+": ", indent, ", ", tools)
 	}
-	s.Line(sheet.Dim, gap+"This is a guess by name. To see every free argument, pass --args.")
+	l.Line(sheet.Dim, "  This is a guess by name. To see every free argument, pass --args.")
 }
 
 var wordBreak = text.Pattern(`([\p{Ll}\d])(\p{Lu})|(\p{Lu})(\p{Lu}\p{Ll}{2})|[-*]`)

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"slices"
 	"unicode/utf8"
@@ -29,66 +28,50 @@ type ruling struct {
 	Note     string `json:"note,omitempty"`
 }
 
-// checkFlags are the flags that only check has.
-type checkFlags struct {
-	tools, args          *[]string
-	skip                 []string
-	asJSON, all, offline bool
+// checking is one run of check.
+type checking struct {
+	*command
+	tools, args *[]string
+	offline     bool
 }
 
-func (f *checkFlags) newSet() *flag.FlagSet {
-	set := app.NewFlagSet("check")
-	f.tools, f.args = app.EveryValue(set, "tool"), app.EveryValue(set, "args")
-	app.Names(set, "skip", &f.skip)
-	set.BoolVar(&f.asJSON, "json", false, "")
-	set.BoolVar(&f.all, "all", false, "")
-	set.BoolVar(&f.offline, "offline", false, "")
-	return set
+// Check checks a config or a whole project, or says whether one call would pass.
+func Check(ctx context.Context, a *app.App, args []string) error {
+	c := &checking{command: newCommand(a, "check")}
+	c.tools, c.args = app.EveryValue(c.flags, "tool"), app.EveryValue(c.flags, "args")
+	app.Names(c.flags, "skip", &c.skip)
+	c.flags.BoolVar(&c.offline, "offline", false, "")
+	if err := c.open(args, c.checkFlags); err != nil {
+		return err
+	}
+	if *c.tools == nil {
+		return c.verify(ctx)
+	}
+	return c.checkCall(ctx, c.Servers[0])
 }
 
-func (f *checkFlags) check() error {
+func (c *checking) checkFlags() error {
 	const hint = "check judges one call; run it once for each"
-	switch tools := *f.tools; {
+	switch tools := *c.tools; {
 	case len(tools) > 1:
 		return text.Errorf("--tool is given twice").WithHint(hint)
-	case len(*f.args) > 1:
+	case len(*c.args) > 1:
 		return text.Errorf("--args is given twice").WithHint(hint)
-	case tools == nil && *f.args != nil, tools != nil && tools[0] == "":
+	case len(*c.args) > len(tools), slices.Contains(tools, ""):
 		return text.Errorf("check needs --tool to judge a call").WithHint("give a name that `list` prints")
-	case tools != nil && (f.all || f.offline):
+	case tools != nil && c.all, tools != nil && c.offline:
 		return text.Errorf("--tool contradicts --all and --offline").WithHint(`pick a server with --server NAME, or put the call among the config's "tests"`)
-	case f.skip != nil && !f.all:
+	case c.skip != nil && !c.all:
 		return text.Errorf("--skip needs --all").WithHint("it leaves entries of the --from file out")
 	}
 	return nil
 }
 
-// Check checks a config or a whole project, or says whether one call would pass.
-func Check(ctx context.Context, a *app.App, args []string) error {
-	flags := new(checkFlags)
-	c, err := a.Parse(flags.newSet(), args)
-	if err = cmp.Or(err, flags.check()); err != nil {
-		return app.Usage(err)
-	}
-	if flags.all {
-		return verifyAll(ctx, a, flags, c)
-	}
-	s := app.OpenServer(a, c)
-	if *flags.tools != nil {
-		return checkCall(ctx, s, flags)
-	}
-	v := &verification{server: s, flags: flags}
-	if err := v.run(ctx); err != nil {
-		return err
-	}
-	return conclude(a, flags, v, v)
-}
-
 // checkCall opens no audit log, since nothing is called.
-func checkCall(ctx context.Context, s *app.Server, flags *checkFlags) (err error) {
-	call := gate.Call{Name: (*flags.tools)[0], NameOnly: *flags.args == nil, Wait: gate.LastWalk}
+func (c *checking) checkCall(ctx context.Context, s *app.Server) (err error) {
+	call := gate.Call{Name: (*c.tools)[0], NameOnly: *c.args == nil, Wait: gate.LastWalk}
 	if !call.NameOnly {
-		call.Arguments, err = readArguments((*flags.args)[0])
+		call.Arguments, err = readArguments((*c.args)[0])
 	}
 	if err = cmp.Or(app.Usage(err), app.Refused(s.Config.Unseen)); err != nil {
 		return err
@@ -96,21 +79,49 @@ func checkCall(ctx context.Context, s *app.Server, flags *checkFlags) (err error
 	if err := s.LookPinned(ctx); s.Found == nil {
 		return err
 	}
-	found, judge := s.Found, gate.New(s.Setup.Filter)
-	judge.Fill(found.Catalog, nil)
+	judge := gate.New(s.Setup.Filter)
+	judge.Fill(s.Found.Catalog, nil)
 	decision := judge.Judge(call, gate.Stamp{})
-	outcome := ruling{Tool: call.Name, Allowed: decision.Outcome == gate.Allow, Rule: decision.Rule}
-	var refusal error
-	if outcome.Note = noteOn(call.Name, found.Verdicts); !outcome.Allowed {
-		outcome.Message, refusal = decision.Explain(call.Name), app.Refused(app.ErrReported)
+	r := ruling{Tool: call.Name, Allowed: decision.Outcome == gate.Allow, Rule: decision.Rule, Note: noteOn(call.Name, s.Found.Verdicts)}
+	heading := "allowed"
+	if !r.Allowed {
+		heading, r.Message, err = "refused", decision.Explain(call.Name), app.Refused(app.ErrReported)
 	}
 	if decision.Violation != nil {
-		outcome.Argument = decision.Violation.Argument
+		r.Argument = decision.Violation.Argument
 	}
-	if flags.asJSON {
-		return cmp.Or(s.PrintJSON(outcome), refusal)
+	c.results = append(c.results, r)
+	c.Add("%s: %s", heading, r.Tool)
+	c.detail("rule", r.Rule)
+	c.detail("note", r.Note)
+	c.detail("the model is told", r.Message)
+	if r.Allowed {
+		c.conditionsOn(call, r.Rule, s.Found.Verdicts)
 	}
-	return cmp.Or(s.Print(outcome.lines(found.Verdicts, call.NameOnly)), refusal)
+	return cmp.Or(c.print(), err)
+}
+
+func (c *checking) detail(label, words string) {
+	if words != "" {
+		c.Add("  %s: %s", label, words)
+	}
+}
+
+// conditionsOn prints those of a call that is allowed, by this rule or by none.
+func (c *checking) conditionsOn(call gate.Call, rule string, verdicts []match.Verdict) {
+	met := "meets"
+	if call.NameOnly {
+		met = "a call must also meet"
+	}
+	for _, v := range byName(verdicts)[call.Name] {
+		for _, condition := range v.Restriction.Conditions() {
+			rule = condition.Label
+			c.detail(met, rule)
+		}
+	}
+	if rule == "" {
+		c.detail("rule", "none applies")
+	}
 }
 
 // noteOn gives what the catalog adds to a decision on a name.
@@ -141,34 +152,4 @@ func readArguments(written string) (jsonrpc.Value, error) {
 	params := jsonrpc.Value("{}").Replace("arguments", jsonrpc.Value(raw))
 	m, err := jsonrpc.Parse(jsonrpc.NewRequest(jsonrpc.Value("1"), mcp.Call, params).Raw)
 	return m.Params.Get("arguments"), err
-}
-
-func (r ruling) lines(verdicts []match.Verdict, nameOnly bool) string {
-	var details string
-	line := func(label, words string) {
-		if words != "" {
-			details += "  " + label + ": " + text.Escape(words) + "\n"
-		}
-	}
-	line("rule", r.Rule)
-	line("note", r.Note)
-	if !r.Allowed {
-		line("the model is told", r.Message)
-		return "refused: " + text.Escape(r.Tool) + "\n" + details
-	}
-	met := "meets"
-	if nameOnly {
-		met = "a call must also meet"
-	}
-	isNarrowed := false
-	for _, v := range slices.DeleteFunc(verdicts, func(v match.Verdict) bool { return v.Name != r.Tool }) {
-		for _, c := range v.Restriction.Conditions() {
-			line(met, c.Label)
-			isNarrowed = true
-		}
-	}
-	if r.Rule == "" && !isNarrowed {
-		line("rule", "none applies")
-	}
-	return "allowed: " + text.Escape(r.Tool) + "\n" + details
 }

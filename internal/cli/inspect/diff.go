@@ -23,31 +23,29 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/match/compare"
 )
 
-// comparison is one run of diff. Its exported field is the JSON output.
+// comparison is one run of diff.
 type comparison struct {
-	Servers []*serverDiff `json:"servers"`
-
+	*command
 	revision, from, server, config string
-	asJSON                         bool
+	diffs                          []*serverDiff
 }
 
 // Diff says whether the work tree's policies may allow what those of a git revision refused.
 func Diff(_ context.Context, a *app.App, args []string) error {
-	c := &comparison{Servers: []*serverDiff{}, revision: "HEAD"}
-	err := c.parse(args)
-	if err == nil {
-		err = c.run(a)
-	}
-	if err != nil {
+	c := &comparison{command: newCommand(a, "diff"), revision: "HEAD"}
+	c.all = true
+	if err := c.parse(args); err != nil {
 		return app.Usage(err)
 	}
-	return c.print(a)
+	if err := c.run(); err != nil {
+		return app.Usage(err)
+	}
+	return c.conclude()
 }
 
 func (c *comparison) parse(args []string) error {
-	set := app.NewFlagSet("diff")
+	set := c.flags
 	set.SetOutput(io.Discard)
-	set.BoolVar(&c.asJSON, "json", false, "")
 	for name, target := range map[string]*string{"from": &c.from, "server": &c.server, "config": &c.config} {
 		set.Func(name, "", func(value string) error {
 			if value == "" || *target != "" {
@@ -68,7 +66,7 @@ func (c *comparison) parse(args []string) error {
 	return nil
 }
 
-func (c *comparison) run(a *app.App) error {
+func (c *comparison) run() error {
 	policy, _ := files.FromTop(c.config, ".")
 	from, _ := files.FromTop(c.from, ".")
 	top := files.WorkTree(filepath.Dir(cmp.Or(from, policy)))
@@ -81,7 +79,6 @@ func (c *comparison) run(a *app.App) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = h.requests.Close() }()
 	mayBeAlone := c.config != "" && c.from+c.server == ""
 	now, nowErr := readServers(h.now, from, mayBeAlone)
 	old, oldErr := readServers(h.then, from, true)
@@ -111,24 +108,18 @@ func (c *comparison) run(a *app.App) error {
 	switch {
 	case c.server != "" && !has(now, c.server) && !has(old, c.server):
 		return text.Errorf("%s has no server %q", from, c.server).WithHint("leave out --server to compare them all")
-	case c.config != "" && len(c.Servers) == 0:
+	case c.config != "" && len(c.diffs) == 0:
 		s := c.add(strings.TrimSuffix(filepath.Base(policy), ".json"))
 		s.now, s.nowErr = config.PolicyAsWritten(h.now, policy)
 		s.old, s.oldErr = config.PolicyAsWritten(h.then, policy)
 		s.compare()
 	}
-	for _, s := range c.Servers {
-		if failure := cmp.Or(s.nowErr, c.at(s.oldErr)); failure != nil {
-			a.Named(s.Name).Report(failure)
-			err = app.ErrReported
-		}
-	}
-	return err
+	return nil
 }
 
 func (c *comparison) add(name string) *serverDiff {
 	s := &serverDiff{Name: name, More: []compare.Change{}}
-	c.Servers = append(c.Servers, s)
+	c.diffs, c.results = append(c.diffs, s), append(c.results, s)
 	return s
 }
 
@@ -162,35 +153,39 @@ func has(file *clientfile.File, name string) bool {
 	return slices.ContainsFunc(file.Entries, func(e *clientfile.Entry) bool { return e.Name == name })
 }
 
-func (c *comparison) print(a *app.App) (refusal error) {
-	var lines strings.Builder
+// conclude prints the changes, or else why each server could not be compared.
+func (c *comparison) conclude() error {
+	var failure, refusal error
 	wider := 0
-	for _, s := range c.Servers {
+	for _, s := range c.diffs {
+		if err := cmp.Or(s.nowErr, c.at(s.oldErr)); err != nil {
+			c.Named(s.Name).Report(err)
+			failure = app.Usage(app.ErrReported)
+		}
 		if len(s.More) > 0 {
-			wider, refusal = wider+1, app.Refused(app.ErrReported)
-			fmt.Fprintln(&lines, text.Escape(s.Name))
+			wider++
+			c.Add("%s", s.Name)
 		}
 		for _, change := range s.More {
-			line := change.Message
-			if change.Kind == "condition" { // any other message names its tool
-				line = fmt.Sprintf("%-47s  %s", line, toolsOf(change))
+			switch {
+			case change.Kind != "condition": // its message names its tool
+				c.Add("  %s", change.Message)
+			case len(change.Tools) > 3:
+				c.Add("  %-47s  %d tools", change.Message, len(change.Tools))
+			default:
+				c.Add("  %-47s  %s", change.Message, sheet.NameList(change.Tools))
 			}
-			fmt.Fprintln(&lines, "  "+text.Escape(line))
 		}
 	}
-	if c.asJSON {
-		return cmp.Or(app.Usage(a.PrintJSON(c)), refusal)
+	switch all := text.Plural(len(c.diffs), "server"); {
+	case failure != nil:
+		return failure
+	case wider == 0:
+		c.Add("Nothing new is allowed since %s, on %s.", c.revision, all)
+	default:
+		c.Row()
+		c.Add("%d of %s may allow more than at %s.", wider, all, c.revision)
+		refusal = app.Refused(app.ErrReported)
 	}
-	all, revision := text.Plural(len(c.Servers), "server"), text.Escape(c.revision)
-	if wider == 0 {
-		return app.Usage(a.Print(fmt.Sprintf("Nothing new is allowed since %s, on %s.\n", revision, all)))
-	}
-	return cmp.Or(app.Usage(a.Print(fmt.Sprintf("%s\n%d of %s may allow more than at %s.\n", &lines, wider, all, revision))), refusal)
-}
-
-func toolsOf(change compare.Change) string {
-	if len(change.Tools) > 3 {
-		return text.Plural(len(change.Tools), "tool")
-	}
-	return sheet.NameList(change.Tools)
+	return cmp.Or(app.Usage(c.print()), refusal)
 }

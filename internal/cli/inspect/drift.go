@@ -5,6 +5,8 @@ package inspect
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
@@ -16,15 +18,12 @@ import (
 // are the same: a change that redaction covers up is drift all the same.
 func findDrift(old, now *match.Pins, changed []string) []match.Drift {
 	drifts := old.Drift(now)
-	seen := map[string]bool{}
+	unlisted := text.Set(changed)
 	for _, d := range drifts {
-		seen[d.Name] = true
+		delete(unlisted, d.Name)
 	}
-	for _, name := range changed {
-		if !seen[name] {
-			seen[name] = true
-			drifts = append(drifts, match.Drift{Name: name})
-		}
+	for _, name := range slices.Sorted(maps.Keys(unlisted)) {
+		drifts = append(drifts, match.Drift{Name: name})
 	}
 	return drifts
 }
@@ -42,7 +41,7 @@ type changedTool struct {
 }
 
 func summarizeDrift(drifts []match.Drift) driftSummary {
-	summary := driftSummary{Added: []string{}, Gone: []string{}, Changed: []changedTool{}}
+	summary := driftSummary{[]string{}, []string{}, []changedTool{}}
 	for _, d := range drifts {
 		switch {
 		case d.Added:
@@ -50,7 +49,7 @@ func summarizeDrift(drifts []match.Drift) driftSummary {
 		case d.Gone:
 			summary.Gone = append(summary.Gone, d.Name)
 		default:
-			tool := changedTool{Name: d.Name, Fields: []string{}}
+			tool := changedTool{d.Name, []string{}}
 			for _, change := range d.Changes {
 				if change.Path != "" {
 					tool.Fields = append(tool.Fields, change.Path)
@@ -102,51 +101,47 @@ func groupShared(drifts []match.Drift) []match.Drift {
 
 // printDrift prints what differs from the old pins, field by field and uncut.
 func (r *review) printDrift(drifts []match.Drift) {
-	if len(drifts) == 0 {
+	if drifts == nil {
 		return
 	}
-	s := r.report
-	rules := map[string]string{}
-	for _, v := range r.Found.Verdicts {
-		rules[v.Name] = v.Rule
-	}
 	for _, d := range groupShared(drifts) {
-		r.printToolDrift(d, rules[d.Name])
+		r.printToolDrift(d)
+		r.Row()
 	}
 	summary := summarizeDrift(drifts)
-	s.Line(sheet.Bold, fmt.Sprintf("%d added, %d gone, %d changed", len(summary.Added), len(summary.Gone), len(summary.Changed)))
+	r.Line(sheet.Bold, "%d added, %d gone, %d changed", len(summary.Added), len(summary.Gone), len(summary.Changed))
 	if old, now := r.old.ProtocolVersion(), r.now.ProtocolVersion(); old != now {
-		s.Line(sheet.Yellow, text.Escape("The server spoke MCP "+old+", and now speaks "+now+"."))
+		r.Line(sheet.Yellow, "The server spoke MCP %s, and now speaks %s.", old, now)
 	}
 }
 
-func (r *review) printToolDrift(d match.Drift, rule string) {
-	s := r.report
-	kind := "changed"
-	if d.Added {
-		kind = "added"
-	} else if d.Gone {
-		kind = "gone"
+func (r *review) printToolDrift(d match.Drift) {
+	switch {
+	case d.Gone:
+		r.Line(sheet.Bold, "gone: %s", d.Name)
+		if listed := r.listed[d.Name]; listed != nil {
+			r.Add("  still listed, but no longer kept: %s", listed[len(listed)-1].Rule)
+		}
+		return
+	case d.Added:
+		r.Line(sheet.Bold, "added: %s", d.Name)
+	default:
+		r.Line(sheet.Bold, "changed: %s", d.Name)
 	}
-	s.Line(sheet.Bold, kind+": "+text.Escape(d.Name))
-	if d.Gone && rule != "" {
-		s.Line(sheet.Plain, "  still listed, but no longer kept: "+text.Escape(rule))
-	}
-	if !d.Gone && len(d.Changes) == 0 {
-		s.Line(sheet.Plain, "  where its pin has [redacted], it has a secret that is not one of your own values as you gave it")
+	if len(d.Changes) == 0 {
+		r.Add("  where its pin has [redacted], it has a secret that is not one of your own values as you gave it")
 	}
 	for _, change := range d.Changes {
 		if d.Added && change.Path == "name" { // the heading has it
 			continue
 		}
-		s.Line(sheet.Plain, "  "+text.Escape(cmp.Or(change.Path, "(every definition under this name)")))
+		r.Add("  %s", cmp.Or(change.Path, "(every definition under this name)"))
 		if change.Old != "" {
 			// A stored pin may hold a key, such as an inherited one.
-			s.Line(sheet.Red, "    - "+text.Escape(r.Secrets.RedactKeys(change.Old)))
+			r.Line(sheet.Red, "    - %s", r.Secrets.RedactKeys(change.Old))
 		}
 		if change.New != "" {
-			s.Line(sheet.Green, "    + "+text.Escape(change.New))
+			r.Line(sheet.Green, "    + %s", change.New)
 		}
 	}
-	s.Line(sheet.Plain, "")
 }

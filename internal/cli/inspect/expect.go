@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
@@ -14,7 +15,6 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
-	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
 )
 
@@ -24,19 +24,18 @@ import (
 type members map[string][]string
 
 // runTests also names the conditions that could be deleted with no test failing.
-func (v *verification) runTests(isStrict bool) error {
-	v.declared, v.guarded, v.named = map[string]members{}, map[*arguments.Condition]bool{}, map[string][]match.Verdict{}
-	for _, tool := range v.server.Found.Verdicts {
-		v.named[tool.Name] = append(v.named[tool.Name], tool)
-		if v.drift[tool.Name] != "" { // a test that is not run may guard any rule on its tool
+func (v *verification) runTests() error {
+	v.declared, v.guarded, v.named = map[string]members{}, map[*arguments.Condition]bool{}, byName(v.Found.Verdicts)
+	for name := range v.drift { // a test that is not run may guard any rule on its tool
+		for _, tool := range v.named[name] {
 			maps.Copy(v.guarded, text.Set(tool.Restriction.Conditions()))
 		}
 	}
-	for i, test := range v.server.Config.Tests {
+	for i, test := range v.Config.Tests {
 		if v.drift[test.Tool] != "" { // the tool has failed once, and its tests neither pass nor fail
 			continue
 		}
-		call, err := v.server.Config.ArgumentsOf(test)
+		call, err := v.Config.ArgumentsOf(test)
 		if err != nil {
 			return app.Usage(fmt.Errorf("test %d: %w", i+1, err))
 		}
@@ -46,17 +45,18 @@ func (v *verification) runTests(isStrict bool) error {
 			v.Passed++
 		}
 	}
+	isStrict, _ := strconv.ParseBool(app.Given(v.Config.Set, "strict"))
 	isNamed := map[string]bool{}
-	for _, tool := range v.server.Found.Verdicts {
+	for _, tool := range v.Found.Verdicts {
 		for _, c := range tool.Restriction.Conditions() {
 			if v.guarded[c] || isNamed[c.Label] {
 				continue
 			}
 			v.Untested, isNamed[c.Label] = append(v.Untested, c.Label), true
 			if message := "rule " + c.Label + " refuses no test, so nothing guards it"; isStrict {
-				v.fail("policy", "", message)
+				v.mistake(message)
 			} else {
-				v.server.Log("warning: " + message)
+				v.Log("warning: " + message)
 			}
 		}
 	}
@@ -70,20 +70,23 @@ var defects = []string{"invalidName", "duplicateName", gate.InvalidHeaderMark}
 func (v *verification) try(test config.Test, call jsonrpc.Value) string {
 	named, isHidden := v.named[test.Tool], test.Expect == "hidden"
 	switch {
-	case len(named) == 0 && !v.flags.offline:
-		return noteOn(test.Tool, v.server.Found.Verdicts)
-	case len(named) == 0 && !isHidden:
+	case named != nil:
+	case !v.checking.offline:
+		return noteOn(test.Tool, v.Found.Verdicts)
+	case !isHidden:
 		return "the tool is not pinned"
-	case len(named) == 0:
-		// Its marks and schema are not known, so any rule that covers it could hide it.
-		if !v.filter.MayHide(test.Tool) {
-			return "no rule could hide the tool"
-		}
+	case v.filter.MayHide(test.Tool): // its marks and schema are not known, so any rule that covers it could
 		return ""
-	case isHidden && (named[0].Kept || named[0].HiddenBeside): // not every client hides it
+	default:
+		return "no rule could hide the tool"
+	}
+	tool := named[0]
+	isHiddenAsExpected := isHidden && !slices.Contains(defects, tool.Rule)
+	switch {
+	case isHidden && tool.Kept, isHidden && tool.HiddenBeside: // not every client hides it
 		return "the tool is kept"
-	case !named[0].Kept && (!isHidden || slices.Contains(defects, named[0].Rule)):
-		return "the tool is hidden by " + named[0].Rule
+	case !tool.Kept && !isHiddenAsExpected:
+		return "the tool is hidden by " + tool.Rule
 	case isHidden, call == nil && test.Expect == "allowed":
 		return ""
 	}
@@ -91,23 +94,23 @@ func (v *verification) try(test config.Test, call jsonrpc.Value) string {
 	for _, tool := range named {
 		violations = append(violations, tool.Restriction.Violations(call)...)
 	}
-	if key := v.membersOf(named).undeclared(call, ""); key != "" {
+	if key := v.membersOf(test.Tool).undeclared(call, ""); key != "" {
 		return fmt.Sprintf("the tool has no argument %q", key)
 	}
 	return v.judge(test, violations)
 }
 
 // membersOf takes all the definitions of one name.
-func (v *verification) membersOf(named []match.Verdict) members {
-	m := v.declared[named[0].Name]
+func (v *verification) membersOf(name string) members {
+	m := v.declared[name]
 	if m == nil {
-		m = members{"": slices.Concat(arguments.AddedByClients, v.server.Config.Filter.ExtraArguments)}
-		for _, tool := range named {
+		m = members{"": slices.Concat(arguments.AddedByClients, v.Config.Filter.ExtraArguments)}
+		for _, tool := range v.named[name] {
 			for _, a := range arguments.ReadSchema(tool.Definition, tool.ReadOnly).Arguments() {
 				m[a.Holder] = append(m[a.Holder], a.Name)
 			}
 		}
-		v.declared[named[0].Name] = m
+		v.declared[name] = m
 	}
 	return m
 }
@@ -145,8 +148,8 @@ func (v *verification) judge(test config.Test, violations []*arguments.Violation
 			return got.Rule + " refuses the call: " + got.Message
 		}
 		// A test may name the place, with or without its indexes, or the name that the rule has.
-		if test.Argument == got.Argument || test.Argument == index().ReplaceAllString(got.Argument, "") ||
-			got.Condition != nil && test.Argument == got.Condition.Name {
+		isRulesName := got.Condition != nil && test.Argument == got.Condition.Name
+		if isRulesName || test.Argument == got.Argument || test.Argument == index().ReplaceAllString(got.Argument, "") {
 			fault, v.guarded[got.Condition] = "", true
 		}
 	}

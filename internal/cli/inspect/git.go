@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -27,18 +26,17 @@ type history struct {
 	top, commit string
 
 	mu       sync.Mutex
-	requests *os.File // closing it ends git
+	requests io.Writer // git ends when this program does
 	answers  *bufio.Reader
 }
 
 // openHistory starts git. A revision or path goes only to its stdin, where it cannot be an option.
 func openHistory(top, revision string) (*history, error) {
-	stdin, requests, inErr := os.Pipe()
-	answers, stdout, outErr := os.Pipe()
 	git := exec.Command("git", "cat-file", "--batch", "--follow-symlinks")
-	git.Dir, git.Stdin, git.Stdout = top, stdin, stdout
+	git.Dir = top
+	requests, inErr := git.StdinPipe()
+	answers, outErr := git.StdoutPipe()
 	_, err := proc.Start(git)
-	_, _ = stdin.Close(), stdout.Close()
 	if err = cmp.Or(inErr, outErr, err); err != nil {
 		return nil, text.Errorf("git cannot be run: %w", err).WithHint("install git, and put it on the PATH")
 	}
@@ -58,7 +56,7 @@ func (h *history) ask(name, wanted string, limit int) (id string, data []byte, e
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	_, _ = h.requests.WriteString(name + "\n") // if git has ended, no answer comes
+	fmt.Fprintln(h.requests, name) // if git has ended, no answer comes
 	header, _ := h.answers.ReadString('\n')
 	if header == name+" missing\n" {
 		return "", nil, fs.ErrNotExist

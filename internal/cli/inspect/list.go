@@ -1,6 +1,5 @@
 //go:build !minimal
 
-// Package inspect has the commands that only show what a policy does: list and check.
 package inspect
 
 import (
@@ -9,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"math"
 	"os"
@@ -26,34 +24,58 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
 )
 
-// listFlags are the flags that only list has.
-type listFlags struct {
-	show                         string
-	namesOnly, asJSON, all, args bool
-	orders                       *[]string
+// listing is one run of list.
+type listing struct {
+	*command
+	show            string
+	namesOnly, args bool
+	orders          *[]string
+
+	// These are for one server.
+	*app.Survey
+	total       summary
+	shown, kept []row
 }
 
-func (f *listFlags) newSet() *flag.FlagSet {
-	set := app.NewFlagSet("list")
-	set.StringVar(&f.show, "show", "", "")
-	set.BoolVar(&f.namesOnly, "names-only", false, "")
-	set.BoolVar(&f.asJSON, "json", false, "")
-	set.BoolVar(&f.all, "all", false, "")
-	set.BoolVar(&f.args, "args", false, "")
-	f.orders = app.EveryValue(set, "sort")
-	return set
-}
-
-func (f *listFlags) check() error {
-	switch {
-	case f.namesOnly && (f.asJSON || f.args):
-		return text.Errorf("--names-only contradicts --json and --args").WithHint("choose one form of output")
-	case f.show == "" && f.namesOnly:
-		f.show = "kept"
-	case f.show != "" && f.show != "all" && f.show != "kept" && f.show != "removed":
-		return text.Errorf("unknown --show %q", f.show).WithHint("it takes all, kept or removed")
+// List shows what the rules keep of a server's tools.
+func List(ctx context.Context, a *app.App, args []string) error {
+	l := &listing{command: newCommand(a, "list")}
+	l.flags.StringVar(&l.show, "show", "", "")
+	l.flags.BoolVar(&l.namesOnly, "names-only", false, "")
+	l.flags.BoolVar(&l.args, "args", false, "")
+	l.orders = app.EveryValue(l.flags, "sort")
+	if err := l.open(args, l.checkFlags); err != nil {
+		return err
 	}
-	for _, order := range *f.orders {
+	l.Fit()
+	if l.all {
+		return l.listAll(ctx)
+	}
+	s := l.Servers[0]
+	log, err := a.OpenAudit(l.flags, s.Config)
+	if err != nil {
+		return app.Usage(err)
+	}
+	if err = s.LookPinned(ctx); s.Found == nil {
+		return err
+	}
+	l.Survey = s.Found
+	if err := log.Record(relay.ListEntry(l.Catalog.Summary())); err != nil {
+		a.Log("the audit log cannot be written: " + text.Sentence(err))
+	}
+	return cmp.Or(l.printOne(), err)
+}
+
+func (l *listing) checkFlags() error {
+	switch {
+	case l.namesOnly && l.asJSON, l.namesOnly && l.args:
+		return text.Errorf("--names-only contradicts --json and --args").WithHint("choose one form of output")
+	case l.show == "" && l.namesOnly:
+		l.show = "kept"
+	case !slices.Contains([]string{"", "all", "kept", "removed"}, l.show):
+		return text.Errorf("unknown --show %q", l.show).WithHint("it takes all, kept or removed")
+	}
+	for _, order := range *l.orders {
 		if order != "tokens" {
 			return text.Errorf("unknown --sort %q", order).WithHint("it takes tokens; leave it out for the server's order")
 		}
@@ -61,50 +83,31 @@ func (f *listFlags) check() error {
 	return nil
 }
 
-// List shows what the rules keep of a server's tools.
-func List(ctx context.Context, a *app.App, args []string) error {
-	flags := new(listFlags)
-	set := flags.newSet()
-	c, err := a.Parse(set, args)
-	if err = cmp.Or(err, flags.check()); err != nil {
-		return app.Usage(err)
+func (l *listing) printOne() error {
+	for _, v := range priced(l.Verdicts) {
+		l.total.count(v)
+		hiddenBy := "kept"
+		if v.Kept {
+			l.kept, hiddenBy = append(l.kept, v), "removed"
+		}
+		if l.show != hiddenBy {
+			l.shown = append(l.shown, v)
+		}
 	}
-	if flags.all {
-		return listAll(ctx, a, flags, c)
-	}
-	s := app.OpenServer(a, c)
-	log, err := a.OpenAudit(set, s.Config)
-	if err != nil {
-		return app.Usage(err)
-	}
-	if err := s.LookPinned(ctx); s.Found == nil {
-		return err
-	}
-	found := s.Found
-	if err := log.Record(relay.ListEntry(found.Catalog.Summary())); err != nil {
-		a.Log("the audit log cannot be written: " + text.Sentence(err))
-	}
-	all := priced(found.Verdicts)
-	shown := slices.Clone(all)
-	if flags.show == "kept" || flags.show == "removed" {
-		shown = slices.DeleteFunc(shown, func(v row) bool { return v.Kept != (flags.show == "kept") })
-	}
-	if len(*flags.orders) > 0 {
-		sort.SliceStable(shown, func(i, j int) bool { return shown[i].tokens > shown[j].tokens })
+	if *l.orders != nil {
+		sort.SliceStable(l.shown, func(i, j int) bool { return l.shown[i].tokens > l.shown[j].tokens })
 	}
 	switch {
-	case flags.asJSON:
-		err = reportOf(a, found, shown, summarize(all)).print(a)
-	case flags.namesOnly:
-		var names strings.Builder
-		for _, v := range shown {
-			names.WriteString(text.Escape(v.Name) + "\n")
+	case l.asJSON:
+		return l.printJSON()
+	case l.namesOnly:
+		for _, v := range l.shown {
+			l.Add("%s", v.Name)
 		}
-		err = a.Print(names.String())
 	default:
-		err = a.Print(table(a, found, all, shown, flags.args))
+		l.table()
 	}
-	return cmp.Or(err, app.Refused(found.Err))
+	return l.print()
 }
 
 type summary struct {
@@ -117,48 +120,42 @@ type summary struct {
 	KeptTokens int `json:"keptTokens"`
 }
 
-func summarize(verdicts []row) summary {
-	s := summary{Total: len(verdicts)}
-	for _, v := range verdicts {
-		s.Bytes += len(v.Definition)
-		s.Tokens += v.tokens
-		if v.Kept {
-			s.Kept++
-			s.KeptBytes += len(v.Definition)
-			s.KeptTokens += v.tokens
-		}
+func (s *summary) count(v row) {
+	s.Total++
+	s.Bytes += len(v.Definition)
+	s.Tokens += v.tokens
+	if v.Kept {
+		s.Kept++
+		s.KeptBytes += len(v.Definition)
+		s.KeptTokens += v.tokens
+	} else {
+		s.Removed++
 	}
-	s.Removed = s.Total - s.Kept
-	return s
 }
 
-type jsonReport struct {
+// jsonHead is all of the JSON output that comes before "tools".
+type jsonHead struct {
 	Server        app.ServerInfo        `json:"server"`
 	Summary       summary               `json:"summary"`
 	Rules         []match.Count         `json:"rules"`
 	ArgumentRules []match.ArgumentCount `json:"argumentRules,omitempty"`
 	OpenResources []string              `json:"openResources,omitempty"`
-	Tools         []jsonTool            `json:"tools"`
 }
 
-// print encodes one tool at a time, as the whole would be held several times over.
-func (r jsonReport) print(a *app.App) error {
-	tools := r.Tools
-	r.Tools = nil
-	head, err := text.JSON(r)
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriter(os.Stdout)
-	_, _ = out.Write(append(head[:bytes.LastIndex(head, []byte("null"))], '[')) // Flush returns any error
+// printJSON encodes one tool at a time, as the whole would be held several times over.
+func (l *listing) printJSON() error {
+	l.Server.Name, l.Server.Version = l.Secrets.Redact(l.Server.Name), l.Secrets.Redact(l.Server.Version)
+	head, err := text.JSON(jsonHead{l.Server, l.total, l.Counts, l.Arguments, l.OpenResources})
+	out := bufio.NewWriter(os.Stdout) // Flush returns any error
+	fmt.Fprintf(out, "%s,\n  \"tools\": [", bytes.TrimSuffix(head, []byte("\n}\n")))
 	separator, end := "", "]\n}\n"
-	for _, tool := range tools {
-		encoded, toolErr := text.JSON(tool)
+	for _, v := range l.shown {
+		encoded, toolErr := text.JSON(v.asJSON(l.Secrets.Redact))
 		_, _ = out.WriteString(separator + "\n    ")
 		_, _ = out.Write(bytes.ReplaceAll(bytes.TrimSpace(encoded), []byte("\n"), []byte("\n    ")))
 		separator, end, err = ",", "\n  ]\n}\n", cmp.Or(err, toolErr)
 	}
-	_, _ = out.WriteString(end)
+	fmt.Fprint(out, end)
 	return cmp.Or(err, out.Flush())
 }
 
@@ -189,31 +186,22 @@ func labels(conditions []*arguments.Condition) []string {
 	return all
 }
 
-func reportOf(a *app.App, found *app.Survey, shown []row, total summary) jsonReport {
-	redact := a.Secrets.Redact
-	report := jsonReport{
-		Server: found.Server, Summary: total, Rules: found.Counts, ArgumentRules: found.Arguments, Tools: []jsonTool{},
-		OpenResources: found.OpenResources,
+func (v row) asJSON(redact func(string) string) jsonTool {
+	tool := jsonTool{
+		Name: v.Name, Kept: v.Kept, Reason: v.Reason, Bytes: len(v.Definition), Tokens: v.tokens,
+		IncludedBy: append([]string{}, v.IncludedBy...),
+		ExcludedBy: append([]string{}, v.ExcludedBy...),
+		NarrowedBy: labels(v.limits),
+		Tool:       []byte(app.RedactDefinition(v.Definition, redact)),
+		Advertised: []byte(app.RedactDefinition(v.Advertised, redact)),
 	}
-	report.Server.Name, report.Server.Version = redact(found.Server.Name), redact(found.Server.Version)
-	for _, v := range shown {
-		tool := jsonTool{
-			Name: v.Name, Kept: v.Kept, Reason: v.Reason, Bytes: len(v.Definition), Tokens: v.tokens,
-			Tool:       json.RawMessage(app.RedactDefinition(v.Definition, redact)),
-			IncludedBy: append([]string{}, v.IncludedBy...), ExcludedBy: append([]string{}, v.ExcludedBy...),
+	if v.Kept {
+		tool.Arguments = []jsonArgument{}
+		for _, argument := range v.arguments() {
+			tool.Arguments = append(tool.Arguments, jsonArgument{redact(argument.Name), labels(argument.Conditions)})
 		}
-		if tool.NarrowedBy = labels(v.Restriction.Conditions()); v.Kept {
-			tool.Arguments = []jsonArgument{}
-			for _, argument := range v.arguments() {
-				tool.Arguments = append(tool.Arguments, jsonArgument{redact(argument.Name), labels(argument.Conditions)})
-			}
-		}
-		if v.Advertised != nil {
-			tool.Advertised = json.RawMessage(app.RedactDefinition(v.Advertised, redact))
-		}
-		report.Tools = append(report.Tools, tool)
 	}
-	return report
+	return tool
 }
 
 // bytesPerToken fits the o200k tokenizer on real catalogs.
@@ -241,13 +229,14 @@ func toolTokens(v match.Verdict) int {
 type row struct {
 	match.Verdict
 	tokens    int
+	limits    []*arguments.Condition
 	arguments func() []arguments.Argument
 }
 
 func priced(verdicts []match.Verdict) (rows []row) {
 	room := listingRoom
 	for _, v := range verdicts {
-		rows = append(rows, row{v, toolTokens(v), sync.OnceValue(func() []arguments.Argument { return argumentsOf(v, &room) })})
+		rows = append(rows, row{v, toolTokens(v), v.Restriction.Conditions(), sync.OnceValue(func() []arguments.Argument { return argumentsOf(v, &room) })})
 	}
 	return rows
 }

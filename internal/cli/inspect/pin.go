@@ -1,7 +1,5 @@
 //go:build !minimal
 
-// This file is the pin command: it records definitions, and shows how they have drifted.
-
 package inspect
 
 import (
@@ -10,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -25,166 +21,132 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
-// pinFlags are the flags that only pin has.
-type pinFlags struct {
-	check, asJSON, all bool
-	globs              []*match.Filter // of --accept, one for each of patterns
-	patterns           []string
+// pinning is one run of pin.
+type pinning struct {
+	*command
+	check    bool
+	patterns []string      // of --accept
+	globs    *match.Filter // it keeps the names that they match; nil without any
 }
 
 // review is one server's kept tools beside its pins.
 type review struct {
 	*app.Server
-	*pinFlags
+	*pinning
 
 	kept   []match.Tool
+	listed map[string][]match.Verdict
 	file   files.File
 	old    *match.Pins // nil if there is no file yet
 	now    *match.Pins
 	drifts []match.Drift
-	hidden []string // the tools that differ only in that the rules hide them
-	report *sheet.Sheet
 }
 
 // Pin records the kept tools, or compares them with their pins.
 func Pin(ctx context.Context, a *app.App, args []string) error {
-	flags := new(pinFlags)
-	c, err := flags.parse(a, args)
-	if err != nil {
-		return app.Usage(err)
-	}
-	if flags.all {
-		return flags.pinAll(ctx, a, c)
-	}
-	r := &review{Server: app.OpenServer(a, c), pinFlags: flags}
-	if err := r.ask(ctx); err != nil {
+	p := &pinning{command: newCommand(a, "pin")}
+	p.flags.BoolVar(&p.check, "check", false, "")
+	app.Names(p.flags, "accept", &p.patterns)
+	if err := p.open(args, p.checkFlags); err != nil {
 		return err
 	}
-	if err := flags.checkGlobs(r); err != nil {
-		return err
+	p.Fit()
+	reviews := map[*app.Server]*review{}
+	for _, s := range p.Servers {
+		if p.all && !s.Entry.RunsRelay() {
+			s.Log("it does not run the relay, and has no pins")
+		} else {
+			reviews[s] = &review{Server: s, pinning: p}
+		}
 	}
-	if flags.asJSON {
-		return cmp.Or(a.PrintJSON(summarizeDrift(r.drifts)), r.refusal())
+	if len(reviews) == 0 {
+		return app.Usage(text.Errorf("no server of %s runs the relay", p.File.Path).WithHint("run `filter-mcp-tools init`"))
 	}
-	return r.finish()
+	p.Servers = slices.DeleteFunc(p.Servers, func(s *app.Server) bool { return reviews[s] == nil })
+	p.SideBySide(func(s *app.Server) error { return reviews[s].ask(ctx) })
+	hasNothingToShow := !p.all && p.outcome() != nil
+	if err := p.checkGlobs(reviews); err != nil || hasNothingToShow {
+		return cmp.Or(p.outcome(), err) // a server that failed may have the tool
+	}
+	for _, s := range p.Servers {
+		r := reviews[s]
+		p.results = append(p.results, serverDrift{p.nameOf(s), summarizeDrift(r.drifts), s.Why()})
+		if s.Failure == nil {
+			s.Failure = r.finish()
+		}
+	}
+	return cmp.Or(p.print(), p.outcome())
 }
 
-// serverDrift is one server in the output of pin --check --json for a project.
+func (p *pinning) checkFlags() (err error) {
+	switch {
+	case p.check && p.patterns != nil:
+		return text.Errorf("--accept contradicts --check").WithHint("review with --check, then run again with --accept")
+	case p.asJSON && !p.check:
+		return text.Errorf("--json needs --check").WithHint("pass both, to get what differs as JSON")
+	case slices.Contains(p.patterns, ""):
+		return text.Errorf("--accept has an empty glob").WithHint("look for an unset shell variable or a stray comma")
+	case p.patterns != nil:
+		p.globs, err = match.Compile(match.Policy{Rules: match.Rules{IncludeGlob: p.patterns}})
+	}
+	return err
+}
+
+// serverDrift is one server in the output of pin --check --json.
 type serverDrift struct {
-	Name string `json:"name"`
+	Name string `json:"name,omitempty"`
 	driftSummary
 	Error string `json:"error,omitempty"`
 }
 
-func (f *pinFlags) pinAll(ctx context.Context, a *app.App, shared *config.Config) error {
-	p, err := app.OpenProject(a, shared, nil)
-	if err != nil {
-		return err
+// finish saves what is to be saved, and prints what differs.
+func (r *review) finish() error {
+	if r.all {
+		r.Add("%s:", r.Entry.Name)
 	}
-	p.Servers = slices.DeleteFunc(p.Servers, func(s *app.Server) bool {
-		if !s.Entry.RunsRelay() {
-			s.Log("it does not run the relay, and has no pins")
-		}
-		return !s.Entry.RunsRelay()
-	})
-	if len(p.Servers) == 0 {
-		return app.Usage(text.Errorf("no server of %s runs the relay", p.File.Path).WithHint("run `filter-mcp-tools init`"))
-	}
-	reviews := map[*app.Server]*review{}
-	for _, s := range p.Servers {
-		reviews[s] = &review{Server: s, pinFlags: f}
-	}
-	p.SideBySide(func(s *app.Server) error { return reviews[s].ask(ctx) })
-	if err := f.checkGlobs(slices.Collect(maps.Values(reviews))...); err != nil {
-		return cmp.Or(p.Outcome(), err) // a server that failed may have the tool
-	}
-	var all []serverDrift
-	for _, s := range p.Servers {
-		r := reviews[s]
-		all = append(all, serverDrift{s.Entry.Name, summarizeDrift(r.drifts), s.Why()})
-		switch {
-		case s.Failure != nil:
-		case f.asJSON:
-			s.Failure = r.refusal()
-		default:
-			s.Failure = cmp.Or(a.Print(text.Escape(s.Entry.Name)+":\n"), r.finish())
-		}
-	}
-	if f.asJSON {
-		err = a.PrintJSON(map[string][]serverDrift{"servers": all})
-	}
-	return cmp.Or(err, p.Outcome())
-}
-
-func (r *review) refusal() error {
-	if r.Found.Err == nil && r.check && len(r.drifts) > 0 {
-		return app.Refused(text.Errorf("%s", r.cause()).
+	refusal := r.Found.Err
+	if r.check && r.drifts != nil {
+		refusal = cmp.Or(refusal, text.Errorf("%s", r.cause()).
 			WithHint("review the differences, then accept them with `filter-mcp-tools pin`, or some with --accept GLOB"))
 	}
-	return app.Refused(r.Found.Err)
-}
-
-// finish prints what differs, and saves what is to be saved.
-func (r *review) finish() (err error) {
-	r.report = sheet.For(os.Stdout)
-	if r.globs == nil {
-		r.printDrift(r.drifts)
-	}
-	switch tools, path := text.Plural(len(r.kept), "tool"), text.Escape(r.Config.Pins); {
-	case r.refusal() != nil: // nothing is saved
+	tools := text.Plural(len(r.kept), "tool")
+	switch {
+	case refusal != nil: // nothing is saved
+		if r.globs == nil {
+			r.printDrift(r.drifts)
+		}
 	case r.check:
-		r.report.Line(sheet.Plain, fmt.Sprintf("No drift from %s in %s.", path, tools))
+		r.Add("No drift from %s in %s.", r.Config.Pins, tools)
 	case r.globs != nil:
-		err = r.accept()
+		return app.Usage(r.accept())
 	default:
-		err = config.SavePins(r.file, r.now)
-		r.report.Line(sheet.Plain, fmt.Sprintf("Pinned %s in %s.", tools, path))
+		if err := config.SavePins(r.file, r.now); err != nil {
+			return app.Usage(err)
+		}
+		r.printDrift(r.drifts)
+		r.Add("Pinned %s in %s.", tools, r.Config.Pins)
 	}
-	if err != nil {
-		return app.Usage(err)
-	}
-	return cmp.Or(r.Print(r.report.String()), r.refusal())
+	return app.Refused(refusal)
 }
 
 // cause says whether the server or the rules have changed.
 func (r *review) cause() string {
+	var hidden []string
+	for _, d := range r.drifts {
+		// A tool may be hidden because it has changed, as by losing readOnlyHint.
+		if v := r.listed[d.Name]; d.Gone && len(v) == 1 && app.FindPin(r.old, r.Setup.Masks, v[0].Definition) != nil {
+			hidden = append(hidden, d.Name)
+		}
+	}
 	differ := "the server's tools differ from " + r.Config.Pins
-	hide := "the rules hide " + text.Plural(len(r.hidden), "pinned tool") + ": " + sheet.NameList(r.hidden)
-	switch len(r.hidden) {
+	hide := fmt.Sprintf("the rules hide %s: %s", text.Plural(len(hidden), "pinned tool"), sheet.NameList(hidden))
+	switch len(hidden) {
 	case 0:
 		return differ
 	case len(r.drifts):
 		return hide
 	}
 	return differ + ", and " + hide
-}
-
-func (f *pinFlags) parse(a *app.App, args []string) (*config.Config, error) {
-	set := app.NewFlagSet("pin")
-	set.BoolVar(&f.all, "all", false, "")
-	set.BoolVar(&f.check, "check", false, "")
-	set.BoolVar(&f.asJSON, "json", false, "")
-	app.Names(set, "accept", &f.patterns)
-	c, err := a.Parse(set, args)
-	switch {
-	case err != nil:
-		return nil, err
-	case f.check && f.patterns != nil:
-		return nil, text.Errorf("--accept contradicts --check").WithHint("review with --check, then run again with --accept")
-	case f.asJSON && !f.check:
-		return nil, text.Errorf("--json needs --check").WithHint("pass both, to get what differs as JSON")
-	}
-	for _, pattern := range f.patterns {
-		if pattern == "" {
-			return nil, text.Errorf("--accept has an empty glob").WithHint("look for an unset shell variable or a stray comma")
-		}
-		glob, err := match.Compile(match.Policy{Rules: match.Rules{IncludeGlob: []string{pattern}}})
-		if err != nil {
-			return nil, err
-		}
-		f.globs = append(f.globs, glob)
-	}
-	return c, nil
 }
 
 // ask compares the server's tools with the pins. --check and --accept build on the file,
@@ -195,7 +157,8 @@ func (r *review) ask(ctx context.Context) (err error) {
 	}
 	r.file = files.Observe(r.Config.Pins)
 	var accepted *match.Pins
-	if r.old, err = config.LoadPins(r.Config.Pins); r.check || r.globs != nil {
+	r.old, err = config.LoadPins(r.Config.Pins)
+	if r.check || r.globs != nil {
 		accepted = r.old
 	} else if errors.Is(err, fs.ErrNotExist) {
 		err = nil
@@ -214,17 +177,7 @@ func (r *review) ask(ctx context.Context) (err error) {
 	// A pin that still holds stays as it is written, so that a new order changes no file.
 	same := slices.DeleteFunc(r.old.Tools(), func(t match.Tool) bool { return !r.now.Has(t) })
 	r.now = match.NewPins(r.now.ProtocolVersion(), append(same, kept...))
-	r.drifts = findDrift(r.old, r.now, changed)
-	// A tool may be hidden because it has changed, as by losing readOnlyHint.
-	listed := map[string][]match.Verdict{}
-	for _, v := range r.Found.Verdicts {
-		listed[v.Name] = append(listed[v.Name], v)
-	}
-	for _, d := range r.drifts {
-		if v := listed[d.Name]; d.Gone && len(v) == 1 && app.FindPin(r.old, r.Setup.Masks, v[0].Definition) != nil {
-			r.hidden = append(r.hidden, d.Name)
-		}
-	}
+	r.drifts, r.listed = findDrift(r.old, r.now, changed), byName(r.Found.Verdicts)
 	return nil
 }
 
@@ -303,22 +256,20 @@ func withoutKeys(a *app.App, definition jsonrpc.Value, masks secret.Masks) jsonr
 	})
 }
 
-// covers reports whether a glob of --accept matches a tool's name.
-func (r *review) covers(name string) bool {
-	return slices.ContainsFunc(r.globs, func(glob *match.Filter) bool { return glob.JudgeName(name).Kept })
-}
-
 // checkGlobs fails if a glob of --accept misses on every server, so that a typo does not pass for a review.
-func (f *pinFlags) checkGlobs(reviews ...*review) error {
+func (p *pinning) checkGlobs(reviews map[*app.Server]*review) error {
+	if p.globs == nil {
+		return nil
+	}
 	var tools []match.Tool
 	for _, r := range reviews {
 		if r.old != nil {
-			tools = append(append(tools, r.old.Tools()...), r.kept...)
+			tools = slices.Concat(tools, r.old.Tools(), r.kept)
 		}
 	}
-	for i, glob := range f.globs {
-		if !slices.ContainsFunc(tools, func(t match.Tool) bool { return glob.JudgeName(t.Name).Kept }) {
-			return app.Usage(text.Errorf("--accept %q matches no tool that is pinned or kept", f.patterns[i]).
+	for _, c := range p.globs.Apply(tools).Counts {
+		if _, glob, _ := strings.Cut(c.Rule, ":"); c.Matches == 0 {
+			return app.Usage(text.Errorf("--accept %q matches no tool that is pinned or kept", glob).
 				WithHint("see what differs with `filter-mcp-tools pin --check`"))
 		}
 	}
@@ -327,12 +278,11 @@ func (f *pinFlags) checkGlobs(reviews ...*review) error {
 
 // accept pins today's state of the tools that the globs cover, and of no other.
 func (r *review) accept() error {
-	pinned := r.old.Tools()
 	var accepted []match.Drift
 	var left []string
 	version := r.now.ProtocolVersion()
 	for _, d := range r.drifts {
-		if r.covers(d.Name) {
+		if r.globs.JudgeName(d.Name).Kept {
 			accepted = append(accepted, d)
 		} else {
 			left = append(left, d.Name)
@@ -340,21 +290,20 @@ func (r *review) accept() error {
 		}
 	}
 	if accepted == nil {
-		r.report.Line(sheet.Plain, "Nothing to accept: those tools are as pinned.")
+		r.Add("Nothing to accept: those tools are as pinned.")
 	} else {
-		untouched := slices.DeleteFunc(pinned, func(t match.Tool) bool { return r.covers(t.Name) })
-		renewed := slices.DeleteFunc(r.kept, func(t match.Tool) bool { return !r.covers(t.Name) })
+		untouched := slices.DeleteFunc(r.old.Tools(), r.globs.Keeps)
+		renewed := slices.DeleteFunc(r.kept, func(t match.Tool) bool { return !r.globs.Keeps(t) })
 		if err := config.SavePins(r.file, match.NewPins(version, append(untouched, renewed...))); err != nil {
 			return err
 		}
 		r.printDrift(accepted)
-		r.report.Line(sheet.Plain, fmt.Sprintf("Accepted %s in %s.", text.Plural(len(accepted), "tool"), text.Escape(r.Config.Pins)))
+		r.Add("Accepted %s in %s.", text.Plural(len(accepted), "tool"), r.Config.Pins)
 	}
 	if left == nil {
-		r.report.Line(sheet.Plain, "Nothing else differs.")
+		r.Add("Nothing else differs.")
 	} else {
-		names := text.Escape(strings.Join(left, ", "))
-		r.report.Line(sheet.Yellow, fmt.Sprintf("Still different in %s: %s", text.Plural(len(left), "tool"), names))
+		r.Line(sheet.Yellow, "Still different in %s: %s", text.Plural(len(left), "tool"), strings.Join(left, ", "))
 	}
 	return nil
 }

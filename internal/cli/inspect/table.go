@@ -5,12 +5,9 @@ package inspect
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
@@ -18,78 +15,75 @@ import (
 // maxNarrowed is how many narrowed tools have their arguments shown without --args.
 const maxNarrowed = 12
 
-func table(a *app.App, found *app.Survey, all, shown []row, withArguments bool) string {
-	s, total := sheet.For(os.Stdout), summarize(all)
-	server := strings.TrimSpace(cmp.Or(found.Server.Name, "unnamed server") + " " + found.Server.Version)
-	s.Line(sheet.Bold, text.Shorten(a.Safe(server+" (MCP "+found.Server.ProtocolVersion+")"), s.Width))
-	isHidden := func(v row) bool { return !v.Kept }
-	kept := slices.DeleteFunc(slices.Clone(shown), isHidden)
-	if len(shown) > 0 && !withArguments {
-		s.Line(sheet.Plain, "")
-		printTools(s, shown, a.Secrets.Redact)
-		kept = slices.DeleteFunc(kept, func(v row) bool { return v.Restriction.Conditions() == nil })
-		if len(kept) > maxNarrowed {
-			kept = nil
-			s.Line(sheet.Dim, "To see what is limited in each of those, and what is free, pass --args.")
+func (l *listing) table() {
+	server := strings.TrimSpace(cmp.Or(l.Server.Name, "unnamed server") + " " + l.Server.Version)
+	l.Line(sheet.Bold, "%s", text.Shorten(l.Safe(server+" (MCP "+l.Server.ProtocolVersion+")"), l.Width))
+	var detailed []row
+	for _, v := range l.shown {
+		if isAskedFor := v.Kept && l.args; isAskedFor || v.limits != nil {
+			detailed = append(detailed, v)
 		}
 	}
-	printArguments(s, kept, a.Safe)
-	printCounts(s, found)
-	s.Line(sheet.Plain, "")
-	s.Line(sheet.Bold, fmt.Sprintf("%d of %s kept, about %s of %s tokens (an estimate)",
-		total.Kept, text.Plural(total.Total, "tool"), roughTokens(total.KeptTokens), roughTokens(total.Tokens)))
-	if found.OpenResources != nil {
-		s.Line(sheet.Plain, a.Safe("Resources are closed; --allow-resource opens more. Open: "+strings.Join(found.OpenResources, " ")))
+	if l.shown != nil && !l.args {
+		l.printTools(len(detailed))
+		if len(detailed) > maxNarrowed {
+			detailed = nil
+			l.Line(sheet.Dim, "To see what is limited in each of those, and what is free, pass --args.")
+		}
 	}
-	notes(s, slices.DeleteFunc(all, isHidden), found.Conditions)
-	return s.String()
+	l.printArguments(detailed)
+	l.printCounts()
+	l.Row()
+	l.Line(sheet.Bold, "%d of %s kept, about %s of %s tokens (an estimate)",
+		l.total.Kept, text.Plural(l.total.Total, "tool"), roughTokens(l.total.KeptTokens), roughTokens(l.total.Tokens))
+	if l.OpenResources != nil {
+		l.Add("Resources are closed; --allow-resource opens more. Open: %s", l.Safe(strings.Join(l.OpenResources, " ")))
+	}
+	l.notes()
 }
 
 // printTools prints a line for each tool. The name comes after the fixed columns, as
 // in ls -l, so that a long one is never cut.
-func printTools(s *sheet.Sheet, shown []row, redact func(string) string) {
-	l := layOut(shown, s.Width)
+func (l *listing) printTools(narrowed int) {
+	width := layOut(l.shown, l.Width)
 	describe := func(name, description string) string {
-		if l.description == 0 || text.Width(name) > l.name {
+		if width.description == 0 || text.Width(text.Escape(name)) > width.name {
 			return ""
 		}
-		return text.Shorten(description, l.description)
+		return text.Shorten(text.Escape(description), width.description)
 	}
-	heading := s.Cell(sheet.Plain, "", len("keep")) + s.Cell(sheet.Plain, "RULE", l.rule) +
-		s.Cell(sheet.Plain, "TOKENS", l.tokens) + "MARK" + gap + s.Cell(sheet.Plain, "TOOL", l.name)
-	s.Line(sheet.Dim, strings.TrimRight(heading+describe("", "DESCRIPTION"), " "))
-
-	for _, v := range shown {
+	l.Row()
+	l.Line(sheet.Dim, "%s", strings.TrimRight(fmt.Sprintf("      %s%-*s  MARK  %-*s  %s",
+		l.Cell(sheet.Plain, "RULE", width.rule), width.tokens, "TOKENS", width.name, "TOOL", describe("", "DESCRIPTION")), " "))
+	for _, v := range l.shown {
 		verdict, verdictStyle, rowStyle := "keep", sheet.Green, sheet.Plain
 		if !v.Kept {
 			verdict, verdictStyle, rowStyle = "hide", sheet.Red, sheet.Dim
 		}
 		mark, markStyle := "", rowStyle
-		if v.Destructive {
-			if mark = "!"; v.Kept {
-				markStyle = sheet.Yellow
-			}
-		}
 		if v.ReadOnly {
-			mark = "ro" + mark
+			mark = "ro"
 		}
-		if v.Restriction.Conditions() != nil {
+		if v.Destructive {
+			mark, markStyle = mark+"!", cmp.Or(rowStyle, sheet.Yellow)
+		}
+		if v.limits != nil {
 			mark += "~"
 		}
-		name := text.Escape(v.Name)
 		description, _ := v.Listed().Get("description").Text()
-		s.Line(sheet.Plain, strings.TrimRight(s.Cell(verdictStyle, verdict, len("keep"))+
-			s.Cell(rowStyle, text.Shorten(shortRule(v), l.rule), l.rule)+
-			s.Cell(rowStyle, fmt.Sprintf("%*d", l.tokens, v.tokens), l.tokens)+
-			s.Cell(markStyle, mark, len("MARK"))+s.Cell(rowStyle, name, l.name)+
-			s.Paint(sheet.Dim, describe(name, text.Escape(text.OneLine(redact(description))))), " "))
+		l.Row(l.Paint(verdictStyle, verdict), gap,
+			l.Cell(rowStyle, text.Shorten(shortRule(v), width.rule), width.rule),
+			l.Paint(rowStyle, fmt.Sprintf("%*d", width.tokens, v.tokens)), gap,
+			l.Cell(markStyle, mark, len("MARK")),
+			l.Cell(rowStyle, v.Name, width.name),
+			l.Paint(sheet.Dim, describe(v.Name, text.OneLine(l.Secrets.Redact(description)))))
 	}
-	s.Line(sheet.Dim, "MARK: ro is read-only and ! is destructive, by the server's own word.")
-	if slices.ContainsFunc(shown, func(v row) bool { return v.Restriction.Conditions() != nil }) {
-		s.Line(sheet.Dim, "      ~ is narrowed by an argument rule.")
+	l.Line(sheet.Dim, "MARK: ro is read-only and ! is destructive, by the server's own word.")
+	if narrowed > 0 {
+		l.Line(sheet.Dim, "      ~ is narrowed by an argument rule.")
 	}
-	if l.description == 0 {
-		s.Line(sheet.Dim, "Descriptions need a wider terminal, or --json.")
+	if width.description == 0 {
+		l.Line(sheet.Dim, "Descriptions need a wider terminal, or --json.")
 	}
 }
 
@@ -111,25 +105,27 @@ func shortRule(v row) string {
 }
 
 // printCounts prints what each rule did, in yellow if that is nothing.
-func printCounts(s *sheet.Sheet, found *app.Survey) {
+func (l *listing) printCounts() {
 	line := func(index int, heading, figures, rule string, effect int) {
 		if index == 0 {
-			s.Line(sheet.Plain, "")
-			s.Line(sheet.Dim, heading)
+			l.Row()
+			l.Line(sheet.Dim, "%s", heading)
 		}
 		st := sheet.Plain
 		if effect == 0 {
 			st = sheet.Yellow
 		}
-		s.Hanging(st, figures+gap, text.Escape(rule))
+		for _, piece := range text.Wrap(text.Escape(rule), max(l.Width-len(figures), 10)) {
+			l.Line(st, "%s%s", figures, piece)
+			figures = strings.Repeat(" ", len(figures))
+		}
 	}
-	for i, c := range found.Counts {
-		line(i, "MATCHES"+gap+"RULE", fmt.Sprintf("%7d", c.Matches), c.Rule, c.Matches)
+	for i, c := range l.Counts {
+		line(i, "MATCHES  RULE", fmt.Sprintf("%7d  ", c.Matches), c.Rule, c.Matches)
 	}
-	for i, c := range found.Arguments {
-		figures := fmt.Sprintf("%7d%s%5d", c.Narrowed, gap, c.Hidden)
-		c.Rule = strings.TrimSuffix(c.Rule+" "+brief("=", found.Conditions[i]), " =") // forbid has no values
-		line(i, "NARROWS"+gap+"HIDES"+gap+"ARGUMENT RULE", figures, c.Rule, c.Narrowed)
+	for i, c := range l.Arguments {
+		rule := strings.TrimSuffix(c.Rule+" "+brief("=", l.Conditions[i]), " =") // forbid has no values
+		line(i, "NARROWS  HIDES  ARGUMENT RULE", fmt.Sprintf("%7d  %5d  ", c.Narrowed, c.Hidden), rule, c.Narrowed)
 	}
 }
 
@@ -146,13 +142,14 @@ type layout struct {
 // layOut serves the names first, since they are never cut, then the rules, and
 // gives the descriptions what is left.
 func layOut(shown []row, width int) layout {
-	l := layout{tokens: len("TOKENS"), name: len("TOOL")}
+	l, hasRules := layout{len("RULE"), len("TOKENS"), len("TOOL"), 0}, false
 	for _, v := range shown {
 		l.tokens = max(l.tokens, len(strconv.Itoa(v.tokens)))
-		l.rule = max(l.rule, len("RULE"), text.Width(shortRule(v)))
+		l.rule = max(l.rule, text.Width(shortRule(v)))
+		hasRules = hasRules || v.Rule != ""
 	}
-	room := width - len("keep"+gap) - l.tokens - len(gap+"MARK"+gap)
-	if slices.ContainsFunc(shown, func(v row) bool { return v.Rule != "" }) {
+	room := width - len("keep    MARK  ") - l.tokens
+	if hasRules {
 		room -= len(gap)
 	} else {
 		l.rule = 0

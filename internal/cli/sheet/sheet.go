@@ -4,7 +4,7 @@
 package sheet
 
 import (
-	"cmp"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -18,7 +18,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
-// Sheet is a report on its way to a terminal.
+// Sheet is a report on its way to a terminal. Its methods escape the words that they are given.
 type Sheet struct {
 	strings.Builder
 	Width     int
@@ -28,53 +28,65 @@ type Sheet struct {
 // Gap stands between two columns.
 const Gap = "  "
 
-// For returns an empty Sheet that suits out.
-func For(out *os.File) *Sheet {
-	hasColour := proc.IsTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	return &Sheet{Width: columns(out), hasColour: hasColour}
+// Fit gives the sheet the width and the colours of stdout.
+func (s *Sheet) Fit() {
+	isTerminal := proc.IsTerminal(os.Stdout)
+	s.hasColour = isTerminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	s.Width, _ = strconv.Atoi(os.Getenv("COLUMNS"))
+	if s.Width <= 0 && isTerminal {
+		_, _ = fmt.Sscan(stty(os.Stdout, "size"), new(int), &s.Width) // the rows come first
+	}
+	if s.Width <= 0 {
+		s.Width = 80
+	}
 }
 
 // Paint returns words in a style, if the sheet has colours.
 func (s *Sheet) Paint(st Style, words string) string {
+	words = text.Escape(words)
 	if !s.hasColour || st == Plain || words == "" {
 		return words
 	}
-	return "\x1b[" + string(st) + "m" + words + "\x1b[0m"
+	return fmt.Sprintf("\x1b[%sm%s\x1b[0m", st, words)
 }
-
-// Line adds a line.
-func (s *Sheet) Line(st Style, words string) { s.WriteString(s.Paint(st, words) + "\n") }
 
 // Cell pads words to width, and adds the gap. A column of no width is left out.
 func (s *Sheet) Cell(st Style, words string, width int) string {
 	if width == 0 {
 		return ""
 	}
-	return s.Paint(st, words) + strings.Repeat(" ", max(0, width-text.Width(words))) + Gap
+	return s.Paint(st, words) + strings.Repeat(" ", max(0, width-text.Width(text.Escape(words)))) + Gap
 }
+
+// Row adds a line of what Paint and Cell have made.
+func (s *Sheet) Row(cells ...string) {
+	s.WriteString(strings.TrimRight(strings.Join(cells, ""), " ") + "\n")
+}
+
+// Line adds a line in a style.
+func (s *Sheet) Line(st Style, format string, args ...any) {
+	s.WriteString(s.Paint(st, fmt.Sprintf(format, args...)) + "\n")
+}
+
+// Add adds a plain line.
+func (s *Sheet) Add(format string, args ...any) { s.Line(Plain, format, args...) }
 
 // Flow prints items after lead, with a separator between them, and never breaks one.
 // Further lines start with indent.
 func (s *Sheet) Flow(lead, indent, separator string, items []string) {
+	lead = text.Escape(lead)
 	for i, item := range items {
+		item = text.Escape(item)
 		if i < len(items)-1 {
 			item += separator
 		}
 		if text.Width(strings.TrimRight(lead+item, " ")) > s.Width && len(lead) > len(indent) {
-			s.Line(Plain, strings.TrimRight(lead, " "))
+			s.Row(lead)
 			lead = indent
 		}
 		lead += item
 	}
-	s.Line(Plain, strings.TrimRight(lead, " "))
-}
-
-// Hanging prints words after lead, and continues them under their start.
-func (s *Sheet) Hanging(st Style, lead, words string) {
-	for _, piece := range text.Wrap(words, max(s.Width-len(lead), 10)) {
-		s.Line(st, lead+piece)
-		lead = strings.Repeat(" ", len(lead))
-	}
+	s.Row(lead)
 }
 
 // IsNullDevice tells the null device from a terminal. Windows gives its devices
@@ -88,16 +100,6 @@ func IsNullDevice(f *os.File) bool {
 // HidesTyping reports whether echo is off, as it is while a passphrase is asked for.
 func HidesTyping(terminal *os.File) bool {
 	return slices.Contains(strings.Fields(stty(terminal, "-a")), "-echo")
-}
-
-// columns returns the width to lay a table out in.
-func columns(out *os.File) int {
-	n, _ := strconv.Atoi(os.Getenv("COLUMNS"))
-	if n <= 0 && proc.IsTerminal(out) {
-		_, width, _ := strings.Cut(stty(out, "size"), " ")
-		n, _ = strconv.Atoi(strings.TrimSpace(width))
-	}
-	return cmp.Or(max(n, 0), 80)
 }
 
 // stty asks that program about a terminal, since the system calls cannot be made

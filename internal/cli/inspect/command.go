@@ -1,0 +1,80 @@
+//go:build !minimal
+
+// Package inspect has the commands that show what a policy does: list, check, pin and diff.
+package inspect
+
+import (
+	"cmp"
+	"flag"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
+	"github.com/filter-mcp-tools/filter-mcp-tools/match"
+)
+
+// command is one run of any of them, on one server or on all. It gathers the output in both forms.
+type command struct {
+	*app.Project // without --all, it has only the one server
+	sheet.Sheet
+	results []any // for --json, one for each server
+
+	flags       *flag.FlagSet
+	asJSON, all bool
+	skip        []string
+}
+
+func newCommand(a *app.App, name string) *command {
+	c := &command{Project: &app.Project{App: a}, results: []any{}, flags: app.NewFlagSet(name)}
+	c.flags.BoolVar(&c.asJSON, "json", false, "")
+	return c
+}
+
+// open reads the command line, and finds its servers if checkFlags accepts it.
+func (c *command) open(args []string, checkFlags func() error) error {
+	c.flags.BoolVar(&c.all, "all", false, "")
+	shared, err := c.Parse(c.flags, args)
+	if err = cmp.Or(err, checkFlags()); err != nil {
+		return app.Usage(err)
+	}
+	if c.all {
+		c.Project, err = app.OpenProject(c.App, shared, c.skip)
+	} else {
+		c.Servers = append(c.Servers, app.OpenServer(c.App, shared))
+	}
+	return err
+}
+
+// nameOf returns "" for the only server, which needs no name in the output.
+func (c *command) nameOf(s *app.Server) string {
+	if !c.all {
+		return ""
+	}
+	return s.Entry.Name
+}
+
+// outcome stands for the servers' failures.
+func (c *command) outcome() error {
+	if !c.all {
+		return c.Servers[0].Failure
+	}
+	return c.Outcome()
+}
+
+func (c *command) print() error {
+	switch {
+	case !c.asJSON:
+		return c.Print(c.String())
+	case c.all:
+		return c.PrintJSON(map[string][]any{"servers": c.results})
+	}
+	return c.PrintJSON(c.results[0])
+}
+
+// byName returns the definitions of each tool.
+func byName(verdicts []match.Verdict) map[string][]match.Verdict {
+	named := map[string][]match.Verdict{}
+	for _, v := range verdicts {
+		named[v.Name] = append(named[v.Name], v)
+	}
+	return named
+}
