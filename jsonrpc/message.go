@@ -2,11 +2,13 @@
 // decoding or re-encoding them, so that a relay can pass on the bytes it got.
 package jsonrpc
 
+// This file guarantees that a parsed frame is exactly one request, notification or
+// response, on one line, and that every parser reads its method, id and params alike.
+
 import (
 	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 )
 
 // The standard error codes.
@@ -156,11 +158,13 @@ func (m Message) With(name string, value Value) Message {
 	return changed
 }
 
+// blank is what every message starts from.
+const blank = `{"jsonrpc":"2.0"}`
+
 // NewRequest builds a request, or a notification if id is nil.
 func NewRequest(id Value, method string, params Value) Message {
-	raw := Value(`{"jsonrpc":"2.0"`).appendMember(Value(`"id"`), id).
-		appendMember(Value(`"method"`), Quote(method)).appendMember(Value(`"params"`), params)
-	return Message{Raw: append(raw, '}'), Method: method, ID: id, Params: params}
+	raw := Value(blank).Replace("id", id).Replace("method", Quote(method)).Replace("params", params)
+	return Message{Raw: raw, Method: method, ID: id, Params: params}
 }
 
 // NewResult builds a successful response.
@@ -174,9 +178,9 @@ func NewError(id Value, code int, message string) Message {
 	return Message{Raw: response(id, "error", body), ID: id, Error: body}
 }
 
-func response(id Value, member string, body []byte) []byte {
+func response(id Value, member string, body Value) Value {
 	if id == nil {
 		id = Value("null")
 	}
-	return slices.Concat([]byte(`{"jsonrpc":"2.0","id":`), id, []byte(`,"`+member+`":`), body, []byte("}"))
+	return Value(blank).Replace("id", id).Replace(member, body)
 }

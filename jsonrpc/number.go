@@ -57,7 +57,7 @@ func AreOrdered(values ...string) bool {
 	var all []decimal
 	for _, value := range values {
 		d, ok := parseDecimal(value)
-		if !ok || value[0] != '-' && (value[0] < '0' || value[0] > '9') {
+		if !ok || !Value(value).isNumber() {
 			return false
 		}
 		all = append(all, d)

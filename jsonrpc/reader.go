@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -33,8 +32,6 @@ type Reader struct {
 
 // NewReader returns a Reader of frames of up to limit bytes.
 func NewReader(src io.Reader, limit int) *Reader {
-	// Sizes are reckoned from the limit, and must not be negative or overflow.
-	limit = min(max(limit, 0), math.MaxInt-firstBufferSize)
 	return &Reader{src: src, limit: limit}
 }
 
@@ -122,7 +119,8 @@ func (r *Reader) line() ([]byte, error) {
 
 // skipLine drops the current line a part at a time, while more says so.
 func (r *Reader) skipLine(more func(part []byte) bool) {
-	for r.refused = true; !r.hasLine(); r.fill() {
+	r.refused = true
+	for ; !r.hasLine(); r.fill() {
 		if !more(r.take(r.searched, 0)) || r.err != nil {
 			return
 		}
@@ -184,8 +182,8 @@ const (
 // moment, it is dropped.
 var spare struct {
 	sync.Mutex
-	buf  []byte
-	uses int
+	buf    []byte
+	expiry *time.Timer
 }
 
 // newBuffer returns an empty buffer with room for at least size bytes.
@@ -219,17 +217,13 @@ func keepSpare(buf []byte) {
 	if cap(buf) > cap(spare.buf) {
 		spare.buf = buf[:0]
 	}
-	spare.uses++
-	uses := spare.uses
-	time.AfterFunc(spareTime, func() {
+	if spare.expiry != nil {
+		spare.expiry.Stop()
+	}
+	spare.expiry = time.AfterFunc(spareTime, func() {
 		spare.Lock()
-		idle := spare.uses == uses
-		if idle {
-			spare.buf = nil
-		}
+		spare.buf = nil
 		spare.Unlock()
-		if idle {
-			debug.FreeOSMemory()
-		}
+		debug.FreeOSMemory()
 	})
 }

@@ -1,9 +1,13 @@
+// This file guarantees that only valid JSON, nested at most MaxDepth deep, is accepted.
+// It finds where each value starts and ends, and changes no byte.
+
 package jsonrpc
 
 import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"strings"
 )
 
 // MaxDepth is how deeply the objects and arrays of a frame may nest.
@@ -82,7 +86,10 @@ func (s *scanner) container(i, depth int, closer byte, visit func(key, value Val
 			}
 		}
 		end := s.value(i, depth)
-		if end == invalid || visit != nil && !visit(key, s.data[i:end:end]) {
+		if end == invalid {
+			return invalid
+		}
+		if visit != nil && !visit(key, s.data[i:end:end]) {
 			return invalid
 		}
 		switch i = s.space(end); s.at(i) {
@@ -260,7 +267,7 @@ func step(state uint64, c byte) uint64 {
 	case closed, broken:
 		return state
 	default:
-		if '0' <= c && c <= '9' || 'a' <= c && c <= 'f' || 'A' <= c && c <= 'F' {
+		if strings.IndexByte("0123456789abcdefABCDEF", c) >= 0 {
 			return (state + 6) % closed // after the last digit, inText
 		}
 	}

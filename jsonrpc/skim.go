@@ -52,11 +52,13 @@ func (s *skimmer) feed(part []byte) bool {
 		case c == '"':
 			s.inString = true
 		case c == '{' || c == '[':
-			if s.depth++; s.depth == 1 && c == '[' {
+			s.depth++
+			switch {
+			case s.depth == 1 && c == '[':
 				s.keptDepth = 2
-			} else if s.depth == 1 {
+			case s.depth == 1:
 				s.keptDepth = 1
-			} else if s.depth > s.keptDepth {
+			case s.depth > s.keptDepth:
 				c = '0'
 			}
 		case c == '}' || c == ']':

@@ -1,3 +1,6 @@
+// This file guarantees that a member is found only where every parser would find the
+// same one. A key that is there twice, or in a spelling that only some accept, is an error.
+
 package jsonrpc
 
 import (
@@ -38,29 +41,25 @@ func (v Value) IsNull() bool { return v == nil || string(v) == "null" }
 
 func (v Value) isString() bool { return len(v) > 1 && v[0] == '"' }
 
-func (v Value) isID() bool {
-	return v.isString() || len(v) > 0 && (v[0] == '-' || '0' <= v[0] && v[0] <= '9')
-}
+func (v Value) isNumber() bool { return bytes.IndexAny(v, "-0123456789") == 0 }
+
+func (v Value) isID() bool { return v.isString() || v.isNumber() }
 
 // Text returns what a JSON string says, and whether v is one.
 func (v Value) Text() (string, bool) {
 	if !v.isString() {
 		return "", false
 	}
-	if bytes.IndexByte(v, '\\') < 0 {
-		return string(v[1 : len(v)-1]), true
-	}
-	var text string
-	_ = json.Unmarshal(v, &text) // the scanner has accepted it
-	return text, true
+	return string(v.unquote()), true
 }
 
-// unquote is Text with no copy, where there is no escape.
+// unquote returns what a string says. It makes no copy where there is no escape.
 func (v Value) unquote() []byte {
 	if bytes.IndexByte(v, '\\') < 0 {
 		return v[1 : len(v)-1]
 	}
-	text, _ := v.Text()
+	var text string
+	_ = json.Unmarshal(v, &text) // the scanner has accepted it
 	return []byte(text)
 }
 
@@ -158,14 +157,14 @@ func pick(names []string, found []Value, key, value Value) error {
 // resembles reports whether some parser would take key for name: Go's folds
 // case, and those in C stop at a NUL.
 func resembles(key []byte, name string) bool {
-	if string(key) == name {
-		return true
-	}
 	key, _, _ = bytes.Cut(key, []byte{0})
-	return strings.EqualFold(string(key), name)
+	return bytes.EqualFold(key, []byte(name))
 }
 
 // isFarFrom is where most keys end. It is small enough to be inlined.
 func isFarFrom(key []byte, name string) bool {
-	return len(key) < len(name) || name != "" && key[0]|name[0] < utf8.RuneSelf && key[0]|' ' != name[0]|' '
+	if len(key) < len(name) {
+		return true
+	}
+	return name != "" && key[0]|name[0] < utf8.RuneSelf && key[0]|' ' != name[0]|' '
 }

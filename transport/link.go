@@ -20,7 +20,10 @@ const expiryGrace = 2 * time.Second
 // link is the life of one connection, from dialing to its loss. It is the
 // wire.Session that the connection reports to.
 type link struct {
-	u *Upstream
+	*Upstream
+
+	// dialAt is when the backoff ends.
+	dialAt time.Time
 
 	// ctx ends, with the cause, when the link is lost.
 	ctx context.Context
@@ -39,11 +42,11 @@ type link struct {
 }
 
 // newLink makes the current link.
-func (u *Upstream) newLink(s *state) *link {
-	l := &link{u: u, dialed: make(chan struct{})}
+func (s *state) newLink() *link {
+	l := &link{Upstream: s.u, dialAt: s.outage.retryAt, dialed: make(chan struct{})}
 	l.ctx, l.end = context.WithCancelCause(context.Background())
 	s.link, s.links[l] = l, struct{}{}
-	u.current.Store(l)
+	s.u.current.Store(l)
 	return l
 }
 
@@ -56,27 +59,27 @@ func (l *link) Announcing(open bool) { l.announcing.Store(open) }
 
 func (l *link) Missed() {
 	// What a replaced link missed is of no account: its successor has another epoch.
-	if l == l.u.current.Load() {
-		l.u.Missed()
+	if l == l.current.Load() {
+		l.Options.Missed()
 	}
 }
 
 func (l *link) Lose(cause error) {
 	cause = l.explain(cause)
-	l.u.update(func(s *state) { l.u.disconnect(s, l, cause) })
+	l.update(func(s *state) { s.disconnect(l, cause) })
 }
 
 // Expire replaces the link, but leaves the requests in flight a moment to get the
 // server's refusal, which shows that they did not run and so may be sent again.
 func (l *link) Expire(cause error) {
-	l.u.update(func(s *state) {
+	l.update(func(s *state) {
 		switch {
 		case l != s.link:
 		case l.replayed && s.draining:
 			// It expired as soon as it was made, so another try would go round for ever.
-			l.u.disconnect(s, l, cause)
+			s.disconnect(l, cause)
 		default:
-			l.u.stopUsing(s, l, cause)
+			s.stopUsing(l, cause)
 			go func() {
 				wire.Sleep(l.ctx, expiryGrace)
 				l.Lose(cause)
@@ -98,29 +101,29 @@ func (l *link) explain(err error) error {
 }
 
 // disconnect ends a link, and fails the frames that depended on it.
-func (u *Upstream) disconnect(s *state, l *link, cause error) {
+func (s *state) disconnect(l *link, cause error) {
 	if l.ctx.Err() != nil {
 		return
 	}
 	l.end(cause)
 	delete(s.links, l)
-	u.closing.Go(func() {
+	s.u.closing.Go(func() {
 		<-l.dialed
 		if l.conn != nil {
-			l.conn.Close(u.graceful)
+			l.conn.Close(s.u.graceful)
 		}
 	})
 	if l != s.link {
 		s.failWhere(cause, func(out *outgoing) bool { return out.link == l })
 		return
 	}
-	if u.Lost != nil && !errors.Is(cause, wire.ErrClosed) {
-		s.later(func() { u.Lost(cause) })
+	if s.u.Lost != nil && !errors.Is(cause, wire.ErrClosed) {
+		s.later(func() { s.u.Lost(cause) })
 	}
-	u.stopUsing(s, l, cause)
+	s.stopUsing(l, cause)
 	// Some older servers exit when they get server/discover. The client's initialize and
 	// what is queued behind it are not at fault, so they wait for a new connection.
-	startOver := l.probed && !s.closed && u.requeueInitialize(s, l)
+	startOver := l.probed && !s.closed && s.requeueInitialize(l)
 	s.failWhere(cause, func(out *outgoing) bool {
 		if out.link == nil {
 			return !startOver || out.Message.Method == mcp.Discover
@@ -131,15 +134,15 @@ func (u *Upstream) disconnect(s *state, l *link, cause error) {
 
 // requeueInitialize takes the client's initialize back from l, and reports whether
 // one is now queued.
-func (u *Upstream) requeueInitialize(s *state, l *link) bool {
+func (s *state) requeueInitialize(l *link) bool {
 	for _, out := range s.open {
 		if out.link != l || !isInitialize(out) {
 			continue
 		}
 		// A new outgoing, since the old connection may still be reading this one.
-		again := u.newOutgoing(Request{Message: out.Message, Done: out.done})
+		again := s.u.newOutgoing(Request{Message: out.Message, Done: out.done})
 		s.remove(out, context.Cause(l.ctx))
-		if u.admit(s, again) {
+		if s.admit(again) {
 			s.queue = slices.Insert(s.queue, 0, again)
 		}
 		break
@@ -148,14 +151,14 @@ func (u *Upstream) requeueInitialize(s *state, l *link) bool {
 }
 
 // stopUsing keeps new frames off the current link, which starts a new epoch.
-func (u *Upstream) stopUsing(s *state, l *link, cause error) {
+func (s *state) stopUsing(l *link, cause error) {
 	s.link = nil
 	s.unanswered = newUnanswered()
-	u.current.CompareAndSwap(l, nil)
-	u.epoch.Add(1)
+	s.u.current.CompareAndSwap(l, nil)
+	s.u.epoch.Add(1)
 	if !s.closed {
 		s.outage.extend(cause)
-		u.abandon(s, func(*question) bool { return true })
+		s.abandon(func(*question) bool { return true })
 	}
 }
 
@@ -184,24 +187,22 @@ func (u *Upstream) drain() {
 			case len(s.queue) == 0:
 				s.draining, more = false, false
 			case s.link == nil:
-				l := u.newLink(s)
-				s.later(func() { u.connect(l) })
+				s.later(s.newLink().connect)
 			default:
-				u.sendFirst(s)
+				s.sendFirst()
 			}
 		})
 	}
 }
 
-func (u *Upstream) sendFirst(s *state) {
+func (s *state) sendFirst() {
 	l, out := s.link, s.queue[0]
 	method := out.Message.Method
 	if method == mcp.Initialized && l.replayed {
 		s.settle(out, jsonrpc.Message{}, nil) // The replay has sent it already.
 		return
 	}
-	conn := u.bind(s, out, l)
-	if conn == nil {
+	if !s.bind(out, l) {
 		return
 	}
 	s.queue[0], s.queue = nil, s.queue[1:]
@@ -212,7 +213,7 @@ func (u *Upstream) sendFirst(s *state) {
 		s.replay.initialized = out.Message
 	}
 	s.later(func() {
-		conn.Send(&out.Frame)
+		out.send()
 		if isHandshake(method) { // Nothing may overtake it.
 			select {
 			case <-out.Ctx.Done():
@@ -223,55 +224,53 @@ func (u *Upstream) sendFirst(s *state) {
 }
 
 // connect dials, and replays the session unless the client is opening a new one.
-func (u *Upstream) connect(l *link) {
-	var retryAt time.Time
-	u.update(func(s *state) { retryAt = s.outage.retryAt })
+func (l *link) connect() {
 	var err error
-	if wire.Sleep(l.ctx, time.Until(retryAt)) {
-		l.conn, err = u.Dial(l.ctx, &u.Settings, l)
+	if wire.Sleep(l.ctx, time.Until(l.dialAt)) {
+		l.conn, err = l.Dial(l.ctx, &l.Settings, l)
 	}
 	var script []jsonrpc.Message
-	u.update(func(s *state) {
+	var takesInitialized bool
+	l.update(func(s *state) {
 		close(l.dialed)
 		if err != nil {
-			u.disconnect(s, l, err)
+			s.disconnect(l, err)
 		}
 		if !slices.ContainsFunc(s.queue, isInitialize) {
 			script = s.replay.script()
 		}
 		l.replayed = script != nil
+		takesInitialized = s.replay.takesInitialized
 	})
-	u.replayAll(l, script)
-}
-
-func (u *Upstream) replayAll(l *link, script []jsonrpc.Message) {
-	var takesInitialized bool
-	u.update(func(s *state) { takesInitialized = s.replay.takesInitialized })
 	for _, m := range script {
-		err := u.replayStep(l, m)
+		err := l.replayStep(m)
+		isVital := m.Method == mcp.Initialize
+		if m.Method == mcp.Initialized {
+			isVital = takesInitialized
+		}
 		switch {
 		case l.ctx.Err() != nil:
-			u.update(func(s *state) {
+			l.update(func(s *state) {
 				if s.replay.lostDuring(m) {
-					s.later(func() { u.Logf("the server fails at a replayed %s, which is now left out", m.Method) })
+					s.later(func() { l.Logf("the server fails at a replayed %s, which is now left out", m.Method) })
 				}
 			})
 			return
-		case err != nil && (m.Method == mcp.Initialize || m.Method == mcp.Initialized && takesInitialized):
+		case err != nil && isVital:
 			l.Lose(fmt.Errorf("reconnecting: %w", err))
 		case err != nil:
-			u.Logf("reconnecting: %v", err)
+			l.Logf("reconnecting: %v", err)
 		}
 	}
-	u.update(func(s *state) { s.replay.fatalStep = "" })
+	l.update(func(s *state) { s.replay.fatalStep = "" })
 }
 
-func (u *Upstream) replayStep(l *link, m jsonrpc.Message) error {
+func (l *link) replayStep(m jsonrpc.Message) error {
 	if m.IsRequest() {
 		m = m.With("id", mcp.NewID())
 	}
 	result := make(chan error, 1)
-	out := u.newOutgoing(Request{Message: m, Timed: true, Done: func(reply jsonrpc.Message, err error) {
+	out := l.newOutgoing(Request{Message: m, Timed: true, Done: func(reply jsonrpc.Message, err error) {
 		if reply.Error != nil {
 			message, _ := reply.Error.Get("message").Text()
 			err = errors.New("the server refused " + m.Method + ": " + message)
@@ -279,7 +278,7 @@ func (u *Upstream) replayStep(l *link, m jsonrpc.Message) error {
 		result <- err
 	}})
 	out.replayed = true
-	u.sendPastQueue(l, out)
+	l.sendPastQueue(out)
 	select {
 	case err := <-result:
 		return err
@@ -289,25 +288,22 @@ func (u *Upstream) replayStep(l *link, m jsonrpc.Message) error {
 }
 
 // sendPastQueue is for what a handshake consists of, or may be waiting for.
-func (u *Upstream) sendPastQueue(l *link, out *outgoing) {
+func (l *link) sendPastQueue(out *outgoing) {
 	<-l.dialed
-	u.update(func(s *state) {
-		if conn := u.admitOn(s, out, l); conn != nil {
-			s.later(func() { conn.Send(&out.Frame) })
+	l.update(func(s *state) {
+		if s.admitOn(out, l) {
+			s.later(out.send)
 		}
 	})
 }
 
 // admitOn is admit and bind for a frame that makes sense on l alone.
-func (u *Upstream) admitOn(s *state, out *outgoing, l *link) wire.Conn {
+func (s *state) admitOn(out *outgoing, l *link) bool {
 	if l != s.link {
 		s.later(func() { out.done(jsonrpc.Message{}, errReplaced) })
-		return nil
+		return false
 	}
-	if !u.admit(s, out) {
-		return nil
-	}
-	return u.bind(s, out, l)
+	return s.admit(out) && s.bind(out, l)
 }
 
 func isInitialize(out *outgoing) bool { return out.Message.Method == mcp.Initialize }

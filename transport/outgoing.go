@@ -83,25 +83,27 @@ func (out *outgoing) isSettled() bool { return out.Ctx.Err() != nil }
 
 // submit sends out, or queues it behind a connection or a handshake.
 func (u *Upstream) submit(out *outgoing) {
-	var conn wire.Conn
+	var isBound bool
 	u.update(func(s *state) {
-		if !u.admit(s, out) {
-			return
-		}
-		if s.link == nil || s.draining || isHandshake(out.Message.Method) {
+		switch {
+		case !s.admit(out):
+		case s.link == nil || s.draining || isHandshake(out.Message.Method):
 			out.Message = out.Message.Clone()
 			s.queue = append(s.queue, out)
-			return
+		default:
+			isBound = s.bind(out, s.link)
 		}
-		conn = u.bind(s, out, s.link)
 	})
-	if conn != nil {
-		conn.Send(&out.Frame)
+	if isBound {
+		out.send()
 	}
 }
 
+// send writes a frame that is bound. It may wait, so it never runs under the lock.
+func (out *outgoing) send() { out.link.conn.Send(&out.Frame) }
+
 // admit opens out, before it is written, or else tells its sender why not.
-func (u *Upstream) admit(s *state, out *outgoing) bool {
+func (s *state) admit(out *outgoing) bool {
 	var err error
 	switch {
 	case s.closed:
@@ -115,7 +117,7 @@ func (u *Upstream) admit(s *state, out *outgoing) bool {
 	case !out.replayed && !s.replay.hasRoomFor(out.Message):
 		err = fmt.Errorf("over the limit of %d MiB in subscriptions", maxSubscribed>>20)
 	default:
-		err = u.outdated(out) // It is refused here, before it could cause a connection.
+		err = s.u.outdated(out) // It is refused here, before it could cause a connection.
 	}
 	if err != nil {
 		out.end(err)
@@ -128,8 +130,8 @@ func (u *Upstream) admit(s *state, out *outgoing) bool {
 	s.backlog += out.cost
 	s.replay.subscribed += subscriptionCost(out.Message)
 	// The opening of a session is always timed, since everything else waits behind it.
-	if method := out.Message.Method; out.timed || method == mcp.Initialize || method == mcp.Discover {
-		out.stopTimer = u.Clock.After(u.Timeout, func() { u.timeOut(out, method) })
+	if out.timed || isInitialize(out) || out.Message.Method == mcp.Discover {
+		out.stopTimer = s.u.startTimer(out)
 	}
 	return true
 }
@@ -142,16 +144,15 @@ func (u *Upstream) outdated(out *outgoing) error {
 	return out.turnedAway(&wire.NotRun{Why: wire.Undelivered, Cause: errReplaced, Message: out.Message.Clone()})
 }
 
-// bind commits out to a link. It returns the connection to send it on, or nil if out
-// has been settled instead.
-func (u *Upstream) bind(s *state, out *outgoing, l *link) wire.Conn {
-	if err := u.outdated(out); err != nil {
+// bind commits out to a link. It reports false if out has been settled instead.
+func (s *state) bind(out *outgoing, l *link) bool {
+	if err := s.u.outdated(out); err != nil {
 		s.settle(out, jsonrpc.Message{}, err)
-		return nil
+		return false
 	}
 	out.link = l
 	l.probed = l.probed || out.Message.Method == mcp.Discover
-	return l.conn
+	return true
 }
 
 // settle gives out its one outcome, unless it has had it.
@@ -210,16 +211,15 @@ func (u *Upstream) finish(out *outgoing, err error) {
 			s.settle(out, refusal.Reply, nil)
 		case isNotRun && out.staysOnLink(notRun):
 			out.Message, out.Tries = notRun.Message, out.Tries.After(notRun)
-			conn := out.link.conn
-			s.later(func() { conn.Send(&out.Frame) })
+			s.later(out.send)
 		case isNotRun && isInitialize(out):
-			u.fail(s, out, notRun.Cause)
+			s.fail(out, notRun.Cause)
 		case isNotRun:
-			u.fail(s, out, out.turnedAway(notRun))
+			s.fail(out, out.turnedAway(notRun))
 		default:
 			// The server's questions on this request's stream have lost their asker with it.
-			u.abandon(s, func(q *question) bool { return q.on == &out.Frame })
-			u.fail(s, out, err)
+			s.abandon(func(q *question) bool { return q.on == &out.Frame })
+			s.fail(out, err)
 		}
 	})
 }
@@ -233,17 +233,14 @@ func (out *outgoing) staysOnLink(notRun *wire.NotRun) bool {
 }
 
 func (out *outgoing) turnedAway(notRun *wire.NotRun) *TurnedAway {
-	return &TurnedAway{
-		Request: notRun.Message, Reply: notRun.Reply, Cause: notRun.Cause,
-		Refused: notRun.Why.IsRefusal(), Final: !out.Tries.Allow(notRun.Why), next: out.Tries.After(notRun),
-	}
+	return &TurnedAway{NotRun: notRun, Final: !out.Tries.Allow(notRun.Why), next: out.Tries.After(notRun)}
 }
 
 // fail settles out with an error. A link on which initialize fails is of no use.
-func (u *Upstream) fail(s *state, out *outgoing, cause error) {
+func (s *state) fail(out *outgoing, cause error) {
 	if l := out.link; l != nil && isInitialize(out) {
 		l.probed = false // Only a connection that broke can be blamed on server/discover.
-		u.disconnect(s, l, cause)
+		s.disconnect(l, cause)
 	}
 	if !s.closed {
 		s.outage.cause = cause
@@ -261,27 +258,32 @@ func (timeoutError) Is(target error) bool {
 
 func (e timeoutError) Unwrap() error { return e.error }
 
-func (u *Upstream) timeOut(out *outgoing, method string) {
-	u.update(func(s *state) {
-		if out.isSettled() {
-			return
-		}
-		l := out.link
-		s.noteUnanswered(out)
-		err := text.Errorf("the server did not answer %s within %s", cmp.Or(method, "a message"), u.Timeout).
-			WithHint("raise --timeout if the server is only slow")
-		if l != nil && out.Key != "" {
-			s.later(l.conn.TimedOut) // This comes first, so that no later request takes the same path.
-		}
-		u.fail(s, out, timeoutError{l.explain(err)})
-		// The server is told to stop work on a request that it still has. An older server
-		// may know nothing of server/discover, so it hears no more of that.
-		if l != nil && l == s.link && out.Key != "" && method != mcp.Discover {
-			s.later(func() {
-				if l.ctx.Err() == nil {
-					u.submit(u.newOneWay(mcp.Cancellation(out.id(), "timed out")))
-				}
-			})
-		}
+func (u *Upstream) startTimer(out *outgoing) (stop func()) {
+	return u.Clock.After(u.Timeout, func() {
+		u.update(func(s *state) { s.timeOut(out) })
 	})
+}
+
+func (s *state) timeOut(out *outgoing) {
+	if out.isSettled() {
+		return
+	}
+	u, l, method := s.u, out.link, out.Message.Method
+	s.noteUnanswered(out)
+	err := text.Errorf("the server did not answer %s within %s", cmp.Or(method, "a message"), u.Timeout).
+		WithHint("raise --timeout if the server is only slow")
+	isSentRequest := l != nil && out.Key != ""
+	if isSentRequest {
+		s.later(l.conn.TimedOut) // This comes first, so that no later request takes the same path.
+	}
+	s.fail(out, timeoutError{l.explain(err)})
+	// The server is told to stop work on a request that it still has. An older server
+	// may know nothing of server/discover, so it hears no more of that.
+	if isSentRequest && l == s.link && method != mcp.Discover {
+		s.later(func() {
+			if l.ctx.Err() == nil {
+				u.submit(u.newOneWay(mcp.Cancellation(out.id(), "timed out")))
+			}
+		})
+	}
 }

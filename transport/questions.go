@@ -37,12 +37,11 @@ type question struct {
 
 // forward passes a request or notification of the server's to the client.
 func (l *link) forward(m jsonrpc.Message, answers *jsonrpc.BatchAnswers, on *wire.Frame) {
-	u := l.u
 	if !m.IsRequest() && m.Method != mcp.Cancelled {
-		u.Receive(m)
+		l.Options.Receive(m)
 		return
 	}
-	u.update(func(s *state) {
+	l.update(func(s *state) {
 		switch {
 		case l != s.link:
 			return // No answer could reach a server that has been replaced.
@@ -61,18 +60,18 @@ func (l *link) forward(m jsonrpc.Message, answers *jsonrpc.BatchAnswers, on *wir
 			})
 			return
 		default:
-			m = u.ask(s, m, &question{id: bytes.Clone(m.ID), key: m.ID.Key(), answers: answers, on: on})
+			m = s.ask(m, &question{id: bytes.Clone(m.ID), key: m.ID.Key(), answers: answers, on: on})
 		}
-		s.later(func() { u.Receive(m) })
+		s.later(func() { l.Options.Receive(m) })
 	})
 }
 
 // ask opens a question, and returns it as the client must see it.
-func (u *Upstream) ask(s *state, m jsonrpc.Message, asked *question) jsonrpc.Message {
+func (s *state) ask(m jsonrpc.Message, asked *question) jsonrpc.Message {
 	q, key := &s.questions, asked.key
 	// An id that is in use again shows a server that restarted unseen.
 	if q.open[key] != nil || q.abandoned[key] {
-		u.abandon(s, func(old *question) bool { return old.key == key })
+		s.abandon(func(old *question) bool { return old.key == key })
 	}
 	asked.shownID = asked.id
 	if q.abandoned[key] || len(q.abandoned) == maxQuestions {
@@ -85,7 +84,7 @@ func (u *Upstream) ask(s *state, m jsonrpc.Message, asked *question) jsonrpc.Mes
 }
 
 // abandon closes the questions that gone picks, and tells the client.
-func (u *Upstream) abandon(s *state, gone func(*question) bool) {
+func (s *state) abandon(gone func(*question) bool) {
 	q := &s.questions
 	for key, asked := range q.open {
 		if !gone(asked) {
@@ -95,7 +94,7 @@ func (u *Upstream) abandon(s *state, gone func(*question) bool) {
 			q.abandoned[key] = true
 		}
 		q.close(key)
-		s.later(func() { u.Receive(mcp.Cancellation(asked.shownID, "the server that asked is gone")) })
+		s.later(func() { s.u.Receive(mcp.Cancellation(asked.shownID, "the server that asked is gone")) })
 	}
 }
 
@@ -141,7 +140,7 @@ func (u *Upstream) Respond(m jsonrpc.Message) bool {
 	if asked.answers != nil {
 		asked.answers.Add(m)
 	} else {
-		u.sendPastQueue(l, u.newOneWay(jsonrpc.Message{Raw: m.Raw}))
+		l.sendPastQueue(u.newOneWay(jsonrpc.Message{Raw: m.Raw}))
 	}
 	return true
 }
@@ -149,17 +148,16 @@ func (u *Upstream) Respond(m jsonrpc.Message) bool {
 // refuse answers a server's request with an error. It runs on the goroutine that reads the
 // server, so it leaves the write to a worker: the server may not read until it has been read.
 func (l *link) refuse(id jsonrpc.Value, code int, reason string) {
-	u := l.u
-	out := u.newOneWay(jsonrpc.NewError(id, code, "filter-mcp-tools: "+reason))
+	out := l.newOneWay(jsonrpc.NewError(id, code, "filter-mcp-tools: "+reason))
 	out.countInBacklog()
 	out.timed = false // Its timeout starts only when a worker takes it.
 	<-l.dialed
-	u.update(func(s *state) {
-		if conn := u.admitOn(s, out, l); conn != nil {
-			u.refusals.Go(func() {
-				stopTimer := u.Clock.After(u.Timeout, func() { u.timeOut(out, "") })
+	l.update(func(s *state) {
+		if s.admitOn(out, l) {
+			l.refusals.Go(func() {
+				stopTimer := l.startTimer(out)
 				defer stopTimer()
-				conn.Send(&out.Frame)
+				out.send()
 				<-out.Ctx.Done()
 			})
 		}

@@ -24,7 +24,7 @@ func (l *link) Receive(frame []byte, on *wire.Frame) {
 		l.receiveOne(frame, nil, on)
 		return
 	}
-	answers := l.u.batches.New(func(array []byte) { l.u.sendPastQueue(l, l.u.newOneWay(jsonrpc.Message{Raw: array})) })
+	answers := l.batches.New(func(array []byte) { l.sendPastQueue(l.newOneWay(jsonrpc.Message{Raw: array})) })
 	for element := range elements.Elements() {
 		l.receiveOne(element, answers, on)
 	}
@@ -35,13 +35,13 @@ func (l *link) receiveOne(frame []byte, answers *jsonrpc.BatchAnswers, on *wire.
 	m, err := jsonrpc.Parse(frame)
 	if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
 		if !bad.HasVersion {
-			l.u.LogOutput("server stdout", string(frame))
+			l.LogOutput("server stdout", string(frame))
 			l.failDamaged(frame)
 		}
 		l.Reject(bad, on)
 		return
 	}
-	l.u.markHeard()
+	l.markHeard()
 	if !m.IsResponse() {
 		l.forward(m, answers, on)
 		return
@@ -52,7 +52,7 @@ func (l *link) receiveOne(frame []byte, answers *jsonrpc.BatchAnswers, on *wire.
 	}
 	var out *outgoing
 	key := m.ID.Key()
-	l.u.update(func(s *state) {
+	l.update(func(s *state) {
 		out = s.answeredBy(l, key, on)
 		if out != nil {
 			s.noteAnswer(out, m)
@@ -75,23 +75,26 @@ func (l *link) receiveOne(frame []byte, answers *jsonrpc.BatchAnswers, on *wire.
 func (l *link) answerInDoubt(m jsonrpc.Message) {
 	l.dropStray(m)
 	isNotFound := string(m.Error.Get("code")) == strconv.Itoa(jsonrpc.MethodNotFound)
-	l.u.update(func(s *state) {
+	l.update(func(s *state) {
 		out := s.onlyRequest(l, nil)
-		if out != nil && (!isNotFound || out.Message.Method == mcp.Discover) {
-			l.u.settleSoon(out, m.With("id", out.id()), nil)
+		if out == nil {
+			return
+		}
+		if !isNotFound || out.Message.Method == mcp.Discover {
+			s.settleSoon(out, m.With("id", out.id()), nil)
 		}
 	})
 }
 
-// settleSoon settles out in a moment, unless its real answer comes first. It is called
-// inside update, and only the first call for a request counts.
-func (u *Upstream) settleSoon(out *outgoing, reply jsonrpc.Message, err error) {
+// settleSoon settles out in a moment, unless its real answer comes first. Only the
+// first call for a request counts.
+func (s *state) settleSoon(out *outgoing, reply jsonrpc.Message, err error) {
 	if out.inDoubt {
 		return
 	}
 	out.inDoubt = true
 	time.AfterFunc(wire.Linger, func() {
-		u.update(func(s *state) {
+		s.u.update(func(s *state) {
 			if !out.isSettled() {
 				s.noteUnanswered(out)
 				s.settle(out, reply, err)
@@ -128,9 +131,9 @@ func (l *link) failDamaged(line []byte) {
 	}
 	cause := text.Errorf("the server's answer is not JSON-RPC").
 		WithHint("the server may be printing other text to stdout")
-	l.u.update(func(s *state) {
+	l.update(func(s *state) {
 		if out := s.answeredBy(l, jsonrpc.Value(slices.Concat(found[1], found[2])).Key(), nil); out != nil {
-			l.u.settleSoon(out, jsonrpc.Message{}, cause)
+			s.settleSoon(out, jsonrpc.Message{}, cause)
 		}
 	})
 }
@@ -141,18 +144,19 @@ func (l *link) Reject(bad *jsonrpc.FrameError, on *wire.Frame) {
 		l.Reject(element, on)
 	}
 	// A batch has been dealt with above, and a line with no "jsonrpc" is only stray output.
-	if bad.Elements != nil || !bad.HasVersion && !bad.OverLimit {
+	isStrayOutput := !bad.HasVersion && !bad.OverLimit
+	if bad.Elements != nil || isStrayOutput {
 		return
 	}
 	err := fmt.Errorf("the server sent a message that is %s", bad.Reason)
-	l.u.Log(err.Error())
+	l.Log(err.Error())
 	switch {
 	case bad.HasMethod && !bad.HasAnswer:
 		if len(bad.IDs) > 0 {
 			l.refuse(bad.IDs[0], bad.Code, bad.Error())
 		}
 	case len(bad.IDs) > 0:
-		l.u.update(func(s *state) {
+		l.update(func(s *state) {
 			for _, id := range bad.IDs {
 				if out := s.answeredBy(l, id.Key(), on); out != nil {
 					s.settle(out, jsonrpc.Message{}, err)
@@ -168,8 +172,8 @@ func (l *link) Reject(bad *jsonrpc.FrameError, on *wire.Frame) {
 // dropStray drops a response that answers no open request.
 func (l *link) dropStray(m jsonrpc.Message) {
 	detail, _ := m.Error.Get("message").Text()
-	l.u.Logf("dropped a response to no open request (id %.40s) %s",
-		l.u.Redact(string(m.ID)), l.u.Excerpt(detail))
+	l.Logf("dropped a response to no open request (id %.40s) %s",
+		l.Redact(string(m.ID)), l.Excerpt(detail))
 	// JavaScript rounds integers above 2^53, so the right id will never come.
 	rounded, err := strconv.ParseFloat(string(m.ID), 64)
 	if err == nil && math.Abs(rounded) >= 1<<53 && strconv.FormatFloat(rounded, 'f', -1, 64) == m.ID.Key() {
@@ -182,7 +186,7 @@ func (l *link) dropStray(m jsonrpc.Message) {
 
 // failWhere fails the requests on this link that doomed picks.
 func (l *link) failWhere(cause error, doomed func(*outgoing) bool) {
-	l.u.update(func(s *state) {
+	l.update(func(s *state) {
 		s.failWhere(cause, func(out *outgoing) bool { return out.link == l && doomed(out) })
 	})
 }
@@ -194,11 +198,7 @@ func (s *state) answeredBy(l *link, key string, on *wire.Frame) *outgoing {
 	if key == "" || key == "null" {
 		return s.onlyRequest(l, on) // The server could not read the id, and says why.
 	}
-	exact := s.openOn(l, key)
-	if exact != nil && (on == nil || on == &exact.Frame) {
-		return exact
-	}
-	twin := s.openOn(l, twinKey(key))
+	exact, twin := s.openOn(l, key), s.openOn(l, twinKey(key))
 	switch {
 	case twin != nil && on == &twin.Frame: // It came on that request's own stream, which leaves no doubt.
 		return twin
@@ -263,7 +263,8 @@ func (s *state) noteUnanswered(out *outgoing) {
 func (s *state) onlyRequest(l *link, on *wire.Frame) (only *outgoing) {
 	for _, out := range s.open {
 		// A subscription is open all the time, so on a shared stream it says nothing.
-		if out.link != l || !out.isAnsweredOn(on) || on == nil && out.Message.Method == mcp.Listen {
+		saysNothing := on == nil && out.Message.Method == mcp.Listen
+		if out.link != l || !out.isAnsweredOn(on) || saysNothing {
 			continue
 		}
 		if only != nil {

@@ -10,10 +10,11 @@ import (
 
 // replay is what a new server must be told to stand where the old one stood.
 type replay struct {
-	initialize    jsonrpc.Message
-	initialized   jsonrpc.Message
-	logLevel      jsonrpc.Message
-	subscriptions map[string]jsonrpc.Message
+	initialize  jsonrpc.Message
+	initialized jsonrpc.Message
+
+	// steps holds the log level and the subscriptions, by stepKey.
+	steps map[string]jsonrpc.Message
 
 	// takesInitialized says that the server has once accepted that notification.
 	takesInitialized bool
@@ -39,24 +40,31 @@ func (r *replay) record(request, reply jsonrpc.Message) {
 	if reply.Error != nil {
 		return
 	}
-	uri, _ := request.Params.Get("uri").Text()
-	switch request.Method {
-	case mcp.Initialize:
+	if request.Method == mcp.Initialize {
 		r.initialize = request
-	case mcp.SetLevel:
-		r.logLevel = request
-	case mcp.Subscribe:
-		r.unsubscribe(uri)
-		r.subscriptions[uri] = request
+		return
+	}
+	r.forget(request)
+	if request.Method == mcp.SetLevel || request.Method == mcp.Subscribe {
+		r.steps[stepKey(request)] = request
 		r.subscribed += subscriptionCost(request)
-	case mcp.Unsubscribe:
-		r.unsubscribe(uri)
 	}
 }
 
-func (r *replay) unsubscribe(uri string) {
-	r.subscribed -= subscriptionCost(r.subscriptions[uri])
-	delete(r.subscriptions, uri)
+// stepKey names what a request sets. In the order of keys, the log level comes first.
+func stepKey(m jsonrpc.Message) string {
+	if m.Method != mcp.Subscribe && m.Method != mcp.Unsubscribe {
+		return m.Method
+	}
+	uri, _ := m.Params.Get("uri").Text()
+	return "uri " + uri
+}
+
+// forget drops the step that sets the same as m.
+func (r *replay) forget(m jsonrpc.Message) {
+	key := stepKey(m)
+	r.subscribed -= subscriptionCost(r.steps[key])
+	delete(r.steps, key)
 }
 
 // maxSubscribed bounds what is kept to subscribe again on a new connection.
@@ -66,8 +74,7 @@ func (r *replay) hasRoomFor(m jsonrpc.Message) bool {
 	if m.Method != mcp.Subscribe {
 		return true
 	}
-	uri, _ := m.Params.Get("uri").Text()
-	return r.subscribed+subscriptionCost(m)-subscriptionCost(r.subscriptions[uri]) <= maxSubscribed
+	return r.subscribed+subscriptionCost(m)-subscriptionCost(r.steps[stepKey(m)]) <= maxSubscribed
 }
 
 // subscriptionCost is 0 for any other message.
@@ -85,11 +92,7 @@ func (r *replay) lostDuring(step jsonrpc.Message) (forgotten bool) {
 		r.fatalStep = string(step.Raw)
 		return false
 	}
-	if uri, _ := step.Params.Get("uri").Text(); step.Method == mcp.Subscribe {
-		r.unsubscribe(uri)
-	} else {
-		r.logLevel = jsonrpc.Message{}
-	}
+	r.forget(step)
 	return true
 }
 
@@ -98,14 +101,8 @@ func (r *replay) script() []jsonrpc.Message {
 		return nil
 	}
 	script := []jsonrpc.Message{r.initialize, r.initialized}
-	if r.initialized.Raw == nil {
-		script[1] = jsonrpc.NewRequest(nil, mcp.Initialized, nil)
-	}
-	if r.logLevel.Raw != nil {
-		script = append(script, r.logLevel)
-	}
-	for _, uri := range slices.Sorted(maps.Keys(r.subscriptions)) {
-		script = append(script, r.subscriptions[uri])
+	for _, key := range slices.Sorted(maps.Keys(r.steps)) {
+		script = append(script, r.steps[key])
 	}
 	return script
 }

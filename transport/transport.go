@@ -64,13 +64,7 @@ type Request struct {
 // TurnedAway is the error of a request that is known not to have run, and that
 // may succeed if it is checked against a fresh catalog and sent again.
 type TurnedAway struct {
-	Request jsonrpc.Message
-	Reply   jsonrpc.Message // the server's own error, if it gave one
-	Cause   error
-
-	// Refused means that the server read the request and would not run it. Otherwise
-	// it was redirected, or did not arrive.
-	Refused bool
+	*wire.NotRun
 
 	// Final means that the request has had its tries.
 	Final bool
@@ -78,7 +72,6 @@ type TurnedAway struct {
 	next wire.Tries
 }
 
-func (t *TurnedAway) Error() string { return t.Cause.Error() }
 func (t *TurnedAway) Unwrap() error { return t.Cause }
 
 var errReplaced = errors.New("the connection to the server was replaced")

@@ -56,19 +56,21 @@ func New(dialer wire.Dialer, opts Options) *Upstream {
 		state: state{
 			links: map[*link]struct{}{}, open: map[string]*outgoing{}, unanswered: newUnanswered(), draining: true,
 			questions: questions{open: map[string]*question{}, abandoned: map[string]bool{}},
-			replay:    replay{subscriptions: map[string]jsonrpc.Message{}},
+			replay:    replay{initialized: jsonrpc.NewRequest(nil, mcp.Initialized, nil), steps: map[string]jsonrpc.Message{}},
 		},
 	}
 	u.batches.Limit = opts.MaxMessageBytes
 	u.heard, u.markHeard = context.WithCancel(context.Background())
 	u.graceful, u.hurry = context.WithCancel(context.Background())
 	u.epoch.Store(1)
-	var first *link
-	u.update(func(s *state) { first = u.newLink(s) })
-	go func() {
-		u.connect(first)
-		u.drain()
-	}()
+	u.update(func(s *state) {
+		s.u = u
+		first := s.newLink()
+		go func() {
+			first.connect()
+			u.drain()
+		}()
+	})
 	return u
 }
 
@@ -144,7 +146,7 @@ func (u *Upstream) Close(ctx context.Context) error {
 	effects := u.apply(func(s *state) {
 		s.closed, cause = true, s.outage.cause
 		for l := range s.links {
-			u.disconnect(s, l, wire.ErrClosed)
+			s.disconnect(l, wire.ErrClosed)
 		}
 		s.failWhere(wire.ErrClosed, func(*outgoing) bool { return true })
 	})
@@ -162,8 +164,9 @@ func (u *Upstream) Close(ctx context.Context) error {
 }
 
 // state is all of the session that changes. A *state is only ever had inside
-// Upstream.update, so a function that takes one runs under the lock.
+// Upstream.update, so each of its methods runs under the lock.
 type state struct {
+	u      *Upstream
 	closed bool
 
 	// link is the current connection, or nil while there is none. links also holds those
@@ -217,7 +220,8 @@ func (u *Upstream) apply(change func(s *state)) (effects []func()) {
 	if s.onFlushed != nil && !s.draining && s.backlog == 0 {
 		s.onFlushed()
 	}
-	if s.backlog < 0 || s.closed && len(s.open)+len(s.queue) > 0 {
+	outlivedClose := s.closed && len(s.open)+len(s.queue) > 0
+	if s.backlog < 0 || outlivedClose {
 		panic("transport: a frame was settled twice, or outlived Close")
 	}
 	effects, s.effects = s.effects, nil

@@ -25,8 +25,11 @@ import (
 type Options struct {
 	Endpoint  wire.Dialer
 	Filter    *match.Filter
-	Transport transport.Options // it needs Receive; Missed is the door's
+	Transport // It needs Receive. Missed is the door's.
 }
+
+// Transport says how to talk to the server.
+type Transport = transport.Options
 
 // TurnedAway is the error of a request that is known not to have run.
 type TurnedAway = transport.TurnedAway
@@ -49,9 +52,9 @@ type Door struct {
 // Open starts to connect. Close must be called.
 func Open(opts Options) *Door {
 	d := &Door{filter: opts.Filter, gate: gate.New(opts.Filter), newerIDs: map[string]bool{}}
-	receive := opts.Transport.Receive
-	opts.Transport.Missed = d.distrust
-	opts.Transport.Receive = func(m jsonrpc.Message) {
+	receive := opts.Receive
+	opts.Missed = d.distrust
+	opts.Receive = func(m jsonrpc.Message) {
 		if m.Method == mcp.ListChanged {
 			d.distrust() // before the client can act on it
 		}
@@ -102,7 +105,11 @@ func (d *Door) Send(pass gate.Pass, after *TurnedAway, done func(reply jsonrpc.M
 			// With no session, a broken stream is all that shows of a restart. After a refusal
 			// the server, its marks or the credentials are others, and so may be the tools.
 			turned, didNotRun := errors.AsType[*TurnedAway](err)
-			if err != nil && (!didNotRun || turned.Refused) || method == mcp.Listen {
+			mayHaveChanged := err != nil
+			if didNotRun {
+				mayHaveChanged = turned.Why.IsRefusal()
+			}
+			if mayHaveChanged || method == mcp.Listen {
 				d.distrust()
 			}
 			done(reply, err)
@@ -201,7 +208,8 @@ func (d *Door) ask(ctx context.Context, epoch uint64, method string, params json
 	var result jsonrpc.Value
 	done := make(chan error, 1)
 	d.up.Request(transport.Request{Message: m, Timed: true, Epoch: epoch, Done: func(reply jsonrpc.Message, err error) {
-		if result = slices.Clone(reply.Result); reply.Error != nil {
+		result = slices.Clone(reply.Result)
+		if reply.Error != nil {
 			err = &ServerError{method, slices.Clone(reply.Error)}
 		}
 		done <- err

@@ -1,3 +1,6 @@
+// This file guarantees that a list for the client holds only tools that the filter keeps.
+// A catalog that cannot be read whole and with certainty is an error, and gives no list.
+
 package gate
 
 import (

@@ -3,6 +3,9 @@
 // goroutine, clock or I/O, so its caller brings the time.
 package gate
 
+// This file guarantees that, under any rule, a call is allowed only if the latest catalog
+// lists its tool, the filter keeps that tool, and the arguments pass each restriction on it.
+
 import (
 	"context"
 	"errors"
@@ -51,7 +54,8 @@ func New(filter *match.Filter) *Gate { return &Gate{filter: filter} }
 // Fill takes the outcome of a walk, which is the fetching of every page of tools/list.
 // A timeout says nothing of the tools and shows the client none, so the catalog stays.
 func (g *Gate) Fill(c *Catalog, failure error) {
-	if g.failure = failure; !errors.Is(failure, context.DeadlineExceeded) {
+	g.failure = failure
+	if !errors.Is(failure, context.DeadlineExceeded) {
 		g.catalog = c
 	}
 	g.walks++
@@ -123,7 +127,8 @@ func (g *Gate) Judge(call Call, now Stamp) Decision {
 	}
 	// No tool of a good catalog has this name. A walk may change that, unless one has
 	// just ended and was either fresh or a failure.
-	walkMayHelp := call.Wait == NotYet || c == nil && g.failure == nil
+	wasOutdated := c == nil && g.failure == nil
+	walkMayHelp := call.Wait == NotYet || wasOutdated
 
 	// With no rule, a name need not be listed: the catalog only supplies the marks.
 	if !g.filter.Restricts() {

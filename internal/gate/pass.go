@@ -1,3 +1,6 @@
+// This file guarantees that a Pass is made only for a request that the rules allow, and
+// that it holds the very bytes that were judged. A tools/list never gets one.
+
 package gate
 
 import (
@@ -131,26 +134,29 @@ func (g *Gate) waitOf(f *Frame, listWaits bool) Wait {
 	if !hasWalked {
 		return NotYet
 	}
-	if f.walks++; f.walks > maxWalks || f.walks == maxWalks && !listWaits {
+	f.walks++
+	limit := maxWalks
+	if listWaits {
+		limit++
+	}
+	if f.walks >= limit {
 		return LastWalk
 	}
 	return Walked
 }
 
+// membersRead are the params that the relay reads, beside _meta.
+var membersRead = map[string][]string{
+	mcp.Call:        {"name", "arguments"},
+	mcp.List:        {"cursor"},
+	mcp.Subscribe:   {"uri"},
+	mcp.Unsubscribe: {"uri"},
+}
+
 // readParams returns a call's tool and arguments. For any method, it fails if a member
 // that the relay reads is ambiguous, the request's revision included.
 func readParams(m jsonrpc.Message) (tool string, arguments jsonrpc.Value, err error) {
-	var fields []jsonrpc.Value
-	switch m.Method {
-	case mcp.Call:
-		fields, err = m.Params.Fields("_meta", "name", "arguments")
-	case mcp.List:
-		fields, err = m.Params.Fields("_meta", "cursor")
-	case mcp.Subscribe, mcp.Unsubscribe:
-		fields, err = m.Params.Fields("_meta", "uri")
-	default:
-		fields, err = m.Params.Fields("_meta")
-	}
+	fields, err := m.Params.Fields(append([]string{"_meta"}, membersRead[m.Method]...)...)
 	if err == nil && fields[0] != nil {
 		_, err = fields[0].Fields(mcp.MetaPrefix + "protocolVersion")
 	}

@@ -28,7 +28,8 @@ type Output struct {
 func (o *Output) Limit(d time.Duration, giveUp func()) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.left, o.giveUp = d, giveUp; o.reading {
+	o.left, o.giveUp = d, giveUp
+	if o.reading {
 		o.startClock()
 	}
 }
@@ -46,9 +47,12 @@ func (o *Output) Read(p []byte) (int, error) {
 func (o *Output) setReading(reading bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.reading = reading; o.giveUp != nil && reading {
+	o.reading = reading
+	switch {
+	case o.giveUp == nil:
+	case reading:
 		o.startClock()
-	} else if o.giveUp != nil {
+	default:
 		o.deadline.Stop()
 		o.left -= time.Since(o.since)
 	}

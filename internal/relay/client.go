@@ -13,7 +13,8 @@ import (
 
 // pump reads the client. It waits for slow readers, but never for a reply.
 func (r *Relay) pump(in io.Reader) {
-	frames := jsonrpc.NewReader(in, r.Transport.MaxMessageBytes)
+	defer close(r.pumpEnded)
+	frames := jsonrpc.NewReader(in, r.MaxMessageBytes)
 	if r.door != nil {
 		frames.Burst = r.door.Hold
 	}
@@ -66,10 +67,10 @@ func (r *Relay) fromClient(raw []byte, answers *jsonrpc.BatchAnswers) {
 	case r.Broken != nil, m.Method == mcp.Cancelled && !r.cancel(m), r.door.Tell(f):
 		// There is no server, or it never had the cancelled request, or the frame has gone to it.
 	case m.IsResponse():
-		id := r.Transport.Redact(string(m.ID))
-		r.Transport.Logf("dropped the client's response to no open request (id %.40s)", id)
+		id := r.Redact(string(m.ID))
+		r.Logf("dropped the client's response to no open request (id %.40s)", id)
 	default:
-		r.Transport.Logf("dropped a %.40q without an id", r.Transport.Redact(m.Method))
+		r.Logf("dropped a %.40q without an id", r.Redact(m.Method))
 		r.recordUndecided(r.newRequest(m, nil), reasonNoID)
 	}
 }

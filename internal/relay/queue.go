@@ -103,7 +103,8 @@ func (r *Relay) finishWalk(c *gate.Catalog, err error) {
 	for _, w := range waiting {
 		// Walks take turns, so a silent server's timeouts would add up. Whoever has sat
 		// through most of one shares it.
-		served := w.onWalk || errors.Is(err, os.ErrDeadlineExceeded) && time.Since(w.since) > r.Transport.Timeout/2
+		sharesTimeout := errors.Is(err, os.ErrDeadlineExceeded) && time.Since(w.since) > r.Timeout/2
+		served := w.onWalk || sharesTimeout
 		switch {
 		case !r.requests.isOpen(w.request):
 		case w.method == mcp.List && served:
@@ -141,7 +142,7 @@ func (r *Relay) warn(c *gate.Catalog) {
 	}
 	if !slices.Equal(warnings, r.queue.warnings) {
 		for _, warning := range warnings {
-			r.Transport.Log("warning: " + warning)
+			r.Log("warning: " + warning)
 		}
 	}
 	r.queue.warnings = warnings

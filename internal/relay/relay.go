@@ -49,6 +49,7 @@ type Relay struct {
 
 	initialized atomic.Bool   // the client has given up its probe
 	frameRead   chan struct{} // has a token after the pump has read a frame
+	pumpEnded   chan struct{} // is closed when the input has ended
 
 	// order is held while a client's frame is judged and sent, so that frames that
 	// waited for the catalog keep their order and can be cancelled. The server's pump
@@ -61,31 +62,27 @@ type Relay struct {
 // returns an error only if the upstream never started.
 func Run(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 	r := &Relay{
-		Options: opts, frameRead: make(chan struct{}, 1),
+		Options: opts, frameRead: make(chan struct{}, 1), pumpEnded: make(chan struct{}),
 		requests: requests{open: map[string]*request{}, changed: make(chan struct{}, 1)},
 	}
-	r.output.dst, r.batches.Limit = out, opts.Transport.MaxMessageBytes
+	r.output.dst, r.batches.Limit = out, opts.MaxMessageBytes
 	r.out = jsonrpc.NewWriter(&r.output)
 	r.ctx, r.abort = context.WithCancel(ctx)
 	defer r.abort()
 	if r.Broken == nil {
-		r.Transport.Receive, r.Transport.Burst = r.fromServer, r.holdWrites
+		r.Receive, r.Burst = r.fromServer, r.holdWrites
 		r.door = door.Open(r.Options.Options)
 	}
 
 	// Nothing unblocks a read of stdin, so the pump is left behind on a signal.
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		r.pump(in)
-	}()
-	go r.abortIfUnread(ended)
+	go r.pump(in)
+	go r.abortIfUnread()
 	if r.Broken != nil {
-		await(r.ctx, ended)
+		await(r.ctx, r.pumpEnded)
 		return r.Broken
 	}
-	r.finishRequests(ended)
-	return r.shutDown(ended)
+	r.finishRequests()
+	return r.shutDown()
 }
 
 // fromServer passes on a request or notification of the server's.
@@ -119,5 +116,5 @@ func (r *Relay) holdWrites() (release func()) {
 }
 
 func (r *Relay) errorReply(id jsonrpc.Value, code int, message string) jsonrpc.Message {
-	return jsonrpc.NewError(id, code, "filter-mcp-tools: "+text.Escape(r.Transport.Redact(message)))
+	return jsonrpc.NewError(id, code, "filter-mcp-tools: "+text.Escape(r.Redact(message)))
 }

@@ -67,10 +67,10 @@ func (r *Relay) route(req *request, f *gate.Frame, listWaits bool) {
 	case d.Err != nil:
 		r.fail(req, d.Err)
 	case d.BadParams != nil:
-		message := fmt.Sprintf("bad params for %.100s: %v", r.Transport.Redact(req.method), d.BadParams)
+		message := fmt.Sprintf("bad params for %.100s: %v", r.Redact(req.method), d.BadParams)
 		r.answer(req, r.errorReply(req.id, jsonrpc.InvalidParams, message))
 	case d.Rule == gate.NoSuchMethod:
-		message := fmt.Sprintf("no method is spelled %.40q", r.Transport.Redact(req.method))
+		message := fmt.Sprintf("no method is spelled %.40q", r.Redact(req.method))
 		r.answer(req, r.errorReply(req.id, jsonrpc.MethodNotFound, message))
 	case d.Violation != nil:
 		r.refuseArguments(req, f.Message().Params, d)
@@ -87,7 +87,8 @@ func (r *Relay) send(req *request, d gate.Decision) {
 			return
 		}
 	}
-	if req.sent = true; req.method == mcp.Initialize {
+	req.sent = true
+	if req.method == mcp.Initialize {
 		r.initialized.Store(true)
 	}
 	r.door.Send(d.Pass, req.lastTry, func(reply jsonrpc.Message, err error) { r.sent(req, reply, err) })
@@ -118,32 +119,32 @@ func (r *Relay) sendAgain(req *request, turned *door.TurnedAway) {
 	defer r.order.Unlock()
 	if r.requests.isOpen(req) {
 		req.lastTry, req.sent = turned, false
-		f, _ := gate.Read(turned.Request.Raw) // the same bytes were read once before
+		f, _ := gate.Read(turned.Message.Raw) // the same bytes were read once before
 		r.route(req, f, false)
 	}
 }
 
 func (r *Relay) refuse(req *request, params jsonrpc.Value, d gate.Decision) {
-	name := r.Transport.Redact(d.Tool)
+	name := r.Redact(d.Tool)
 	message := d.Explain(name)
 	entry := audit.Entry{Tool: name, Rule: d.Rule}
 	if r.AuditValues && d.Rule == gate.Resources {
 		uri, _ := params.Get("uri").Text()
-		entry.Value = new(r.Transport.Redact(uri))
+		entry.Value = new(r.Redact(uri))
 	}
 	_ = r.record(req, entry) // it is refused either way
-	r.Transport.Logf("refused a call: %s (%s)", message, d.Rule)
+	r.Logf("refused a call: %s (%s)", message, d.Rule)
 	r.answer(req, r.errorReply(req.id, jsonrpc.InvalidParams, message))
 }
 
 // refuseArguments answers with a tool result, which clients show to the model. It is
 // not redacted: it holds only what the client wrote, and what the list shows it.
 func (r *Relay) refuseArguments(req *request, params jsonrpc.Value, d gate.Decision) {
-	argument := r.Transport.Redact(d.Violation.Argument)
+	argument := r.Redact(d.Violation.Argument)
 	entry := audit.Entry{Rule: d.Rule, Argument: argument, Problem: string(d.Violation.Problem)}
 	if r.AuditValues {
-		if entry.Value = d.Violation.Value(); entry.Value != nil {
-			*entry.Value = r.Transport.Redact(*entry.Value) // before the log cuts it
+		if value := d.Violation.Value(); value != nil {
+			entry.Value = new(r.Redact(*value)) // before the log cuts it
 		}
 	}
 	_ = r.record(req, entry) // it is refused either way
@@ -151,7 +152,7 @@ func (r *Relay) refuseArguments(req *request, params jsonrpc.Value, d gate.Decis
 	if d.Rule == arguments.Undeclared {
 		line += "; if the client adds this key itself, list it in filter.extraArguments"
 	}
-	r.Transport.Log(line)
+	r.Log(line)
 
 	message := "filter-mcp-tools: " + text.Escape(d.Explain(d.Tool))
 	result := jsonrpc.Value(fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}],"isError":true}`, jsonrpc.Quote(message)))
@@ -178,7 +179,7 @@ func (r *Relay) fail(req *request, cause error) {
 	// A server's own error to a walk is passed on whole: a client may act on its code.
 	if refusal, ok := errors.AsType[*door.ServerError](cause); ok {
 		reply := jsonrpc.NewError(req.id, jsonrpc.InternalError, "")
-		r.answer(req, reply.With("error", text.RedactJSON(refusal.Body, r.Transport.Redact)))
+		r.answer(req, reply.With("error", text.RedactJSON(refusal.Body, r.Redact)))
 		return
 	}
 	code := jsonrpc.InternalError
@@ -228,11 +229,11 @@ func (r *Relay) record(req *request, e audit.Entry) error {
 	case e.Allowed && len(req.tool) <= maxToolName:
 		e.Tool = req.tool
 	default:
-		e.Tool = r.Transport.Redact(req.tool) // it may be anything that a client wrote
+		e.Tool = r.Redact(req.tool) // it may be anything that a client wrote
 	}
 	if err := r.Audit.Record(e); err != nil {
 		err = fmt.Errorf("the audit log cannot be written: %w", err)
-		r.Transport.Log(text.Sentence(err))
+		r.Log(text.Sentence(err))
 		return err
 	}
 	return nil

@@ -16,26 +16,26 @@ const (
 )
 
 // abortIfUnread ends the relay if its client has closed its end and does not read either.
-func (r *Relay) abortIfUnread(pumpEnded <-chan struct{}) {
-	r.awaitEndOfInput(pumpEnded)
+func (r *Relay) abortIfUnread() {
+	r.awaitEndOfInput()
 	r.output.awaitStuck(r.ctx)
 	if r.ctx.Err() == nil {
-		r.Transport.Log("stdin has ended and stdout is not being read, so the last answers are dropped")
+		r.Log("stdin has ended and stdout is not being read, so the last answers are dropped")
 	}
 	r.abort()
 }
 
-func (r *Relay) awaitEndOfInput(pumpEnded <-chan struct{}) {
+func (r *Relay) awaitEndOfInput() {
 	select {
-	case <-pumpEnded:
+	case <-r.pumpEnded:
 	case <-r.HungUp: // the pump may be stuck on a peer that has stopped reading
 	case <-r.ctx.Done():
 	}
 }
 
 // finishRequests waits for the end of the input, and then for the open requests.
-func (r *Relay) finishRequests(pumpEnded <-chan struct{}) {
-	r.awaitEndOfInput(pumpEnded)
+func (r *Relay) finishRequests() {
+	r.awaitEndOfInput()
 	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
 	go func() {
@@ -43,10 +43,11 @@ func (r *Relay) finishRequests(pumpEnded <-chan struct{}) {
 		r.door.AwaitStart(ctx)
 		r.awaitSilence(ctx)
 	}()
-	await(ctx, pumpEnded)
+	await(ctx, r.pumpEnded)
 	// A subscription never ends by itself, and nobody waits for a probe once initialize has followed it.
 	r.requests.await(ctx, func(req *request) bool {
-		return req.method != mcp.Listen && (req.method != mcp.Discover || !r.initialized.Load())
+		isOldProbe := req.method == mcp.Discover && r.initialized.Load()
+		return req.method != mcp.Listen && !isOldProbe
 	})
 }
 
@@ -63,7 +64,7 @@ func (r *Relay) awaitSilence(ctx context.Context) {
 	}
 }
 
-func (r *Relay) shutDown(pumpEnded <-chan struct{}) error {
+func (r *Relay) shutDown() error {
 	open := r.requests.all()
 	// The server must end even if the client has stopped reading.
 	go func() {
@@ -77,7 +78,7 @@ func (r *Relay) shutDown(pumpEnded <-chan struct{}) error {
 	defer stop()
 	defer context.AfterFunc(r.ctx, func() { time.AfterFunc(lastWrites, stop) })()
 	if r.ctx.Err() == nil {
-		await(written, pumpEnded) // it answers what was left to read
+		await(written, r.pumpEnded) // it answers what was left to read
 	}
 	r.requests.await(written, func(*request) bool { return true })
 	return err
@@ -110,10 +111,8 @@ func (w *watchedOutput) Write(p []byte) (written int, err error) {
 
 // awaitStuck returns once one write has waited for stuckTime, or ctx is done.
 func (w *watchedOutput) awaitStuck(ctx context.Context) {
-	ticker := time.NewTicker(stuckTime / 10)
-	defer ticker.Stop()
 	last, since := w.steps.Load(), time.Now()
-	for time.Since(since) < stuckTime && await(ctx, ticker.C) {
+	for time.Since(since) < stuckTime && await(ctx, time.After(stuckTime/10)) {
 		if steps := w.steps.Load(); steps != last || steps%2 == 0 {
 			last, since = steps, time.Now()
 		}

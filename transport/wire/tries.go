@@ -33,6 +33,7 @@ const (
 // Tries counts the tries of a frame that did not run, and says where the next must go.
 type Tries struct {
 	counts   [reasons]uint8
+	refusals uint8
 	Location *url.URL // nil for the configured URL
 }
 
@@ -44,11 +45,7 @@ func (t Tries) Allow(why Reason) bool {
 	case Undelivered:
 		return t.counts[Undelivered] < maxUndelivered
 	}
-	var refusals uint8
-	for _, count := range t.counts[:Moved] {
-		refusals += count
-	}
-	return t.counts[why] == 0 && refusals < maxRefusals
+	return t.counts[why] == 0 && t.refusals < maxRefusals
 }
 
 // After returns the Tries for the next try.
@@ -58,6 +55,7 @@ func (t Tries) After(notRun *NotRun) Tries {
 	case notRun.Why == Moved:
 		t.Location = notRun.Location
 	case notRun.Why.IsRefusal():
+		t.refusals++
 		t.Location, t.counts[Moved] = nil, 0
 	}
 	return t
