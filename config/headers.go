@@ -133,15 +133,17 @@ func (r resolver) run(ctx context.Context, argv []string) (string, error) {
 	if err != nil {
 		return "", text.Errorf("%w", err).WithHint("a command is a list of words, run without a shell")
 	}
-	read, limited := make(chan []byte, 1), &proc.Output{File: output}
+	var data []byte
+	limited := &proc.Output{File: output}
+	reading, done := context.WithCancel(context.Background())
 	go func() {
-		data, _ := io.ReadAll(io.LimitReader(limited, maxHeaderBytes+1))
-		read <- data
+		defer done()
+		data, _ = io.ReadAll(io.LimitReader(limited, maxHeaderBytes+1))
 	}()
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	select {
-	case <-process.Exited():
+	case <-process.Exited:
 	case <-ctx.Done():
 		process.Kill()
 		return "", text.Errorf("%s did not finish within %s", argv[0], r.timeout).
@@ -151,8 +153,10 @@ func (r resolver) run(ctx context.Context, argv []string) (string, error) {
 		return "", text.Errorf("%s failed: %w", argv[0], err).WithHint("run it by hand to see why")
 	}
 	// An agent that the command left running may hold the pipe open.
-	limited.Limit(200*time.Millisecond, func() { _ = output.Close() })
-	return string(<-read), nil
+	limited.AwaitIdle(reading, 200*time.Millisecond)
+	_ = output.Close()
+	<-reading.Done()
+	return string(data), nil
 }
 
 func (f *flags) applyHeaders(u *Upstream) {

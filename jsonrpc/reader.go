@@ -59,20 +59,6 @@ func (r *Reader) Next() ([]byte, error) {
 	}
 }
 
-// Rest returns all that is left of the stream as one frame, as an HTTP body is.
-func (r *Reader) Rest() ([]byte, error) {
-	for r.err == nil && len(r.unread()) <= r.limit {
-		r.fill()
-	}
-	if len(r.unread()) > r.limit {
-		return nil, r.tooLarge(new(skimmer))
-	}
-	if !errors.Is(r.err, io.EOF) {
-		return nil, r.err
-	}
-	return bytes.TrimSpace(bytes.TrimPrefix(r.take(len(r.unread()), 0), []byte("\uFEFF"))), nil
-}
-
 func (r *Reader) unread() []byte { return r.buf[r.start:] }
 
 // hasLine reports whether a line feed is buffered, at unread()[r.searched].
@@ -165,13 +151,6 @@ func (r *Reader) shrink(size int) {
 	keepSpare(large)
 }
 
-// Release ends the Reader's use, and that of the last frame's bytes. It is
-// optional: it lets another Reader have a large buffer.
-func (r *Reader) Release() {
-	r.start, r.searched = len(r.buf), 0
-	r.shrink(0)
-}
-
 const (
 	largeBuffer = 256 << 10
 	hugeBuffer  = 16 << 20
@@ -182,8 +161,8 @@ const (
 // moment, it is dropped.
 var spare struct {
 	sync.Mutex
-	buf    []byte
-	expiry *time.Timer
+	buf  []byte
+	uses int
 }
 
 // newBuffer returns an empty buffer with room for at least size bytes.
@@ -217,13 +196,14 @@ func keepSpare(buf []byte) {
 	if cap(buf) > cap(spare.buf) {
 		spare.buf = buf[:0]
 	}
-	if spare.expiry != nil {
-		spare.expiry.Stop()
-	}
-	spare.expiry = time.AfterFunc(spareTime, func() {
+	spare.uses++
+	uses := spare.uses
+	time.AfterFunc(spareTime, func() {
 		spare.Lock()
-		spare.buf = nil
-		spare.Unlock()
-		debug.FreeOSMemory()
+		defer spare.Unlock()
+		if spare.uses == uses {
+			spare.buf = nil
+			go debug.FreeOSMemory()
+		}
 	})
 }

@@ -1,3 +1,5 @@
+//go:build !minimal
+
 package jsonrpc
 
 import (
@@ -8,7 +10,7 @@ import (
 	"time"
 )
 
-func TestAnImporterGetsNoForcedCollection(t *testing.T) {
+func TestAnIdleBufferIsGivenBack(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	synctest.Test(t, func(t *testing.T) {
@@ -20,8 +22,8 @@ func TestAnImporterGetsNoForcedCollection(t *testing.T) {
 		time.Sleep(time.Minute)
 	})
 	runtime.ReadMemStats(&after)
-	if forced := after.NumForcedGC - before.NumForcedGC; forced != 0 {
-		t.Errorf("%d collections were forced", forced)
+	if after.NumForcedGC == before.NumForcedGC {
+		t.Error("its memory was not collected")
 	}
 	spare.Lock()
 	defer spare.Unlock()

@@ -1,10 +1,9 @@
-// This file does with pipes what the os package does not, where the system can.
-
 package proc
 
 import (
+	"context"
 	"os"
-	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -13,49 +12,25 @@ import (
 type Output struct {
 	File *os.File
 
-	mu      sync.Mutex
-	reading bool
-	giveUp  func() // It is nil until Limit is called.
-
-	// Reads may wait for left more. The current one has been timed from since, by deadline.
-	left     time.Duration
-	since    time.Time
-	deadline *time.Timer
+	isWaiting atomic.Bool
 }
 
-// Limit calls giveUp once reads have waited for d in all. Time between reads,
-// spent on a slow consumer, does not count.
-func (o *Output) Limit(d time.Duration, giveUp func()) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.left, o.giveUp = d, giveUp
-	if o.reading {
-		o.startClock()
+// AwaitIdle returns once reads have waited for about d in all, or ctx has ended.
+// Time between reads, spent on a slow consumer, does not count.
+func (o *Output) AwaitIdle(ctx context.Context, d time.Duration) {
+	const tick = 5 * time.Millisecond
+	for d > 0 && ctx.Err() == nil {
+		time.Sleep(tick)
+		if o.isWaiting.Load() {
+			d -= tick
+		}
 	}
-}
-
-func (o *Output) startClock() {
-	o.since, o.deadline = time.Now(), time.AfterFunc(o.left, o.giveUp)
 }
 
 func (o *Output) Read(p []byte) (int, error) {
-	o.setReading(true)
-	defer o.setReading(false)
+	o.isWaiting.Store(true)
+	defer o.isWaiting.Store(false)
 	return o.File.Read(p)
-}
-
-func (o *Output) setReading(reading bool) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.reading = reading
-	switch {
-	case o.giveUp == nil:
-	case reading:
-		o.startClock()
-	default:
-		o.deadline.Stop()
-		o.left -= time.Since(o.since)
-	}
 }
 
 // StartPoller has Go's runtime take the two descriptors that its poller needs.

@@ -10,25 +10,25 @@ import (
 
 // Process is a started child.
 type Process struct {
+	// Exited is closed when the child itself has exited.
+	Exited chan struct{}
+
 	tree
-	pid    int
-	exited chan struct{}
-	err    error
+	pid int
+	err error
 }
 
 // Start starts cmd, whose standard streams must be files or nil. Every child of
 // this program starts here, so that its exit is not mistaken for an orphan's.
 func Start(cmd *exec.Cmd) (*Process, error) {
-	p := &Process{exited: make(chan struct{})}
-	if err := p.start(cmd); err != nil {
-		return nil, err
-	}
-	return p, nil
+	p := &Process{Exited: make(chan struct{})}
+	err := p.start(cmd)
+	return p, err
 }
 
 // StartTree is Start for a child that will be ended with End.
 func StartTree(cmd *exec.Cmd) (*Process, error) {
-	p := &Process{exited: make(chan struct{})}
+	p := &Process{Exited: make(chan struct{})}
 	p.isolate(cmd)
 	if err := p.start(cmd); err != nil {
 		p.beginEnd()
@@ -41,15 +41,12 @@ func StartTree(cmd *exec.Cmd) (*Process, error) {
 
 func (p *Process) finish(err error) {
 	p.err = err
-	close(p.exited)
+	close(p.Exited)
 }
-
-// Exited is closed when the child itself has exited.
-func (p *Process) Exited() <-chan struct{} { return p.exited }
 
 // Err waits for the exit, and returns nil if its status was 0.
 func (p *Process) Err() error {
-	<-p.exited
+	<-p.Exited
 	return p.err
 }
 
@@ -74,7 +71,7 @@ func (p *Process) End(ctx context.Context, grace time.Duration) {
 // own, since it may need the terminal.
 func (p *Process) Kill() {
 	select {
-	case <-p.exited:
+	case <-p.Exited:
 		return
 	default:
 	}

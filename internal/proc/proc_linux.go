@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -62,7 +61,7 @@ func reap() {
 func exitError(status syscall.WaitStatus) error {
 	switch {
 	case status.Signaled():
-		return errors.New("signal: " + status.Signal().String())
+		return fmt.Errorf("signal: %v", status.Signal())
 	case status.ExitStatus() != 0:
 		return fmt.Errorf("exit status %d", status.ExitStatus())
 	}

@@ -1,3 +1,5 @@
+//go:build !minimal
+
 // Package demo is a small MCP server with nothing behind it, for trying rules.
 package demo
 
@@ -27,12 +29,12 @@ const (
 
 // tool defines a tool that takes one string.
 func tool(name, description, argument, about, annotations string) string {
-	schema := fmt.Sprintf(`{"type":"object","properties":{%q:{"type":"string","description":%q}}}`, argument, about)
-	return fmt.Sprintf(`{"name":%q,"description":%q,"inputSchema":%s,"annotations":%s}`,
-		name, description, schema, annotations)
+	return fmt.Sprintf(
+		`{"name":%q,"description":%q,"inputSchema":{"type":"object","properties":{%q:{"type":"string","description":%q}}},"annotations":%s}`,
+		name, description, argument, about, annotations)
 }
 
-var tools = []string{
+var tools = strings.Join([]string{
 	tool("docs_search", "Search the handbook.", "query", "Words to look for", reads),
 	tool("docs_read", "Read one page.", "page", "The page's path", reads),
 	tool("docs_publish", "Replace a live page.", "page", "The page's path", destroys),
@@ -40,7 +42,7 @@ var tools = []string{
 	tool("issue_list", "List open issues.", "label", "Only issues with this label", reads),
 	tool("issue_create", "Open a new issue.", "title", "One line that names the problem", adds),
 	tool("user_remove", "Remove a team member.", "login", "The member's login", destroys),
-}
+}, ",")
 
 // Serve answers requests until in ends.
 func Serve(in io.Reader, out io.Writer) {
@@ -68,11 +70,10 @@ func answer(m jsonrpc.Message) jsonrpc.Message {
 	case "ping":
 		result = jsonrpc.Value("{}")
 	case "tools/list":
-		result = fmt.Appendf(nil, `{"tools":[%s]}`, strings.Join(tools, ","))
+		result = fmt.Appendf(nil, `{"tools":[%s]}`, tools)
 	case "tools/call":
 		name, _ := m.Params.Get("name").Text()
-		start := fmt.Sprintf(`{"name":%q,`, name)
-		if !slices.ContainsFunc(tools, func(t string) bool { return strings.HasPrefix(t, start) }) {
+		if !strings.Contains(tools, fmt.Sprintf(`{"name":%q,`, name)) {
 			return jsonrpc.NewError(m.ID, jsonrpc.InvalidParams, "unknown tool "+name)
 		}
 		result = fmt.Appendf(nil, `{"content":[{"type":"text","text":"The demo server ran %s, which changes nothing."}]}`, name)

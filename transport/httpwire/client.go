@@ -1,3 +1,5 @@
+//go:build !minimal
+
 // Package httpwire holds the two wires over HTTP: Streamable HTTP and legacy SSE.
 package httpwire
 

@@ -1,3 +1,5 @@
+//go:build !minimal
+
 // This file sets up HTTP connections, alike for servers and for sign-in.
 
 package httpwire

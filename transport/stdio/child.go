@@ -38,12 +38,12 @@ type Command struct {
 
 type child struct {
 	stream
-	process               *proc.Process
-	stdin, stdout, stderr *os.File
-	backlog               *backlogWriter
-	stderrDone            chan struct{}
-	lastOutput            atomic.Pointer[string] // the end of its stderr
-	closed                chan struct{}
+	process        *proc.Process
+	stdout, stderr *os.File
+	backlog        *backlogWriter
+	stderrDone     chan struct{}
+	lastOutput     atomic.Pointer[string] // the end of its stderr
+	closed         chan struct{}
 }
 
 // UsesHeaderMarks is false: there are no headers.
@@ -79,11 +79,11 @@ func (c *Command) Dial(ctx context.Context, settings *wire.Settings, session wir
 	}
 	proc.WidenPipe(ours[1])
 	ch := &child{
-		process: process, stdin: ours[0], stdout: ours[1], stderr: ours[2],
+		process: process, stdout: ours[1], stderr: ours[2],
 		stderrDone: make(chan struct{}), closed: make(chan struct{}),
 	}
 	// There is room for the largest frame, and for the small ones behind it.
-	ch.backlog = newBacklogWriter(ch.stdin, settings.MaxMessageBytes+16<<20, func(err error) { ch.check(err) })
+	ch.backlog = newBacklogWriter(ours[0], settings.MaxMessageBytes+16<<20, func(err error) { ch.check(err) })
 	ch.stream = newStream(ctx, settings, session, ch.backlog)
 	go ch.readStderr()
 	go ch.watch()
@@ -106,14 +106,13 @@ func (c *child) watch() {
 		c.read(output) // if it is given up on, it ends with the child's tree
 	}()
 	select {
-	case <-c.process.Exited():
-		output.Limit(lastWords, done)
+	case <-c.process.Exited:
+		output.AwaitIdle(reading, lastWords)
 	case <-reading.Done():
 	}
-	<-reading.Done()
 
 	cause := errors.New("the server closed its stdout")
-	if wire.Await(c.ctx, c.process.Exited(), lastWords) {
+	if wire.Await(c.ctx, c.process.Exited, lastWords) {
 		cause = errors.New("the server exited")
 		if status := c.process.Err(); status != nil {
 			cause = fmt.Errorf("%w (%w)", cause, status)
@@ -136,8 +135,7 @@ func (c *child) readStderr() {
 			c.LogOutput("server", said)
 			if !isStackFrame(said) {
 				tail = append(tail[max(0, len(tail)-tailLines+1):], c.Excerpt(said))
-				joined := strings.Join(tail, " | ")
-				c.lastOutput.Store(&joined)
+				c.lastOutput.Store(new(strings.Join(tail, " | ")))
 			}
 		}
 		skipping = unfinished
@@ -164,8 +162,8 @@ func (c *child) Close(ctx context.Context) {
 			c.Logf("the server has not read the last %s", text.Plural(left, "message"))
 		}
 	}
-	_ = c.stdin.Close()
-	wire.Await(ctx, c.process.Exited(), eofGrace)
+	_ = c.backlog.stdin.Close()
+	wire.Await(ctx, c.process.Exited, eofGrace)
 	hurried, stop := wire.Hurried(ctx)
 	defer stop()
 	c.process.End(hurried, termGrace)

@@ -29,7 +29,10 @@ func (c *Command) program(system string) string {
 func (c *Command) searchPath(system string) string {
 	for _, variable := range slices.Backward(c.Env) {
 		name, value, _ := strings.Cut(variable, "=")
-		if name == "PATH" || system == "windows" && strings.EqualFold(name, "PATH") {
+		if system == "windows" {
+			name = strings.ToUpper(name)
+		}
+		if name == "PATH" {
 			return value
 		}
 	}
@@ -77,5 +80,7 @@ func holdsArguments(command string) bool {
 
 // isFullPath knows the paths of every system, so that all are tested anywhere.
 func isFullPath(path string) bool {
-	return strings.IndexAny(path, `/\`) == 0 || strings.IndexAny(path, `/\`) == 2 && path[1] == ':'
+	slash := strings.IndexAny(path, `/\`)
+	hasDrive := slash == 2 && path[1] == ':'
+	return slash == 0 || hasDrive
 }

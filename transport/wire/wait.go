@@ -91,24 +91,6 @@ func (c *Clock) now() time.Time {
 	return time.Now().Add(-c.skipped)
 }
 
-// Pause stops the clock until resume is called.
-func (c *Clock) Pause() (resume func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.pauses++
-	if c.pauses == 1 {
-		c.pausedAt = time.Now()
-	}
-	return func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.pauses--
-		if c.pauses == 0 {
-			c.skipped += time.Since(c.pausedAt)
-		}
-	}
-}
-
 // After calls f on its own goroutine once the clock has run for d.
 func (c *Clock) After(d time.Duration, f func()) (stop func()) {
 	deadline := c.now().Add(d)
