@@ -11,7 +11,6 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/relay"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
 // prepare enforces all that a command line asks for. Any failure is the user's to mend.
@@ -55,7 +54,7 @@ func proxy(ctx context.Context, a *app.App, args []string) error {
 		}
 		// A client shows the answer to its request, and may hide stderr.
 		a.Report(err)
-		_ = relay.Run(ctx, os.Stdin, os.Stdout, relay.Options{Broken: err, Options: a.Unconnected(transport.DefaultMaxMessageBytes)})
+		_ = relay.Run(ctx, os.Stdin, os.Stdout, relay.Options{Broken: err, Options: a.Unconnected()})
 		return app.Usage(app.ErrReported)
 	}
 	ctx, stop := context.WithCancel(ctx)

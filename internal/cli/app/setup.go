@@ -18,7 +18,6 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 // NewFlagSet returns an empty set for a command.
@@ -61,8 +60,10 @@ func LoadPins(c *config.Config) (*match.Pins, error) {
 // Resolve compiles the rules, with these pins, and reads the secrets. It opens no audit log.
 func (a *App) Resolve(ctx context.Context, c *config.Config, pins *match.Pins) (s *Setup, err error) {
 	c.Prompt.Say = a.Say
-	s = &Setup{Options: a.Unconnected(c.MaxMessageBytes)}
-	s.Transport.Timeout = c.Timeout
+	s = &Setup{Options: a.Unconnected()}
+	// A config that was read from its file alone may name no limits.
+	s.Timeout = cmp.Or(c.Timeout, transport.DefaultTimeout)
+	s.MaxMessageBytes = cmp.Or(c.MaxMessageBytes, s.MaxMessageBytes)
 	redact := func(definition jsonrpc.Value) jsonrpc.Value { return FindPin(pins, s.Masks, definition) }
 	s.Filter, err = Compile(c, match.Policy{Pins: pins, Redact: redact})
 	if err != nil {
@@ -120,8 +121,9 @@ func (a *App) OpenAudit(set *flag.FlagSet, c *config.Config) (*audit.Log, error)
 }
 
 // Unconnected returns the options that do not depend on a server or on rules.
-func (a *App) Unconnected(maxMessageBytes int) door.Options {
-	return door.Options{Transport: transport.Options{Settings: wire.Settings{MaxMessageBytes: maxMessageBytes, Log: a.Log, Redact: a.Secrets.Redact}}}
+func (a *App) Unconnected() (opts door.Options) {
+	opts.MaxMessageBytes, opts.Log, opts.Redact = transport.DefaultMaxMessageBytes, a.Log, a.Secrets.Redact
+	return opts
 }
 
 // RedactDefinition applies redact to each string of a tool. The name is left
