@@ -7,6 +7,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -214,6 +215,34 @@ func TestAnAbandonedTabHoldsUpNothingElse(t *testing.T) {
 	_ = c.stdin.Close()
 	c.expect(failure(1, -32603, "shutting down"))
 	c.exits(0)
+}
+
+func TestAFailedSignInFailsThoseWhoWaitedForIt(t *testing.T) {
+	t.Parallel()
+	p := newProvider(t, "http")
+	p.change(func() { p.deny = true })
+	first, second := p.abandoned(), p.proxy()
+	first.send(initialize)
+	first.awaitBrowser()
+	var hasSearched atomic.Bool
+	p.change(func() {
+		p.onRequest = func(http.ResponseWriter, *http.Request) bool {
+			hasSearched.Store(true)
+			return false
+		}
+	})
+	second.send(initialize)
+	eventually(t, "the search for the issuer", hasSearched.Load)
+	time.Sleep(time.Second) // Nothing shows when it has gone on to the lock.
+	resp, err := http.Get(regexp.MustCompile(`http\S*/authorize\S*`).FindString(first.stderr.String()))
+	must(t, err)
+	_ = resp.Body.Close()
+	first.expect(failure(0, -32603, "access_denied"))
+	second.expect(failure(0, -32603, "the sign-in that another relay opened did not succeed"))
+	p.saw(1, "")
+
+	p.change(func() { p.deny = false })
+	p.run("list", "--oauth", "--names-only").is(t, 0, everyTool, "To sign in…")
 }
 
 func TestASignalDoesNotLoseARefreshToken(t *testing.T) {

@@ -1,7 +1,5 @@
 //go:build !minimal
 
-// This file sets up HTTP connections, alike for servers and for sign-in.
-
 package httpwire
 
 import (
@@ -22,8 +20,8 @@ import (
 // UserAgent names this program to servers.
 const UserAgent = "filter-mcp-tools"
 
-// NewTransport trusts roots, or the system's if that is nil. The timeout is for
-// connecting only: any other would cut streams and long calls.
+// NewTransport serves sign-in too. It trusts roots, or the system's if that is nil.
+// The timeout is for connecting only: any other would cut streams and long calls.
 func NewTransport(roots *x509.CertPool, timeout time.Duration) *http.Transport {
 	return &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
@@ -48,13 +46,9 @@ func NoAnswer(target *url.URL, err error) error {
 // withErrno lets text.Hint see that a lookup failed for lack of file descriptors.
 // The resolver keeps only the words of that error.
 func withErrno(err error) error {
-	lookup, ok := errors.AsType[*net.DNSError](err)
-	if !ok {
-		return err
-	}
-	for _, errno := range []syscall.Errno{syscall.EMFILE, syscall.ENFILE} {
-		if strings.HasSuffix(lookup.Err, errno.Error()) {
-			return fmt.Errorf("lookup %s: %w", lookup.Name, errno)
+	for _, errno := range []error{syscall.EMFILE, syscall.ENFILE} {
+		if start, ok := strings.CutSuffix(err.Error(), errno.Error()); ok {
+			return fmt.Errorf("%s%w", start, errno)
 		}
 	}
 	return err

@@ -5,6 +5,7 @@ package httpwire
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -41,134 +42,95 @@ type event struct {
 // jsonrpc.Reader can frame and bound it. No Read goes past the end of an event,
 // so name describes the line that was last read from.
 type eventLines struct {
-	src    *bufio.Reader
+	parts  *bufio.Scanner
 	cursor *cursor
 	name   string
 
-	started bool // The place for a byte order mark has passed.
-	afterCR bool // The last line ended in CR, so an LF that follows belongs to it.
-	inData  bool // The rest of this line is data.
-	hasData bool // This event has had a data line, so the next is joined to it with a space.
+	last    byte   // The part before ended in this.
+	inData  bool   // The current line is data.
+	pending []byte // Read has yet to return this.
+	bom     []byte // This may open the next line. It is nil after the first.
+	joint   []byte // This goes before the next data. It is nil at an event's start.
 
 	// These take effect when the event ends.
 	nextName, nextID string
 }
 
-// readEvents calls handle with each event that has data, until the stream ends
-// or handle returns an error.
-func readEvents(ctx context.Context, src io.Reader, limit int, at *cursor, p *pacer, handle func(event) error) error {
-	lines := &eventLines{src: bufio.NewReader(src), cursor: at, nextID: at.lastID}
+// readEvents calls handle with each event that has data, until the stream ends.
+func readEvents(ctx context.Context, src io.Reader, limit int, at *cursor, p *pacer, handle func(event)) error {
+	lines := &eventLines{parts: bufio.NewScanner(src), cursor: at, nextID: at.lastID, last: '\n', bom: []byte("\uFEFF")}
+	lines.parts.Split(scanParts)
 	paced := p.newReader(ctx, lines)
 	defer paced.leave()
 	frames := jsonrpc.NewReader(paced, limit)
 	defer frames.Release()
-	for ; ; paced.delivered = true {
+	for {
 		data, err := frames.Next()
 		tooLarge, skipped := errors.AsType[*jsonrpc.FrameError](err)
 		if err != nil && !skipped {
 			return err
 		}
-		if err := handle(event{lines.name, bytes.TrimSpace(data), tooLarge}); err != nil {
-			return err
-		}
+		handle(event{lines.name, bytes.TrimSpace(data), tooLarge})
+		paced.delivered = true
 	}
 }
 
-var errStreamEnded = errors.New("the stream ended")
+// scanParts cuts after each CR and LF, and cuts a long line into parts, so that none is held whole.
+func scanParts(part []byte, _ bool) (int, []byte, error) {
+	isComplete := len(part) >= maxFieldBytes
+	for _, end := range []byte("\n\r") {
+		if i := bytes.IndexByte(part, end); i >= 0 {
+			part, isComplete = part[:i+1], true
+		}
+	}
+	if !isComplete {
+		return 0, nil, nil
+	}
+	return len(part), part, nil
+}
 
 func (e *eventLines) Read(p []byte) (int, error) {
-	for !e.inData {
-		field, err := e.field()
+	for len(e.pending) == 0 {
+		if !e.parts.Scan() {
+			// On io.EOF, the framer would accept half an event.
+			return 0, cmp.Or(e.parts.Err(), errors.New("the stream ended"))
+		}
+		part := e.parts.Bytes()
+		content := bytes.TrimRight(part, "\r\n")
 		switch {
-		case err != nil:
-			return 0, err
-		case field == "":
-			e.cursor.lastID, e.name = e.nextID, e.nextName
-			e.nextName, e.hasData = "", false
-			return copy(p, "\n"), nil
-		case field == "data":
-			joined := e.hasData
-			e.hasData, e.name = true, e.nextName
-			if joined {
-				return copy(p, " "), nil
-			}
+		case e.last == '\r' && part[0] == '\n': // The two end one line.
+		case e.last == '\r' || e.last == '\n':
+			e.startLine(bytes.TrimPrefix(content, e.bom))
+		case e.inData:
+			e.pending = content
 		}
+		e.last, e.bom = part[len(part)-1], nil
 	}
-	part, ended, err := e.part(len(p))
-	e.inData = !ended
-	return copy(p, part), err
+	n := copy(p, e.pending)
+	e.pending = e.pending[n:]
+	return n, nil
 }
 
-// field reads a line, or only the "data:" of one, and returns the field's name:
-// "" for a blank line, and ":" for a comment.
-func (e *eventLines) field() (string, error) {
-	var line []byte
-	for {
-		// A byte at a time until it is known whether data follows.
-		most := maxFieldBytes
-		if len(line) < len("data:") {
-			most = 1
-		}
-		part, ended, err := e.part(most)
-		if err != nil {
-			return "", err
-		}
-		if len(line) <= maxFieldBytes {
-			line = append(line, part...)
-		}
-		if !e.started && string(line) == "\uFEFF" {
-			line, e.started = line[:0], true
-		}
-		if string(line) == "data:" {
-			e.started, e.inData = true, true
-			return "data", nil
-		}
-		if ended {
-			e.started = true
-			return e.apply(string(line)), nil
-		}
-	}
-}
-
-func (e *eventLines) apply(line string) string {
-	name, value, _ := strings.Cut(line, ":")
-	value = strings.TrimPrefix(value, " ")
+// startLine takes a line, or the first part of a long one.
+func (e *eventLines) startLine(line []byte) {
+	field, rest, _ := strings.Cut(string(line), ":")
+	value := strings.TrimPrefix(rest, " ")
+	e.inData = field == "data"
 	switch {
-	case line != "" && name == "", len(line) > maxFieldBytes:
-		return ":"
-	case name == "event":
+	case len(line) == 0:
+		e.cursor.lastID, e.name = e.nextID, e.nextName
+		e.pending, e.joint, e.nextName = []byte("\n"), nil, ""
+	case e.inData:
+		e.pending, e.joint = append(e.joint, rest...), []byte(" ")
+		e.name = e.nextName
+	case len(line) >= maxFieldBytes:
+	case field == "event":
 		e.nextName = value
-	case name == "id" && !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r == 0x7f }):
+	case field == "id" && !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r == 0x7f }):
 		e.nextID = value
-	case name == "retry":
+	case field == "retry":
 		if ms, err := strconv.ParseUint(value, 10, 31); err == nil {
 			e.cursor.retry = time.Duration(ms) * time.Millisecond
 		}
 	}
-	return name
-}
-
-// part returns up to most bytes of the current line, and whether it ended there.
-// A line ends at CR, LF or both, which may come in different reads.
-func (e *eventLines) part(most int) (part []byte, ended bool, err error) {
-	if _, err := e.src.Peek(1); errors.Is(err, io.EOF) {
-		return nil, false, errStreamEnded // On io.EOF, the framer would accept half an event.
-	} else if err != nil {
-		return nil, false, err
-	}
-	part, _ = e.src.Peek(min(most, e.src.Buffered()))
-	afterCR := e.afterCR
-	e.afterCR = false
-	if afterCR && part[0] == '\n' {
-		_, _ = e.src.Discard(1)
-		return nil, false, nil
-	}
-	used := len(part)
-	for _, end := range []byte("\n\r") {
-		if i := bytes.IndexByte(part, end); i >= 0 {
-			part, used, ended, e.afterCR = part[:i], i+1, true, end == '\r'
-		}
-	}
-	_, _ = e.src.Discard(used)
-	return part, ended, nil
 }

@@ -37,6 +37,24 @@ func wholeEvents(stream string) (events []string, lastID string) {
 	return events, lastID
 }
 
+// The lengths put each line's end at, before and after a cut between its parts.
+func TestLongLinesAreReadInParts(t *testing.T) {
+	for size := maxFieldBytes - 8; size < maxFieldBytes+8; size++ {
+		for _, end := range []string{"\n", "\r", "\r\n"} {
+			long := strings.Repeat("x", size)
+			lines := []string{":" + long + "data:no", "id:7", "id:" + long + long, "data:" + long + "id:8", "data:" + long, "", ""}
+			var got []string
+			var at cursor
+			_ = readEvents(t.Context(), strings.NewReader(strings.Join(lines, end)), 1<<20, &at, new(pacer), func(e event) {
+				got = append(got, string(e.data))
+			})
+			if !cmp.Equal(got, []string{long + "id:8 " + long}) || at.lastID != "7" {
+				t.Errorf("%d bytes and %q: %d events, and the id %.9q", size, end, len(got), at.lastID)
+			}
+		}
+	}
+}
+
 func FuzzEvents(f *testing.F) {
 	f.Add("\uFEFFevent: endpoint\r\ndata: /a\r\n\r\n: comment\nid: 7\nretry: 5\ndata\n\ndata:{\rdata: }\r\rid:8\ndata: cut")
 	f.Add("data: a\nevent: late\n\ndatum: x\ndata\ndata:b\nid\n\n")
@@ -48,9 +66,8 @@ func FuzzEvents(f *testing.F) {
 		for _, src := range []io.Reader{strings.NewReader(stream), iotest.OneByteReader(strings.NewReader(stream))} {
 			var got []string
 			var at cursor
-			_ = readEvents(t.Context(), src, maxFieldBytes, &at, new(pacer), func(e event) error {
+			_ = readEvents(t.Context(), src, maxFieldBytes, &at, new(pacer), func(e event) {
 				got = append(got, e.name+"|"+string(e.data))
-				return nil
 			})
 			if diff := cmp.Diff(want, got); diff != "" || at.lastID != wantID {
 				t.Fatalf("last id %q, want %q\n%s", at.lastID, wantID, diff)

@@ -19,8 +19,9 @@ const maxNotifications = 64
 
 // exchange is one POST of a frame, and its response.
 type exchange struct {
+	jsonrpc.Message // It is a copy, since the frame's bytes last only until Send returns.
+
 	frame   *wire.Frame
-	message jsonrpc.Message // It is a copy, since the frame's bytes last only until Send returns.
 	request request
 
 	ctx   context.Context
@@ -39,14 +40,14 @@ func (x *exchange) isOpen() bool { return x.frame.Ctx.Err() == nil }
 // start posts f in the background, and has read take a successful response. For a
 // request, an error of read's stands only if no answer was received on the way.
 func (c *client) start(f *wire.Frame, target *url.URL, header http.Header, read func(*exchange, *http.Response) error) {
-	x := &exchange{frame: f, message: clone(f.Message)}
+	x := &exchange{frame: f, Message: clone(f.Message)}
 	x.ctx, x.abort = context.WithCancel(c.ctx)
 	x.request = request{
-		method: http.MethodPost, target: target, header: header, body: x.message.Raw,
+		method: http.MethodPost, target: target, header: header, body: x.Raw,
 		tries: f.Tries, mayRenew: true,
 	}
 	x.writing, x.request.wrote = context.WithCancel(x.ctx)
-	cancelled := c.cancelledBy(x.message)
+	cancelled := c.cancelledBy(x.Message)
 	run := func() {
 		defer c.exchanges.CompareAndDelete(f.Key, x)
 		defer x.abort()
@@ -59,17 +60,17 @@ func (c *client) start(f *wire.Frame, target *url.URL, header http.Header, read 
 		}
 		err := c.post(x, read)
 		if notRun, ok := errors.AsType[*wire.NotRun](err); ok {
-			notRun.Message = x.message
+			notRun.Message = x.Message
 		}
-		if err != nil || !x.message.IsRequest() {
+		if err != nil || !x.IsRequest() {
 			f.Finish(err)
 		}
 	}
 	switch {
-	case x.message.IsRequest():
+	case x.IsRequest():
 		c.exchanges.Store(f.Key, x)
 		go run()
-	case x.message.IsResponse():
+	case x.IsResponse():
 		go run() // the server may acknowledge nothing else until it has this
 	default:
 		c.notifications.Go(run)
@@ -111,13 +112,12 @@ func (c *client) post(x *exchange, read func(*exchange, *http.Response) error) e
 // does no harm. Some servers fail at every notification and work all the same, so only one
 // that says to come back later loses its session here.
 func (c *client) mendHandshake(x *exchange, status int, err error) error {
-	_, isNotRun := errors.AsType[*wire.NotRun](err)
 	switch {
-	case x.message.Method != mcp.Initialized || isNotRun || !x.isOpen() || status == http.StatusUnauthorized:
+	case x.Method != mcp.Initialized || errors.As(err, new(*wire.NotRun)) || !x.isOpen() || status == http.StatusUnauthorized:
 	case isPassing(status) && x.request.tries.Allow(wire.Undelivered):
 		wire.Sleep(x.ctx, minRetry)
 		return &wire.NotRun{Why: wire.Undelivered, Cause: err}
-	case status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests:
+	case IsBusy(status):
 		c.session.Lose(err)
 	}
 	return err

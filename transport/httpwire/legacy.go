@@ -4,7 +4,6 @@ package httpwire
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,39 +23,42 @@ import (
 type legacySSE struct {
 	*client
 	endpoint *url.URL
-	stream   watchedStream
-	probe    atomic.Pointer[probe] // It is the latest, or nil before the first.
-	probeID  jsonrpc.Value
+	probeID  jsonrpc.Value // A probe is a ping whose answer must come on the stream.
+
+	stream   io.Reader
+	reads    atomic.Uint64 // It is odd while a read waits, so the same odd number twice is a silence.
+	probedAt atomic.Uint64 // This was reads before the last probe, once its POST has ended.
 }
+
+var errHasEndpoint = errors.New("the endpoint is known")
 
 // dialLegacy returns once the endpoint is known, or the connection has been lost.
 func dialLegacy(c *client) (wire.Conn, error) {
 	s := &legacySSE{client: c, probeID: mcp.NewID()}
 	// The endpoint, the timeout and the end of the stream may each report, and the first counts.
-	outcome := make(chan error, 3)
+	dialing, report := context.WithCancelCause(c.ctx)
 	stopTimer := c.Clock.After(c.Timeout, func() {
-		outcome <- text.Errorf("%s sent no endpoint event within %s", SafeURL(c.URL), c.Timeout).
-			WithFix("a newer server may need --transport http", text.Fix{Setting: "transport", Value: "http"})
+		report(text.Errorf("%s sent no endpoint event within %s", SafeURL(c.URL), c.Timeout).
+			WithFix("a newer server may need --transport http", text.Fix{Setting: "transport", Value: "http"}))
 	})
 	defer stopTimer()
 	go func() {
-		err := s.read(outcome)
-		outcome <- err
+		err := s.listen(report)
+		report(err)
 		c.session.Lose(err)
 	}()
-	select {
-	case err := <-outcome:
-		c.session.Announcing(err == nil)
+	<-dialing.Done()
+	if err := context.Cause(dialing); !errors.Is(err, errHasEndpoint) {
 		return s, err
-	case <-c.ctx.Done():
-		return s, context.Cause(c.ctx)
 	}
+	c.session.Announcing(true)
+	return s, nil
 }
 
-// read opens the stream and reads it to its end, which it explains.
-func (s *legacySSE) read(gotEndpoint chan<- error) error {
+// listen opens the stream and reads it to its end, which it explains.
+func (s *legacySSE) listen(report func(error)) error {
 	header := http.Header{"Accept": {eventStream}}
-	resp, err := s.tryUntilRun(s.ctx, request{method: http.MethodGet, target: s.URL, header: header, mayRenew: true})
+	resp, err := s.tryUntilRun(s.ctx, request{method: http.MethodGet, header: header, mayRenew: true})
 	if err != nil {
 		return err
 	}
@@ -64,21 +66,19 @@ func (s *legacySSE) read(gotEndpoint chan<- error) error {
 	if !succeeded(resp) || mediaType(resp) != eventStream {
 		return s.statusError("", resp, page(resp))
 	}
-	s.stream.src = resp.Body
-	var refusal error
-	err = readEvents(s.ctx, &s.stream, s.MaxMessageBytes, new(cursor), &s.pacer, func(e event) error {
+	s.stream = resp.Body
+	err = readEvents(s.ctx, s, s.MaxMessageBytes, new(cursor), &s.pacer, func(e event) {
 		// Before the endpoint, nothing has been asked and nothing can be answered.
 		if s.endpoint != nil && !s.answersProbe(e.data) {
 			s.receiveEvent(e, nil)
 		} else if s.endpoint == nil && e.name == "endpoint" {
-			refusal = s.setEndpoint(resp.Request.URL, string(e.data))
-			gotEndpoint <- refusal
+			report(s.setEndpoint(resp.Request.URL, string(e.data)))
 		}
-		return refusal
 	})
-	return cmp.Or(refusal, fmt.Errorf("lost the server's event stream: %w", err))
+	return fmt.Errorf("lost the server's event stream: %w", err)
 }
 
+// setEndpoint returns how the dialing ends.
 func (s *legacySSE) setEndpoint(base *url.URL, reference string) error {
 	endpoint, err := base.Parse(reference)
 	switch {
@@ -89,7 +89,7 @@ func (s *legacySSE) setEndpoint(base *url.URL, reference string) error {
 			WithHint("if you trust that origin, use it in --url")
 	}
 	s.endpoint = endpoint
-	return nil
+	return errHasEndpoint
 }
 
 func (s *legacySSE) Send(f *wire.Frame) {
@@ -104,34 +104,22 @@ func (s *legacySSE) Send(f *wire.Frame) {
 
 func jsonContent() http.Header { return http.Header{"Content-Type": {"application/json"}} }
 
-// watchedStream is a legacy server's stream, which has no ping of its own.
-type watchedStream struct {
-	src io.Reader
-
-	// reads is odd while a read waits, so the same odd number twice is a silence.
-	reads atomic.Uint64
-}
-
-func (w *watchedStream) Read(p []byte) (int, error) {
-	w.reads.Add(1)
-	defer w.reads.Add(1)
-	return w.src.Read(p)
-}
-
-// probe is a ping whose answer must come on the stream.
-type probe struct {
-	reads uint64      // This was the stream's count when the probe was sent.
-	ended atomic.Bool // Its POST has been acknowledged, or has failed.
+// Read watches the stream, which has no ping of its own.
+func (s *legacySSE) Read(p []byte) (int, error) {
+	s.reads.Add(1)
+	defer s.reads.Add(1)
+	return s.stream.Read(p)
 }
 
 // probeLater pings the server once a list has waited for half its time.
 func (s *legacySSE) probeLater(list context.Context) {
 	stop := s.Clock.After(s.Timeout/2, func() {
-		p := &probe{reads: s.stream.reads.Load()}
-		s.probe.Store(p)
-		s.client.TimedOut() // the probe needs a new connection
-		_, inTime := s.ping(s.endpoint, jsonContent(), s.probeID)
-		p.ended.Store(inTime)
+		reads := s.reads.Load()
+		s.probedAt.Store(0)
+		s.client.TimedOut() // The probe needs a new connection.
+		if _, inTime := s.ping(s.endpoint, jsonContent(), s.probeID); inTime {
+			s.probedAt.Store(reads)
+		}
 	})
 	context.AfterFunc(list, stop)
 }
@@ -139,7 +127,7 @@ func (s *legacySSE) probeLater(list context.Context) {
 // answersProbe spots the answer to a probe, which the session never asked for. Such an
 // answer is small, so a large frame is not searched.
 func (s *legacySSE) answersProbe(data []byte) bool {
-	return s.probe.Load() != nil && len(data) < 1<<10 && bytes.Contains(data, s.probeID) &&
+	return len(data) < 1<<10 && bytes.Contains(data, s.probeID) &&
 		!bytes.Contains(data, []byte(`"method"`))
 }
 
@@ -147,7 +135,7 @@ func (s *legacySSE) answersProbe(data []byte) bool {
 // acknowledged the probe is busy, perhaps with a long call, and is left alone.
 func (s *legacySSE) TimedOut() {
 	s.client.TimedOut()
-	if p := s.probe.Load(); p != nil && p.ended.Load() && p.reads%2 == 1 && p.reads == s.stream.reads.Load() {
+	if reads := s.reads.Load(); reads%2 == 1 && reads == s.probedAt.Load() {
 		s.session.Lose(errors.New("lost the server's event stream: it has gone silent, and a request on it may have run"))
 	}
 }

@@ -4,9 +4,8 @@ package httpwire
 
 import (
 	"encoding/base64"
-	"errors"
+	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -55,7 +54,7 @@ func exactMember(object jsonrpc.Value, name string) (jsonrpc.Value, error) {
 	for key, value := range object.Members() {
 		if said, _ := key.Text(); said == name {
 			if found != nil {
-				return nil, errors.New("the argument " + strconv.Quote(name) + " appears twice")
+				return nil, fmt.Errorf("the argument %q appears twice", name)
 			}
 			found = value
 		}
@@ -63,9 +62,14 @@ func exactMember(object jsonrpc.Value, name string) (jsonrpc.Value, error) {
 	return found, nil
 }
 
+// IsPrintable reports whether s is all printable ASCII, which a header can carry.
+func IsPrintable(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' })
+}
+
 // headerValue wraps a value that a header could not carry unchanged.
 func headerValue(s string) string {
-	plain := !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) && s == strings.TrimSpace(s)
+	plain := IsPrintable(s) && s == strings.TrimSpace(s)
 	if wrapped := strings.HasPrefix(s, "=?base64?") && strings.HasSuffix(s, "?="); plain && !wrapped {
 		return s
 	}

@@ -135,7 +135,8 @@ func (p *pacer) remove(r *pacedReader) {
 	}
 	// The first in line always runs. A later one resumes only in place of one that was running.
 	next := slices.IndexFunc(p.readers, (*pacedReader).isPaused)
-	if next == 0 || next > 0 && wasRunning {
+	takesItsPlace := next > 0 && wasRunning
+	if next == 0 || takesItsPlace {
 		p.readers[next].resume()
 	}
 }
@@ -154,7 +155,8 @@ func (p *pacer) tick() {
 			r.pause()
 		case !r.isPaused():
 			// One that is not waiting for the network is busy, or waits for the client.
-			enough = !r.waiting.Load() || progress >= goodProgress || held > muchHeld && progress >= fairProgress
+			isFinishing := held > muchHeld && progress >= fairProgress
+			enough = !r.waiting.Load() || progress >= goodProgress || isFinishing
 		case toAdmit > 0:
 			toAdmit--
 			r.resume()

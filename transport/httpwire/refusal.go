@@ -33,7 +33,8 @@ func (c *client) statusError(method string, resp *http.Response, body []byte) er
 	if location, err := resp.Location(); err == nil && status/100 == 3 {
 		// A server behind a proxy that ends TLS knows neither its public scheme nor its port.
 		if from := resp.Request.URL; from.Scheme == "https" && location.Scheme == "http" {
-			if location.Scheme = from.Scheme; strings.EqualFold(location.Hostname(), from.Hostname()) {
+			location.Scheme = from.Scheme
+			if strings.EqualFold(location.Hostname(), from.Hostname()) {
 				location.Host = from.Host
 			}
 		}
@@ -86,10 +87,10 @@ func retryAfter(resp *http.Response) string {
 // refused deals with a status that is not 2xx.
 func (c *client) refused(x *exchange, resp *http.Response) error {
 	body := page(resp)
-	cause := c.statusError(x.message.Method, resp, body)
+	cause := c.statusError(x.Method, resp, body)
 	fate := sessionLives
 	if c.LegacySSE || x.request.header.Get(sessionHeader) != "" {
-		fate = fateOfSession(resp.StatusCode, body, x.message.ID)
+		fate = fateOfSession(resp.StatusCode, body, x.ID)
 	}
 	// Giving up a session that lives would cost the other calls in it their answers, so
 	// a ping in the same session settles a doubt.
@@ -106,13 +107,13 @@ func (c *client) refused(x *exchange, resp *http.Response) error {
 	}
 	reply := c.errorReply(x, body)
 	switch {
-	case fate == sessionUnknown, fate == sessionEnded && x.message.Method == mcp.List:
+	case fate == sessionUnknown, fate == sessionEnded && x.Method == mcp.List:
 		// A list changes nothing, so it may be sent again even if it ran.
 		return &wire.NotRun{Why: wire.SessionUnknown, Cause: cause}
 	case reply.Raw == nil:
 		return cause
-	case resp.StatusCode == http.StatusBadRequest && x.message.Method == mcp.Call &&
-		c.UsesHeaderMarks(x.message.Params) && string(reply.Error.Get("code")) == codeHeaderMismatch:
+	case resp.StatusCode == http.StatusBadRequest && x.Method == mcp.Call &&
+		c.UsesHeaderMarks(x.Params) && string(reply.Error.Get("code")) == codeHeaderMismatch:
 		// In a session that code is the server's own, and does not show that the call has not run.
 		return &wire.NotRun{Why: wire.HeaderMismatch, Cause: cause, Reply: reply}
 	case resp.StatusCode == http.StatusUnauthorized:
@@ -129,12 +130,12 @@ func (c *client) refused(x *exchange, resp *http.Response) error {
 // request, whatever id it has, with secrets removed. Any other gives the zero Message.
 func (c *client) errorReply(x *exchange, body []byte) jsonrpc.Message {
 	m, err := jsonrpc.Parse(bytes.TrimSpace(body))
-	if err != nil || m.Error == nil || !x.message.IsRequest() {
+	if err != nil || m.Error == nil || !x.IsRequest() {
 		return jsonrpc.Message{}
 	}
 	clean := text.RedactJSON(m.Raw, c.Redact)
-	if m.ID.Key() != x.message.ID.Key() || !bytes.Equal(clean, m.Raw) {
-		return jsonrpc.Message{Raw: clean}.With("id", x.message.ID)
+	if m.ID.Key() != x.ID.Key() || !bytes.Equal(clean, m.Raw) {
+		return jsonrpc.Message{Raw: clean}.With("id", x.ID)
 	}
 	return m
 }

@@ -26,7 +26,7 @@ const eventStream = "text/event-stream"
 // request is one HTTP request, before it has its credentials.
 type request struct {
 	method   string
-	target   *url.URL
+	target   *url.URL // It is nil for the configured URL.
 	header   http.Header
 	body     []byte
 	tries    wire.Tries
@@ -116,18 +116,18 @@ func (c *client) roundTrip(ctx context.Context, r request, credentials http.Head
 	if err != nil {
 		return nil, err
 	}
-	target := req.URL
 	resp, err := pool.RoundTrip(req)
 	if err == nil {
 		c.noteKeepAlive(resp)
-		c.cookies.SetCookies(target, resp.Cookies())
+		c.cookies.SetCookies(req.URL, resp.Cookies())
 		return resp, nil
 	}
 	// The server cannot have run a request of which no header was written, whose connection
 	// was closed above, or that HTTP/2 says was not processed. If no connection could be
 	// made at all, another try would only fail again.
-	undelivered := connected.Load() && !started.Load() || dropped.Load() || isUnprocessed(err)
-	err = NoAnswer(target, err)
+	isUnwritten := connected.Load() && !started.Load()
+	undelivered := isUnwritten || dropped.Load() || isUnprocessed(err)
+	err = NoAnswer(req.URL, err)
 	if undelivered && ctx.Err() == nil && r.tries.Allow(wire.Undelivered) {
 		return nil, &wire.NotRun{Why: wire.Undelivered, Cause: err}
 	}
@@ -135,7 +135,7 @@ func (c *client) roundTrip(ctx context.Context, r request, credentials http.Head
 }
 
 func (c *client) build(ctx context.Context, r request, credentials http.Header) (*http.Request, error) {
-	target := cmp.Or(r.tries.Location, r.target)
+	target := cmp.Or(r.tries.Location, r.target, c.URL)
 	req, err := http.NewRequestWithContext(ctx, r.method, target.String(), nil)
 	if err != nil {
 		return nil, WithoutURL(err)
@@ -168,7 +168,8 @@ func (c *client) build(ctx context.Context, r request, credentials http.Header) 
 // name GOAWAY too, as when the connection drops after one, and then the request may have run.
 func isUnprocessed(err error) bool {
 	cause, ok := strings.CutPrefix(err.Error(), "http2: Transport: cannot retry err [")
-	return ok && (strings.Contains(cause, "graceful shutdown GOAWAY") || strings.Contains(cause, "; REFUSED_STREAM"))
+	isPromise := strings.Contains(cause, "graceful shutdown GOAWAY") || strings.Contains(cause, "; REFUSED_STREAM")
+	return ok && isPromise
 }
 
 // turnedAway returns a *wire.NotRun if a response asks for another try: at another URL,

@@ -41,7 +41,7 @@ func (s *streamable) Send(f *wire.Frame) {
 	m := f.Message
 	version := s.statelessVersion(m)
 	// Closing the stream is the only cancellation of a stateless request.
-	if x := s.cancelledBy(m); x != nil && mcp.Version(x.message.Params) != "" {
+	if x := s.cancelledBy(m); x != nil && mcp.Version(x.Params) != "" {
 		x.abort()
 		f.Finish(nil)
 		return
@@ -105,7 +105,7 @@ func (s *streamable) addSession(header http.Header) {
 
 // read takes the successful response to a POST.
 func (s *streamable) read(listening context.Context, x *exchange, resp *http.Response) error {
-	switch x.message.Method {
+	switch x.Method {
 	case mcp.Initialize:
 		s.mu.Lock()
 		s.sessionID = resp.Header.Get(sessionHeader)
@@ -114,19 +114,20 @@ func (s *streamable) read(listening context.Context, x *exchange, resp *http.Res
 		s.startListening()
 	}
 	isAccepted := resp.StatusCode == http.StatusAccepted
+	isEmptyAcceptance := isAccepted && resp.ContentLength == 0
 	switch {
-	case !x.message.IsRequest():
+	case !x.IsRequest():
 		x.frame.Finish(nil)
 		page(resp) // so that the connection is used again
 		return nil
-	case mediaType(resp) == eventStream && (!isAccepted || resp.ContentLength != 0):
+	case mediaType(resp) == eventStream && !isEmptyAcceptance:
 		return s.follow(x, resp.Body)
 	case mediaType(resp) == "application/json" && !isAccepted:
 		return s.readJSON(x, resp)
 	case isAccepted:
 		return s.awaitElsewhere(listening, x, resp)
 	}
-	return s.statusError(x.message.Method, resp, page(resp))
+	return s.statusError(x.Method, resp, page(resp))
 }
 
 // awaitElsewhere is for a server that only accepts a request, and answers it on the
@@ -145,11 +146,11 @@ func (s *streamable) awaitElsewhere(listening context.Context, x *exchange, resp
 		}
 	}
 	return fmt.Errorf("%w; the GET stream is absent or was lost, and the request may have run",
-		s.statusError(x.message.Method, resp, nil))
+		s.statusError(x.Method, resp, nil))
 }
 
 func (s *streamable) readJSON(x *exchange, resp *http.Response) error {
-	paced := s.pacerFor(x.message.Method).newReader(x.ctx, resp.Body)
+	paced := s.pacerFor(x.Method).newReader(x.ctx, resp.Body)
 	defer paced.leave()
 	frames := jsonrpc.NewReader(paced, s.MaxMessageBytes)
 	defer frames.Release()
@@ -162,7 +163,7 @@ func (s *streamable) readJSON(x *exchange, resp *http.Response) error {
 	if !x.isOpen() {
 		return nil
 	}
-	cause := s.statusError(x.message.Method, resp, body)
+	cause := s.statusError(x.Method, resp, body)
 	if reply := s.errorReply(x, body); reply.Raw != nil {
 		return &wire.ErrorReply{Reply: reply, Cause: cause}
 	}
@@ -181,5 +182,5 @@ func (s *streamable) Close(ctx context.Context) {
 	defer stop()
 	goodbye, cancel := context.WithTimeout(hurried, time.Second)
 	defer cancel()
-	s.statusOf(goodbye, request{method: http.MethodDelete, target: s.URL, header: header})
+	s.statusOf(goodbye, request{method: http.MethodDelete, header: header})
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
@@ -25,23 +24,24 @@ const (
 // numbers its events and sends new ones, holds the stream open or asks to be
 // polled. The request is never sent again.
 func (s *streamable) follow(x *exchange, body io.Reader) error {
-	at := cursor{on: x.frame, method: x.message.Method}
+	at := cursor{on: x.frame, method: x.Method}
 	err := s.receiveEvents(x.ctx, body, &at)
 	// A stateless request has no stream to resume, and neither has one with unnumbered events.
-	resumable := mcp.Version(x.message.Params) == ""
+	resumable := mcp.Version(x.Params) == ""
 	idle, delay := 0, minRetry
 	for resumable && at.lastID != "" && idle < maxIdleResumes && x.isOpen() {
-		if s.noteGap(&at); !wire.Sleep(x.ctx, max(at.retry, delay)) {
+		s.noteGap(&at)
+		if !wire.Sleep(x.ctx, max(at.retry, delay)) {
 			break
 		}
 		before := at.lastID
 		resumable, err = s.get(x.ctx, &at, func(bool) { s.noteGap(&at) })
 		idle, delay = idle+1, min(2*delay, maxResumeDelay)
+		// A retry time counts only if the stream opened, or a server that is gone would be polled for ever.
+		asksForPolls := at.held > 0 && at.retry > 0
 		if at.lastID != before {
 			idle, delay = 0, minRetry
-		} else if at.held > minRetry || at.held > 0 && at.retry > 0 {
-			// The server holds the stream, or asks to be polled. A retry time counts only
-			// if the stream opened, or a server that is gone would be polled for ever.
+		} else if at.held > minRetry || asksForPolls {
 			idle = 0
 		}
 	}
@@ -69,7 +69,7 @@ func (s *streamable) get(ctx context.Context, at *cursor, responded func(open bo
 	}
 	at.held = 0
 	// The session's stream is optional, and not worth a browser's window.
-	r := request{method: http.MethodGet, target: s.URL, header: header, mayRenew: at.on != nil}
+	r := request{method: http.MethodGet, header: header, mayRenew: at.on != nil}
 	resp, err := s.tryUntilRun(ctx, r)
 	open := err == nil && succeeded(resp) && mediaType(resp) == eventStream
 	responded(open)
@@ -90,6 +90,11 @@ func (s *streamable) get(ctx context.Context, at *cursor, responded func(open bo
 	return true, s.receiveEvents(ctx, resp.Body, at)
 }
 
+// IsBusy reports whether a status says to come back later, and so that nothing was done.
+func IsBusy(status int) bool {
+	return status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests
+}
+
 // isPassing reports whether a status may be another at the next try.
 func isPassing(status int) bool {
 	return isBadMoment(status) || status == http.StatusRequestTimeout || status == http.StatusInternalServerError
@@ -103,10 +108,7 @@ func isBadMoment(status int) bool {
 
 // receiveEvents passes on the messages of a request's stream, or the session's.
 func (c *client) receiveEvents(ctx context.Context, body io.Reader, at *cursor) error {
-	return readEvents(ctx, body, c.MaxMessageBytes, at, c.pacerFor(at.method), func(e event) error {
-		c.receiveEvent(e, at.on)
-		return nil
-	})
+	return readEvents(ctx, body, c.MaxMessageBytes, at, c.pacerFor(at.method), func(e event) { c.receiveEvent(e, at.on) })
 }
 
 func (c *client) receiveEvent(e event, on *wire.Frame) {
@@ -134,9 +136,9 @@ func (s *streamable) startListening() {
 	}
 	s.stopListening = stop
 	s.mu.Unlock()
-	responded := make(chan struct{})
-	go s.listen(ctx, sync.OnceFunc(func() { close(responded) }))
-	wire.Await(ctx, responded, listenWait)
+	opening, responded := context.WithTimeout(ctx, listenWait)
+	go s.listen(ctx, responded)
+	<-opening.Done()
 }
 
 // listen keeps the GET stream open. It is optional, so no failure is fatal.
@@ -155,11 +157,13 @@ func (s *streamable) listen(ctx context.Context, responded func()) {
 			responded()
 		})
 		s.session.Announcing(false)
-		if inGap = true; at.held > 0 {
+		inGap = true
+		didOpen, hasNews := at.held > 0, at.lastID != before
+		if didOpen {
 			s.noteGap(&at)
 		}
 		// The Python SDK answers an id that it does not know with an empty stream.
-		if at.lastID == before && at.held > 0 && at.held < steadyStream {
+		if didOpen && !hasNews && at.held < steadyStream {
 			idle++
 		} else {
 			idle = 0
@@ -167,12 +171,13 @@ func (s *streamable) listen(ctx context.Context, responded func()) {
 		if idle >= maxIdleResumes {
 			at.lastID = ""
 		}
-		canResume := at.held > 0 && at.lastID != ""
+		canResume := didOpen && at.lastID != ""
 		if !canResume {
 			lost()
 		}
 		// A stream that lasted, or that brought news and asks to be polled, was no failure.
-		if time.Since(start) > steadyStream || at.lastID != before && at.retry > 0 {
+		isPolled := hasNews && at.retry > 0
+		if isPolled || time.Since(start) > steadyStream {
 			failures = 0
 		}
 		if !again || !wire.Sleep(ctx, listenDelay(at.retry, failures)) {

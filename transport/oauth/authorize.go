@@ -78,7 +78,8 @@ func (f *flow) awaitSignIn(ctx context.Context) (signIn, error) {
 			time.Sleep(250 * time.Millisecond)
 		}
 	}()
-	lock, failedMeanwhile, err := f.store.lockBrowser(waiting)
+	failed := f.store.failedSignIns()
+	lock, err := f.store.lock(waiting, browserLock, signInTime+time.Minute)
 	if err == nil {
 		defer func() { _ = lock.Close() }()
 	}
@@ -88,7 +89,7 @@ func (f *flow) awaitSignIn(ctx context.Context) (signIn, error) {
 		return before, nil
 	case err != nil:
 		return signIn{}, err
-	case failedMeanwhile:
+	case f.store.failedSignIns() > failed:
 		failure := text.Errorf("the sign-in that another relay opened did not succeed").WithHint(loginHint)
 		return signIn{}, f.attempts.fail(failure)
 	}
@@ -97,7 +98,7 @@ func (f *flow) awaitSignIn(ctx context.Context) (signIn, error) {
 		return other, nil
 	}
 	if err != nil && ctx.Err() == nil {
-		_, _ = lock.WriteAt([]byte("\n"), 0) // this tells those who wait that it failed
+		_ = lock.Truncate(failed + 1)
 	}
 	return s, err
 }
@@ -150,7 +151,7 @@ func (f *flow) codeFlow(ctx context.Context, before signIn, scopes []string, add
 	}
 
 	if addOffline {
-		scopes = append(slices.Clone(scopes), offlineScope)
+		scopes = append(scopes, offlineScope)
 	}
 	s, err := f.identify(ctx, before, back.uri, scopes)
 	if err != nil {
@@ -167,9 +168,13 @@ func (f *flow) codeFlow(ctx context.Context, before signIn, scopes []string, add
 	verifier := rand.Text() + rand.Text()
 	digest := sha256.Sum256([]byte(verifier))
 	maps.Copy(query, url.Values{
-		"response_type": {"code"}, "client_id": {s.ClientID}, "resource": {f.resource.Resource},
-		"redirect_uri": {back.uri}, "state": {back.state},
-		"code_challenge": {base64.RawURLEncoding.EncodeToString(digest[:])}, "code_challenge_method": {"S256"},
+		"response_type":         {"code"},
+		"client_id":             {s.ClientID},
+		"resource":              {f.resource.Resource},
+		"redirect_uri":          {back.uri},
+		"state":                 {back.state},
+		"code_challenge":        {base64.RawURLEncoding.EncodeToString(digest[:])},
+		"code_challenge_method": {"S256"},
 	})
 	target.RawQuery, target.Fragment = query.Encode(), ""
 
@@ -177,8 +182,8 @@ func (f *flow) codeFlow(ctx context.Context, before signIn, scopes []string, add
 	if err != nil {
 		return signIn{}, err
 	}
-	code, err := f.codeIn(response)
-	if err != nil {
+	code := response.Get("code")
+	if err := f.checkResponse(response); err != nil {
 		return signIn{}, err
 	}
 	f.Hide(code)
@@ -188,20 +193,20 @@ func (f *flow) codeFlow(ctx context.Context, before signIn, scopes []string, add
 	return f.requestToken(ctx, s, form, "check the client's id and secret, if you gave them, and "+loginHint)
 }
 
-// codeIn checks who sent a response before it believes anything in it (RFC 9207).
-func (as *authServer) codeIn(response url.Values) (string, error) {
+// checkResponse checks who sent a response before it believes anything in it (RFC 9207).
+func (as *authServer) checkResponse(response url.Values) error {
 	switch issuer, named := response["iss"]; {
 	case named && !slices.Equal(issuer, []string{as.Issuer}):
-		return "", operatorError("the sign-in came back from another issuer than %s", as.Issuer)
+		return operatorError("the sign-in came back from another issuer than %s", as.Issuer)
 	case !named && as.SendsIssuer:
-		return "", operatorError("the sign-in came back without the iss that %s promises", as.Issuer)
+		return operatorError("the sign-in came back without the iss that %s promises", as.Issuer)
 	case response.Get("error") != "":
 		said := refusal{Code: response.Get("error"), Description: response.Get("error_description")}
-		return "", text.Errorf("the sign-in was refused: %w", said).WithHint("to try again, " + loginHint)
+		return text.Errorf("the sign-in was refused: %w", said).WithHint("to try again, " + loginHint)
 	case response.Get("code") == "":
-		return "", text.Errorf("the sign-in came back without a code").WithHint(loginHint)
+		return text.Errorf("the sign-in came back without a code").WithHint(loginHint)
 	}
-	return response.Get("code"), nil
+	return nil
 }
 
 // offlineScope asks for a refresh token. That an issuer lists it does not mean that

@@ -24,6 +24,7 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
 
 const (
@@ -81,39 +82,39 @@ func (b *callback) close() {
 func (b *callback) await(ctx context.Context, target string, prompt Prompt) (url.Values, error) {
 	prompt.Say("To sign in, open this in a browser:")
 	prompt.Say(target)
-	badPaste := make(chan struct{})
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
 	if prompt.Pasted != nil {
 		prompt.Say("If the browser is on another machine, it ends at a page that does not load. Paste that page's URL here.")
-		go b.readPaste(prompt.Pasted, badPaste)
+		go b.readPaste(prompt.Pasted, fail)
 	}
-	noBrowser, deadline := openBrowser(target, prompt.BrowserEnv), time.After(signInTime)
-	unfinished := fmt.Errorf("the sign-in was not finished within %s", signInTime)
-	for {
-		select {
-		case response := <-b.responses:
-			return response, nil
-		case err := <-noBrowser:
-			prompt.Say(fmt.Sprintf("No browser opened (%v).", err))
-			if prompt.Unseen {
-				deadline, unfinished = time.After(unseenTime), fmt.Errorf("the server wants a sign-in, and no browser opened: %w", err)
-			}
-		case <-badPaste:
-			return nil, text.Errorf("what was pasted is not the URL of this sign-in").
-				WithHint("run login again, and paste the whole URL, from " + b.uri + " on")
-		case <-deadline:
-			return nil, text.Errorf("%w", unfinished).WithHint(loginHint)
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+	go func() {
+		err := openBrowser(target, prompt.BrowserEnv)
+		if err == nil || ctx.Err() != nil {
+			return
 		}
+		prompt.Say(fmt.Sprintf("No browser opened (%v).", err))
+		if prompt.Unseen && wire.Sleep(ctx, unseenTime) {
+			fail(text.Errorf("the server wants a sign-in, and no browser opened: %w", err).WithHint(loginHint))
+		}
+	}()
+	select {
+	case response := <-b.responses:
+		return response, nil
+	case <-time.After(signInTime):
+		return nil, text.Errorf("the sign-in was not finished within %s", signInTime).WithHint(loginHint)
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
 	}
 }
 
-func (b *callback) readPaste(from io.Reader, bad chan<- struct{}) {
+func (b *callback) readPaste(from io.Reader, fail func(error)) {
 	for lines := bufio.NewScanner(from); lines.Scan(); {
 		if pasted := strings.Trim(lines.Text(), " \t\"'<>\uFEFF"); pasted != "" {
 			_, query, _ := strings.Cut(pasted, "?")
 			if u, err := url.Parse("?" + query); err != nil || !b.take(u) {
-				close(bad)
+				fail(text.Errorf("what was pasted is not the URL of this sign-in").
+					WithHint("run login again, and paste the whole URL, from " + b.uri + " on"))
 			}
 			return
 		}
@@ -149,16 +150,18 @@ func (b *callback) bind(opts Options, registeredURI string) error {
 	if opts.RedirectURI != "" {
 		return b.bindURI(opts.RedirectURI)
 	}
-	port := strconv.Itoa(opts.Port)
-	if before, err := url.Parse(registeredURI); err == nil && before.Port() != "" && opts.Port == 0 {
-		port = before.Port()
+	before, err := url.Parse(registeredURI)
+	if err == nil && opts.Port == 0 && b.bindPort(before.Port()) == nil {
+		return nil
 	}
+	return b.bindPort(strconv.Itoa(opts.Port))
+}
+
+// bindPort takes "" and "0" for any port.
+func (b *callback) bindPort(port string) error {
 	err := b.listen("127.0.0.1", port, "--oauth-port")
-	if err != nil && opts.Port == 0 {
-		err = b.listen("127.0.0.1", "0", "--oauth-port")
-	}
 	if err == nil {
-		b.uri = "http://" + b.listeners[0].Addr().String() + "/callback"
+		b.uri = fmt.Sprintf("http://%s/callback", b.listeners[0].Addr())
 	}
 	return err
 }
@@ -168,7 +171,7 @@ func (b *callback) bind(opts Options, registeredURI string) error {
 func (b *callback) bindURI(uri string) error {
 	const flag = "--oauth-redirect-uri"
 	b.uri = uri
-	u, _ := url.Parse(uri) // New has checked it
+	u, _ := url.Parse(uri) // CheckRedirectURI has passed it
 	if !isLocalhost(u) {
 		return b.listen(u.Hostname(), u.Port(), flag)
 	}
@@ -195,28 +198,26 @@ func (b *callback) listen(host, port, flag string) error {
 	return nil
 }
 
-// openBrowser hands a URL to the opener as one argument, without a shell. The
-// channel gets an error if that fails.
-func openBrowser(target string, env []string) <-chan error {
-	failed, argv := make(chan error, 1), opener()
-	go func() {
-		cmd := exec.Command(argv[0], append(argv[1:], target)...)
-		cmd.Env = env
-		process, err := proc.Start(cmd)
-		if err == nil {
-			err = process.Err()
-		}
-		if err != nil {
-			failed <- fmt.Errorf("%s: %w", argv[0], err)
-		}
-	}()
-	return failed
+// openBrowser hands a URL to the opener as one argument, without a shell, and waits for it.
+func openBrowser(target string, env []string) error {
+	argv := append(opener(), target)
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Env = env
+	process, err := proc.Start(cmd)
+	if err == nil {
+		err = process.Err()
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", argv[0], err)
+	}
+	return nil
 }
 
 // opener reads $BROWSER, which by custom is a list of commands that may mark the
 // URL's place with %s. Here the URL always comes last.
 func opener() []string {
-	for _, choice := range filepath.SplitList(os.Getenv("BROWSER")) {
+	chosen := os.Getenv("BROWSER")
+	for _, choice := range filepath.SplitList(chosen) {
 		words := slices.DeleteFunc(strings.Fields(choice), func(word string) bool { return strings.Contains(word, "%s") })
 		for _, argv := range [][]string{{choice}, words} {
 			if len(argv) > 0 {
@@ -226,7 +227,7 @@ func opener() []string {
 			}
 		}
 	}
-	switch chosen := os.Getenv("BROWSER"); {
+	switch {
 	case chosen != "":
 		return []string{chosen} // to fail by name
 	case runtime.GOOS == "darwin":

@@ -4,6 +4,7 @@ package oauth
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"regexp"
 	"strings"
@@ -47,28 +48,28 @@ func parseChallenge(header http.Header) (c challenge) {
 // hasEnded asks the server about a token of unknown life that another relay stored.
 // The refused request has one more try, and a needless refresh could end that
 // relay's token. The question holds no message, so nothing runs.
-func (c *Client) hasEnded(ctx context.Context, s signIn, refused *http.Request) bool {
+func (f *flow) hasEnded(ctx context.Context, s signIn) bool {
+	refused := f.asked.request
 	// There is nothing to ask if the clock can tell, or if no refresh could follow. And
 	// the token goes only to the server's own origin.
-	if !s.ExpiresAt.IsZero() || s.RefreshToken == "" || refused == nil || !c.isOwn(refused.URL) {
+	if !s.ExpiresAt.IsZero() || s.RefreshToken == "" || refused == nil || !f.isOwn(refused.URL) {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.Timeout/2)
+	ctx, cancel := context.WithTimeout(ctx, f.Timeout/2)
 	defer cancel()
-	method, body := http.MethodPost, "{}"
-	if refused.Method == http.MethodGet {
-		method, body = http.MethodGet, ""
-	}
-	header, err := c.headerWith(ctx, s.AccessToken)
-	req, badRequest := http.NewRequestWithContext(ctx, method, refused.URL.String(), strings.NewReader(body))
-	if err != nil || badRequest != nil {
+	header, err := f.headerWith(ctx, s.AccessToken)
+	if err != nil {
 		return false
 	}
 	header.Set("User-Agent", httpwire.UserAgent)
 	header.Set("Accept", "application/json, text/event-stream")
 	header.Set("Content-Type", "application/json")
+	req := refused.Clone(ctx)
 	req.Header, req.Close = header, true
-	resp, err := c.http.Transport.RoundTrip(req) // follows no redirect
+	if req.Body != nil {
+		req.Body, req.ContentLength = io.NopCloser(strings.NewReader("{}")), 2
+	}
+	resp, err := f.http.Transport.RoundTrip(req) // follows no redirect
 	if err != nil {
 		return false
 	}

@@ -14,7 +14,7 @@ const (
 	maxLead   = time.Minute      // how long before its end a token is replaced
 	maxDelay  = 5 * time.Second  // how long a request with a live token waits for that
 	retryTime = 30 * time.Second // how long an issuer is left alone after a failure
-	busyTime  = 2 * time.Second  // likewise, if it has only said that it is busy
+	busyTime  = 2 * time.Second  // likewise, if it said that it is busy, and so has not spent the grant
 )
 
 func (s signIn) isDue() bool {

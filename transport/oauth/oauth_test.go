@@ -41,6 +41,32 @@ func TestParseChallenge(t *testing.T) {
 	}
 }
 
+func TestTheStateOfASignIn(t *testing.T) {
+	past, future := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
+	early, refused := challenge{isEarly: true}, challenge{refused: "old"}
+	stepUp := challenge{refused: "old", stepUp: true, scopes: []string{"write"}}
+	for name, test := range map[string]struct {
+		asked challenge
+		s     signIn
+		want  state
+	}{
+		"none":                      {refused, signIn{}, needsPerson},
+		"refused":                   {refused, signIn{AccessToken: "old", RefreshToken: "r"}, needsRefresh},
+		"refused, for good":         {refused, signIn{AccessToken: "old"}, needsPerson},
+		"another's":                 {refused, signIn{AccessToken: "new"}, usable},
+		"another's, due":            {refused, signIn{AccessToken: "new", RefreshAt: past, ExpiresAt: future}, usable},
+		"another's, ended":          {refused, signIn{AccessToken: "new", RefreshToken: "r", RefreshAt: future, ExpiresAt: past}, needsRefresh},
+		"early, due":                {early, signIn{AccessToken: "a", RefreshToken: "r", RefreshAt: past, ExpiresAt: future}, needsRefresh},
+		"early, put off by a fault": {early, signIn{AccessToken: "a", RefreshToken: "r", RefreshAt: future, ExpiresAt: past}, usable},
+		"without the scope":         {stepUp, signIn{AccessToken: "new", RefreshToken: "r"}, needsPerson},
+		"with the scope":            {stepUp, signIn{AccessToken: "new", Scopes: []string{"read", "write"}}, usable},
+	} {
+		if got := (&flow{asked: test.asked}).stateOf(test.s); got != test.want {
+			t.Errorf("%s: got %d, want %d", name, got, test.want)
+		}
+	}
+}
+
 func TestSecureURL(t *testing.T) {
 	for _, test := range []struct{ server, named, want string }{
 		{"https://h.example", "https://as.example/a", "<nil>"},

@@ -101,7 +101,7 @@ func (c *Client) Login(ctx context.Context, probe func() error) error {
 	c.afresh.Store(true)
 	c.current.Store(new(signIn))
 	switch err := probe(); {
-	case err == nil && c.afresh.Load(): // it challenges only some requests
+	case err == nil && c.afresh.Load(): // It challenges only some requests.
 		return c.renew(ctx, challenge{}, func() {})
 	case err != nil && !c.afresh.Load():
 		return operatorError("the issuer gave a token, but with it %w", err)
@@ -178,7 +178,7 @@ func (f *flow) refresh(ctx context.Context) (s signIn, failure error) {
 		s = f.pick(stored, f.Issuer)
 		switch state := f.stateOf(s); {
 		case state == needsPerson:
-		case state == usable && !f.hasEnded(ctx, s, f.asked.request): // Another relay has renewed it.
+		case state == usable && !f.hasEnded(ctx, s): // Another relay has renewed it.
 		case s.AccessToken == f.setback.accessToken && time.Now().Before(f.setback.until):
 			failure = f.setback.err
 		case s.NeedsSecret && f.ClientSecret == "":
@@ -210,8 +210,12 @@ func (f *flow) spend(ctx context.Context, s signIn) (signIn, error) {
 	}
 	said, _ := errors.AsType[refusal](err)
 	if !said.isFinal() {
+		pause := retryTime
+		if httpwire.IsBusy(said.status) {
+			pause = busyTime
+		}
 		if f.asked.isEarly {
-			f.setback = setback{s.AccessToken, time.Now().Add(said.pause()), err}
+			f.setback = setback{s.AccessToken, time.Now().Add(pause), err}
 		}
 		return s, err // The issuer may be back soon, so nobody is signed out.
 	}
@@ -223,12 +227,4 @@ func (f *flow) spend(ctx context.Context, s signIn) (signIn, error) {
 		s.RedirectURI = "" // Without it, the client registers again.
 	}
 	return s, nil
-}
-
-// pause is how long a setback lasts. An issuer that says it is busy has not spent the grant.
-func (e refusal) pause() time.Duration {
-	if e.status == http.StatusServiceUnavailable || e.status == http.StatusTooManyRequests {
-		return busyTime
-	}
-	return retryTime
 }

@@ -143,7 +143,7 @@ func (s *store) readFile() ([]signIn, error) {
 		return nil, text.Errorf("the token store %s has the newer format %d", path, file.Version).
 			WithHint("upgrade filter-mcp-tools, or " + logoutHint)
 	case err != nil || file.Version != storeVersion || file.Server != httpwire.Origin(s.Server) ||
-		slices.ContainsFunc(file.SignIns, func(one signIn) bool { return !isBearerToken(one.AccessToken) }):
+		slices.ContainsFunc(file.SignIns, func(one signIn) bool { return !httpwire.IsPrintable(one.AccessToken) }):
 		return nil, text.Errorf("the token store %s is damaged", path).WithHint(logoutHint)
 	}
 	for _, one := range file.SignIns {
@@ -172,20 +172,13 @@ func (s *store) update(ctx context.Context, change func([]signIn) *signIn) error
 	if kept := s.unsaved.Load(); kept.standsIn(file) {
 		stored, pending = kept.ahead(file), &kept.signIn
 	}
-	if changed := cmp.Or(change(stored), pending); changed == nil || s.write(changed, stored, file) {
+	changed := cmp.Or(change(stored), pending)
+	if changed != nil {
+		err = s.write(changed.ahead(stored))
+	}
+	if err == nil {
 		s.unsaved.Store(nil)
-	}
-	return nil
-}
-
-// write reports whether changed has reached the file. If not, it keeps it.
-func (s *store) write(changed *signIn, stored, file []signIn) bool {
-	data, err := text.JSON(storeFile{storeVersion, httpwire.Origin(s.Server), changed.ahead(stored)})
-	if err == nil {
-		err = files.Replace(files.Observe(s.base+".json").With(data, files.Private))
-	}
-	if err == nil {
-		return true
+		return nil
 	}
 	err = text.Errorf("cannot save the sign-in: %w", err).
 		WithHint("mend that while this runs, and it is saved; or else mend it, and " + loginHint)
@@ -193,7 +186,15 @@ func (s *store) write(changed *signIn, stored, file []signIn) bool {
 		s.Say("warning: " + text.Sentence(err))
 		go s.saveWhenAble()
 	}
-	return false
+	return nil
+}
+
+func (s *store) write(signIns []signIn) error {
+	data, err := text.JSON(storeFile{storeVersion, httpwire.Origin(s.Server), signIns})
+	if err != nil {
+		return err
+	}
+	return files.Replace(files.Observe(s.base+".json").With(data, files.Private))
 }
 
 // saveWhenAble does not wait for a request: other relays would send the file's spent token.
@@ -219,18 +220,15 @@ func (s *store) lock(ctx context.Context, extension string, wait time.Duration) 
 	return lock, nil
 }
 
-// lockBrowser waits for the right to open a browser for this server. Its holder writes
-// to the file if the sign-in fails, so that those who waited do not each open another.
-func (s *store) lockBrowser(ctx context.Context) (lock *os.File, failedMeanwhile bool, err error) {
-	const extension = ".browser.lock"
-	before, missing := os.Stat(s.base + extension)
-	if lock, err = s.lock(ctx, extension, signInTime+time.Minute); err != nil {
-		return nil, false, err
+// browserLock is held by the relay that may open a browser for this server. Each sign-in that
+// fails makes the file a byte longer, so that those who waited do not each open another.
+const browserLock = ".browser.lock"
+
+func (s *store) failedSignIns() int64 {
+	if info, err := os.Stat(s.base + browserLock); err == nil {
+		return info.Size()
 	}
-	after, err := lock.Stat()
-	isWritten := err == nil && after.Size() > 0
-	isAsBefore := isWritten && missing == nil && after.ModTime().Equal(before.ModTime())
-	return lock, isWritten && !isAsBefore, nil
+	return 0
 }
 
 // Forget removes the stored sign-ins for a server, even damaged ones, and reports

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
 )
 
 const loginHint = "run `filter-mcp-tools login` with the same server flags or config"
@@ -115,7 +116,7 @@ func (f *flow) requestToken(ctx context.Context, s signIn, grant url.Values, hin
 	switch {
 	case !granted.succeeded() || granted.AccessToken == "":
 		return s, text.Errorf("%s gave no token: %w", f.Issuer, granted.refusal).WithHint(hint)
-	case !isBearerToken(granted.AccessToken) || slices.Contains(proofTypes, strings.ToLower(granted.TokenType)):
+	case !httpwire.IsPrintable(granted.AccessToken) || slices.Contains(proofTypes, strings.ToLower(granted.TokenType)):
 		return s, operatorError("%s gave a token that is not a bearer token", f.Issuer)
 	}
 	s.AccessToken = granted.AccessToken
@@ -127,10 +128,6 @@ func (f *flow) requestToken(ctx context.Context, s signIn, grant url.Values, hin
 		s.RefreshAt = s.ExpiresAt.Add(-min(life/4, maxLead))
 	}
 	return s, nil
-}
-
-func isBearerToken(token string) bool {
-	return !strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' })
 }
 
 // proofTypes are the tokens that are of no use by themselves. Any other type is an
