@@ -519,3 +519,22 @@ func needUnixPaths(t *testing.T) {
 		t.Skip("the paths and their lists are written for Unix")
 	}
 }
+
+func TestInitSaysOnceWhyAnEntryCannotBeWrapped(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t, `"a":{"url":"http://127.0.0.1:1","headersHelper":"x"}`)
+	c.run("init").is(t, 2, "", "filter-mcp-tools: a: no flag of the relay carries the entry's headersHelper\n"+
+		"hint: to leave the entry as it is, pass --skip a\n")
+	c.run("list").is(t, 1, "…", "…a: warning: the entry's headersHelper is not read…")
+}
+
+func TestInitSaysThatItRewroteTheTablesForCodex(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t, entryOfDemo("a", ""))
+	c.run("init", "--pin=false").is(t, 0, "…", "")
+	tables := c.read(".mcp/clients/codex.toml")
+	c.write(".mcp/clients/codex.toml", "stale")
+	c.run("init", "--pin=false").is(t, 0, "Wrote .mcp…clients…codex.toml.\n", "…")
+	like(t, c.read(".mcp/clients/codex.toml"), tables)
+	c.run("init", "--pin=false").is(t, 0, "There is nothing to change.\n", "…")
+}

@@ -18,19 +18,18 @@ import (
 // This file decides what init --all does with one entry, and with its policy.
 
 // adopt plans to wrap an entry. It writes a policy unless one is there.
-func (d *adoption) adopt(p *plan) (err error) {
+func (p *plan) adopt() (err error) {
 	e := p.Entry
 	p.policy, p.Config.Upstream = p.Config, config.Upstream{}
-	args, err := d.entryArgs(p)
+	args, err := p.entryArgs()
 	if err != nil {
 		return err
 	}
-	p.file = files.Observe(p.path)
 	// A run that was killed may have left the very policy that --freeze makes, which ask finds out.
-	mayBeRedone := d.flags.freeze && !d.flags.force
+	mayBeRedone := p.freeze && !p.force
 	if !exists(p.path) || mayBeRedone {
-		p.isSaved, err = true, p.complete()
-	} else if unmet, failure := d.useOld(p, false); unmet != "" {
+		err = p.complete()
+	} else if unmet, failure := p.useOld(); unmet != "" {
 		err = p.inTheWay(unmet)
 	} else {
 		err = failure
@@ -38,8 +37,7 @@ func (d *adoption) adopt(p *plan) (err error) {
 	if err != nil {
 		return err
 	}
-	if err = d.File.Wrap(e, args[0], args[1:], config.SecretNames(e)); err == nil {
-		d.wrapped++
+	if err = p.given.File.Wrap(e, args[0], args[1:], config.SecretNames(e)); err == nil {
 		p.Config, err = config.OfRelay(e, p.policy)
 	}
 	return err
@@ -50,110 +48,109 @@ func (p *plan) inTheWay(unmet string) error {
 }
 
 // entryArgs returns the relay's command line, but for what comes from the entry.
-func (d *adoption) entryArgs(p *plan) ([]string, error) {
-	program, path, err := d.spellFor(p.Entry, p.path)
+func (p *plan) entryArgs() ([]string, error) {
+	program, path, err := p.spell(p.path)
 	args := []string{program, "proxy", "--config", path}
 	// These flags say how to reach the server, which a policy does not.
-	for name, value := range clientfile.Flags(d.Shared.Args) {
+	for name, value := range clientfile.Flags(p.given.Args) {
 		switch {
 		case name == "header", strings.HasPrefix(name, "stdio-"):
 			return nil, text.Errorf("--%s has no place in a policy", name).WithHint("write it in the entry")
 		case name == "oauth":
-			args = append(args, "--oauth="+app.Given(d.Shared.Set, name))
+			args = append(args, "--oauth="+app.Given(p.given.Set, name))
 		case name == "ca-file":
 			file, _ := files.FromTop(value, ".")
 			file, _ = filepath.Abs(file)
-			if _, shared, outside := d.spellFor(p.Entry, file); outside == nil {
+			if _, shared, outside := p.spell(file); outside == nil {
 				file = shared
 			}
 			args = append(args, "--ca-file", file)
-		case name == "transport", name == "header-env", strings.HasPrefix(name, "oauth-"), slices.Contains(limitFlags, name):
+		case name == "transport", name == "header-env", strings.HasPrefix(name, "oauth-"):
 			args = append(args, "--"+name, value)
 		}
 	}
-	return args, err
+	return append(args, p.limits...), err
 }
 
-func (d *adoption) spellFor(e *clientfile.Entry, path string) (program, file string, err error) {
-	if program, file, err = spell(path, d.flags.portable); err == nil && d.flags.portable {
-		file, err = e.PortablePath(path, file)
+func (p *plan) spell(path string) (program, file string, err error) {
+	if program, file, err = spell(path, p.portable); err == nil && p.portable {
+		file, err = p.Entry.PortablePath(path, file)
 	}
 	return program, file, err
 }
 
 // revisit plans for an entry that already runs the relay. Only its policy and pins can change.
-func (d *adoption) revisit(p *plan) (err error) {
-	p.path, p.policy = p.Entry.ConfigPath(), new(config.Config)
-	unmet := d.unmet(p.policy)
+func (p *plan) revisit() (err error) {
+	p.policy = new(config.Config)
+	unmet := p.lacks(p.policy)
 	if p.path != "" {
-		p.policy, p.file = new(*d.Shared), files.Observe(p.path)
-		if unmet, err = d.useOld(p, true); err != nil {
+		p.policy = new(*p.given)
+		if unmet, err = p.useOld(); err != nil {
 			return err
 		}
 	}
-	for _, name := range limitFlags {
-		value := app.Given(d.Shared.Set, name)
-		if value != "" && !strings.Contains(strings.Join(p.Entry.Args, "=")+"=", name+"="+value+"=") {
-			unmet = cmp.Or(unmet, "lacks --"+name+", which belongs in the entry")
+	for limit := range slices.Chunk(p.limits, 2) {
+		if !strings.Contains(strings.Join(p.Entry.Args, "=")+"=", strings.Join(limit, "=")[1:]+"=") { // one dash will do
+			unmet = cmp.Or(unmet, "lacks "+limit[0]+", which belongs in the entry")
 		}
 	}
 	if unmet != "" {
-		p.Log("warning: its policy " + unmet)
-		d.isUnmet = true
+		p.Warnf("its policy %s", unmet)
+		p.isUnmet = true
 	}
 	switch {
-	case !p.isSaved && !p.lacksPins():
+	case !p.hasWork():
 	case p.policy.Upstream.NamesServer():
 		p.Config = p.policy
 	default:
 		p.Config, err = config.OfRelay(p.Entry, p.policy)
 	}
-	p.usedName = strings.TrimSuffix(filepath.Base(p.path), ".json")
 	return err
 }
 
 // useOld takes the policy that is there. If it does not fit the flags, --force adds them
 // to it; otherwise unmet says how it falls short.
-func (d *adoption) useOld(p *plan, mayNameServer bool) (unmet string, err error) {
+func (p *plan) useOld() (unmet string, err error) {
 	old, err := config.Load(p.path)
 	isGone := !exists(p.path)
 	switch {
-	case isGone && d.flags.force:
+	case isGone && p.force:
 		old = new(config.Config)
 	case isGone: // a new one would let through what it hid
 		return "", text.Errorf("%w", err).WithHint("restore it, or pass --force for a new policy")
 	case err != nil:
 		return "", err
 	}
-	unmet = d.unmet(old)
-	if old.Upstream.NamesServer() && !mayNameServer {
+	unmet = p.lacks(old)
+	if old.Upstream.NamesServer() && !p.Entry.RunsRelay() {
 		unmet, old.Upstream = "names a server of its own", config.Upstream{}
 	}
-	addsPins := d.flags.pin && old.Pins == ""
-	if isFit := unmet == "" && !addsPins && !isGone; isFit || !d.flags.force {
+	addsPins := p.pin && old.Pins == ""
+	isFit := unmet == "" && !addsPins && !isGone
+	if isFit || !p.force {
 		p.policy = old
-		_, err = old.Labels() // a fault would stop the relay
+		_, err = olp.labels() // a fault would stop the relay
 		return unmet, err
 	}
 	// With --config, the flags are a whole policy, which takes the old one's place.
-	if app.Given(d.Shared.Set, "config") == "" && !isGone {
-		if p.policy, err = d.Shared.Over(p.path, true); err != nil {
+	if app.Given(p.given.Set, "config") == "" && !isGone {
+		p.policy, err = p.given.Over(p.path, true)
+		if err != nil {
 			return "", err
 		}
 	}
-	excused := slices.Concat(p.policy.MayMatchNothing, d.Labels)
+	excused := slices.Concat(p.policy.MayMatchNothing, p.labels)
 	p.policy.Upstream, p.policy.MayMatchNothing = old.Upstream, slices.Compact(slices.Sorted(slices.Values(excused)))
-	p.isSaved = true
 	return "", p.complete()
 }
 
 // unmet says what the flags ask for and a policy lacks, or is "".
-func (d *adoption) unmet(c *config.Config) string {
-	unmet := c.Lacks(d.Shared)
-	if d.flags.asksPin && c.Pins == "" {
+func (r *request) lacks(c *config.Config) string {
+	unmet := c.Lacks(r.given)
+	if r.asksPin && c.Pins == "" {
 		unmet = append(unmet, "pins")
 	}
-	if d.flags.freeze {
+	if r.freeze {
 		unmet = append(unmet, "the names of --freeze")
 	}
 	if len(unmet) == 0 {
@@ -170,7 +167,7 @@ func (d *adoption) startOf(e *clientfile.Entry) clientfile.Start {
 		policy = p.policy
 	}
 	policy = cmp.Or(policy, new(config.Config))
-	from, _ := filepath.Abs(d.File.Path)
+	from, _ := filepath.Abs(d.clientFile)
 	isPortable := e.Command == app.Program && files.WorkTree(from) != "" && files.WorkTree(cmp.Or(path, from)) != ""
 	program, fromFile, _ := spell(from, isPortable)
 	_, configFile, _ := spell(path, isPortable)

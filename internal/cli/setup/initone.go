@@ -9,50 +9,32 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/config/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 )
 
 // initOne saves one server with its policy, and prints the lines for a client.
-func initOne(ctx context.Context, a *app.App, flags *initFlags, c *config.Config) (err error) {
-	p := &plan{
-		Server: app.OpenServer(a, c), flags: flags, from: cmp.Or(c.File, new(clientfile.File)),
-		path: flags.out, file: files.Observe(flags.out), policy: c, usedName: app.AuditName(c.Set, flags.out),
+func (r *request) initOne(ctx context.Context, a *app.App) error {
+	p := r.newPlan(app.OpenServer(a, r.given), r.out)
+	p.policy, p.usedName = r.given, app.AuditName(r.given.Set, r.out)
+	err := app.Usage(p.planOne())
+	if err == nil {
+		err = p.draft(ctx)
 	}
-	if err := p.planOne(); err != nil {
-		return app.Usage(err)
-	}
-	if flags.freeze || flags.pin {
-		if err := p.consult(ctx); err != nil {
-			return err
-		}
-	}
-	if err = p.render(); err == nil {
-		err = files.Replace(p.files()...)
+	if err == nil {
+		err = app.Usage(files.Replace(p.outputs...))
 	}
 	if err != nil {
-		return app.Usage(err)
+		return err
 	}
-	p.finish()
-	if p.Entry != nil && p.Entry.Disabled {
-		p.Log("warning: the entry is disabled, and `claude mcp add` or another file would turn it on")
-	}
-	if p.Entry != nil && p.Entry.RunsRelay() {
-		p.Log("warning: the entry already runs the relay, and this config puts a second one in front of it")
-	}
-	// A variable can be left unset only if every reference to it has a default.
-	p.start.Needed = slices.DeleteFunc(slices.Clone(p.start.Variables), func(name string) bool {
-		return !bytes.Contains(p.saved, []byte("${"+name+"}")) && bytes.Contains(p.saved, []byte("${"+name+":-"))
-	})
-	return a.Print(p.instructions())
+	return a.Print(p.report())
 }
 
 func (p *plan) planOne() (err error) {
@@ -64,65 +46,68 @@ func (p *plan) planOne() (err error) {
 	} else if p.Entry != nil {
 		name, err = p.Entry.Name, p.Entry.Unfillable
 	}
-	p.name = cmp.Or(p.flags.name, safeName(name))
+	p.name = cmp.Or(p.name, safeName(name))
 	switch e := p.Entry; {
 	case err != nil:
 		return err
-	case !clientName().MatchString(p.name):
+	case !regexp.MustCompile(`^\w[\w-]*$`).MatchString(p.name):
 		return text.Errorf("--name %q is not a server's name", p.name).WithHint("clients take letters, digits, _ and -")
+	case e == nil:
 	// With --force, the file that is replaced may be the entry's config under another name.
-	case e != nil && e.RunsRelay() && p.flags.force, e != nil && isSameFile(e.ConfigPath(), p.path):
+	case e.RunsRelay() && p.force, isSameFile(e.ConfigPath(), p.path):
 		return text.Errorf("the entry %q already runs the relay, so a config made from it would start itself", e.Name).
 			WithHint("to change its rules, edit its config, or pass that as --config")
 	}
-	program, path, err := spell(p.path, p.flags.portable)
+	program, path, err := spell(p.path, p.portable)
 	refs, _ := p.policy.References() // complete reports a fault
-	p.start = clientfile.Start{Command: program, Args: []string{"proxy", "--config", path}, Variables: refs.Variables}
-	for _, name := range limitFlags {
-		if value := app.Given(p.Config.Set, name); value != "" {
-			p.start.Args = append(p.start.Args, "--"+name, value)
-		}
-	}
+	p.start = clientfile.Start{Command: program, Args: append([]string{"proxy", "--config", path}, p.limits...), Variables: refs.Variables}
 	err = cmp.Or(err, p.complete())
 	p.Config.Pins = p.policy.Pins
 	return err
 }
 
-var clientName = text.Pattern(`^\w[\w-]*$`)
-
 // codexAdvice is needed because `codex mcp get` does not print those settings.
 const codexAdvice = "From a table that it replaces, keep the lines for required and the approval modes.\n"
 
-func (p *plan) instructions() string {
-	entry := clientfile.JSONEntry(p.start, p.Entry)
-	var b strings.Builder
-	fmt.Fprintf(&b, "Wrote %s.\n", p.path)
-	if p.pins != nil {
-		fmt.Fprintf(&b, "Pinned its tools in %s.\n%s", text.Escape(p.Config.Pins), versionRemark)
+// report returns what was written, and the lines for each client.
+func (p *plan) report() string {
+	done := "Wrote " + p.path + ".\n"
+	if p.isPinned {
+		done += fmt.Sprintf("Pinned its tools in %s.\n%s", text.Escape(p.Config.Pins), versionRemark)
 	}
-	if b.WriteString(p.nextSteps()); !p.policy.Upstream.NamesServer() {
-		return b.String() // its entry is there already
+	done += p.finish()
+	if !p.policy.Upstream.NamesServer() {
+		return done // its entry is there already
 	}
-	b.WriteString("\nFor Claude Code, run:\n\n")
+	done += "\nFor Claude Code, run:\n\n"
+	was, scope := cmp.Or(p.Entry, new(clientfile.Entry)), ""
+	if was.Disabled {
+		p.Warnf("the entry is disabled, and `claude mcp add` or another file would turn it on")
+	}
+	if was.RunsRelay() {
+		p.Warnf("the entry already runs the relay, and this config puts a second one in front of it")
+	}
 	// In another scope, the new entry would stand beside the unfiltered one.
-	scope := ""
-	if p.Entry != nil && p.Entry.Scope != "" {
-		scope = "--scope " + p.Entry.Scope + " "
-		fmt.Fprintf(&b, "claude mcp remove %s%s\n", scope, sheet.ShellQuote(text.Escape(p.Entry.Name)))
+	if was.Scope != "" {
+		scope = "--scope " + was.Scope + " "
+		done += fmt.Sprintf("claude mcp remove %s%s\n", scope, sheet.ShellQuote(text.Escape(was.Name)))
 	}
-	fmt.Fprintf(&b, "claude mcp add %s%s -- %s\n", scope, p.name, sheet.JoinQuoted(p.words("proxy")))
-
-	fmt.Fprintf(&b, "\nFor Codex, add to ~/.codex/config.toml:\n\n%s", clientfile.CodexTable(p.name, p.start, p.Entry))
-	if p.Entry != nil && p.Entry.FromCodex {
-		b.WriteString("\n" + codexAdvice)
+	done += fmt.Sprintf("claude mcp add %s%s -- %s\n\nFor Codex, add to ~/.codex/config.toml:\n\n%s",
+		scope, p.name, sheet.JoinQuoted(p.words("proxy")), clientfile.CodexTable(p.name, p.start, p.Entry))
+	if was.FromCodex {
+		done += "\n" + codexAdvice
 	}
+	// A variable can be left unset only if every reference to it has a default.
+	p.start.Needed = slices.DeleteFunc(slices.Clone(p.start.Variables), func(name string) bool {
+		return !bytes.Contains(p.saved, []byte("${"+name+"}")) && bytes.Contains(p.saved, []byte("${"+name+":-"))
+	})
+	entry := clientfile.JSONEntry(p.start, p.Entry)
 	clients, section := ".mcp.json, Claude Desktop or Cursor", "mcpServers"
 	if bytes.Contains(entry, []byte("${input:")) { // no other client fills it
 		clients, section = "VS Code", "servers"
-	} else if p.flags.portable { // the other two do not start the relay in the project, where :/ is found
+	} else if p.portable { // the other two do not start the relay in the project, where :/ is found
 		clients = ".mcp.json"
 	}
-	named := jsonrpc.Value("{}").Replace(p.name, entry)
-	file, _ := text.JSON(json.RawMessage(jsonrpc.Value("{}").Replace(section, named))) // it is valid
-	return fmt.Sprintf("%s\nFor %s, in place of any unfiltered entry:\n\n%s", &b, clients, file)
+	file, _ := text.JSON(json.RawMessage(fmt.Sprintf(`{%q:{%q:%s}}`, section, p.name, entry))) // the name needs no escape
+	return fmt.Sprintf("%s\nFor %s, in place of any unfiltered entry:\n\n%s", done, clients, file)
 }

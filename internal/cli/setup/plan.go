@@ -3,6 +3,8 @@
 package setup
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,39 +26,43 @@ import (
 
 // plan is what init will write for one server. It leaves no file itself.
 type plan struct {
+	*request
 	*app.Server
-	flags    *initFlags
-	from     *clientfile.File // empty if there is none
-	name     string           // in clients
-	usedName string           // in an audit log
-	path     string           // of the config, absolute
+	path     string     // of the config, absolute
+	file     files.File // that config, as it was before it was read
+	usedName string     // the server's, in an audit log
 
 	// policy is what is saved. The Server's Config is what the relay makes of it.
 	policy  *config.Config
-	isSaved bool // under --all; a policy that is there may be used as it is
-
-	file, pinsFile files.File // as they were before they were read
+	isSaved bool // under --all, a policy that is there may be used as it is
 
 	start    clientfile.Start
-	literals []string
 	kept     []match.Verdict // if the server was asked
-	saved    []byte          // nil if the config stays as it is
-	pins     []byte          // nil if none are to be written
 	retired  []string        // the tools whose tests --freeze has replaced
-	backup   string          // where the replaced config is kept, if it is
+	saved    []byte          // the config's new text
+	isPinned bool            // by this run
+	outputs  []files.File    // the config comes last, as it names the pins
+	notes    []string        // to log once those are written
 }
+
+func (r *request) newPlan(s *app.Server, path string) *plan {
+	return &plan{request: r, Server: s, path: path, file: files.Observe(path), usedName: nameOf(path)}
+}
+
+func nameOf(config string) string { return strings.TrimSuffix(filepath.Base(config), ".json") }
 
 // complete makes the policy ready to be saved, and finds what is wrong without asking the server.
 func (p *plan) complete() error {
 	c := p.policy
-	if p.flags.pin && c.Pins == "" {
+	p.isSaved = true
+	if p.pin && c.Pins == "" {
 		c.Pins = strings.TrimSuffix(p.path, ".json") + ".pins.json"
 	}
-	if isSameFile(p.from.Path, p.path) || isSameFile(c.Pins, p.path) || isSameFile(c.AuditLog, p.path) {
+	if isSameFile(p.clientFile, p.path) || isSameFile(c.Pins, p.path) || isSameFile(c.AuditLog, p.path) {
 		return text.Errorf("--out names the client's file, the pins or the audit log").
 			WithHint("give the config a file of its own")
 	}
-	if exists(p.path) && !p.flags.force && !p.flags.all {
+	if exists(p.path) && !p.force && !p.all {
 		return text.Errorf("%s exists", p.path).WithHint("pass --force to replace it")
 	}
 	old, err := files.ReadFile(p.path, files.MaxBytes)
@@ -67,132 +73,157 @@ func (p *plan) complete() error {
 	if _, err := match.ParsePins(old); err == nil {
 		return text.Errorf("%s is a pins file, which init never replaces", p.path).WithHint("give the config a file of its own")
 	}
-	if _, err := c.Labels(); err != nil || !p.flags.portable {
+	if _, err := c.Labels(); err != nil || !p.portable {
 		return err
 	}
 	return c.AnchorRules(filepath.Dir(p.path))
 }
 
+// hasWork reports whether there is a config or a pins file to write.
+func (p *plan) hasWork() bool {
+	lacksPins := p.pin && p.policy.Pins != "" && !exists(p.policy.Pins)
+	return p.isSaved || lacksPins
+}
+
+// draft makes the outputs. It asks the server if one of them depends on its tools.
+func (p *plan) draft(ctx context.Context) error {
+	if !p.hasWork() {
+		return nil
+	}
+	if !p.isSaved {
+		return p.consult(ctx)
+	}
+	// A mistake in a shared rule shows only against the tools, and would be excused for good.
+	sharesArgumentRules := p.all && p.given.Filter.Arguments != nil
+	mustAsk := p.freeze || p.pin || sharesArgumentRules
+	if mustAsk || p.labels != nil {
+		err := p.consult(ctx)
+		// A server that was asked only to check the rules need not be up.
+		mayBeDown := p.Found == nil && !mustAsk && ctx.Err() == nil
+		if err != nil && mayBeDown {
+			p.Warnf("the rules are saved unchecked: %v", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	if p.Found != nil && p.all {
+		p.excuseOnlyUnmatched()
+	}
+	if p.Found != nil && p.Entry != nil { // a stale name in the client's own lists must not fail check
+		p.policy.MayMatchNothing = slices.Concat(p.policy.MayMatchNothing, p.Found.Idle(p.policy.ClientLabels(p.Entry)))
+	}
+	return app.Usage(p.draftConfig())
+}
+
 // consult asks the server, once, for what is to be frozen and pinned.
 func (p *plan) consult(ctx context.Context) error {
-	used, err := readUsage(p.flags.used, p.usedName)
+	called, err := p.readUsage()
 	if err != nil {
 		return app.Usage(err)
 	}
-	p.pinsFile = files.Observe(p.Config.Pins)
+	file := files.Observe(p.Config.Pins)
 	old, err := app.LoadPins(p.Config)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		err = p.Look(ctx, old)
 	}
-	if err := p.Look(ctx, old); err != nil {
+	if err != nil {
 		return err
 	}
 	p.kept = p.Found.Kept()
-	if p.flags.freeze {
-		if err := p.freeze(used); err != nil {
-			return app.Refused(err)
-		}
+	if p.freeze {
+		err = p.freezeNames(called)
 	}
-	if p.flags.pin && old != nil {
+	if err != nil || !p.pin {
+		return app.Refused(err)
+	}
+	if old != nil {
 		p.Log(p.Config.Pins + " is there already, and stays as it is; review changes with `filter-mcp-tools pin --check`")
-	} else if p.flags.pin {
-		kept, _ := inspect.ToPin(p.App, p.kept, p.Setup.Masks, nil)
-		p.pins, err = text.JSON(match.NewPins(p.Secrets.RedactKeys(p.Found.Server.ProtocolVersion), kept))
-		return app.Usage(err)
+		return nil
 	}
-	return nil
+	kept, _ := inspect.ToPin(p.App, p.kept, p.Setup.Masks, nil)
+	pins, err := text.JSON(match.NewPins(p.Secrets.RedactKeys(p.Found.Server.ProtocolVersion), kept))
+	p.outputs, p.isPinned = []files.File{file.With(pins, 0o644)}, true
+	return app.Usage(err)
 }
 
-// render makes the config's text.
-func (p *plan) render() (err error) {
-	if p.Entry != nil && p.Found != nil { // a stale name in the client's own lists must not fail check
-		stale := p.Found.Idle(p.policy.ClientLabels(p.Entry))
-		p.policy.MayMatchNothing = slices.Concat(p.policy.MayMatchNothing, stale)
-	}
+func (p *plan) draftConfig() (err error) {
 	refs, _ := p.policy.References() // Labels has tried it
-	p.literals = p.flags.withoutPlain(refs.Literals)
-	if p.flags.portable && len(p.literals) > 0 {
-		return text.Errorf("%s would hold a literal value for %s", p.path, strings.Join(p.literals, ", ")).
+	literals := strings.Join(slices.DeleteFunc(refs.Literals, p.isPlain), ", ")
+	if p.portable && literals != "" {
+		return text.Errorf("%s would hold a literal value for %s", p.path, literals).
 			WithHint("write ${VAR} in its place, or pass --plain NAME,… if it is no secret (url and args are names too)")
 	}
 	p.saved, err = p.policy.Text(p.path)
+	if info, missing := os.Stat(p.path); missing == nil {
+		old, _ := os.ReadFile(p.path) // complete has found it to be small
+		if !p.force && !bytes.Equal(old, p.saved) {
+			return cmp.Or(err, p.inTheWay("differs from what these flags make"))
+		}
+		if files.HasComments(old) || p.retired != nil {
+			p.backUp(old, info.Mode())
+		}
+	}
+	mode := fs.FileMode(0o644)
+	if literals != "" {
+		mode = files.Private
+		p.note("warning: %s has mode 0600, as it holds a literal value for %s; to share the file, write ${VAR} in its place", p.path, literals)
+	}
+	p.outputs = append(p.outputs, p.file.With(p.saved, mode))
 	return err
 }
 
-// files returns what is to be written. The config comes last, as it names the pins.
-func (p *plan) files() (outputs []files.File) {
-	if p.pins != nil {
-		outputs = append(outputs, p.pinsFile.With(p.pins, 0o644))
+// backUp takes a free name, since an earlier backup may be the only copy of other comments.
+func (p *plan) backUp(old []byte, mode fs.FileMode) {
+	backup := p.path + ".bak"
+	for n := 2; exists(backup); n++ {
+		backup = fmt.Sprintf("%s.bak.%d", p.path, n)
 	}
-	if p.saved == nil {
-		return outputs
-	}
-	// A config that loses comments or tests is copied to a free name, since an earlier backup may be the only copy of others.
-	info, missing := os.Stat(p.path)
-	old, _ := os.ReadFile(p.path) // complete has found it to be small
-	if losesText := files.HasComments(old) || p.retired != nil; missing == nil && losesText {
-		p.backup = p.path + ".bak"
-		for n := 2; exists(p.backup); n++ {
-			p.backup = fmt.Sprintf("%s.bak.%d", p.path, n)
-		}
-		outputs = append(outputs, files.Observe(p.backup).With(old, info.Mode()))
-	}
-	mode := fs.FileMode(0o644)
-	if len(p.literals) > 0 {
-		mode = files.Private
-	}
-	return append(outputs, p.file.With(p.saved, mode))
+	p.outputs = append(p.outputs, files.Observe(backup).With(old, mode))
+	p.note("warning: the new config lacks the old one's comments or tests, so the old file is kept as %s", backup)
 }
 
-// finish follows the writing of the files.
-func (p *plan) finish() {
-	if p.retired != nil {
-		p.Log("these tools are now hidden, and their tests expect that: " + sheet.NameList(p.retired))
-	}
-	if p.backup != "" {
-		p.Log("warning: the new config lacks the old one's comments or tests, so the old file is kept as " + p.backup)
-	}
-	if len(p.literals) > 0 {
-		p.Log("warning: " + p.path + " has mode 0600, as it holds a literal value for " + strings.Join(p.literals, ", ") +
-			"; to share the file, write ${VAR} in its place")
-	}
-	if strings.Contains(p.start.Command, "go-build") {
-		p.Log("warning: this binary is a temporary one of `go run`; run `go install .` and then init again")
-	}
+func (p *plan) note(format string, args ...any) {
+	p.notes = append(p.notes, fmt.Sprintf(format, args...))
 }
-
-// versionRemark follows any pinning, once.
-const versionRemark = "A server with no fixed version can lose tools at its next release, as a tool that differs from its pin is hidden.\n"
 
 // words returns the command line that runs one of the relay's commands on the config.
 func (p *plan) words(command string) []string {
 	return append([]string{p.start.Command, command}, p.start.Args[1:]...)
 }
 
-// nextSteps are what must be done before a client can use the server.
-func (p *plan) nextSteps() (steps string) {
-	c := p.Config
-	login := sheet.CommandLine(p.words("login"))
-	switch o := c.Upstream.OAuth; {
-	case o == nil || o.UsesClientCredentials():
-	case !o.Optional:
-		steps += fmt.Sprintf("\nIf you have not signed in yet:\n\n%s\n", login)
-	case p.Found == nil: // one that has answered wants no sign-in, or has it
-		steps += fmt.Sprintf("\nIf the server wants a sign-in:\n\n%s\n", login)
+// finish follows the writing. It returns what must be done before a client can use the server.
+func (p *plan) finish() (steps string) {
+	for _, note := range p.notes {
+		p.Log(note)
 	}
-	if c.Pins != "" && !exists(c.Pins) {
-		steps += fmt.Sprintf("\nFirst pin its tools:\n\n%s\n", sheet.CommandLine(p.words("pin")))
-	} else if c.Pins != "" && p.pins == nil && p.flags.used != "" {
-		steps += fmt.Sprintf("\nDrop the pins of the other tools:\n\n%s\n", sheet.CommandLine(p.words("pin")))
+	if strings.Contains(p.start.Command, "go-build") {
+		p.Warnf("this binary is a temporary one of `go run`; run `go install .` and then init again")
+	}
+	step := func(title, command string) {
+		steps += fmt.Sprintf("\n%s:\n\n%s\n", title, sheet.CommandLine(p.words(command)))
+	}
+	switch o := p.Config.Upstream.OAuth; {
+	case o == nil, o.UsesClientCredentials():
+	case !o.Optional:
+		step("If you have not signed in yet", "login")
+	case p.Found == nil: // one that has answered wants no sign-in, or has it
+		step("If the server wants a sign-in", "login")
+	}
+	switch pins := p.Config.Pins; {
+	case pins == "":
+	case !exists(pins):
+		step("First pin its tools", "pin")
+	case !p.isPinned && p.used != "":
+		step("Drop the pins of the other tools", "pin")
 	}
 	return steps
 }
 
+// versionRemark follows any pinning, once.
+const versionRemark = "A server with no fixed version can lose tools at its next release, as a tool that differs from its pin is hidden.\n"
+
 // excuseOnlyUnmatched leaves a rule that matches today to be warned of when it stops.
 func (p *plan) excuseOnlyUnmatched() {
-	if p.Found == nil {
-		return
-	}
 	excused := &p.policy.MayMatchNothing
 	without := func(rule string) []string {
 		return slices.DeleteFunc(slices.Clone(*excused), func(label string) bool { return label == rule })

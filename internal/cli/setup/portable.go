@@ -17,11 +17,15 @@ import (
 
 // spell returns how a client's entry names the relay, and the file at path.
 func spell(path string, isPortable bool) (program, file string, err error) {
-	program, file = app.Program, path
-	if isPortable {
-		file, err = fromTop(path)
-	} else {
+	switch top := files.WorkTree(filepath.Dir(path)); {
+	case !isPortable:
+		file = path
 		program, err = os.Executable()
+	case top == "":
+		err = text.Errorf("--portable needs a git work tree, and %s is in none", path).WithHint("write into the project's repository")
+	default: // as --config takes it anywhere in the work tree
+		file, err = filepath.Rel(top, path)
+		program, file = app.Program, files.TopPrefix+filepath.ToSlash(file)
 	}
 	isUnprintable := func(r rune) bool { return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
 	if strings.ContainsFunc(program+file, isUnprintable) || strings.Contains(program+file, "${") {
@@ -31,26 +35,14 @@ func spell(path string, isPortable bool) (program, file string, err error) {
 	return program, file, err
 }
 
-// fromTop writes a path as --config takes it anywhere in the work tree.
-func fromTop(path string) (string, error) {
-	top := files.WorkTree(filepath.Dir(path))
-	if top == "" {
-		return "", text.Errorf("--portable needs a git work tree, and %s is in none", path).
-			WithHint("write into the project's repository")
+// isPlain reports whether --plain names a place at which a config has a literal value.
+func (r *request) isPlain(place string) bool {
+	name := place[strings.LastIndexByte(place, ' ')+1:]
+	if place == "an argument" {
+		name = "args"
 	}
-	relative, err := filepath.Rel(top, path)
-	return files.TopPrefix + filepath.ToSlash(relative), err
-}
-
-// withoutPlain drops the places that --plain names from a config's literals.
-func (f *initFlags) withoutPlain(literals []string) []string {
-	return slices.DeleteFunc(literals, func(place string) bool {
-		name := place[strings.LastIndexByte(place, ' ')+1:]
-		if place == "an argument" {
-			name = "args"
-		}
-		return slices.ContainsFunc(f.plain, func(plain string) bool {
-			return plain == name || !strings.HasPrefix(place, "env ") && strings.EqualFold(plain, name)
-		})
-	})
+	if strings.HasPrefix(place, "env ") {
+		return slices.Contains(r.plain, name)
+	}
+	return slices.ContainsFunc(r.plain, func(plain string) bool { return strings.EqualFold(plain, name) })
 }
