@@ -71,11 +71,11 @@ func PlainJSON(data []byte) ([]byte, error) {
 	}
 	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
 		at := max(bad.Offset-1, 0)
-		hint := "look for a missing comma, quote or bracket; in a string, write \\ as \\\\"
 		if r, _ := utf8.DecodeRune(data[at:]); r >= utf8.RuneSelf {
 			return nil, text.Errorf("line %d: unexpected %#U", LineAt(data, at), r).WithHint("JSON takes only plain quotes and spaces")
 		}
-		return nil, text.Errorf("line %d: %w", LineAt(data, at), bad).WithHint(hint)
+		return nil, text.Errorf("line %d: %w", LineAt(data, at), bad).
+			WithHint(`look for a missing comma, quote or bracket; in a string, write \ as \\`)
 	}
 	return data, nil
 }

@@ -19,7 +19,11 @@ const MaxBytes = 16 << 20
 
 // ReadFile returns up to limit bytes, without a BOM.
 func ReadFile(path string, limit int) ([]byte, error) {
-	f, err := open(path)
+	var f *os.File
+	err := retry(openTries, func() (err error) {
+		f, err = os.Open(path)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -44,15 +48,6 @@ const (
 	accessDenied     = syscall.Errno(5)
 	sharingViolation = syscall.Errno(32)
 )
-
-// open is os.Open for a file that Replace may be replacing.
-func open(path string) (f *os.File, err error) {
-	err = retry(openTries, func() error {
-		f, err = os.Open(path)
-		return err
-	})
-	return f, err
-}
 
 func retry(tries int, step func() error) error {
 	err := step()

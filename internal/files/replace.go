@@ -16,7 +16,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -148,10 +147,8 @@ func lockFolder(dir string, held []*os.File) (*os.File, error) {
 
 // sweep deletes the drafts in a folder, whoever left them.
 func sweep(dir string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), draftPrefix) {
-			_ = os.Remove(filepath.Join(dir, entry.Name()))
-		}
+	drafts, _ := fs.Glob(os.DirFS(dir), draftPrefix+"*")
+	for _, name := range drafts {
+		_ = os.Remove(filepath.Join(dir, name))
 	}
 }

@@ -33,7 +33,7 @@ func TestAFileIsReplacedThoughAReaderHasItOpen(t *testing.T) {
 	if err := Replace(Observe(path).With([]byte("old"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	reader, err := open(path)
+	reader, err := os.Open(path)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,7 +3,6 @@
 package text
 
 import (
-	"bytes"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -34,12 +33,6 @@ func Wrap(s string, width int) []string {
 	return append(pieces, s[start:])
 }
 
-// JSON is JSONLine, laid out with an indent.
-func JSON(v any) ([]byte, error) {
-	line, err := JSONLine(v)
-	return indented(line), err
-}
-
 // maxIndented is the depth past which a value stays on one line. With json.Indent,
 // a server could make each byte of a definition cost hundreds.
 const maxIndented = 32
@@ -47,35 +40,38 @@ const maxIndented = 32
 // maxIndentedBytes is the size past which the rest stays on one line, for the same reason.
 const maxIndentedBytes = 16 << 20
 
-// indented lays out compact JSON as json.Indent does, down to maxIndented.
-func indented(compact []byte) []byte {
-	out, depth := make([]byte, 0, len(compact)+len(compact)/4), 0
+// JSON is JSONLine, laid out as json.Indent does, down to maxIndented.
+func JSON(v any) ([]byte, error) {
+	rest, err := JSONLine(v)
+	out, depth := make([]byte, 0, len(rest)*5/4), 0
 	breakLine := func(levels int) {
 		if depth <= maxIndented && len(out) < maxIndentedBytes {
 			out = append(append(out, '\n'), strings.Repeat("  ", levels)...)
 		}
 	}
-	for i := 0; i < len(compact); i++ {
-		switch c := compact[i]; {
-		case c == '"':
-			quoted, _ := jsonrpc.Value(compact[i:]).Token()
-			out, i = append(out, quoted...), i+len(quoted)-1
-		case bytes.HasPrefix(compact[i:], []byte("{}")), bytes.HasPrefix(compact[i:], []byte("[]")):
-			out, i = append(out, compact[i:i+2]...), i+1
-		case c == '{', c == '[':
-			out, depth = append(out, c), depth+1
-			breakLine(depth)
-		case c == '}', c == ']':
+	for len(rest) > 0 {
+		token := rest[:1]
+		switch rest[0] {
+		case '"':
+			token, _ = jsonrpc.Value(rest).Token()
+		case '{', '[':
+			if rest[1] == '}' || rest[1] == ']' {
+				token = rest[:2]
+			}
+		case '}', ']':
 			breakLine(depth - 1)
-			out, depth = append(out, c), depth-1
-		case c == ',':
-			out = append(out, c)
+			depth--
+		}
+		out, rest = append(out, token...), rest[len(token):]
+		switch string(token) {
+		case "{", "[":
+			depth++
 			breakLine(depth)
-		case c == ':':
-			out = append(out, ": "...)
-		default:
-			out = append(out, c)
+		case ",":
+			breakLine(depth)
+		case ":":
+			out = append(out, ' ')
 		}
 	}
-	return out
+	return out, err
 }

@@ -2,7 +2,6 @@ package text
 
 import (
 	"math"
-	"slices"
 	"strings"
 )
 
@@ -10,16 +9,16 @@ const (
 	maxEdits    = 3
 	minPart     = 4   // a shorter word is part of too many names
 	maxCompared = 128 // bounds the work that a very long name can cause
+	far         = math.MaxInt
 )
 
 // Nearest returns the candidate that word was most likely meant to be, or "" if
 // none is near. Case, separators and a client's mcp__server__ prefix do not count.
 func Nearest(word string, candidates []string) string {
-	best, fewest := "", math.MaxInt
+	best, fewest := "", far
 	target := comparedPart(word)
 	for _, candidate := range candidates {
-		other := comparedPart(candidate)
-		if n := edits(target, other); n < fewest && isNear(target, other, n) {
+		if n := distance(target, comparedPart(candidate)); n < fewest {
 			best, fewest = candidate, n
 		}
 	}
@@ -40,36 +39,36 @@ func comparedPart(name string) string {
 	}, strings.ToLower(name[:min(len(name), maxCompared)]))
 }
 
-// isNear allows a slip in about every four letters, or one word being at least
-// half of the other.
-func isNear(a, b string, distance int) bool {
+// distance is far, unless one word is at least half of the other, or they differ by
+// a slip in about every four letters.
+func distance(a, b string) int {
 	if len(a) > len(b) {
 		a, b = b, a
 	}
-	isPart := len(a) >= minPart && 2*len(a) >= len(b) && strings.Contains(b, a)
-	return isPart || distance <= min(maxEdits, (len(b)+1)/4)
+	if len(a) >= minPart && 2*len(a) >= len(b) && strings.Contains(b, a) {
+		return len(b) - len(a)
+	}
+	most := min(maxEdits, (len(b)+1)/4)
+	if n := edits(a, b, most); n <= most {
+		return n
+	}
+	return far
 }
 
-// edits counts the letters to add, drop, change, or swap with a neighbour.
-func edits(a, b string) int {
-	row := make([]int, len(b)+1)
-	older, last := slices.Clone(row), slices.Clone(row)
-	for j := range row {
-		row[j] = j
+// edits counts the letters to add, drop, change, or swap with a neighbour. Past most, it stops counting.
+func edits(a, b string, most int) int {
+	switch {
+	case a == "", b == "":
+		return len(a + b)
+	case a[0] == b[0]:
+		return edits(a[1:], b[1:], most)
+	case most == 0:
+		return 1
 	}
-	for i := range len(a) {
-		older, last, row = last, row, older
-		row[0] = i + 1
-		for j := range len(b) {
-			changed := last[j]
-			if a[i] != b[j] {
-				changed++
-			}
-			row[j+1] = min(changed, row[j]+1, last[j+1]+1)
-			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], older[j-1]+1)
-			}
-		}
+	most--
+	fewest := min(edits(a[1:], b[1:], most), edits(a[1:], b, most), edits(a, b[1:], most))
+	if strings.HasPrefix(a[1:], b[:1]) && strings.HasPrefix(b[1:], a[:1]) {
+		fewest = min(fewest, edits(a[2:], b[2:], most))
 	}
-	return row[len(b)]
+	return 1 + fewest
 }

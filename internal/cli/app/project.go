@@ -106,17 +106,12 @@ func (s *Server) explain() error {
 	if s.Config != nil && s.Config.IsRelayed {
 		setting = "--transport " + fix.Value
 	}
-	cause := text.Errorf("%w", s.Failure)
-	switch fix.Setting {
-	case "transport":
-		return cause.WithHint("check the URL's path; the server may need you to add " + setting + " to " + place)
-	case "url":
-		return cause.WithHint("if you trust it, change the url of " + place + " to " + fix.Value)
-	case "credentials":
-		return cause.WithHint("check the credentials of " + place +
-			"; if it has no key of its own and the server uses OAuth, sign in with: " + s.login)
+	hints := map[string]string{
+		"transport":   "check the URL's path; the server may need you to add " + setting + " to " + place,
+		"url":         "if you trust it, change the url of " + place + " to " + fix.Value,
+		"credentials": "check the credentials of " + place + "; if it has no key of its own and the server uses OAuth, sign in with: " + s.login,
 	}
-	return s.Failure
+	return text.Errorf("%w", s.Failure).WithHint(cmp.Or(hints[fix.Setting], text.Hint(s.Failure)))
 }
 
 // SideBySide runs work for each server that has not failed, and keeps its error.

@@ -25,19 +25,20 @@ func (p *plan) adopt() (err error) {
 	if err != nil {
 		return err
 	}
-	// A run that was killed may have left the very policy that --freeze makes, which ask finds out.
+	// A run that was killed may have left the very policy that --freeze makes, which draft finds out.
 	mayBeRedone := p.freeze && !p.force
 	if !exists(p.path) || mayBeRedone {
 		err = p.complete()
-	} else if unmet, failure := p.useOld(); unmet != "" {
-		err = p.inTheWay(unmet)
 	} else {
-		err = failure
+		err = p.useOld()
 	}
-	if err != nil {
-		return err
+	if p.unmet != "" {
+		return p.inTheWay(p.unmet)
 	}
-	if err = p.given.File.Wrap(e, args[0], args[1:], config.SecretNames(e)); err == nil {
+	if err == nil {
+		err = p.given.File.Wrap(e, args[0], args[1:], config.SecretNames(e))
+	}
+	if err == nil {
 		p.Config, err = config.OfRelay(e, p.policy)
 	}
 	return err
@@ -81,21 +82,20 @@ func (p *plan) spell(path string) (program, file string, err error) {
 
 // revisit plans for an entry that already runs the relay. Only its policy and pins can change.
 func (p *plan) revisit() (err error) {
-	p.policy = new(config.Config)
-	unmet := p.lacks(p.policy)
-	if p.path != "" {
-		p.policy = new(*p.given)
-		if unmet, err = p.useOld(); err != nil {
-			return err
-		}
+	p.policy = new(*p.given)
+	if p.path == "" {
+		p.policy = new(config.Config)
+		p.unmet = p.lacks(p.policy)
+	} else if err := p.useOld(); err != nil {
+		return err
 	}
 	for limit := range slices.Chunk(p.limits, 2) {
 		if !strings.Contains(strings.Join(p.Entry.Args, "=")+"=", strings.Join(limit, "=")[1:]+"=") { // one dash will do
-			unmet = cmp.Or(unmet, "lacks "+limit[0]+", which belongs in the entry")
+			p.unmet = cmp.Or(p.unmet, "lacks "+limit[0]+", which belongs in the entry")
 		}
 	}
-	if unmet != "" {
-		p.Warnf("its policy %s", unmet)
+	if p.unmet != "" {
+		p.Warnf("its policy %s", p.unmet)
 		p.isUnmet = true
 	}
 	switch {
@@ -110,41 +110,41 @@ func (p *plan) revisit() (err error) {
 
 // useOld takes the policy that is there. If it does not fit the flags, --force adds them
 // to it; otherwise unmet says how it falls short.
-func (p *plan) useOld() (unmet string, err error) {
+func (p *plan) useOld() error {
 	old, err := config.Load(p.path)
 	isGone := !exists(p.path)
 	switch {
 	case isGone && p.force:
 		old = new(config.Config)
 	case isGone: // a new one would let through what it hid
-		return "", text.Errorf("%w", err).WithHint("restore it, or pass --force for a new policy")
+		return text.Errorf("%w", err).WithHint("restore it, or pass --force for a new policy")
 	case err != nil:
-		return "", err
+		return err
 	}
-	unmet = p.lacks(old)
+	unmet := p.lacks(old)
 	if old.Upstream.NamesServer() && !p.Entry.RunsRelay() {
 		unmet, old.Upstream = "names a server of its own", config.Upstream{}
 	}
 	addsPins := p.pin && old.Pins == ""
 	isFit := unmet == "" && !addsPins && !isGone
 	if isFit || !p.force {
-		p.policy = old
-		_, err = olp.labels() // a fault would stop the relay
-		return unmet, err
+		p.policy, p.unmet = old, unmet
+		_, err = old.Labels() // a fault would stop the relay
+		return err
 	}
 	// With --config, the flags are a whole policy, which takes the old one's place.
 	if app.Given(p.given.Set, "config") == "" && !isGone {
 		p.policy, err = p.given.Over(p.path, true)
 		if err != nil {
-			return "", err
+			return err
 		}
 	}
 	excused := slices.Concat(p.policy.MayMatchNothing, p.labels)
 	p.policy.Upstream, p.policy.MayMatchNothing = old.Upstream, slices.Compact(slices.Sorted(slices.Values(excused)))
-	return "", p.complete()
+	return p.complete()
 }
 
-// unmet says what the flags ask for and a policy lacks, or is "".
+// lacks says what the flags ask for and a policy lacks, or is "".
 func (r *request) lacks(c *config.Config) string {
 	unmet := c.Lacks(r.given)
 	if r.asksPin && c.Pins == "" {

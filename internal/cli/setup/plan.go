@@ -34,7 +34,8 @@ type plan struct {
 
 	// policy is what is saved. The Server's Config is what the relay makes of it.
 	policy  *config.Config
-	isSaved bool // under --all, a policy that is there may be used as it is
+	unmet   string // how a policy that stays falls short of the request
+	isSaved bool   // under --all, a policy that is there may be used as it is
 
 	start    clientfile.Start
 	kept     []match.Verdict // if the server was asked
@@ -156,7 +157,7 @@ func (p *plan) draftConfig() (err error) {
 	p.saved, err = p.policy.Text(p.path)
 	if info, missing := os.Stat(p.path); missing == nil {
 		old, _ := os.ReadFile(p.path) // complete has found it to be small
-		if !p.force && !bytes.Equal(old, p.saved) {
+		if p.all && !p.force && !bytes.Equal(old, p.saved) {
 			return cmp.Or(err, p.inTheWay("differs from what these flags make"))
 		}
 		if files.HasComments(old) || p.retired != nil {
