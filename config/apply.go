@@ -12,8 +12,8 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
-// apply lays the flags over a config, and returns the first mistake in them.
-func (f *flags) apply(c *Config) error {
+// apply lays the flags over a config.
+func (f *flags) apply(c *Config) {
 	f.applyUpstream(&c.Upstream)
 	f.applyRemote(&c.Upstream)
 	f.applyPolicy(c)
@@ -25,7 +25,6 @@ func (f *flags) apply(c *Config) error {
 			}
 		}
 	}
-	return f.err
 }
 
 // applyUpstream lays the flags over the file's upstream.
@@ -47,11 +46,11 @@ func (f *flags) applyUpstream(u *Upstream) {
 	case len(f.command) > 0:
 		u.Command, u.Args, u.dir = f.command[0], f.command[1:], ""
 	case isLocal:
-		u.Command, u.Args, u.dir = f.one("stdio-command"), f.all("stdio-arg"), ""
+		u.Command, u.Args, u.dir = f.one("stdio-command"), f.values["stdio-arg"], ""
 	case f.has("stdio-arg"):
-		u.Args = f.all("stdio-arg")
+		u.Args = f.values["stdio-arg"]
 	}
-	for _, pair := range f.all("stdio-env") {
+	for _, pair := range f.values["stdio-env"] {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok {
 			f.fail(text.Errorf("--stdio-env takes NAME=value").
@@ -81,13 +80,13 @@ func (f *flags) applyPolicy(c *Config) {
 		{"exclude", &rules.Exclude}, {"exclude-glob", &rules.ExcludeGlob}, {"read-only-except", &rules.ReadOnlyExcept},
 		{"secret-env", &c.secretEnv},
 	} {
-		for _, value := range f.all(list.flag) {
+		for _, value := range f.values[list.flag] {
 			*list.target = append(*list.target, strings.Split(value, ",")...)
 		}
 	}
-	rules.IncludeRegex = append(rules.IncludeRegex, f.all("include-regex")...)
-	rules.ExcludeRegex = append(rules.ExcludeRegex, f.all("exclude-regex")...)
-	rules.Resources = append(rules.Resources, f.all("allow-resource")...)
+	rules.IncludeRegex = append(rules.IncludeRegex, f.values["include-regex"]...)
+	rules.ExcludeRegex = append(rules.ExcludeRegex, f.values["exclude-regex"]...)
+	rules.Resources = append(rules.Resources, f.values["allow-resource"]...)
 	rules.Arguments = append(rules.Arguments, f.argumentRules()...)
 	f.setBool("ignore-case", &rules.IgnoreCase)
 	f.setBool("read-only", &rules.ReadOnly)

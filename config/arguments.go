@@ -33,7 +33,7 @@ func (f *flags) argumentRules() (rules []match.ArgumentRule) {
 	var merged []argumentFlag
 	places := map[[3]string]int{} // in merged
 	for _, kind := range argumentFlags {
-		for _, written := range f.all(kind.name) {
+		for _, written := range f.values[kind.name] {
 			each, ok := parseArgumentFlag(kind.name, written)
 			if !ok {
 				f.fail(text.Errorf("--%s takes %s, not %q", kind.name, kind.form, written).

@@ -14,7 +14,6 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
@@ -38,6 +37,22 @@ type From struct {
 // projectFile has a project's servers, at the top of its work tree.
 const projectFile = ".mcp.json"
 
+// use is what a command does with a server, where that bears on how an entry is read.
+type use struct {
+	relays  bool // it serves a client, on stdin
+	saves   bool // it writes a config
+	pins    bool // it writes the pins of an entry's relay
+	signsIn bool // it needs only to reach the server
+}
+
+// uses leaves out the commands that only look.
+var uses = map[string]use{
+	"proxy": {relays: true}, "init": {saves: true, pins: true}, "pin": {pins: true},
+	"login": {signsIn: true}, "logout": {signsIn: true},
+}
+
+func (f *flags) use() use { return uses[f.set.Name()] }
+
 // isOn reports whether the command has this flag of its own, and it is set.
 func (f *flags) isOn(name string) bool {
 	own := f.set.Lookup(name)
@@ -46,16 +61,17 @@ func (f *flags) isOn(name string) bool {
 
 // build finds the server: by a flag, in the config, or in a client's file.
 func (f *flags) build() (*Config, error) {
-	c, err := f.load()
-	if err != nil {
-		return nil, err
+	c := f.load(files.ReadFile)
+	if f.err != nil {
+		return nil, f.err
 	}
+	var err error
 	c.From = From{flags: f, Set: f.set, Args: f.args}
-	isProxy := f.set.Name() == "proxy"
+	use := f.use()
 	byFlags := len(f.command) > 0 || f.has("stdio-command", "url", "url-env", "demo")
-	lacksServer := !byFlags && !c.Upstream.NamesServer() && f.launch.depth < maxEntries
+	lacksServer := !byFlags && !c.Upstream.NamesServer() && f.depth < maxEntries
 	switch from := f.path("from"); {
-	case f.one("from") == clientfile.Stdin && isProxy:
+	case f.one("from") == clientfile.Stdin && use.relays:
 		err = text.Errorf("proxy cannot take --from -: its stdin is the client's").
 			WithHint("save the server with `init --from -`, and pass --config")
 	case from != "" && byFlags:
@@ -64,20 +80,20 @@ func (f *flags) build() (*Config, error) {
 		c.File, err = clientfile.Read(from)
 	case lacksServer && f.has("config"):
 		c.File, err = readProject(filepath.Dir(f.path("config")))
-	case lacksServer && !isProxy && !slices.Contains(f.args, "--"):
+	case lacksServer && !use.relays && f.command == nil:
 		c.IsBare = true
 		c.File, err = readProject(".")
-		_ = f.set.Set("from", files.TopPrefix+projectFile)
-		if !f.has("server") || f.set.Name() == "init" {
+		_ = f.give("from", files.TopPrefix+projectFile)
+		if !f.has("server") || use.saves {
 			_ = f.set.Set("all", "true") // login and logout have none
 		}
 	case f.has("server"):
 		err = text.Errorf("--server needs --from").WithHint("name the client's file, as in --from .mcp.json")
 	}
-	err = cmp.Or(f.err, err, f.apply(c))
+	f.apply(c)
 	switch {
 	case f.err != nil, f.isOn("all"):
-		return c, err
+		return c, cmp.Or(f.err, err)
 	case err == nil && c.File == nil:
 		return c, c.Upstream.check()
 	}
@@ -133,22 +149,22 @@ func (c *Config) For(e *clientfile.Entry) (*Config, error) {
 	if _, err := c.File.Entry(e.Name); err != nil {
 		return nil, err
 	}
-	own, err := f.load()
-	if err != nil {
-		return nil, err
+	own := f.load(files.ReadFile)
+	if f.err != nil {
+		return nil, f.err
 	}
 	own.From, own.Upstream = c.From, upstreamOf(e)
 	own.Entry, own.launch.failure = e, cmp.Or(own.launch.failure, e.Unfillable)
 	if f.isRunBy(e) && e.Disabled {
 		return nil, text.Errorf("the server %q is not started: %s", e.Name, e.WhyOff).WithHint("turn it on in its client")
 	}
-	if own.Unseen = f.whyUnseen(e); f.seesThrough(e) && own.Unseen == nil {
+	own.Unseen = f.whyUnseen(e)
+	if f.seesThrough(e) && own.Unseen == nil {
 		return f.seeThrough(own)
 	}
 	f.addSignIn(e, &own.Upstream)
-	_ = f.apply(own) // its mistake stays in f.err
-	f.addClientRules(own, e)
-	return own, cmp.Or(f.err, own.Upstream.check())
+	f.apply(own)
+	return own, cmp.Or(f.err, own.addClientRules(e), own.Upstream.check())
 }
 
 // addSignIn takes the entry's oauth for the flags that it stands for, unless they are given.
@@ -160,11 +176,11 @@ func (f *flags) addSignIn(e *clientfile.Entry, u *Upstream) {
 	if err != nil {
 		u.Warnings = append(u.Warnings, err.Error())
 	}
-	f.byName = maps.Clone(f.byName) // the other entries share it
+	f.values = maps.Clone(f.values) // the other entries share it
 	for name, template := range clientfile.Flags(signIn) {
-		value, _ := resolver{secrets: new(secret.Set)}.expand(template)
+		value, _ := f.expandOpenly(template, "")
 		if !f.has(name) {
-			f.byName[name] = &given{values: []string{cmp.Or(value, template)}}
+			f.values[name] = []string{cmp.Or(value, template)}
 		}
 	}
 }
@@ -186,12 +202,12 @@ func upstreamOf(e *clientfile.Entry) Upstream {
 	return u
 }
 
-// addClientRules hides what the client's entry hides.
-func (f *flags) addClientRules(c *Config, e *clientfile.Entry) {
+// addClientRules hides what the client's entry hides. It fails only if c has an include rule.
+func (c *Config) addClientRules(e *clientfile.Entry) error {
 	rules := &c.Filter
 	if e.Include != nil && c.hasIncludes() {
-		f.fail(text.Errorf("the entry lists the tools to show, and another include rule would add to them").
-			WithHint("narrow it with an exclude rule, or edit the entry's list"))
+		return text.Errorf("the entry lists the tools to show, and another include rule would add to them").
+			WithHint("narrow it with an exclude rule, or edit the entry's list")
 	}
 	// An empty list shows nothing, which an include rule cannot say.
 	if e.Include != nil && len(e.Include) == 0 {
@@ -210,6 +226,7 @@ func (f *flags) addClientRules(c *Config, e *clientfile.Entry) {
 			rules.ExcludeRegex = append(rules.ExcludeRegex, "^"+regexp.QuoteMeta(name)+"$")
 		}
 	}
+	return nil
 }
 
 // IncludeExactly adds the include rule that keeps this name and no other.

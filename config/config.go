@@ -13,7 +13,6 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
@@ -142,14 +141,6 @@ func (s *Source) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// MarshalJSON writes what UnmarshalJSON reads.
-func (s Source) MarshalJSON() ([]byte, error) {
-	if s.kinds() == 0 {
-		return jsonrpc.Quote(s.Text), nil
-	}
-	return json.Marshal(sourceObject(s))
-}
-
 // kind returns the transport, named or inferred.
 func (u Upstream) kind() string {
 	switch {
@@ -216,7 +207,6 @@ type OAuth struct {
 	// OAuth's place, and what would bar a sign-in is an error only once the server asks for one.
 	Optional bool `json:"optional,omitempty"`
 
-	// Params are extra parameters for the issuer, such as audience. It is a pointer so
-	// that two OAuth values can be compared.
-	Params *map[string]string `json:"params,omitempty"`
+	// Params are extra parameters for the issuer, such as audience.
+	Params map[string]string `json:"params,omitempty"`
 }

@@ -124,6 +124,9 @@ func TestBadFiles(t *testing.T) {
 		_, err := Load(save(t, content))
 		wantError(t, content, err, want)
 	}
+	deep := strings.Repeat("[", 1000) + strings.Repeat("]", 1000)
+	_, err := Load(save(t, `{"tests":[{"tool":"a","expect":"allowed","arguments":{"a":`+deep+`}}],"filtre":{}}`))
+	wantError(t, "an unknown key after a deep value", err, "nested more than")
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {

@@ -9,11 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/stdio"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
@@ -32,20 +30,11 @@ func (c *Config) Endpoint(ctx context.Context, secrets *secret.Set) (wire.Dialer
 		}
 	}
 	defer secrets.AddListed(listed)
-	r := resolver{secrets: secrets, dir: u.dir, timeout: cmp.Or(c.Timeout, transport.DefaultTimeout), launch: c.launch}
+	r := resolver{c.launch, secrets}
 	if u.kind() == "stdio" {
 		return r.command(u)
 	}
 	return r.remote(ctx, c)
-}
-
-// carriers names the variables that hold a whole URL or header.
-func (u Upstream) carriers() []string {
-	names := []string{u.urlEnv}
-	for _, source := range u.Headers {
-		names = append(names, source.Env)
-	}
-	return names
 }
 
 // depthVariable counts the relays above a process. A client's entry that has come
@@ -61,78 +50,76 @@ func (r resolver) command(u Upstream) (wire.Dialer, error) {
 		return nil, text.Errorf("the relay starts itself in a loop").
 			WithHint("the server's entry must name the real server, not this relay")
 	}
-	words := append([]string{u.Command, u.Cwd}, u.Args...)
-	for i := 0; u.Expand && i < len(words); i++ {
-		var err error
-		if words[i], err = r.expand(words[i]); err != nil {
-			return nil, fmt.Errorf("the command: %w", err)
-		}
-	}
-	r.secrets.ScanArgs(words[2:])
-	r.secrets.Inherit(r.launch.environ())
-	command := &stdio.Command{
-		Path: words[0], Args: words[2:], Dir: cmp.Or(under(u.dir, words[1]), u.dir),
-		Env: append(r.launch.added(), fmt.Sprintf("%s=%d", depthVariable, depth+1)),
-	}
-	if u.InheritCwd {
-		command.Dir = words[1]
-	}
-	command.Dir = cmp.Or(under(r.launch.dir, command.Dir), r.launch.dir)
-	for _, name := range slices.Sorted(maps.Keys(u.Env)) {
-		if name == "" || strings.Contains(name, "=") {
-			return nil, text.Errorf("env has an invalid name").WithHint("a variable's name cannot be empty or hold =")
-		}
-		value, err := r.childVariable(name, u.Env[name])
-		if err != nil {
-			return nil, fmt.Errorf("env %s: %w", name, err)
-		}
-		command.Env = append(command.Env, name+"="+value)
-	}
-	return command, nil
+	u, err := u.filled(r.expandForChild)
+	r.secrets.ScanArgs(u.Args)
+	r.secrets.Inherit(r.environ())
+	env := slices.Concat(assignments(r.env), []string{fmt.Sprintf("%s=%d", depthVariable, depth+1)}, assignments(u.Env))
+	return &stdio.Command{Path: u.Command, Args: u.Args, Dir: r.folderOf(u), Env: env}, err
 }
 
-func (r resolver) childVariable(name, template string) (string, error) {
-	value, err := r.expand(template, name)
-	r.secrets.AddVariable(name, value)
-	return value, err
+// filled returns u with its child's variables filled in, and the first failure. A word that cannot be
+// filled stays, and a value of Env is empty. expand gets that value's name, or "" for a word.
+func (u Upstream) filled(expand func(template, name string) (string, error)) (_ Upstream, failure error) {
+	words := append([]string{u.Command, u.Cwd}, u.Args...)
+	for i := 0; u.Expand && i < len(words); i++ {
+		value, err := expand(words[i], "")
+		if err == nil {
+			words[i] = value
+		}
+		failure = cmp.Or(failure, in("the command", err))
+	}
+	env := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(u.Env)) {
+		value, err := expand(u.Env[name], name)
+		env[name], failure = value, cmp.Or(failure, in("env "+name, err))
+		if name == "" || strings.Contains(name, "=") {
+			failure = text.Errorf("env has an invalid name").WithHint("a variable's name cannot be empty or hold =")
+		}
+	}
+	u.Command, u.Cwd, u.Args, u.Env = words[0], words[1], words[2:], env
+	return u, failure
 }
 
 // resolver turns references into values, and notes each value as a secret.
 type resolver struct {
+	launch
 	secrets *secret.Set
-	dir     string // where commands run
-	timeout time.Duration
-	launch  launch
-
-	environ    []string // for the programs that it starts
-	takesEmpty bool     // a header's variable may be empty, as in a client's entry
 }
 
-// expand fills a template. The labels are the names that it goes under.
-func (r resolver) expand(template string, labels ...string) (string, error) {
-	return substitute(template, func(name string, fallback *string) (string, error) {
-		value, err := r.variable(name, labels...)
-		if value == "" && fallback != nil {
-			return *fallback, nil
+// expand fills a template. The label is the name that it goes under, or "".
+func (r resolver) expand(template, label string) (string, error) {
+	return filler(func(ref reference) (string, error) {
+		value, err := r.variable(ref.name, label)
+		if value == "" && ref.hasFallback {
+			return ref.fallback, nil
 		}
 		return value, err
-	})
+	}).substitute(template)
 }
 
-func (r resolver) variable(name string, labels ...string) (string, error) {
-	value, set := r.launch.lookup(name)
-	if !set {
+// expandForChild is expand, but also notes what a variable of the child is set to.
+func (r resolver) expandForChild(template, name string) (string, error) {
+	value, err := r.expand(template, name)
+	if name != "" {
+		r.secrets.AddVariable(name, value)
+	}
+	return value, err
+}
+
+func (r resolver) variable(name, label string) (string, error) {
+	value, isSet := r.lookup(name)
+	if !isSet {
 		return "", text.Errorf("the variable %s is not set", name).WithHint(exportHint(name))
 	}
-	r.secrets.AddSetting(value, append([]string{name}, labels...)...)
+	r.secrets.AddSetting(value, name, label)
 	return value, nil
 }
 
-// inputPrefix starts each variable that stands for one of VS Code's ${input:…} values.
-const inputPrefix = "MCP_INPUT_"
+// isInput reports whether a variable stands for one of VS Code's ${input:…} values.
+func isInput(name string) bool { return strings.HasPrefix(name, "MCP_INPUT_") }
 
 func exportHint(name string) string {
-	if strings.HasPrefix(name, inputPrefix) {
+	if isInput(name) {
 		return "it stands for one of VS Code's ${input:…} values; outside VS Code, export it"
 	}
 	return fmt.Sprintf(`export it; Codex passes only what env_vars lists, so add env_vars = [%q] there`, name)

@@ -2,10 +2,8 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,30 +12,14 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
-// given is every value of one flag. Setting it never fails, because the flag
-// package would print the value, which may be a secret.
-type given struct {
-	values []string
-	isBool bool
-}
-
-func (g *given) String() string   { return strings.Join(slices.Compact(slices.Clone(g.values)), ",") }
-func (g *given) IsBoolFlag() bool { return g.isBool }
-
-func (g *given) Set(value string) error {
-	g.values = append(g.values, value)
-	return nil
-}
-
 // flags are the command line, unchecked. The first mistake found stays in err.
 type flags struct {
-	byName  map[string]*given
-	command []string // after --
+	launch
+	set     *flag.FlagSet
+	args    []string
+	values  map[string][]string // by each flag's name
+	command []string            // after --; nil if there is no --
 	err     error
-
-	set    *flag.FlagSet
-	launch launch
-	args   []string
 }
 
 var (
@@ -57,130 +39,129 @@ var (
 // Parse reads a command's arguments and the files that they name. It adds the
 // shared flags to set, which holds the command's own. For --help it returns
 // flag.ErrHelp.
-func Parse(set *flag.FlagSet, args []string) (*Config, error) { return launch{}.parse(set, args) }
-
-func (l launch) parse(set *flag.FlagSet, args []string) (*Config, error) {
-	f, err := l.parseFlags(set, args)
-	if err != nil {
-		return nil, err
-	}
-	return f.build()
+func Parse(set *flag.FlagSet, args []string) (*Config, error) {
+	return launch{}.readFlags(set, args).build()
 }
 
-// parseFlags reads no file.
-func (l launch) parseFlags(set *flag.FlagSet, args []string) (*flags, error) {
-	f := &flags{byName: map[string]*given{}, set: set, launch: l, args: args}
-	for _, name := range slices.Concat(valueFlags, oauthFlags, boolFlags) {
-		f.byName[name] = &given{isBool: slices.Contains(boolFlags, name)}
-		set.Var(f.byName[name], name, "")
+// readFlags reads no file. The flag package's own parser would print values that may be secrets,
+// and would let a flag whose value is missing take the next flag: `--exclude $UNSET --read-only`.
+func (l launch) readFlags(set *flag.FlagSet, args []string) *flags {
+	for _, name := range slices.Concat(valueFlags, oauthFlags) {
+		set.String(name, "", "")
 	}
-	if err := checkValues(set, args); err != nil {
-		return nil, err
+	for _, name := range boolFlags {
+		set.Bool(name, false, "")
 	}
-	set.SetOutput(io.Discard)
-	if err := set.Parse(args); err != nil {
-		return nil, explainFlagError(set, err)
-	}
-	f.command = set.Args()
-	// The flag package stops at any word that is no flag, but only -- may start a command.
-	if parsed := args[:len(args)-set.NArg()]; set.NArg() > 0 && (len(parsed) == 0 || parsed[len(parsed)-1] != "--") {
-		return nil, strayArgument(parsed, set.Arg(0))
-	}
-	return f, nil
-}
-
-// load reads the file of --config, if there is one.
-func (f *flags) load() (c *Config, err error) {
-	switch path := f.path("config"); {
-	case f.launch.policy != nil:
-		c = new(*f.launch.policy)
-		c.Upstream, c.From = Upstream{}, From{}
-	case path != "":
-		c, err = Load(path)
-	default:
-		c = new(Config)
-	}
-	if err = cmp.Or(f.err, err); err != nil {
-		return nil, err
-	}
-	c.launch = f.launch
-	return c, nil
-}
-
-// path returns the file that a flag names, or "".
-func (f *flags) path(name string) string {
-	path, err := files.FromTop(f.one(name), f.launch.dir)
-	f.fail(err)
-	return under(f.launch.dir, path)
-}
-
-// checkValues stops a flag whose value is missing from taking the next flag as
-// one: `--exclude $UNSET --read-only` would be a wider filter.
-func checkValues(set *flag.FlagSet, args []string) error {
-	known := func(arg string) *flag.Flag {
-		name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
-		if !strings.HasPrefix(arg, "-") {
-			return nil
+	f := &flags{launch: l, set: set, args: args, values: map[string][]string{}}
+	var previous string
+	for len(args) > 0 && f.err == nil {
+		word := args[0]
+		args = args[1:]
+		name, value, isJoined := cutFlag(word)
+		switch known := set.Lookup(name); {
+		case word == "--":
+			f.command = args
+			return f
+		case name == "":
+			f.err = strayArgument(previous, word)
+		case known == nil:
+			f.err = f.unknownFlag(name)
+		case isJoined:
+			f.err = f.give(name, value)
+		case isBoolean(known):
+			f.err = f.give(name, "true")
+		case len(args) == 0, name != "stdio-arg" && f.isFlag(args[0]): // a child's argument may well be one
+			f.err = text.Errorf("--%s needs a value", name).
+				WithHint("look for an unset shell variable; a value that looks like a flag is written --" + name + "=VALUE")
+		default:
+			f.err, args = f.give(name, args[0]), args[1:]
 		}
-		return set.Lookup(name)
+		previous = name
 	}
-	for i := 0; i+1 < len(args) && known(args[i]) != nil; i++ {
-		f := known(args[i])
-		if b, ok := f.Value.(interface{ IsBoolFlag() bool }); ok && b.IsBoolFlag() || strings.Contains(args[i], "=") {
-			continue
-		}
-		// A child's argument is the one value that may well look like a flag.
-		if i++; f.Name != "stdio-arg" && (strings.HasPrefix(args[i], "--") || known(args[i]) != nil) {
-			return text.Errorf("--%s needs a value", f.Name).
-				WithHint("look for an unset shell variable; a value that looks like a flag is written --" + f.Name + "=VALUE")
-		}
+	return f
+}
+
+// cutFlag returns no name for a word that is no flag.
+func cutFlag(word string) (name, value string, isJoined bool) {
+	if !strings.HasPrefix(word, "-") {
+		return "", "", false
 	}
+	return strings.Cut(strings.TrimPrefix(word[1:], "-"), "=")
+}
+
+func isBoolean(known *flag.Flag) bool {
+	_, is := known.Value.(interface{ IsBoolFlag() bool })
+	return is
+}
+
+func (f *flags) isFlag(word string) bool {
+	name, _, _ := cutFlag(word)
+	return strings.HasPrefix(word, "--") || f.set.Lookup(name) != nil
+}
+
+// give sets a flag. Only a boolean one can refuse its value.
+func (f *flags) give(name, value string) error {
+	if f.set.Set(name, value) != nil {
+		return text.Errorf("--%s takes only true or false", name).WithHint("give it with no value")
+	}
+	f.values[name] = append(f.values[name], value)
 	return nil
 }
 
-func explainFlagError(set *flag.FlagSet, err error) error {
-	hint := fmt.Sprintf("see `filter-mcp-tools %s --help`", set.Name())
-	if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
-		var known []string
-		set.VisitAll(func(f *flag.Flag) { known = append(known, f.Name) })
-		if nearest := text.Nearest(name, known); nearest != "" {
-			hint = fmt.Sprintf("the nearest is --%s; %s", nearest, hint)
-		}
-		return text.Errorf("unknown flag --%s", name).WithHint(hint)
+func (f *flags) unknownFlag(name string) error {
+	if name == "h" || name == "help" {
+		return flag.ErrHelp
 	}
-	if name, ok := strings.CutPrefix(err.Error(), "flag needs an argument: -"); ok {
-		return text.Errorf("--%s needs a value", name).WithHint(hint)
+	hint := "see `filter-mcp-tools " + f.set.Name() + " --help`"
+	var known []string
+	f.set.VisitAll(func(each *flag.Flag) { known = append(known, each.Name) })
+	if nearest := text.Nearest(name, known); nearest != "" {
+		hint = fmt.Sprintf("the nearest is --%s; %s", nearest, hint)
 	}
-	if errors.Is(err, flag.ErrHelp) {
-		return err
-	}
-	return text.Errorf("%w", err).WithHint(hint)
+	return text.Errorf("unknown flag --%s", name).WithHint(hint)
 }
 
-func strayArgument(before []string, stray string) error {
+func strayArgument(previous, stray string) error {
 	const hint = "quote a value that has spaces or *; a server's command goes after --"
-	for _, arg := range before[max(0, len(before)-2):] {
-		if name, _, _ := strings.Cut(arg, "="); name == "--header" || name == "--stdio-env" {
-			return text.Errorf("unexpected argument after %s", name).WithHint(hint) // it may be the secret
-		}
-	}
-	if strings.Contains(stray, "://") {
+	switch {
+	case previous == "header", previous == "stdio-env":
+		return text.Errorf("unexpected argument after --%s", previous).WithHint(hint) // it may be the secret
+	case strings.Contains(stray, "://"):
 		return text.Errorf("unexpected URL").WithHint("a server's address goes after --url")
 	}
 	return text.Errorf("unexpected argument %q", stray).WithHint(hint)
 }
 
+// load returns the config of --config, or an empty one. It is of no use if f.err is set.
+func (f *flags) load(source files.Source) *Config {
+	c := new(Config)
+	switch path := f.path("config"); {
+	case f.policy != nil:
+		*c = *f.policy
+		c.Upstream, c.From = Upstream{}, From{}
+	case path != "" && f.err == nil:
+		f.err = c.read(source, path)
+	}
+	c.launch = f.launch
+	return c
+}
+
+// path returns the file that a flag names, or "".
+func (f *flags) path(name string) string {
+	path, err := files.FromTop(f.one(name), f.dir)
+	f.fail(err)
+	return under(f.dir, path)
+}
+
 func (f *flags) fail(err error) { f.err = cmp.Or(f.err, err) }
 
-func (f *flags) all(name string) []string { return f.byName[name].values }
-
 func (f *flags) has(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return f.all(name) != nil })
+	return slices.ContainsFunc(names, func(name string) bool { return f.values[name] != nil })
 }
 
 // one returns the value of a flag that does not repeat, or "" if it is absent.
 func (f *flags) one(name string) string {
-	values := slices.Compact(slices.Clone(f.all(name)))
+	values := slices.Compact(slices.Clone(f.values[name]))
 	switch {
 	case len(values) == 0:
 		return ""
@@ -203,7 +184,5 @@ func parseInto[T any](target *T, value string, parse func(string) (T, error)) (e
 }
 
 func (f *flags) setBool(name string, target *bool) {
-	if parseInto(target, f.one(name), strconv.ParseBool) != nil {
-		f.fail(text.Errorf("--%s takes only true or false", name).WithHint("give it with no value"))
-	}
+	_ = parseInto(target, f.one(name), strconv.ParseBool) // give has checked it
 }

@@ -6,12 +6,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
-	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/demo"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
@@ -35,7 +35,7 @@ func (f *flags) applyRemote(u *Upstream) {
 			f.fail(text.Errorf("--url-env contradicts the URL of the config or --url").WithHint("keep one"))
 		}
 		u.URL, u.urlEnv = "${"+name+"}", name
-		value, _ := f.launch.lookup(name)
+		value, _ := f.lookup(name)
 		if target, err := url.Parse(strings.TrimSpace(value)); err == nil {
 			u.host = target.Host
 		}
@@ -77,9 +77,9 @@ func (r resolver) remote(ctx context.Context, c *Config) (wire.Dialer, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.environ = c.launch.environ(c.withheld()...)
-	credentials := &headers{resolver: r, sources: u.Headers}
-	credentials.takesEmpty = u.urlEnv != ""
+	credentials := &headers{
+		resolver: r, upstream: u, timeout: c.Timeout, programEnv: r.environ(c.withheld()...),
+	}
 	endpoint := &httpwire.Server{URL: target, LegacySSE: u.kind() == "sse", Credentials: credentials}
 	if u.CAFile != "" {
 		if endpoint.RootCAs, err = loadRoots(u.CAFile); err != nil {
@@ -87,24 +87,24 @@ func (r resolver) remote(ctx context.Context, c *Config) (wire.Dialer, error) {
 		}
 	}
 	if err = credentials.load(ctx); err == nil && u.OAuth != nil {
-		endpoint.Credentials, err = r.oauth(ctx, u.OAuth, endpoint, c.Prompt)
+		endpoint.Credentials, err = credentials.withSignIn(ctx, endpoint, c.Prompt)
 	}
 	return endpoint, err
 }
 
 func (r resolver) url(u Upstream) (*url.URL, error) {
 	// The whole value of --url-env is no secret: messages must name its host.
-	filler := r
+	expand := r.expand
 	if u.urlEnv != "" {
-		filler.secrets = new(secret.Set)
+		expand = r.expandOpenly
 	}
-	raw, err := filler.expand(u.URL)
+	raw, err := expand(u.URL, "")
 	if err != nil {
-		return nil, fmt.Errorf("url: %w", err)
+		return nil, in("url", err)
 	}
 	// The parser's own error would quote the URL, secrets and all.
 	target, err := url.Parse(strings.TrimSpace(raw))
-	if err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Hostname() == "" {
+	if err != nil || !slices.Contains([]string{"http", "https"}, target.Scheme) || target.Hostname() == "" {
 		return nil, text.Errorf("the URL is not a valid http or https URL").
 			WithHint("write it whole, as in https://example.com/mcp")
 	}
@@ -129,4 +129,21 @@ func loadRoots(path string) (*x509.CertPool, error) {
 		return nil, text.Errorf("no certificate in the CA file %s", path).WithHint(hint)
 	}
 	return roots, nil
+}
+
+// carriers names the variables that hold a whole URL or header.
+func (u Upstream) carriers() []string {
+	names := []string{u.urlEnv}
+	for _, source := range u.Headers {
+		names = append(names, source.Env)
+	}
+	return names
+}
+
+// overlay returns a new map, in which the values of top win.
+func overlay(bottom, top map[string]string) map[string]string {
+	both := map[string]string{}
+	maps.Copy(both, bottom)
+	maps.Copy(both, top)
+	return both
 }

@@ -20,7 +20,8 @@ func FuzzConfig(f *testing.F) {
 		if err != nil {
 			return nil, err
 		}
-		return decode(data)
+		c := new(Config)
+		return c, c.decode(data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		c, err := decode(data)

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
@@ -26,7 +28,9 @@ import (
 // headers are httpwire.Credentials that come from Sources.
 type headers struct {
 	resolver
-	sources map[string]Source
+	upstream   Upstream
+	timeout    time.Duration
+	programEnv []string // for the programs that it starts
 
 	reading sync.Mutex
 	last    httpwire.Renewal // guarded by reading
@@ -35,10 +39,10 @@ type headers struct {
 
 func (h *headers) load(ctx context.Context) error {
 	header := http.Header{}
-	for _, name := range slices.Sorted(maps.Keys(h.sources)) {
-		value, err := h.read(ctx, name, h.sources[name])
+	for _, name := range slices.Sorted(maps.Keys(h.upstream.Headers)) {
+		value, err := h.read(ctx, name, h.upstream.Headers[name])
 		if err != nil {
-			return fmt.Errorf("header %s: %w", name, err)
+			return in("header "+name, err)
 		}
 		header.Set(name, value)
 	}
@@ -51,7 +55,7 @@ func (h *headers) Header(context.Context) (http.Header, error) { return *h.curre
 // Renew reads the sources again after a 401, once for all the requests that were
 // under way by then, even if that fails or gives the same values.
 func (h *headers) Renew(ctx context.Context, refusal httpwire.Refusal) (bool, error) {
-	if refusal.StatusCode != http.StatusUnauthorized || len(h.sources) == 0 {
+	if refusal.StatusCode != http.StatusUnauthorized || len(h.upstream.Headers) == 0 {
 		return false, nil
 	}
 	h.reading.Lock()
@@ -66,16 +70,18 @@ func (h *headers) Renew(ctx context.Context, refusal httpwire.Refusal) (bool, er
 const maxHeaderBytes = 64 << 10
 
 // read returns the value of the header or setting that is called name.
-func (r resolver) read(ctx context.Context, name string, s Source) (value string, err error) {
+func (h *headers) read(ctx context.Context, name string, s Source) (value string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, h.timeout)
+	defer cancel()
 	switch {
 	case s.Env != "":
-		value, err = r.variable(s.Env)
+		value, err = h.variable(s.Env, "")
 	case s.File != "":
-		value, err = r.file(ctx, s.File)
+		value, err = h.file(ctx, s.File)
 	case len(s.Command) > 0:
-		value, err = r.run(ctx, s.Command)
+		value, err = h.run(ctx, s.Command)
 	default:
-		value, err = r.expand(s.Text, name)
+		value, err = h.expand(s.Text, name)
 	}
 	value = strings.TrimSpace(value)
 	switch {
@@ -83,24 +89,26 @@ func (r resolver) read(ctx context.Context, name string, s Source) (value string
 		return "", err
 	case len(value) > maxHeaderBytes:
 		return "", fmt.Errorf("its value is over the limit of %d KiB", maxHeaderBytes>>10)
-	case value == "" && s.Env != "" && r.takesEmpty:
+	case value == "" && h.upstream.urlEnv != "" && h.upstream.Headers[name].Env != "": // as a client's entry may have it
 	case value == "" && s.kinds() > 0:
 		return "", text.Errorf("its source is empty").WithHint("check that the variable, file or command holds the secret")
-	case strings.ContainsFunc(s.Prefix+value, func(c rune) bool { return c < ' ' && c != '\t' || c == 0x7f }):
+	case strings.ContainsFunc(s.Prefix+value, isControl):
 		return "", text.Errorf("its value has a line break or a control character").
 			WithHint("the source must give one line of UTF-8 text")
 	}
 	if len(s.Command) > 0 {
-		r.secrets.AddKey(value) // nothing names what a command gives, so assume the worst
+		h.secrets.AddKey(value) // nothing names what a command gives, so assume the worst
 	} else {
-		r.secrets.AddSetting(value, name, s.Prefix, s.File)
+		h.secrets.AddSetting(value, name, s.Prefix, s.File)
 	}
-	r.secrets.Scan(name, value)
+	h.secrets.Scan(name, value)
 	return s.Prefix + value, nil
 }
 
+func isControl(c rune) bool { return c < utf8.RuneSelf && c != '\t' && unicode.IsControl(c) }
+
 // file reads a secret's file, which may be a named pipe that nobody writes to.
-func (r resolver) file(ctx context.Context, path string) (string, error) {
+func (h *headers) file(ctx context.Context, path string) (string, error) {
 	var data []byte
 	done := make(chan error, 1)
 	go func() {
@@ -108,26 +116,24 @@ func (r resolver) file(ctx context.Context, path string) (string, error) {
 		data, err = files.ReadFile(path, files.MaxBytes)
 		done <- err
 	}()
-	ctx, cancel := context.WithTimeout(ctx, r.timeout)
-	defer cancel()
 	select {
 	case err := <-done:
 		return string(data), err
 	case <-ctx.Done():
-		return "", fmt.Errorf("%s was not read within %s", path, r.timeout)
+		return "", fmt.Errorf("%s was not read within %s", path, h.timeout)
 	}
 }
 
 // run returns a command's output. Its stderr is dropped: what a command prints
 // before it has given its secret cannot be redacted.
-func (r resolver) run(ctx context.Context, argv []string) (string, error) {
+func (h *headers) run(ctx context.Context, argv []string) (string, error) {
 	output, theirs, err := os.Pipe()
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = output.Close() }()
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Env = r.dir, theirs, r.environ
+	cmd.Dir, cmd.Stdout, cmd.Env = h.upstream.dir, theirs, h.programEnv
 	process, err := proc.Start(cmd)
 	_ = theirs.Close()
 	if err != nil {
@@ -140,13 +146,11 @@ func (r resolver) run(ctx context.Context, argv []string) (string, error) {
 		defer done()
 		data, _ = io.ReadAll(io.LimitReader(limited, maxHeaderBytes+1))
 	}()
-	ctx, cancel := context.WithTimeout(ctx, r.timeout)
-	defer cancel()
 	select {
 	case <-process.Exited:
 	case <-ctx.Done():
 		process.Kill()
-		return "", text.Errorf("%s did not finish within %s", argv[0], r.timeout).
+		return "", text.Errorf("%s did not finish within %s", argv[0], h.timeout).
 			WithHint("it may be waiting for input; run it by hand")
 	}
 	if err := process.Err(); err != nil {
@@ -169,7 +173,7 @@ func (f *flags) applyHeaders(u *Upstream) {
 		added[name] = source
 		maps.DeleteFunc(u.Headers, func(old string, _ Source) bool { return strings.EqualFold(old, name) })
 	}
-	for _, pair := range f.all("header") {
+	for _, pair := range f.values["header"] {
 		name, value, ok := strings.Cut(pair, ":")
 		if !ok {
 			f.fail(text.Errorf("--header takes 'Name: value'").
@@ -177,7 +181,7 @@ func (f *flags) applyHeaders(u *Upstream) {
 		}
 		add(name, Source{Text: strings.TrimSpace(value)})
 	}
-	for _, pair := range f.all("header-env") {
+	for _, pair := range f.values["header-env"] {
 		name, variable, _ := strings.Cut(pair, "=")
 		if !isVariableName(variable) {
 			f.fail(text.Errorf("--header-env takes Name=VAR").
@@ -207,9 +211,4 @@ func (u Upstream) checkHeaders() error {
 		return text.Errorf("an Authorization header contradicts OAuth").WithHint("use one or the other")
 	}
 	return nil
-}
-
-func isVariableName(name string) bool {
-	parts := variable().FindStringSubmatch("${" + name + "}")
-	return parts != nil && parts[1] == name
 }

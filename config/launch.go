@@ -27,17 +27,25 @@ func (l launch) lookup(name string) (string, bool) {
 	return os.LookupEnv(name)
 }
 
-// added returns the further variables, as NAME=value.
-func (l launch) added() (pairs []string) {
-	for _, name := range slices.Sorted(maps.Keys(l.env)) {
-		pairs = append(pairs, name+"="+l.env[name])
+// assignments returns variables as NAME=value.
+func assignments(env map[string]string) (pairs []string) {
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		pairs = append(pairs, name+"="+env[name])
 	}
 	return pairs
 }
 
+// folderOf returns where the child starts, or "" for the current folder.
+func (l launch) folderOf(u Upstream) string { return startFolder(l.dir, startFolder(u.dir, u.Cwd)) }
+
+// expandOpenly fills a template whose values are no secrets, or are noted elsewhere.
+func (l launch) expandOpenly(template, label string) (string, error) {
+	return resolver{l, new(secret.Set)}.expand(template, label)
+}
+
 // environ returns the relay's environment, but for the withheld variables.
 func (l launch) environ(withheld ...string) (pairs []string) {
-	for _, pair := range append(os.Environ(), l.added()...) {
+	for _, pair := range append(os.Environ(), assignments(l.env)...) {
 		name, value, _ := strings.Cut(pair, "=")
 		if current, _ := l.lookup(name); value == current && !slices.Contains(withheld, name) {
 			pairs = append(pairs, pair)

@@ -7,6 +7,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/wire"
 )
@@ -30,12 +31,9 @@ func notInMinimal(what string) error {
 type From struct{}
 
 func (f *flags) build() (*Config, error) {
-	c, err := f.load()
-	if err != nil {
-		return nil, err
-	}
-	err = f.apply(c)
-	return c, cmp.Or(err, c.Upstream.check())
+	c := f.load(files.ReadFile)
+	f.apply(c)
+	return c, cmp.Or(f.err, c.Upstream.check())
 }
 
 func (f *flags) applyRemote(*Upstream) {
@@ -56,3 +54,5 @@ func (u Upstream) checkRemote() error {
 func (resolver) remote(_ context.Context, c *Config) (wire.Dialer, error) {
 	return nil, c.Upstream.checkRemote()
 }
+
+func (Upstream) carriers() []string { return nil }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -26,13 +25,6 @@ const (
 
 // UsesClientCredentials reports whether the client acts for itself, so that nobody signs in.
 func (o *OAuth) UsesClientCredentials() bool { return o.Grant == grantClientCredentials }
-
-func (o *OAuth) params() map[string]string {
-	if o.Params == nil {
-		return nil
-	}
-	return *o.Params
-}
 
 // applyOAuth lays the flags over the file's settings. Any of them turns OAuth on.
 func (f *flags) applyOAuth(u *Upstream) {
@@ -61,7 +53,7 @@ func (f *flags) applyOAuth(u *Upstream) {
 	}
 	f.applyOAuthParams(u.OAuth)
 	if f.has("oauth-scope") {
-		u.OAuth.Scope = strings.Join(f.all("oauth-scope"), " ")
+		u.OAuth.Scope = strings.Join(f.values["oauth-scope"], " ")
 	}
 	if value := f.one("oauth-port"); parseInto(&u.OAuth.Port, value, strconv.Atoi) != nil {
 		f.fail(text.Errorf("--oauth-port %q is not a port", value).WithHint("give a number, as in 8976"))
@@ -70,7 +62,7 @@ func (f *flags) applyOAuth(u *Upstream) {
 
 func (f *flags) applyOAuthParams(o *OAuth) {
 	added := map[string]string{}
-	for _, pair := range f.all("oauth-param") {
+	for _, pair := range f.values["oauth-param"] {
 		name, value, _ := strings.Cut(pair, "=")
 		if value == "" {
 			f.fail(text.Errorf("--oauth-param takes NAME=VALUE").
@@ -81,10 +73,7 @@ func (f *flags) applyOAuthParams(o *OAuth) {
 		}
 		added[name] = value
 	}
-	if o.Params == nil && len(added) > 0 {
-		o.Params = &map[string]string{}
-	}
-	maps.Copy(o.params(), added)
+	o.Params = overlay(o.Params, added)
 }
 
 func (o *OAuth) check() error {
@@ -105,21 +94,21 @@ func (o *OAuth) check() error {
 		return text.Errorf("the client-credentials grant needs a client and its secret").
 			WithHint("add --oauth-client-id and --oauth-client-secret-env")
 	}
-	return cmp.Or(oauth.CheckParams(o.params()), oauth.CheckRedirectURI(o.RedirectURI, o.Port))
+	return cmp.Or(oauth.CheckParams(o.Params), oauth.CheckRedirectURI(o.RedirectURI, o.Port))
 }
 
-// oauth puts a sign-in on top of an endpoint's other headers.
-func (r resolver) oauth(ctx context.Context, o *OAuth, endpoint *httpwire.Server, prompt prompt) (httpwire.Credentials, error) {
-	prompt.BrowserEnv = r.environ
+// withSignIn puts a sign-in on top of the headers.
+func (h *headers) withSignIn(ctx context.Context, endpoint *httpwire.Server, prompt prompt) (_ httpwire.Credentials, err error) {
+	o := h.upstream.OAuth
+	prompt.BrowserEnv = h.programEnv
 	opts := oauth.Options{
 		Server: endpoint.URL, ClientID: o.ClientID, Scope: o.Scope, Port: o.Port, ClientCredentials: o.UsesClientCredentials(),
-		RedirectURI: o.RedirectURI, Params: o.params(),
-		RootCAs: endpoint.RootCAs, Timeout: r.timeout, Headers: endpoint.Credentials, Hide: r.secrets.Add, Prompt: prompt,
+		RedirectURI: o.RedirectURI, Params: o.Params,
+		RootCAs: endpoint.RootCAs, Timeout: h.timeout, Headers: h, Hide: h.secrets.Add, Prompt: prompt,
 	}
 	if o.ClientSecretEnv != "" {
-		var err error
-		if opts.ClientSecret, err = r.read(ctx, "clientSecret", Source{Env: o.ClientSecretEnv}); err != nil {
-			return nil, fmt.Errorf("the OAuth client's secret: %w", err)
+		if opts.ClientSecret, err = h.read(ctx, "the client secret", Source{Env: o.ClientSecretEnv}); err != nil {
+			return nil, in("the OAuth client's secret", err)
 		}
 	}
 	client, err := oauth.New(opts)
@@ -127,9 +116,9 @@ func (r resolver) oauth(ctx context.Context, o *OAuth, endpoint *httpwire.Server
 	case !o.Optional:
 		return client, err
 	case endpoint.URL.User != nil: // it is sent as an Authorization header
-		return endpoint.Credentials, nil
+		return h, nil
 	case err != nil:
-		return optionalSignIn{endpoint.Credentials, err}, nil
+		return optionalSignIn{h, err}, nil
 	}
 	return optionalSignIn{client, nil}, nil
 }
@@ -157,5 +146,5 @@ func (c *Config) ServerURL(secrets *secret.Set) (*url.URL, error) {
 		return nil, text.Errorf("OAuth needs a server with a URL").WithHint("pass --url, or a config that has one")
 	}
 	c.HideFilled(secrets)
-	return resolver{secrets: secrets, launch: c.launch}.url(c.Upstream)
+	return resolver{c.launch, secrets}.url(c.Upstream)
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"flag"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -36,52 +35,42 @@ func (outer launch) read(e *clientfile.Entry, policy *Config) (*Config, error) {
 	l, args := outer.fill(e, new(secret.Set))
 	l.hide = func(secrets *secret.Set) { outer.fill(e, secrets) }
 	l.policy, l.depth = policy, outer.depth+1
-	c, err := l.parse(flag.NewFlagSet("proxy", flag.ContinueOnError), args)
-	if errors.Is(err, flag.ErrHelp) {
-		err = errors.New("it asks the relay for its help")
-	}
-	return c, err
+	return l.relayFlags(args).build()
 }
 
-// fill fills an entry in, as its client would. What cannot be filled stays, or in env is empty.
-func (outer launch) fill(e *clientfile.Entry, secrets *secret.Set) (l launch, args []string) {
-	r := resolver{secrets: secrets, launch: outer}
-	l.env, l.failure = map[string]string{}, e.Unfillable
-	maps.Copy(l.env, outer.env)
+// relayFlags reads the arguments of an entry's relay, whose --help is not this command's.
+func (l launch) relayFlags(args []string) *flags {
+	f := l.readFlags(flag.NewFlagSet("proxy", flag.ContinueOnError), args)
+	if errors.Is(f.err, flag.ErrHelp) {
+		f.err = errors.New("it asks the relay for its help")
+	}
+	return f
+}
+
+// fill fills an entry in, as its client would.
+func (outer launch) fill(e *clientfile.Entry, secrets *secret.Set) (launch, []string) {
+	args, _ := e.RelayArgs()
+	u, err := Upstream{Args: args, Cwd: e.Cwd, Env: e.Env, Expand: e.Expand}.filled(resolver{outer, secrets}.expandForChild)
 	// An input is exported for the commands that stand in for VS Code. Its relay gets only env.
 	for _, name := range Placeholders(e) {
-		if strings.HasPrefix(name, inputPrefix) {
-			l.env[name] = ""
+		if isInput(name) && u.Env[name] == "" {
+			u.Env[name] = ""
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
-		value, err := r.childVariable(name, e.Env[name])
-		l.env[name], l.failure = value, cmp.Or(l.failure, err)
-	}
-	args, _ = e.RelayArgs()
-	words := append([]string{e.Cwd}, args...)
-	for i := 0; e.Expand && i < len(words); i++ {
-		value, err := r.expand(words[i])
-		if err == nil {
-			words[i] = value
-		}
-		l.failure = cmp.Or(l.failure, err)
-	}
-	l.dir = cmp.Or(under(e.Dir, words[0]), e.Dir)
-	return l, words[1:]
+	return launch{dir: startFolder(e.Dir, u.Cwd), env: overlay(outer.env, u.Env), failure: cmp.Or(e.Unfillable, err)}, u.Args
 }
 
 // seesThrough is false for init, which would save the relay's settings as if they were a server's.
 func (f *flags) seesThrough(e *clientfile.Entry) bool {
-	if f.set.Name() == "init" {
+	if f.use().saves {
 		return f.isRunBy(e)
 	}
-	return e.RunsRelay() && f.launch.depth < maxEntries
+	return e.RunsRelay() && f.depth < maxEntries
 }
 
 // amends reports whether the flags are laid over the settings of an entry's relay, as over a config.
 func (f *flags) amends(e *clientfile.Entry) bool {
-	return f.isRunBy(e) || f.set.Name() == "login" || f.set.Name() == "logout"
+	return f.isRunBy(e) || f.use().signsIn
 }
 
 func (f *flags) whyUnseen(e *clientfile.Entry) (why error) {
@@ -96,11 +85,11 @@ func (f *flags) whyUnseen(e *clientfile.Entry) (why error) {
 		return nil
 	}
 	families := []string{"pins", "config", "transport", "ca", "stdio", "header", "oauth", "secret"}
-	if f.set.Name() == "proxy" {
+	if f.use().relays {
 		families = append(families, "audit") // each relay keeps its own log
 	}
 	// Joined argument rules are read as the relay reads its own, which is not how these were meant.
-	if f.has("ignore-case") || f.set.Name() == "proxy" {
+	if f.has("ignore-case") || f.use().relays {
 		families = append(families, "allow-arg", "arg", "deny", "forbid")
 	}
 	f.set.Visit(func(given *flag.Flag) {
@@ -117,24 +106,24 @@ func (f *flags) seeThrough(beside *Config) (*Config, error) {
 	e := beside.Entry
 	c, err := f.launch.read(e, nil)
 	if err != nil {
-		return nil, fmt.Errorf("the entry's relay: %w", err)
+		return nil, in("the entry's relay", err)
 	}
 	c.From = beside.From
 	c.IsRelayed, c.Verbose = true, false
 	if f.amends(e) {
 		beside = new(Config)
-		_ = f.apply(c) // its mistake stays in f.err
+		f.apply(c)
 	} else {
-		_ = f.apply(beside)
+		f.apply(beside)
 		f.applyLimits(c)
 		c.join(beside)
-		if f.set.Name() != "proxy" { // the relay's log is for what its client does
+		if !f.use().relays { // the relay's log is for what its client does
 			c.AuditLog = beside.AuditLog
 		}
 	}
 	// Pins are the relay's, and must cover what only one client hides.
-	if name := f.set.Name(); name != "pin" && name != "init" {
-		f.addClientRules(beside, e)
+	if !f.use().pins {
+		f.fail(beside.addClientRules(e))
 	}
 	c.Beside, beside.Beside = beside, c.Beside
 	return c, cmp.Or(f.err, c.Upstream.check())
@@ -154,10 +143,17 @@ func (c *Config) join(beside *Config) {
 }
 
 func variablesIn(templates ...string) (names []string) {
-	for _, found := range anyVariable().FindAllStringSubmatch(strings.Join(templates, "\n"), -1) {
+	for _, found := range anyPlaceholder().FindAllStringSubmatch(strings.Join(templates, "\n"), -1) {
 		names = append(names, found[1])
 	}
-	return names
+	return sortedNames(names)
+}
+
+// sortedNames leaves out empty and repeated ones.
+func sortedNames(names []string) []string {
+	set := text.Set(names)
+	delete(set, "")
+	return slices.Sorted(maps.Keys(set))
 }
 
 // SecretNames returns what --secret-env must name once an entry runs the relay: the variables
@@ -186,9 +182,8 @@ func SecretNames(e *clientfile.Entry) []string {
 		}
 	}
 	// An input is no variable. Only one in an argument needs to be given a name in env.
-	inValues := slices.DeleteFunc(variablesIn(values...), func(name string) bool { return strings.HasPrefix(name, inputPrefix) })
-	names = slices.Concat(names, inValues, variablesIn(words...))
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	inValues := slices.DeleteFunc(variablesIn(values...), isInput)
+	return sortedNames(slices.Concat(names, inValues, variablesIn(words...)))
 }
 
 // UnlistedSecrets returns those of the entry's SecretNames whose values its relay cannot know.
@@ -201,7 +196,7 @@ func (c *Config) UnlistedSecrets() []string {
 		return nil
 	}
 	return slices.DeleteFunc(SecretNames(c.Entry), func(name string) bool {
-		isPassed := !strings.HasPrefix(name, inputPrefix) || c.Entry.Env[name] != ""
+		isPassed := !isInput(name) || c.Entry.Env[name] != ""
 		return isPassed && slices.Contains(c.secretEnv, name)
 	})
 }

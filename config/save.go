@@ -30,70 +30,48 @@ type References struct {
 // References reads no variable. It fails on a placeholder that could never be filled,
 // and on a rule that no value of its variables could mend.
 func (c *Config) References() (References, error) {
-	var r referenceReader
-	u := c.Upstream
-	r.read("the URL", "", u.URL)
-	for name, source := range u.Headers {
-		r.read("header "+name, name, source.Text)
-		r.Variables = append(r.Variables, source.Env)
+	_, variables, rulesErr := c.compileUnfilled()
+	// own returns what a template holds itself, which includes its defaults.
+	own := func(template, _ string) (string, error) {
+		return filler(func(ref reference) (string, error) {
+			variables = append(variables, ref.name)
+			return cmp.Or(ref.fallback, "${}"), nil
+		}).substitute(template)
 	}
-	for name, template := range u.Env {
-		r.read("env "+name, name, template)
+	u, failure := c.Upstream.filled(own)
+	var literals []string
+	note := func(place, name, template string) {
+		value, err := own(template, name)
+		failure = cmp.Or(failure, in(place, err))
+		if secret.IsKey(name, value) {
+			literals = append(literals, place)
+		}
+	}
+	note("the URL", "", u.URL)
+	for name, source := range u.Headers {
+		note("header "+name, name, source.Text)
+		variables = append(variables, source.Env)
+	}
+	for name, template := range c.Upstream.Env {
+		note("env "+name, name, template)
 	}
 	o := cmp.Or(u.OAuth, new(OAuth))
-	r.Variables = append(r.Variables, o.ClientSecretEnv)
-	for name, value := range o.params() {
-		r.noteIf(secret.IsKey(name, value), "OAuth parameter "+name)
-	}
-	words := append([]string{u.Command, u.Cwd}, u.Args...)
-	for i := 0; u.Expand && i < len(words); i++ {
-		words[i] = r.unfilled("the command", words[i])
-	}
-	r.noteIf(secret.InArgs(words), "an argument")
-	_, err := c.compileUnfilled(&r.Variables)
-
-	named := slices.DeleteFunc(r.Variables, func(name string) bool { return name == "" })
-	slices.Sort(r.Literals)
-	return References{slices.Compact(slices.Sorted(slices.Values(named))), r.Literals}, cmp.Or(r.failure, err)
-}
-
-// referenceReader gathers References, and the first fault that it meets.
-type referenceReader struct {
-	References
-	failure error
-}
-
-// read notes the variables of a template that goes under name, and its place if it holds a key.
-func (r *referenceReader) read(place, name, template string) {
-	r.noteIf(secret.IsKey(name, r.unfilled(place, template)), place)
-}
-
-func (r *referenceReader) noteIf(holdsKey bool, place string) {
-	if holdsKey {
-		r.Literals = append(r.Literals, place)
-	}
-}
-
-// unfilled notes a template's variables, and returns what it holds itself. A default is its own.
-func (r *referenceReader) unfilled(place, template string) string {
-	own, err := substitute(template, func(name string, fallback *string) (string, error) {
-		r.Variables = append(r.Variables, name)
-		if fallback == nil || *fallback == "" {
-			return "${}", nil
+	for name, value := range o.Params {
+		if secret.IsKey(name, value) {
+			literals = append(literals, "OAuth parameter "+name)
 		}
-		return *fallback, nil
-	})
-	if err != nil {
-		r.failure = cmp.Or(r.failure, fmt.Errorf("%s: %w", place, err))
 	}
-	return own
+	if secret.InArgs(append([]string{u.Command, u.Cwd}, u.Args...)) {
+		literals = append(literals, "an argument")
+	}
+	return References{sortedNames(append(variables, o.ClientSecretEnv)), sortedNames(literals)}, cmp.Or(failure, rulesErr)
 }
 
-// compileUnfilled compiles the rules with a stand-in for each variable, whose name it adds to variables.
-func (c *Config) compileUnfilled(variables *[]string) (*match.Filter, error) {
-	rules, err := c.fillRules(func(name string, _ *string) (string, error) {
-		*variables = append(*variables, name)
-		return "${" + name + "}", nil
+// compileUnfilled compiles the rules with a stand-in for each of their variables.
+func (c *Config) compileUnfilled() (filter *match.Filter, variables []string, err error) {
+	rules, err := c.fillRules(func(ref reference) (string, error) {
+		variables = append(variables, ref.name)
+		return "${" + ref.name + "}", nil
 	})
 	for _, rule := range rules.Arguments {
 		for _, ends := range rule.Range {
@@ -105,7 +83,7 @@ func (c *Config) compileUnfilled(variables *[]string) (*match.Filter, error) {
 		}
 	}
 	filter, rulesErr := match.Compile(match.Policy{Rules: rules})
-	return filter, cmp.Or(err, rulesErr)
+	return filter, variables, cmp.Or(err, rulesErr)
 }
 
 // Labels checks the rules, and names them as reports do. It needs none of their variables.
@@ -113,7 +91,7 @@ func (c *Config) Labels() (labels []string, err error) {
 	if _, err = c.References(); err != nil {
 		return nil, err
 	}
-	filter, _ := c.compileUnfilled(new([]string))
+	filter, _, _ := c.compileUnfilled()
 	report := filter.Apply(nil)
 	for _, count := range report.Counts {
 		if count.Rule != "readOnly" {
@@ -172,14 +150,7 @@ func (c *Config) relocate(dir string) error {
 		}
 	}
 	u.dir = "" // or a policy would get an empty upstream
-	c.Pins, c.AuditLog, u.CAFile = local(c.Pins), local(c.AuditLog), local(u.CAFile)
-	u.Headers = maps.Clone(u.Headers)
-	for name, source := range u.Headers {
-		if source.File, source.Command = local(source.File), slices.Clone(source.Command); len(source.Command) > 0 {
-			source.Command[0] = command(source.Command[0])
-		}
-		u.Headers[name] = source
-	}
+	c.changePaths(local, command)
 	return nil
 }
 
@@ -218,12 +189,9 @@ func (c *Config) moveTo(dir string, tops ...string) (failure error) {
 	})
 	c.Tests = slices.Clone(c.Tests)
 	for i, test := range c.Tests {
-		if test.Arguments != nil {
-			c.Tests[i].Arguments = new(json.RawMessage(text.RedactJSON(*test.Arguments, func(said string) string {
-				value, err := c.respell(said, dir, tops...)
-				failure = cmp.Or(failure, err)
-				return value
-			})))
+		arguments, err := test.mapValues(func(said string) (string, error) { return c.respell(said, dir, tops...) })
+		if failure = cmp.Or(failure, err); arguments != nil {
+			c.Tests[i].Arguments = new(json.RawMessage(arguments))
 		}
 	}
 	c.dir = dir
@@ -324,4 +292,22 @@ func SavePins(file files.File, pins *match.Pins) error {
 		return text.Errorf("the pins cannot be saved: %w", err).WithHint(text.WriteHint(err))
 	}
 	return nil
+}
+
+// Load reads a config file. Relative paths in it start at the file's folder.
+func Load(path string) (*Config, error) {
+	c := new(Config)
+	new(flags).applyLimits(c) // the defaults
+	if err := c.read(files.ReadFile, path); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// MarshalJSON writes what UnmarshalJSON reads.
+func (s Source) MarshalJSON() ([]byte, error) {
+	if s.kinds() == 0 {
+		return jsonrpc.Quote(s.Text), nil
+	}
+	return json.Marshal(sourceObject(s))
 }

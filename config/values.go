@@ -26,45 +26,46 @@ func countConfigDirs(template string) int {
 // values are not secrets: the model is shown them.
 func (c *Config) Rules() (match.Rules, error) { return c.fillRules(c.ruleVariable) }
 
-func (c *Config) ruleVariable(name string, fallback *string) (string, error) {
-	value, _ := c.launch.lookup(name)
-	if value == "" && fallback != nil {
-		value = *fallback
-	}
-	if value == "" {
-		// An empty part would make a prefix shorter, and so wider.
-		return "", text.Errorf("the variable %s is not set, or is empty", name).WithHint(exportHint(name))
-	}
-	if !utf8.ValidString(value) {
-		return "", fmt.Errorf("the variable %s is not UTF-8", name)
+func (c *Config) ruleVariable(ref reference) (string, error) {
+	value, _ := c.launch.lookup(ref.name)
+	switch value = cmp.Or(value, ref.fallback); {
+	case value == "": // an empty part would make a prefix shorter, and so wider
+		return "", text.Errorf("the variable %s is not set, or is empty", ref.name).WithHint(exportHint(ref.name))
+	case !utf8.ValidString(value):
+		return "", fmt.Errorf("the variable %s is not UTF-8", ref.name)
 	}
 	return value, nil
 }
 
-func (c *Config) fillRules(fill func(name string, fallback *string) (string, error)) (match.Rules, error) {
-	return mapValues(c.Filter, func(template string, isDeny bool) (spellings []string, err error) {
-		before, folder, after, err := c.cutConfigDir(template)
-		before, beforeErr := substitute(before, fill)
-		after, afterErr := substitute(after, fill)
-		if folder != "" && before == "" {
-			after = filepath.FromSlash(after)
-		}
-		// A server may know the folder by its real path, and the model by the link.
-		resolved, _ := filepath.EvalSymlinks(folder)
-		if folder == "" || resolved == "" {
-			resolved = folder
-		}
-		for _, folder := range slices.Compact([]string{resolved, folder}) {
-			if after != "" {
-				folder = strings.TrimSuffix(folder, string(filepath.Separator)) // the root has one
-			}
-			if isDeny {
-				folder = arguments.Literal(folder)
-			}
-			spellings = append(spellings, before+folder+after)
-		}
-		return spellings, cmp.Or(err, beforeErr, afterErr)
+func (c *Config) fillRules(fill filler) (match.Rules, error) {
+	return mapValues(c.Filter, func(template string, isDeny bool) ([]string, error) {
+		return c.spell(template, isDeny, fill)
 	})
+}
+
+// spell fills in a value once for each spelling of its ${configDir}. A server may know that
+// folder by its real path, and the model by the link, which comes last.
+func (c *Config) spell(template string, isDeny bool, fill filler) (spellings []string, err error) {
+	before, folder, after, err := c.cutConfigDir(template)
+	before, beforeErr := fill.substitute(before)
+	after, afterErr := fill.substitute(after)
+	if folder == "" {
+		return []string{before}, cmp.Or(err, beforeErr)
+	}
+	if before == "" {
+		after = filepath.FromSlash(after)
+	}
+	resolved, _ := filepath.EvalSymlinks(folder)
+	for _, folder := range slices.Compact([]string{cmp.Or(resolved, folder), folder}) {
+		if after != "" {
+			folder = strings.TrimSuffix(folder, string(filepath.Separator)) // the root has one
+		}
+		if isDeny {
+			folder = arguments.Literal(folder)
+		}
+		spellings = append(spellings, before+folder+after)
+	}
+	return spellings, cmp.Or(beforeErr, afterErr)
 }
 
 var configDir = text.Pattern(`(?s)^(.*)\$\{configDir\}((?:[/\\]\.\.)*)([/\\].*)?$`)
@@ -86,14 +87,11 @@ func (c *Config) cutConfigDir(template string) (before, folder, after string, er
 
 // mapValues returns a copy of rules with change applied to each string that an argument is
 // compared with. A prefix or pattern takes all the spellings that it gives, and a value the last.
-func mapValues(rules match.Rules, change func(value string, isDeny bool) ([]string, error)) (match.Rules, error) {
-	var failure error
+func mapValues(rules match.Rules, change func(value string, isDeny bool) ([]string, error)) (_ match.Rules, failure error) {
 	speller := func(isDeny bool) func(name, value string) []string {
 		return func(name, value string) []string {
 			spellings, err := change(value, isDeny)
-			if err != nil && failure == nil {
-				failure = fmt.Errorf("the rule on the argument %s: %w", name, err)
-			}
+			failure = cmp.Or(failure, in("the rule on the argument "+name, err))
 			return spellings
 		}
 	}
@@ -128,39 +126,45 @@ func mapLists[T any](lists map[string][]T, change func(name string, value T) []T
 	return changed
 }
 
-var variable = text.Pattern(`^\$\{([A-Za-z_][A-Za-z0-9_]*)(:-([^}]*))?\}`)
+// reference is ${name} or ${name:-fallback}.
+type reference struct {
+	name, fallback string
+	hasFallback    bool
+}
 
-// substitute replaces each ${VAR} and ${VAR:-default} with what fill returns, and ${$} with a dollar sign.
-func substitute(template string, fill func(name string, fallback *string) (string, error)) (string, error) {
-	var b strings.Builder
+// filler gives the value of a reference.
+type filler func(reference) (string, error)
+
+var variableName = text.Pattern(`^[A-Za-z_]\w*$`)
+
+func isVariableName(name string) bool { return variableName().MatchString(name) }
+
+// substitute replaces each reference with its value, and ${$} with a dollar sign.
+func (fill filler) substitute(template string) (filled string, err error) {
 	for {
-		start := strings.Index(template, "${")
-		if start < 0 {
-			return b.String() + template, nil
+		before, rest, isFound := strings.Cut(template, "${")
+		if !isFound {
+			return filled + template, nil
 		}
-		if rest, isDollar := strings.CutPrefix(template[start:], "${$}"); isDollar {
-			b.WriteString(template[:start] + "$")
-			template = rest
-			continue
+		inner, after, isClosed := strings.Cut(rest, "}")
+		name, fallback, hasFallback := strings.Cut(inner, ":-")
+		value := "$"
+		switch {
+		case !isClosed:
+			err = unfillable("…")
+		case isVariableName(name):
+			value, err = fill(reference{name, fallback, hasFallback})
+		case inner != "$":
+			err = unfillable(inner)
 		}
-		parts := variable().FindStringSubmatch(template[start:])
-		if parts == nil {
-			name, _, closed := strings.Cut(template[start:], "}")
-			if !closed {
-				name = "${…"
-			}
-			return "", text.Errorf("the placeholder %.60s} cannot be filled", name).
-				WithHint("write ${VAR} or ${VAR:-default}, and set that variable")
-		}
-		var fallback *string
-		if parts[2] != "" {
-			fallback = &parts[3]
-		}
-		value, err := fill(parts[1], fallback)
 		if err != nil {
 			return "", err
 		}
-		b.WriteString(template[:start] + value)
-		template = template[start+len(parts[0]):]
+		filled, template = filled+before+value, after
 	}
+}
+
+func unfillable(inner string) error {
+	return text.Errorf("the placeholder ${%.58s} cannot be filled", inner).
+		WithHint("write ${VAR} or ${VAR:-default}, and set that variable")
 }

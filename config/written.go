@@ -3,10 +3,8 @@
 package config
 
 import (
-	"cmp"
 	"encoding/json"
 	"flag"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -66,37 +64,28 @@ func AsWritten(source files.Source, file *clientfile.File, name string) (*Writte
 }
 
 func (w *Written) read(source files.Source, e *clientfile.Entry, args []string) error {
-	lists := new(Config)
-	new(flags).addClientRules(lists, e)
-	w.Lists, w.others, w.Config = lists.Filter, Settings{}, &Config{From: From{Entry: e}}
-	f, err := launch{dir: cmp.Or(under(e.Dir, e.Cwd), e.Dir)}.parseFlags(flag.NewFlagSet("proxy", flag.ContinueOnError), args)
-	if err != nil {
-		return fmt.Errorf("the entry's relay: %s", err.Error()) // its --help is not diff's
-	}
+	var lists Config
+	_ = lists.addClientRules(e)
+	w.Lists, w.others = lists.Filter, Settings{}
+	f := launch{dir: startFolder(e.Dir, e.Cwd)}.relayFlags(args)
+	f.err = in("the entry's relay", f.err)
 	f.set.Visit(func(given *flag.Flag) { w.noteFlag(f, given.Name) })
-	if path := f.path("config"); path != "" && f.err == nil {
-		data, err := source.Read(path, files.MaxBytes)
-		if err == nil {
-			w.Config, err = decodeAt(path, data)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	w.Entry, w.launch = e, f.launch
+	w.Config = f.load(source)
+	w.Entry = e
 	if !w.Filters {
-		w.Upstream = upstreamOf(e)
+		w.Upstream, w.launch = upstreamOf(e), launch{}
 	}
-	if err = f.apply(w.Config); err == nil && w.Pins != "" {
-		w.Pinned, err = loadPins(source, w.Pins)
+	f.apply(w.Config)
+	if f.err == nil && w.Pins != "" {
+		w.Pinned, f.err = loadPins(source, w.Pins)
 	}
-	return err
+	return f.err
 }
 
 // noteFlag refuses a flag that leaves the tools unknown.
 func (w *Written) noteFlag(f *flags, name string) {
 	family, _, _ := strings.Cut(name, "-")
-	for _, value := range f.all(name) {
+	for _, value := range f.values[name] {
 		switch {
 		case name == "from":
 			f.fail(text.Errorf("the entry takes its server from another file").WithHint("put the server in the entry, after --"))
@@ -105,13 +94,13 @@ func (w *Written) noteFlag(f *flags, name string) {
 		case slices.Contains(argumentFamilies, family):
 			// A client fills a flag in before it is split, so the commas in a default make a list.
 			if len(splitAtCommas(value)) <= strings.Count(value, ",") {
-				w.others.add("--"+name, f.all(name))
+				w.others.add("--"+name, f.values[name])
 			}
 			value, _, _ = strings.Cut(value, "=")
 		case !slices.Contains(pickingFamilies, family):
-			w.others.add("--"+name, f.all(name))
+			w.others.add("--"+name, f.values[name])
 			if strings.Contains(value, "${") { // it could not be read as a time or a size
-				f.byName[name] = new(given)
+				delete(f.values, name)
 				return
 			}
 			continue
@@ -198,11 +187,8 @@ func (w *Written) Server() Settings {
 		}
 		env[name] = value
 	}
-	if u.InheritCwd && w.Filters {
-		u.dir = w.launch.dir
-	}
 	if u.Command != "" {
-		u.Cwd, u.Expand = cmp.Or(under(u.dir, u.Cwd), u.dir, w.launch.dir), true
+		u.Cwd, u.Expand = w.launch.folderOf(u), true
 		u.Command = u.commandUnder(u.Cwd, u.Command)
 	}
 	u.Env, u.Transport = env, u.kind()
