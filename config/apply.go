@@ -87,7 +87,9 @@ func (f *flags) applyPolicy(c *Config) {
 	rules.IncludeRegex = append(rules.IncludeRegex, f.values["include-regex"]...)
 	rules.ExcludeRegex = append(rules.ExcludeRegex, f.values["exclude-regex"]...)
 	rules.Resources = append(rules.Resources, f.values["allow-resource"]...)
-	rules.Arguments = append(rules.Arguments, f.argumentRules()...)
+	for _, kind := range argumentFlags {
+		rules.Arguments = append(rules.Arguments, f.argumentRules(kind)...)
+	}
 	f.setBool("ignore-case", &rules.IgnoreCase)
 	f.setBool("read-only", &rules.ReadOnly)
 	f.setBool("allow-empty", &c.AllowEmpty)

@@ -1,7 +1,9 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,15 +14,11 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
-// argumentFlags maps each flag that makes an argument rule to its form.
-var argumentFlags = []struct{ name, form string }{
-	{"allow-arg", "[GLOB:]NAME=A,B"}, {"arg-under", "[GLOB:]NAME=PREFIX"}, {"arg-like", "[GLOB:]NAME=A,B"},
-	{"deny-arg", "[GLOB:]NAME=A,B"}, {"arg-range", "[GLOB:]NAME=MIN..MAX"}, {"forbid-arg", "[GLOB:]NAME"},
-}
+// argumentForms has the form of each argument flag that takes no list of values.
+var argumentForms = map[string]string{"arg-under": "NAME=PREFIX", "arg-range": "NAME=MIN..MAX", "forbid-arg": "NAME"}
 
-// argumentFlag is the flags of one kind that have the same globs and name.
+// argumentFlag is what the flags of one kind say of one name under the same globs.
 type argumentFlag struct {
-	kind     string
 	tools    []string
 	name     string
 	optional bool
@@ -28,48 +26,41 @@ type argumentFlag struct {
 	written  string // the one flag that it comes from, or "" if there are several
 }
 
-// argumentRules makes the rules of the command line.
-func (f *flags) argumentRules() (rules []match.ArgumentRule) {
-	var merged []argumentFlag
-	places := map[[3]string]int{} // in merged
-	for _, kind := range argumentFlags {
-		for _, written := range f.values[kind.name] {
-			each, ok := parseArgumentFlag(kind.name, written)
-			if !ok {
-				f.fail(text.Errorf("--%s takes %s, not %q", kind.name, kind.form, written).
-					WithHint("look for an unset shell variable or a stray comma"))
-			}
-			if countConfigDirs(written) > 0 {
-				f.fail(text.Errorf("--%s cannot hold ${configDir}", kind.name).
-					WithHint("it is the folder of the file that it stands in; give a full path"))
-			}
-			for _, given := range each {
-				key := [3]string{given.kind, given.name, strings.Join(given.tools, "\x00")}
-				if i, isKnown := places[key]; isKnown {
-					merged[i].values, merged[i].written = append(merged[i].values, given.values...), ""
-					merged[i].optional = merged[i].optional && given.optional // in doubt, the narrower
-				} else {
-					given.values = slices.Clip(given.values) // the names of one flag share them
-					places[key], merged = len(merged), append(merged, given)
-				}
+// argumentRules makes the rules that the flags of one kind stand for.
+func (f *flags) argumentRules(kind string) (rules []match.ArgumentRule) {
+	var merged []*argumentFlag
+	byTarget := map[string]*argumentFlag{}
+	for _, written := range f.values[kind] {
+		for _, given := range f.parseArgumentFlag(kind, written) {
+			target := fmt.Sprintf("%q%q", given.tools, given.name)
+			if earlier := byTarget[target]; earlier != nil {
+				earlier.values, earlier.written = slices.Concat(earlier.values, given.values), ""
+				earlier.optional = earlier.optional && given.optional // in doubt, the narrower
+			} else {
+				byTarget[target], merged = &given, append(merged, &given)
 			}
 		}
 	}
 	// The names of one flag stay in one rule, unless another flag has added to their values.
-	for len(merged) > 0 {
-		count := 1
-		for count < len(merged) && merged[0].written != "" && merged[count].written == merged[0].written {
-			count++
+	var names, optional []string
+	for i, given := range merged {
+		names = append(names, given.name)
+		if given.optional {
+			optional = append(optional, given.name)
 		}
-		rules, merged = append(rules, ruleOf(merged[:count])), merged[count:]
+		if i+1 == len(merged) || given.written == "" || merged[i+1].written != given.written {
+			rule := ruleOf(kind, strings.Join(names, ","), given.values)
+			rule.Tools, rule.Optional = given.tools, optional
+			rules, names, optional = append(rules, rule), nil, nil
+		}
 	}
 	return rules
 }
 
 // parseArgumentFlag returns what a flag says of each of its names.
-func parseArgumentFlag(kind, written string) (each []argumentFlag, ok bool) {
+func (f *flags) parseArgumentFlag(kind, written string) (each []argumentFlag) {
 	target, value, hasValue := strings.Cut(written, "=")
-	given := argumentFlag{kind: kind, tools: []string{"*"}, values: splitAtCommas(value), written: kind + written}
+	given := argumentFlag{tools: []string{"*"}, values: splitAtCommas(value), written: written}
 	if colon := strings.LastIndexByte(target, ':'); colon >= 0 {
 		given.tools, target = splitAtCommas(target[:colon]), target[colon+1:]
 	}
@@ -91,15 +82,23 @@ func parseArgumentFlag(kind, written string) (each []argumentFlag, ok bool) {
 		least, greatest, _ := strings.Cut(value, "..")
 		given.values = []string{strings.TrimSpace(least), strings.TrimSpace(greatest)}
 	}
-	ok = !slices.Contains(given.values, "") && utf8.ValidString(value)
-	if kind == "forbid-arg" {
-		ok = !hasValue
-	}
+	isSound := !slices.Contains(given.values, "") && utf8.ValidString(written)
 	for _, name := range splitAtCommas(target) {
 		given.name, given.optional = strings.CutSuffix(name, "?")
-		each, ok = append(each, given), ok && given.name != "" && (kind != "forbid-arg" || !given.optional)
+		each = append(each, given)
+		if kind == "forbid-arg" {
+			isSound = !hasValue && !given.optional
+		}
+		if !isSound || given.name == "" {
+			f.fail(text.Errorf("--%s takes [GLOB:]%s, not %q", kind, cmp.Or(argumentForms[kind], "NAME=A,B"), written).
+				WithHint("look for an unset shell variable or a stray comma"))
+		}
 	}
-	return each, ok
+	if countConfigDirs(written) > 0 {
+		f.fail(text.Errorf("--%s cannot hold ${configDir}", kind).
+			WithHint("it is the folder of the file that it stands in; give a full path"))
+	}
+	return each
 }
 
 // splitAtCommas leaves whole a ${VAR:-default} that has one.
@@ -113,36 +112,29 @@ func splitOutside(group, list string) (words []string) {
 	return words
 }
 
-// ruleOf takes names that have the same kind, globs and values.
-func ruleOf(each []argumentFlag) match.ArgumentRule {
-	first := each[0]
-	rule := match.ArgumentRule{Tools: first.tools}
-	var names []string
-	for _, given := range each {
-		if names = append(names, given.name); given.optional {
-			rule.Optional = append(rule.Optional, given.name)
+// ruleOf returns a rule with one condition.
+func ruleOf(kind, names string, words []string) (rule match.ArgumentRule) {
+	texts, values := map[string][]string{names: words}, map[string][]json.RawMessage{}
+	for _, word := range words {
+		value := []byte(word)
+		if kind != "arg-range" || !json.Valid(value) {
+			value = jsonrpc.Quote(word)
 		}
+		values[names] = append(values[names], value)
 	}
-	var values []json.RawMessage
-	for _, value := range first.values {
-		if first.kind != "arg-range" || !json.Valid([]byte(value)) {
-			value = string(jsonrpc.Quote(value))
-		}
-		values = append(values, json.RawMessage(value))
-	}
-	switch list := strings.Join(names, ","); first.kind {
+	switch kind {
 	case "allow-arg":
-		rule.Allow = map[string][]json.RawMessage{list: values}
+		rule.Allow = values
 	case "arg-range":
-		rule.Range = map[string][]json.RawMessage{list: values}
+		rule.Range = values
 	case "arg-under":
-		rule.Under = map[string][]string{list: first.values}
+		rule.Under = texts
 	case "arg-like":
-		rule.Like = map[string][]string{list: first.values}
+		rule.Like = texts
 	case "deny-arg":
-		rule.Deny = map[string][]string{list: first.values}
+		rule.Deny = texts
 	default:
-		rule.Forbid = []string{list}
+		rule.Forbid = []string{names}
 	}
 	return rule
 }

@@ -3,15 +3,10 @@
 package config
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
-	"path/filepath"
-	"regexp"
-	"strings"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
@@ -108,9 +103,6 @@ type Upstream struct {
 	urlEnv, host string
 }
 
-// NamesServer is false for a config that is only a policy.
-func (u Upstream) NamesServer() bool { return u.Demo || u.URL != "" || u.Command != "" }
-
 // Source is where a header's value comes from: one of Env, Command and File, or
 // else Text, which a file writes as a plain string.
 type Source struct {
@@ -141,59 +133,6 @@ func (s *Source) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// kind returns the transport, named or inferred.
-func (u Upstream) kind() string {
-	switch {
-	case u.Demo:
-		return "demo"
-	case u.Command != "":
-		return cmp.Or(u.Transport, "stdio")
-	}
-	return cmp.Or(u.Transport, "http")
-}
-
-// Name says which server this is, with nothing that could be a secret.
-func (u Upstream) Name() string {
-	if u.urlEnv != "" {
-		return u.host
-	}
-	if u.URL == "" {
-		return filepath.Base(cmp.Or(u.Command, "demo"))
-	}
-	name := regexp.MustCompile(`^\w+://([^/]*@)?|[?#].*`).ReplaceAllString(u.URL, "")
-	if host, path, hasPath := strings.Cut(name, "/"); hasPath {
-		return host + "/" + secret.Hide(path)
-	}
-	return name
-}
-
-// check refuses settings that contradict each other or would be ignored.
-func (u Upstream) check() error {
-	remote := u.URL != "" || len(u.Headers) > 0 || u.CAFile != "" || u.OAuth != nil
-	local := u.Command != "" || len(u.Args) > 0 || u.Cwd != "" || len(u.Env) > 0 || u.Expand || u.InheritCwd
-	switch kind := u.kind(); {
-	case u.Transport != "" && u.Transport != "http" && u.Transport != "sse" && u.Transport != "stdio":
-		return text.Errorf("unknown transport %q", u.Transport).WithHint("the transports are http, sse and stdio")
-	case u.Demo && (remote || local || u.Transport != ""):
-		return text.Errorf("--demo takes no other upstream settings").WithHint("drop --demo to use a real server")
-	case u.Demo:
-	case !u.NamesServer():
-		return text.Errorf("no server is named").WithHint(waysToNameAServer)
-	case u.URL != "" && u.Command != "":
-		return text.Errorf("both a URL and a command are given").WithHint("a relay has one upstream; run one for each server")
-	case (kind == "stdio") != (u.Command != ""):
-		return text.Errorf("transport %s does not fit the server that is named", kind).
-			WithHint("stdio goes with a command, and http and sse with a URL")
-	case kind == "stdio" && remote:
-		return text.Errorf("headers, a CA file and OAuth need a URL, not a command").
-			WithHint("to give a child a secret, use --stdio-env; for an entry that runs the relay, pass its --config in place of --from")
-	case kind != "stdio" && local:
-		return text.Errorf("args, cwd and env need a command, not a URL").
-			WithHint("to give an HTTP server a secret, use --header-env")
-	}
-	return u.checkRemote()
-}
-
 // OAuth says how to sign in. The zero value lets the server decide everything.
 type OAuth struct {
 	ClientID        string `json:"clientId,omitempty"`
@@ -210,3 +149,10 @@ type OAuth struct {
 	// Params are extra parameters for the issuer, such as audience.
 	Params map[string]string `json:"params,omitempty"`
 }
+
+// hasRemoteSettings reports whether anything is set that goes only with a URL.
+func (u Upstream) hasRemoteSettings() bool {
+	return u.URL != "" || len(u.Headers) > 0 || u.CAFile != "" || u.OAuth != nil
+}
+
+var errNoServer = text.Errorf("no server is named").WithHint(waysToNameAServer)

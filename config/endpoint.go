@@ -31,7 +31,7 @@ func (c *Config) Endpoint(ctx context.Context, secrets *secret.Set) (wire.Dialer
 	}
 	defer secrets.AddListed(listed)
 	r := resolver{c.launch, secrets}
-	if u.kind() == "stdio" {
+	if u.Command != "" {
 		return r.command(u)
 	}
 	return r.remote(ctx, c)

@@ -22,17 +22,23 @@ type flags struct {
 	err     error
 }
 
+// The flags that every command takes, by what they bear on.
 var (
-	valueFlags = []string{
-		"config", "from", "server", "pins", "audit-log", "url", "url-env", "secret-env", "transport", "timeout", "max-message-bytes",
-		"stdio-command", "stdio-arg", "stdio-cwd", "stdio-env", "header", "header-env", "ca-file",
-		"include", "include-glob", "include-regex", "exclude", "exclude-glob", "exclude-regex", "tools",
-		"read-only-except", "allow-arg", "arg-under", "arg-like", "deny-arg", "arg-range", "forbid-arg", "allow-resource",
+	pickingFlags = []string{
+		"config", "pins", "tools", "read-only-except",
+		"include", "include-glob", "include-regex", "exclude", "exclude-glob", "exclude-regex",
 	}
-	oauthFlags = []string{
+	argumentFlags = []string{"allow-arg", "arg-under", "arg-like", "deny-arg", "arg-range", "forbid-arg"}
+	oauthFlags    = []string{
 		"oauth-client-id", "oauth-client-secret-env", "oauth-scope", "oauth-port", "oauth-grant",
 		"oauth-redirect-uri", "oauth-param",
 	}
+	remoteFlags = append([]string{"url", "url-env", "header", "header-env", "ca-file"}, oauthFlags...)
+	serverFlags = append([]string{"transport", "stdio-command", "stdio-arg", "stdio-cwd", "stdio-env"}, remoteFlags...)
+	// unsavedFlags have no key in a config.
+	unsavedFlags = []string{"from", "server", "secret-env", "timeout", "max-message-bytes"}
+	otherFlags   = []string{"audit-log", "allow-resource"}
+
 	boolFlags = []string{"demo", "oauth", "verbose", "ignore-case", "read-only", "allow-empty", "strict", "mcp-apps", "audit-values"}
 )
 
@@ -46,7 +52,7 @@ func Parse(set *flag.FlagSet, args []string) (*Config, error) {
 // readFlags reads no file. The flag package's own parser would print values that may be secrets,
 // and would let a flag whose value is missing take the next flag: `--exclude $UNSET --read-only`.
 func (l launch) readFlags(set *flag.FlagSet, args []string) *flags {
-	for _, name := range slices.Concat(valueFlags, oauthFlags) {
+	for _, name := range slices.Concat(pickingFlags, argumentFlags, serverFlags, unsavedFlags, otherFlags) {
 		set.String(name, "", "")
 	}
 	for _, name := range boolFlags {
@@ -155,8 +161,16 @@ func (f *flags) path(name string) string {
 
 func (f *flags) fail(err error) { f.err = cmp.Or(f.err, err) }
 
-func (f *flags) has(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return f.values[name] != nil })
+func (f *flags) has(names ...string) bool { return f.firstOf(names) != "" }
+
+// firstOf returns the first of these flags that is given, or "".
+func (f *flags) firstOf(names []string) string {
+	for _, name := range names {
+		if f.values[name] != nil {
+			return name
+		}
+	}
+	return ""
 }
 
 // one returns the value of a flag that does not repeat, or "" if it is absent.

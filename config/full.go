@@ -8,11 +8,15 @@ import (
 	"crypto/x509"
 	"maps"
 	"net/url"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
+	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/demo"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/httpwire"
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
@@ -65,7 +69,55 @@ func (c *Config) withheld() []string {
 	return names
 }
 
-func (u Upstream) checkRemote() error { return cmp.Or(u.checkHeaders(), u.OAuth.check()) }
+// kind returns the transport, named or inferred.
+func (u Upstream) kind() string {
+	if u.Command != "" {
+		return cmp.Or(u.Transport, "stdio")
+	}
+	return cmp.Or(u.Transport, "http")
+}
+
+// Name says which server this is, with nothing that could be a secret.
+func (u Upstream) Name() string {
+	if u.urlEnv != "" {
+		return u.host
+	}
+	if u.URL == "" {
+		return filepath.Base(cmp.Or(u.Command, "demo"))
+	}
+	name := regexp.MustCompile(`^\w+://([^/]*@)?|[?#].*`).ReplaceAllString(u.URL, "")
+	if host, path, hasPath := strings.Cut(name, "/"); hasPath {
+		return host + "/" + secret.Hide(path)
+	}
+	return name
+}
+
+// check refuses settings that contradict each other or would be ignored.
+func (u Upstream) check() error {
+	isLocal, remote := u.Command != "", u.hasRemoteSettings()
+	local := isLocal || len(u.Args) > 0 || u.Cwd != "" || len(u.Env) > 0 || u.Expand || u.InheritCwd
+	hasSettings := remote || local || u.Transport != ""
+	switch kind := u.kind(); {
+	case !slices.Contains([]string{"http", "sse", "stdio"}, kind):
+		return text.Errorf("unknown transport %q", kind).WithHint("the transports are http, sse and stdio")
+	case u.Demo && hasSettings:
+		return text.Errorf("--demo takes no other upstream settings").WithHint("drop --demo to use a real server")
+	case !u.NamesServer():
+		return errNoServer
+	case isLocal && u.URL != "":
+		return text.Errorf("both a URL and a command are given").WithHint("a relay has one upstream; run one for each server")
+	case isLocal != (kind == "stdio"):
+		return text.Errorf("transport %s does not fit the server that is named", kind).
+			WithHint("stdio goes with a command, and http and sse with a URL")
+	case isLocal && remote:
+		return text.Errorf("headers, a CA file and OAuth need a URL, not a command").
+			WithHint("to give a child a secret, use --stdio-env; for an entry that runs the relay, pass its --config in place of --from")
+	case !isLocal && local:
+		return text.Errorf("args, cwd and env need a command, not a URL").
+			WithHint("to give an HTTP server a secret, use --header-env")
+	}
+	return cmp.Or(u.checkHeaders(), u.OAuth.check())
+}
 
 // remote resolves any upstream that is not a child.
 func (r resolver) remote(ctx context.Context, c *Config) (wire.Dialer, error) {
@@ -78,9 +130,9 @@ func (r resolver) remote(ctx context.Context, c *Config) (wire.Dialer, error) {
 		return nil, err
 	}
 	credentials := &headers{
-		resolver: r, upstream: u, timeout: c.Timeout, programEnv: r.environ(c.withheld()...),
+		resolver: r, upstream: u, timeout: cmp.Or(c.Timeout, transport.DefaultTimeout), programEnv: r.environ(c.withheld()...),
 	}
-	endpoint := &httpwire.Server{URL: target, LegacySSE: u.kind() == "sse", Credentials: credentials}
+	endpoint := &httpwire.Server{URL: target, LegacySSE: u.Transport == "sse", Credentials: credentials}
 	if u.CAFile != "" {
 		if endpoint.RootCAs, err = loadRoots(u.CAFile); err != nil {
 			return nil, err
@@ -147,3 +199,6 @@ func overlay(bottom, top map[string]string) map[string]string {
 	maps.Copy(both, top)
 	return both
 }
+
+// NamesServer is false for a config that is only a policy.
+func (u Upstream) NamesServer() bool { return u.Demo || u.URL != "" || u.Command != "" }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"path/filepath"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -37,22 +38,26 @@ func (f *flags) build() (*Config, error) {
 }
 
 func (f *flags) applyRemote(*Upstream) {
-	for _, name := range append([]string{"from", "server", "url", "url-env", "header", "header-env", "ca-file", "oauth"}, oauthFlags...) {
-		if f.has(name) {
-			f.fail(notInMinimal("--" + name))
-		}
+	if name := f.firstOf(append([]string{"from", "server", "oauth"}, remoteFlags...)); name != "" {
+		f.fail(notInMinimal("--" + name))
 	}
 }
 
-func (u Upstream) checkRemote() error {
-	if u.kind() != "stdio" {
-		return notInMinimal("upstream of the kind " + u.kind())
+// Name says which server this is.
+func (u Upstream) Name() string { return filepath.Base(u.Command) }
+
+func (u Upstream) check() error {
+	switch {
+	case u.Demo, u.hasRemoteSettings(), cmp.Or(u.Transport, "stdio") != "stdio":
+		return notInMinimal("upstream but a command")
+	case u.Command == "":
+		return errNoServer
 	}
 	return nil
 }
 
 func (resolver) remote(_ context.Context, c *Config) (wire.Dialer, error) {
-	return nil, c.Upstream.checkRemote()
+	return nil, c.Upstream.check()
 }
 
 func (Upstream) carriers() []string { return nil }

@@ -25,17 +25,10 @@ const maxEntries = 2
 // with its variables. It needs no secret, so what cannot be filled fails only in Endpoint.
 // A policy that is not nil stands in for the file of --config.
 func OfRelay(e *clientfile.Entry, policy *Config) (*Config, error) {
-	return launch{}.read(e, policy)
-}
-
-func (outer launch) read(e *clientfile.Entry, policy *Config) (*Config, error) {
 	if !e.RunsRelay() {
 		return nil, errors.New("its command finds a file in the work tree, and not the relay")
 	}
-	l, args := outer.fill(e, new(secret.Set))
-	l.hide = func(secrets *secret.Set) { outer.fill(e, secrets) }
-	l.policy, l.depth = policy, outer.depth+1
-	return l.relayFlags(args).build()
+	return launch{}.start(e, policy).build()
 }
 
 // relayFlags reads the arguments of an entry's relay, whose --help is not this command's.
@@ -47,17 +40,21 @@ func (l launch) relayFlags(args []string) *flags {
 	return f
 }
 
-// fill fills an entry in, as its client would.
-func (outer launch) fill(e *clientfile.Entry, secrets *secret.Set) (launch, []string) {
-	args, _ := e.RelayArgs()
-	u, err := Upstream{Args: args, Cwd: e.Cwd, Env: e.Env, Expand: e.Expand}.filled(resolver{outer, secrets}.expandForChild)
+// start returns the command line of an entry's relay, filled in as its client would.
+func (outer launch) start(e *clientfile.Entry, policy *Config) *flags {
+	relay := Upstream{Args: e.RelayArgs, Cwd: e.Cwd, Env: e.Env, Expand: e.Expand}
+	u, err := relay.filled(outer.expandOpenly)
 	// An input is exported for the commands that stand in for VS Code. Its relay gets only env.
 	for _, name := range Placeholders(e) {
 		if isInput(name) && u.Env[name] == "" {
 			u.Env[name] = ""
 		}
 	}
-	return launch{dir: startFolder(e.Dir, u.Cwd), env: overlay(outer.env, u.Env), failure: cmp.Or(e.Unfillable, err)}, u.Args
+	return launch{
+		dir: startFolder(e.Dir, u.Cwd), env: overlay(outer.env, u.Env), failure: cmp.Or(e.Unfillable, err),
+		policy: policy, depth: outer.depth + 1,
+		hide: func(secrets *secret.Set) { _, _ = relay.filled(resolver{outer, secrets}.expandForChild) },
+	}.relayFlags(u.Args)
 }
 
 // seesThrough is false for init, which would save the relay's settings as if they were a server's.
@@ -73,7 +70,7 @@ func (f *flags) amends(e *clientfile.Entry) bool {
 	return f.isRunBy(e) || f.use().signsIn
 }
 
-func (f *flags) whyUnseen(e *clientfile.Entry) (why error) {
+func (f *flags) whyUnseen(e *clientfile.Entry) error {
 	const unknown = "it is not known what the entry enforces, as "
 	switch {
 	case !e.RunsRelay():
@@ -84,27 +81,24 @@ func (f *flags) whyUnseen(e *clientfile.Entry) (why error) {
 	case f.amends(e):
 		return nil
 	}
-	families := []string{"pins", "config", "transport", "ca", "stdio", "header", "oauth", "secret"}
+	clashing := append([]string{"pins", "config", "oauth", "secret-env"}, serverFlags...)
 	if f.use().relays {
-		families = append(families, "audit") // each relay keeps its own log
+		clashing = append(clashing, "audit-log", "audit-values") // each relay keeps its own log
 	}
 	// Joined argument rules are read as the relay reads its own, which is not how these were meant.
 	if f.has("ignore-case") || f.use().relays {
-		families = append(families, "allow-arg", "arg", "deny", "forbid")
+		clashing = append(clashing, argumentFlags...)
 	}
-	f.set.Visit(func(given *flag.Flag) {
-		family, _, _ := strings.Cut(given.Name, "-")
-		if slices.Contains(families, family) || slices.Contains(families, given.Name) {
-			why = text.Errorf(unknown+"--%s stands beside it", given.Name).WithHint("drop that flag, or --from")
-		}
-	})
-	return why
+	if name := f.firstOf(clashing); name != "" {
+		return text.Errorf(unknown+"--%s stands beside it", name).WithHint("drop that flag, or --from")
+	}
+	return nil
 }
 
 // seeThrough returns the config of an entry's relay, narrowed by the flags and the client's lists.
 func (f *flags) seeThrough(beside *Config) (*Config, error) {
 	e := beside.Entry
-	c, err := f.launch.read(e, nil)
+	c, err := f.start(e, nil).build()
 	if err != nil {
 		return nil, in("the entry's relay", err)
 	}
@@ -159,10 +153,10 @@ func sortedNames(names []string) []string {
 // SecretNames returns what --secret-env must name once an entry runs the relay: the variables
 // of its placeholders, and each name of its env that holds a placeholder or a key.
 func SecretNames(e *clientfile.Entry) []string {
-	words := append([]string{e.Cwd, e.Command}, e.Args...)
+	words := append([]string{e.Command}, e.Args...)
 	var carriers []string
-	if args, isWrapped := e.RelayArgs(); isWrapped {
-		words = append([]string{e.Cwd}, args[slices.Index(append(args, "--"), "--"):]...)
+	if args := e.RelayArgs; e.RunsRelay() {
+		words = args[slices.Index(append(args, "--"), "--"):]
 		for flag, value := range clientfile.Flags(args) {
 			if flag == "url-env" || flag == "header-env" {
 				carriers = append(carriers, value[strings.Index(value, "=")+1:])
@@ -183,7 +177,7 @@ func SecretNames(e *clientfile.Entry) []string {
 	}
 	// An input is no variable. Only one in an argument needs to be given a name in env.
 	inValues := slices.DeleteFunc(variablesIn(values...), isInput)
-	return sortedNames(slices.Concat(names, inValues, variablesIn(words...)))
+	return sortedNames(slices.Concat(names, inValues, variablesIn(e.Cwd), variablesIn(words...)))
 }
 
 // UnlistedSecrets returns those of the entry's SecretNames whose values its relay cannot know.

@@ -107,51 +107,42 @@ func (c *Config) Labels() (labels []string, err error) {
 	return labels, nil
 }
 
-// Text writes the config, so that it means the same when it is loaded from path.
+// Text writes the config, so that it means the same when it is loaded from path. Paths within
+// that file's folder or git work tree become relative, so that they can be shared.
 func (c *Config) Text(path string) ([]byte, error) {
 	saved := *c
-	dir, err := filepath.Abs(filepath.Dir(path))
-	if err = cmp.Or(err, saved.relocate(dir)); err != nil {
+	dir, dirErr := filepath.Abs(filepath.Dir(path))
+	here, hereErr := os.Getwd()
+	if err := cmp.Or(dirErr, hereErr, saved.moveTo(dir)); err != nil {
 		return nil, err
 	}
-	return text.JSON(saved)
-}
-
-// relocate undoes anchor for a file in dir. Paths within dir or its git work tree
-// become relative, so that they can be shared.
-func (c *Config) relocate(dir string) error {
-	top := files.WorkTree(dir)
 	local := func(path string) string {
-		if relative, err := filepath.Rel(dir, path); err == nil && (filepath.IsLocal(relative) || files.Holds(top, path)) {
-			return filepath.ToSlash(relative)
+		relative, err := filepath.Rel(dir, path)
+		isShared := filepath.IsLocal(relative) || files.Holds(files.WorkTree(dir), path)
+		if err != nil || !isShared {
+			return path
 		}
-		return path
+		return filepath.ToSlash(relative)
 	}
 	command := func(path string) string {
-		if relative := local(path); relative != path && !strings.HasPrefix(relative, "../") {
+		relative := local(path)
+		if relative != path && !strings.HasPrefix(relative, "../") {
 			return "./" + relative
 		}
-		return local(path)
+		return relative
 	}
-	if err := c.moveTo(dir); err != nil {
-		return err
-	}
-	u := &c.Upstream
+	u := &saved.Upstream
 	if u.Command != "" && !u.InheritCwd {
-		here, err := os.Getwd()
-		if err != nil {
-			return err
-		}
 		// Relative arguments need the child to start where it would have.
-		u.Cwd = cmp.Or(u.Cwd, u.dir, here)
-		u.Command = command(u.commandUnder(u.Cwd, u.Command))
-		if u.Cwd = local(u.Cwd); u.Cwd == "." {
+		cwd := cmp.Or(u.Cwd, u.dir, here)
+		u.Command, u.Cwd = command(u.commandUnder(cwd, u.Command)), local(cwd)
+		if u.Cwd == "." {
 			u.Cwd = ""
 		}
 	}
 	u.dir = "" // or a policy would get an empty upstream
-	c.changePaths(local, command)
-	return nil
+	saved.changePaths(local, command)
+	return text.JSON(saved)
 }
 
 // respell returns a value as a file in dir must have it, for ${configDir} to name the same
@@ -190,7 +181,8 @@ func (c *Config) moveTo(dir string, tops ...string) (failure error) {
 	c.Tests = slices.Clone(c.Tests)
 	for i, test := range c.Tests {
 		arguments, err := test.mapValues(func(said string) (string, error) { return c.respell(said, dir, tops...) })
-		if failure = cmp.Or(failure, err); arguments != nil {
+		failure = cmp.Or(failure, err)
+		if arguments != nil {
 			c.Tests[i].Arguments = new(json.RawMessage(arguments))
 		}
 	}

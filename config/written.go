@@ -30,13 +30,6 @@ type Written struct {
 	others Settings // the flags that leave no trace in the Config's JSON
 }
 
-// Flags go by the first word of their names. One of any other family is compared as it is typed.
-var (
-	pickingFamilies  = []string{"config", "pins", "include", "exclude", "tools", "read", "ignore"}
-	argumentFamilies = []string{"allow", "arg", "deny", "forbid"}
-	savedFamilies    = []string{"url", "header", "stdio", "oauth", "transport", "ca", "demo", "audit", "strict", "mcp"}
-)
-
 // PolicyAsWritten reads a config that no entry runs.
 func PolicyAsWritten(source files.Source, path string) (*Written, error) {
 	w := &Written{Filters: true}
@@ -49,15 +42,14 @@ func AsWritten(source files.Source, file *clientfile.File, name string) (*Writte
 	if err != nil {
 		return nil, err
 	}
-	w := &Written{Filters: e.NamesRelay(), Around: file.Around(e)}
+	w := &Written{Filters: e.NamesRelay, Around: file.Around(e)}
 	if !w.Filters {
 		// Its client may run what the relay could not, so that is no mistake here.
 		signIn, _ := e.OAuthFlags()
 		_ = w.read(source, e, signIn)
 		return w, nil
 	}
-	args, _ := e.RelayArgs()
-	if err = w.read(source, e, args); err != nil {
+	if err = w.read(source, e, e.RelayArgs); err != nil {
 		return nil, err
 	}
 	return w, w.Upstream.check()
@@ -69,6 +61,9 @@ func (w *Written) read(source files.Source, e *clientfile.Entry, args []string) 
 	w.Lists, w.others = lists.Filter, Settings{}
 	f := launch{dir: startFolder(e.Dir, e.Cwd)}.relayFlags(args)
 	f.err = in("the entry's relay", f.err)
+	if f.has("from") {
+		f.fail(text.Errorf("the entry takes its server from another file").WithHint("put the server in the entry, after --"))
+	}
 	f.set.Visit(func(given *flag.Flag) { w.noteFlag(f, given.Name) })
 	w.Config = f.load(source)
 	w.Entry = e
@@ -82,27 +77,24 @@ func (w *Written) read(source files.Source, e *clientfile.Entry, args []string) 
 	return f.err
 }
 
-// noteFlag refuses a flag that leaves the tools unknown.
+// noteFlag keeps a flag as it is typed if the config cannot stand for it, and refuses one that leaves the tools unknown.
 func (w *Written) noteFlag(f *flags, name string) {
-	family, _, _ := strings.Cut(name, "-")
-	for _, value := range f.values[name] {
+	typed := f.values[name]
+	for _, value := range typed {
 		switch {
-		case name == "from":
-			f.fail(text.Errorf("the entry takes its server from another file").WithHint("put the server in the entry, after --"))
-		case slices.Contains(savedFamilies, family), name == "allow-resource":
-			continue
-		case slices.Contains(argumentFamilies, family):
-			// A client fills a flag in before it is split, so the commas in a default make a list.
-			if len(splitAtCommas(value)) <= strings.Count(value, ",") {
-				w.others.add("--"+name, f.values[name])
-			}
-			value, _, _ = strings.Cut(value, "=")
-		case !slices.Contains(pickingFamilies, family):
-			w.others.add("--"+name, f.values[name])
+		case slices.Contains(unsavedFlags, name), name == "verbose":
+			w.others.add("--"+name, typed)
 			if strings.Contains(value, "${") { // it could not be read as a time or a size
 				delete(f.values, name)
-				return
 			}
+			continue
+		case slices.Contains(argumentFlags, name):
+			// A client fills a flag in before it is split, so the commas in a default make a list.
+			if len(splitAtCommas(value)) <= strings.Count(value, ",") {
+				w.others.add("--"+name, typed)
+			}
+			value, _, _ = strings.Cut(value, "=")
+		case !slices.Contains(pickingFlags, name):
 			continue
 		}
 		if strings.Contains(value, "${") {
@@ -131,7 +123,7 @@ func (s Settings) add(path string, value any, without ...string) {
 func (w *Written) entrySettings(without ...string) Settings {
 	s := Settings{}
 	without = append(without, "includeTools", "excludeTools", "disabledTools", "tools", "disabled", "enabled")
-	s.add("entry", json.RawMessage(w.Entry.JSON()), without...)
+	s.add("entry", json.RawMessage(w.Entry.JSON), without...)
 	return s
 }
 
@@ -160,7 +152,7 @@ func (w *Written) Server() Settings {
 	s := w.entrySettings("type", "transport", "url", "serverUrl", "httpUrl", "headers", "command", "cwd", "args", "env", "oauth")
 	env := maps.Clone(e.Env)
 	if _, uncarried := e.OAuthFlags(); uncarried != nil {
-		s["entry.oauth"] = e.JSON().Get("oauth")
+		s["entry.oauth"] = e.JSON.Get("oauth")
 	}
 	if isBare := e.RunsRelay() && e.Args[0] == "proxy"; w.Filters && !isBare {
 		s.add("entry.command", e.Command)

@@ -32,25 +32,19 @@ type client struct {
 	withholds  bool // a variable named like a token is passed on only if the entry names it
 }
 
-// offList is a list of servers' names. Its file is below the servers' folder, or after
-// "~/" below the home folder; "" is the client's file itself.
-type offList struct {
-	file        string
-	keys        []string
-	isAllowlist bool
-}
-
-// thisProject stands, among an offList's keys, for the project's key in ~/.claude.json.
-const thisProject = "<project>"
+// offList is a list of servers' names. Its file is below the servers' folder, or after "~/" below
+// the home folder; "" is the client's file itself. Its keys are joined by dots, and <project>
+// stands for the project's key in ~/.claude.json. Only "mcp.allowed" lists the servers that are on.
+type offList struct{ file, keys string }
 
 // clients holds all that differs between the clients that use JSON. The first match counts.
 var clients = []client{
 	{path: `\.mcp\.json`, scope: "project", offLists: []offList{ // Claude Code
-		{file: ".claude/settings.json", keys: []string{"disabledMcpjsonServers"}},
-		{file: ".claude/settings.local.json", keys: []string{"disabledMcpjsonServers"}},
-		{file: "~/.claude/settings.json", keys: []string{"disabledMcpjsonServers"}},
-		{file: "~/.claude.json", keys: []string{"projects", thisProject, "disabledMcpjsonServers"}},
-		{file: "~/.claude.json", keys: []string{"projects", thisProject, "disabledMcpServers"}},
+		{".claude/settings.json", "disabledMcpjsonServers"},
+		{".claude/settings.local.json", "disabledMcpjsonServers"},
+		{"~/.claude/settings.json", "disabledMcpjsonServers"},
+		{"~/.claude.json", "projects.<project>.disabledMcpjsonServers"},
+		{"~/.claude.json", "projects.<project>.disabledMcpServers"},
 	}},
 	{path: `\.gemini/[^/]+`, fillsBare: true, withholds: true},
 	{path: `\.vscode/[^/]+`, fillsTilde: true, fillsInput: true, addsToPath: true},
@@ -62,9 +56,9 @@ var clients = []client{
 
 // ownOffLists count in a file of any name, unless its client has lists of its own.
 var ownOffLists = []offList{
-	{keys: []string{"projects", thisProject, "disabledMcpServers"}}, // Claude Code
-	{keys: []string{"mcp", "excluded"}},                             // Gemini CLI
-	{keys: []string{"mcp", "allowed"}, isAllowlist: true},
+	{"", "projects.<project>.disabledMcpServers"}, // Claude Code
+	{"", "mcp.excluded"},                          // Gemini CLI
+	{"", "mcp.allowed"},
 }
 
 const (
@@ -153,31 +147,30 @@ func IsSameFile(a, b string) bool {
 // does not know to fail by name.
 func (e *Entry) convert(value string) string {
 	at, separator := e.at, string(filepath.Separator)
+	home, _ := os.UserHomeDir()
+	folders := map[string]string{
+		"${userHome}": home, "${workspaceFolder}": at.workspace,
+		"${CLAUDE_PLUGIN_ROOT}": at.pluginRoot, "${CLAUDE_PROJECT_DIR}": cmp.Or(at.dir, "."),
+	}
+	if at.scope == "" {
+		folders["${CLAUDE_PROJECT_DIR}"], _ = os.Getwd() // a plugin's folder is not the project's
+	}
+	if filepath.IsAbs(at.workspace) {
+		folders["${workspaceFolderBasename}"] = filepath.Base(at.workspace)
+	}
 	known := []string{"${pathSeparator}", separator, "${/}", separator, "${env:", "${"}
-	fill := func(placeholder, with string) {
-		if with != "" {
-			known = append(known, placeholder, with)
+	for placeholder, folder := range folders {
+		if folder != "" {
+			known = append(known, placeholder, folder)
 		}
 	}
-	home, _ := os.UserHomeDir()
-	fill("${userHome}", home)
-	fill("${workspaceFolder}", at.workspace)
-	fill("${CLAUDE_PLUGIN_ROOT}", at.pluginRoot)
-	project := cmp.Or(at.dir, ".")
-	if at.scope == "" {
-		project, _ = os.Getwd() // a plugin's folder is not the project's
-	}
-	fill("${CLAUDE_PROJECT_DIR}", project)
-	if filepath.IsAbs(at.workspace) {
-		fill("${workspaceFolderBasename}", filepath.Base(at.workspace))
-	}
-	if e.at.fillsBare {
+	if at.fillsBare {
 		value = bareVariable().ReplaceAllStringFunc(value, withBraces)
 	}
 	if found := nestedDefault().FindStringSubmatch(value); found != nil {
 		e.Unfillable = fmt.Errorf("the default for %s holds a variable, which the relay cannot fill", found[1])
 	}
-	if e.at.fillsInput {
+	if at.fillsInput {
 		value = input().ReplaceAllStringFunc(value, e.inputVariable)
 	}
 	return strings.NewReplacer(known...).Replace(value)

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -16,21 +17,21 @@ import (
 
 // codexServer is what `codex mcp get NAME --json` prints.
 type codexServer struct {
-	Name          string   `json:"name"`
+	Name          string
 	EnabledTools  []string `json:"enabled_tools"`
 	DisabledTools []string `json:"disabled_tools"`
 	Transport     struct {
-		Command string            `json:"command"`
-		Args    []string          `json:"args"`
-		Env     map[string]string `json:"env"`
+		Command string
+		Args    []string
+		Env     map[string]string
 		EnvVars []json.RawMessage `json:"env_vars"` // each a name, or an object with one
-		Cwd     string            `json:"cwd"`
+		Cwd     string
 
-		URL             string            `json:"url"`
+		URL             string
 		BearerVariable  string            `json:"bearer_token_env_var"`
 		Headers         map[string]string `json:"http_headers"`
 		HeaderVariables map[string]string `json:"env_http_headers"`
-	} `json:"transport"`
+	}
 }
 
 func readCodex(raw jsonrpc.Value) *Entry {
@@ -38,7 +39,7 @@ func readCodex(raw jsonrpc.Value) *Entry {
 	err := decode(raw, &s, "name", "enabled", "enabled_tools", "disabled_tools", "transport")
 	t := s.Transport
 	e := &Entry{
-		Name: s.Name, FromCodex: true, raw: raw, err: err,
+		Name: s.Name, FromCodex: true, JSON: raw, err: err,
 		URL: t.URL, Headers: map[string]Header{}, Command: t.Command, Args: t.Args, Cwd: t.Cwd, Env: t.Env,
 		Include: s.EnabledTools, Exclude: s.DisabledTools, sources: map[string]string{},
 	}
@@ -54,6 +55,7 @@ func readCodex(raw jsonrpc.Value) *Entry {
 		}
 		e.Variables = append(e.Variables, name)
 	}
+	e.findRelay()
 	e.turnOffIf(string(raw.Get("enabled")) == "false", "")
 	for name, value := range t.Headers {
 		e.Headers[name] = Header{Text: value}
@@ -69,8 +71,7 @@ func readCodex(raw jsonrpc.Value) *Entry {
 		e.Warnings = append(e.Warnings, "the entry's http_headers_helper is not read; use "+helperAdvice)
 	}
 	// The relay would hand the server a variable that Codex withholds.
-	values := slices.Concat(slices.Collect(maps.Values(t.Env)), slices.Collect(maps.Values(t.Headers)), []string{t.URL})
-	if slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, "${") }) {
+	if strings.Contains(fmt.Sprint(t.Env, t.Headers, t.URL), "${") {
 		e.err = cmp.Or(e.err, errors.New("a value holds ${, which Codex passes as it is and the relay would fill in"))
 	}
 	return e
@@ -101,7 +102,7 @@ func CodexTable(name string, start Start, was *Entry) string {
 	setIf(len(variables) > 0, "env_vars", jsonrpc.Value("["+strings.Join(variables, ", ")+"]"))
 	setIf(was.Disabled || was.FromCodex, "enabled", strconv.AppendBool(nil, !was.Disabled))
 	for _, key := range []string{"startup_timeout_sec", "tool_timeout_sec"} {
-		seconds := was.raw.Get(key)
+		seconds := was.JSON.Get(key)
 		setIf(was.FromCodex && len(seconds) > 0 && '0' <= seconds[0] && seconds[0] <= '9', key, seconds)
 	}
 	return table

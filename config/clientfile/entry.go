@@ -52,11 +52,18 @@ type Entry struct {
 	// Variables are those that the client was told to pass on.
 	Variables []string
 
-	raw     jsonrpc.Value
-	at      place
-	inputs  map[string]string // by variable, the input that it stands for; the file's entries share it
-	sources map[string]string // by variable, where Codex takes it from
-	err     error
+	JSON jsonrpc.Value // as it is written
+
+	// RelayArgs are the arguments after "proxy". NamesRelay is RunsRelay, but also for a
+	// program of the relay's name in the work tree.
+	RelayArgs  []string
+	NamesRelay bool
+
+	runsRelay bool
+	at        place
+	inputs    map[string]string // by variable, the input that it stands for; the file's entries share it
+	sources   map[string]string // by variable, where Codex takes it from
+	err       error
 }
 
 // Header is a text with placeholders, or else a variable's value after a prefix.
@@ -83,15 +90,15 @@ type written struct {
 // read fills in an entry that has its place and its JSON.
 func (e *Entry) read() {
 	var w written
-	raw := e.raw
-	e.err = decode(raw, &w, append(takenOver, "tools")...)
+	e.err = decode(e.JSON, &w, append(takenOver, "tools")...)
 	e.Dir, e.Scope = e.at.dir, e.at.scope
 	e.readServer(w)
+	e.findRelay()
 	e.err = cmp.Or(e.err, e.readFilter(w))
-	saysOff := string(raw.Get("disabled")) == "true" || string(raw.Get("enabled")) == "false"
+	saysOff := string(e.JSON.Get("disabled")) == "true" || string(e.JSON.Get("enabled")) == "false"
 	e.turnOffIf(saysOff && e.Scope == "", "") // Claude Code ignores both keys
 	for _, unread := range unreadKeys {
-		if raw.Get(unread[0]) != nil {
+		if e.JSON.Get(unread[0]) != nil {
 			e.Warnings = append(e.Warnings, fmt.Sprintf("the entry's %s is not read; use %s", unread[0], unread[1]))
 		}
 	}
@@ -173,7 +180,7 @@ func (e *Entry) readFilter(w written) error {
 	for i, name := range e.Include {
 		e.Include[i], _, _ = strings.Cut(name, "(") // Gemini CLI lets arguments follow
 	}
-	tools := e.raw.Get("tools")
+	tools := e.JSON.Get("tools")
 	if !tools.IsArray() || slices.Contains(mcp.Texts(tools), "*") {
 		return nil
 	}
@@ -192,33 +199,17 @@ func (e *Entry) readFilter(w written) error {
 	return nil
 }
 
-// RelayArgs returns the arguments after "proxy" if the entry already runs the relay,
-// with ok set. A bare `proxy --demo` has no server behind it, and counts as one.
-func (e *Entry) RelayArgs() (args []string, ok bool) {
+// findRelay looks for the relay before "proxy". A bare `proxy --demo` has no server behind it, and counts as one.
+func (e *Entry) findRelay() {
 	words := append([]string{e.Command}, e.Args...)
-	i := slices.Index(words, "proxy")
-	if i < 1 || slices.Equal(words[i+1:], []string{"--demo"}) {
-		return nil, false
+	if i := slices.Index(words, "proxy"); i > 0 && !slices.Equal(words[i+1:], []string{"--demo"}) {
+		e.RelayArgs, e.runsRelay = words[i+1:], e.isRelay(words[i-1])
+		e.NamesRelay = e.runsRelay || relayName().MatchString(words[i-1])
 	}
-	return words[i+1:], e.isRelay(words[i-1])
 }
 
 // RunsRelay reports whether the entry already runs the relay.
-func (e *Entry) RunsRelay() bool {
-	_, ok := e.RelayArgs()
-	return ok
-}
-
-// NamesRelay is RunsRelay, but also for a program of the relay's name in the work tree.
-func (e *Entry) NamesRelay() bool {
-	args, isRelay := e.RelayArgs()
-	words := append([]string{e.Command}, e.Args...)
-	hasName := args != nil && relayName().MatchString(words[slices.Index(words, "proxy")-1])
-	return isRelay || hasName
-}
-
-// JSON returns the entry as it is written.
-func (e *Entry) JSON() jsonrpc.Value { return e.raw }
+func (e *Entry) RunsRelay() bool { return e.runsRelay }
 
 // ConfigPath returns the file that the entry gives as --config, or "".
 func (e *Entry) ConfigPath() string {

@@ -144,7 +144,7 @@ func (f *File) readSections(at place) {
 		at.isPlugin, at.client = at.isPlugin || at.scope != "", client{}
 		f.add(at)
 		f.Entries = slices.DeleteFunc(f.Entries, func(e *Entry) bool {
-			return e.Command == "" && e.URL == "" && e.raw.Get("command") == nil && e.raw.Get("url") == nil
+			return e.Command == "" && e.URL == "" && e.JSON.Get("command") == nil && e.JSON.Get("url") == nil
 		})
 	}
 	f.turnOff(at)
@@ -158,14 +158,12 @@ func (f *File) markOverridden(dir string) {
 	path := claudePath("~/.claude.json", dir)
 	account := &File{json: f.readSettings(path)}
 	account.addLocal(dir)
-	unfiltered := map[string]string{}
-	for _, e := range account.Entries {
-		if !e.RunsRelay() {
-			unfiltered[e.Name] = path
+	for _, local := range account.Entries {
+		for _, e := range f.Entries {
+			if e.Name == local.Name && !local.runsRelay {
+				e.OverriddenIn = path
+			}
 		}
-	}
-	for _, e := range f.Entries {
-		e.OverriddenIn = unfiltered[e.Name]
 	}
 }
 
@@ -183,19 +181,19 @@ func (f *File) turnOff(at place) {
 		lists = ownOffLists
 	}
 	for _, list := range lists {
-		settings, keys := f.json, slices.Clone(list.keys)
+		settings, keys := f.json, strings.Split(list.keys, ".")
 		where := " by " + keys[len(keys)-1]
 		if path := claudePath(list.file, at.dir); list.file != "" {
 			settings, where = f.readSettings(path), where+" in "+path
 		}
-		if i := slices.Index(keys, thisProject); i >= 0 {
+		if i := slices.Index(keys, "<project>"); i >= 0 {
 			keys[i] = projectKey(at.dir)
 		}
-		for _, names := range valuesAt(settings, keys) {
-			listed := mcp.Texts(names)
+		for _, names := range valuesAt(settings, keys...) {
+			listed, isAllowlist := mcp.Texts(names), list.keys == "mcp.allowed"
 			isInForce := names.IsArray() && listed != nil // an empty allowlist allows all
 			for _, e := range f.Entries {
-				e.turnOffIf(isInForce && slices.Contains(listed, e.Name) != list.isAllowlist, where)
+				e.turnOffIf(isInForce && slices.Contains(listed, e.Name) != isAllowlist, where)
 			}
 		}
 	}
@@ -203,10 +201,10 @@ func (f *File) turnOff(at place) {
 
 // add reads the servers of the section at a path of keys.
 func (f *File) add(at place, section ...string) {
-	for _, object := range valuesAt(f.json, section) {
+	for _, object := range valuesAt(f.json, section...) {
 		for key, raw := range object.Members() {
 			name, _ := key.Text()
-			e := &Entry{Name: name, raw: raw, at: at, inputs: f.inputs}
+			e := &Entry{Name: name, JSON: raw, at: at, inputs: f.inputs}
 			e.read()
 			f.Entries = append(f.Entries, e)
 		}
@@ -214,7 +212,7 @@ func (f *File) add(at place, section ...string) {
 }
 
 // valuesAt follows exact keys, and each of a key that stands twice. A folder is followed under any spelling.
-func valuesAt(object jsonrpc.Value, path []string) (found []jsonrpc.Value) {
+func valuesAt(object jsonrpc.Value, path ...string) (found []jsonrpc.Value) {
 	if len(path) == 0 {
 		return []jsonrpc.Value{object}
 	}
@@ -222,7 +220,7 @@ func valuesAt(object jsonrpc.Value, path []string) (found []jsonrpc.Value) {
 		said, _ := key.Text()
 		isSameFolder := filepath.IsAbs(path[0]) && IsSameFile(said, path[0])
 		if said == path[0] || isSameFolder {
-			found = append(found, valuesAt(value, path[1:])...)
+			found = append(found, valuesAt(value, path[1:]...)...)
 		}
 	}
 	return found
@@ -235,11 +233,11 @@ func (f *File) Around(e *Entry) (parts []any) {
 		_ = json.Unmarshal(raw, &value) // it is valid
 		return value
 	}
-	for _, sandbox := range valuesAt(f.json, []string{"sandbox"}) {
+	for _, sandbox := range valuesAt(f.json, "sandbox") {
 		parts = append(parts, decoded(sandbox))
 	}
-	said := fmt.Sprint(decoded(e.raw)) // so that no escape hides a use
-	for _, inputs := range append(valuesAt(f.json, []string{"inputs"}), valuesAt(f.json, []string{"mcp", "inputs"})...) {
+	said := fmt.Sprint(decoded(e.JSON)) // so that no escape hides a use
+	for _, inputs := range append(valuesAt(f.json, "inputs"), valuesAt(f.json, "mcp", "inputs")...) {
 		for input := range inputs.Elements() {
 			if id, _ := input.Get("id").Text(); strings.Contains(said, "${input:"+id) {
 				parts = append(parts, decoded(input))

@@ -24,7 +24,7 @@ type Start struct {
 func JSONEntry(start Start, was *Entry) jsonrpc.Value {
 	entry := jsonrpc.Value("{}")
 	isJSON := was != nil && !was.FromCodex
-	if isJSON && was.raw.Get("type") != nil {
+	if isJSON && was.JSON.Get("type") != nil {
 		entry = entry.Replace("type", jsonrpc.Quote("stdio"))
 	}
 	entry = entry.Replace("command", jsonrpc.Quote(start.Command)).Replace("args", stringList(start.Args))
@@ -47,7 +47,7 @@ func JSONEntry(start Start, was *Entry) jsonrpc.Value {
 			entry = entry.Replace("env", env)
 		}
 	}
-	for key, value := range was.raw.Members() {
+	for key, value := range was.JSON.Members() {
 		name, _ := key.Text()
 		if name == "tools" && value.IsArray() && was.Include != nil {
 			value = jsonrpc.Value(`["*"]`) // Copilot CLI wants the key, and the rules have the list

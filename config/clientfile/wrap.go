@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sort"
 	"strings"
 
@@ -22,7 +23,7 @@ import (
 // Wrap puts program and these arguments in front of the server of one of the file's entries, in
 // memory. secrets are the variables that the relay must be told of.
 func (f *File) Wrap(e *Entry, program string, args, secrets []string) (err error) {
-	start, end := files.Span(f.plain, e.raw)
+	start, end := files.Span(f.plain, e.JSON)
 	was := files.JSONText(f.text[start:end])
 	entry := was.Set("command", files.JSONText(jsonrpc.Quote(program)))
 	if len(secrets) > 0 {
@@ -41,7 +42,7 @@ func (f *File) Wrap(e *Entry, program string, args, secrets []string) (err error
 		}
 	}
 	f.edits = append(f.edits, edit{start, end, entry})
-	*e = Entry{Name: e.Name, raw: entry.Plain(), at: e.at, inputs: e.inputs}
+	*e = Entry{Name: e.Name, JSON: entry.Plain(), at: e.at, inputs: e.inputs}
 	e.read()
 	return err
 }
@@ -55,7 +56,7 @@ type edit struct {
 // wrapHosted moves the URL and the headers to env, where ps does not show them.
 func (e *Entry) wrapHosted(entry files.JSONText, args []string) (files.JSONText, error) {
 	for _, key := range []string{"headersHelper", "authProviderType", "auth"} {
-		if !e.raw.Get(key).IsNull() {
+		if !e.JSON.Get(key).IsNull() {
 			return entry, fmt.Errorf("no flag of the relay carries the entry's %s", key)
 		}
 	}
@@ -71,12 +72,12 @@ func (e *Entry) wrapHosted(entry files.JSONText, args []string) (files.JSONText,
 	}
 	urlKeys := []string{"httpUrl", "url", "serverUrl"}
 	for _, key := range urlKeys {
-		if url, _ := e.raw.Get(key).Text(); url != "" {
-			args = append(args, "--url-env", carry("MCP_URL", e.raw.Get(key)))
+		if url, _ := e.JSON.Get(key).Text(); url != "" {
+			args = append(args, "--url-env", carry("MCP_URL", e.JSON.Get(key)))
 			break
 		}
 	}
-	for key, value := range e.raw.Get("headers").Members() {
+	for key, value := range e.JSON.Get("headers").Members() {
 		name, _ := key.Text()
 		variable := carry("MCP_HEADER_"+strings.ToUpper(nonWord().ReplaceAllString(name, "_")), value)
 		args = append(args, "--header-env", name+"="+variable)
@@ -87,7 +88,7 @@ func (e *Entry) wrapHosted(entry files.JSONText, args []string) (files.JSONText,
 	signIn, err := e.OAuthFlags()
 	entry = entry.Set("args", files.JSONText(stringList(append(args, signIn...)))).Set("env", env)
 	for _, key := range []string{"type", "transport"} {
-		if e.raw.Get(key) != nil {
+		if e.JSON.Get(key) != nil {
 			entry = entry.Set(key, `"stdio"`)
 		}
 	}
@@ -104,7 +105,7 @@ var oauthFlags = map[string]string{
 
 // OAuthFlags returns the entry's oauth as the relay's flags. It fails if they cannot say all of it.
 func (e *Entry) OAuthFlags() (flags []string, err error) {
-	oauth := e.raw.Get("oauth")
+	oauth := e.JSON.Get("oauth")
 	if string(oauth) == "false" {
 		return []string{"--oauth=false"}, nil
 	}
@@ -156,15 +157,14 @@ func (e *Entry) PortablePath(path, fromTop string) (string, error) {
 
 // Edited returns the file's bytes with its wrapped entries. It fails if the file has changed since it was read.
 func (f *File) Edited() ([]byte, error) {
-	now, err := os.ReadFile(f.Path)
-	bom, isSame := bytes.CutSuffix(now, f.text)
-	if err != nil || !isSame || len(bom) > 0 && string(bom) != "\uFEFF" {
+	edited, _ := os.ReadFile(f.Path)
+	if !bytes.Equal(bytes.TrimPrefix(edited, []byte("\uFEFF")), f.text) {
 		return nil, text.Errorf("%s changed while init ran, so nothing is written", f.Path).WithHint("run init again")
 	}
-	sort.Slice(f.edits, func(i, j int) bool { return f.edits[i].start < f.edits[j].start })
-	edited, done := bom, 0
+	bom := len(edited) - len(f.text)
+	sort.Slice(f.edits, func(i, j int) bool { return f.edits[i].start > f.edits[j].start }) // so that none moves the next
 	for _, e := range f.edits {
-		edited, done = append(append(edited, f.text[done:e.start]...), e.text...), e.end
+		edited = slices.Concat(edited[:bom+e.start], []byte(e.text), edited[bom+e.end:])
 	}
-	return append(edited, f.text[done:]...), nil
+	return edited, nil
 }
