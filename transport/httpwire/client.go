@@ -8,13 +8,13 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
 	"math"
 	"net"
 	"net/http"
 	"net/http/cookiejar"
 	"net/http/httptrace"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -179,8 +179,8 @@ const usualKeepAlive = 5 * time.Second
 // noteKeepAlive reads how long the server will keep a connection.
 func (c *client) noteKeepAlive(resp *http.Response) {
 	_, rest, _ := strings.Cut(strings.ToLower(resp.Header.Get("Keep-Alive")), "timeout=")
-	written, _, _ := strings.Cut(rest, ",")
-	if seconds, err := strconv.ParseUint(strings.TrimSpace(written), 10, 16); err == nil {
+	var seconds uint16
+	if _, err := fmt.Sscanf(rest, "%d", &seconds); err == nil {
 		c.keepAlive.Store(new(time.Duration(seconds) * time.Second))
 	}
 }

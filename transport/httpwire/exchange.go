@@ -40,12 +40,14 @@ func (x *exchange) isOpen() bool { return x.frame.Ctx.Err() == nil }
 // start posts f in the background, and has read take a successful response. For a
 // request, an error of read's stands only if no answer was received on the way.
 func (c *client) start(f *wire.Frame, target *url.URL, header http.Header, read func(*exchange, *http.Response) error) {
-	x := &exchange{frame: f, Message: clone(f.Message)}
-	x.ctx, x.abort = context.WithCancel(c.ctx)
-	x.request = request{
-		method: http.MethodPost, target: target, header: header, body: x.Raw,
-		tries: f.Tries, mayRenew: true,
+	x := &exchange{frame: f}
+	if f.Message.IsResponse() {
+		x.Raw = bytes.Clone(f.Message.Raw) // It may be an array of them.
+	} else {
+		x.Message = f.Message.Clone()
 	}
+	x.ctx, x.abort = context.WithCancel(c.ctx)
+	x.request = request{method: http.MethodPost, target: target, header: header, body: x.Raw, tries: f.Tries, mayRenew: true}
 	x.writing, x.request.wrote = context.WithCancel(x.ctx)
 	cancelled := c.cancelledBy(x.Message)
 	run := func() {
@@ -121,11 +123,4 @@ func (c *client) mendHandshake(x *exchange, status int, err error) error {
 		c.session.Lose(err)
 	}
 	return err
-}
-
-func clone(m jsonrpc.Message) jsonrpc.Message {
-	if m.IsResponse() {
-		return jsonrpc.Message{Raw: bytes.Clone(m.Raw)} // it may be an array of them
-	}
-	return m.Clone()
 }

@@ -51,10 +51,16 @@ func (s *streamable) Send(f *wire.Frame) {
 		f.Finish(nil)
 		return
 	}
-	header, err := s.header(f, version)
-	if err != nil {
-		f.Finish(&jsonrpc.FrameError{Code: jsonrpc.InvalidParams, Reason: "ambiguous: " + err.Error()})
-		return
+	header := jsonContent()
+	header.Set("Accept", "application/json, "+eventStream)
+	if version != "" {
+		header.Set(versionHeader, headerValue(version))
+		if err := mirror(header, m, f.Marks); err != nil {
+			f.Finish(&jsonrpc.FrameError{Code: jsonrpc.InvalidParams, Reason: "ambiguous: " + err.Error()})
+			return
+		}
+	} else if m.Method != mcp.Initialize {
+		s.addSession(header)
 	}
 	f.OwnStream.Store(true)
 	// This is taken before the POST, since the answer may come at once.
@@ -78,18 +84,6 @@ func (s *streamable) statelessVersion(m jsonrpc.Message) string {
 		return s.stateless
 	}
 	return version
-}
-
-func (s *streamable) header(f *wire.Frame, statelessVersion string) (http.Header, error) {
-	header := http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, " + eventStream}}
-	if statelessVersion != "" {
-		header.Set(versionHeader, headerValue(statelessVersion))
-		return header, mirror(header, f.Message, f.Marks)
-	}
-	if f.Message.Method != mcp.Initialize {
-		s.addSession(header)
-	}
-	return header, nil
 }
 
 func (s *streamable) addSession(header http.Header) {
