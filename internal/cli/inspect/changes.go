@@ -3,6 +3,7 @@
 package inspect
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -25,62 +26,63 @@ type serverDiff struct {
 	Name string           `json:"name"`
 	More []compare.Change `json:"more"`
 
-	old, now       *config.Written // old is nil for a new server
-	oldErr, nowErr error
+	err error
 }
 
 func (s *serverDiff) note(kind, message string) {
 	s.More = append(s.More, compare.Change{Kind: kind, Tools: []string{}, Message: message})
 }
 
-func (s *serverDiff) compare() {
-	switch old, now := s.old, s.now; {
-	case s.oldErr != nil || s.nowErr != nil:
-		return
-	case old == nil && !now.Filters:
-		s.note("server", "a new server, which does not run the relay")
-		return
-	case old == nil:
+// compare takes a nil old for a new server, and err if a side could not be read.
+func (s *serverDiff) compare(old, now *config.Written, err error) {
+	switch {
+	case err != nil:
+		s.err = err
+	case old == nil && now.Filters:
 		s.note("server", "a new server")
-		return
+	case old == nil:
+		s.note("server", "a new server, which does not run the relay")
 	case old.Filters && !now.Filters:
 		s.note("server", "the entry no longer runs the relay")
-		return
-	case old.Filters != now.Filters:
-		s.compareSettings(old.Server(), now.Server())
 	default:
-		s.compareSettings(old.Settings(), now.Settings())
-	}
-	if !reflect.DeepEqual(s.old.Around, s.now.Around) {
-		s.note("server", `the server changed: the file's "sandbox", or one of its "inputs"`)
-	}
-	if len(s.More) == 0 {
-		s.nowErr = unseenRelay(s.now.Upstream)
-	}
-	if s.old.Entry.Disabled && !s.now.Entry.Disabled {
-		s.note("server", "the server is turned on")
-	}
-	// A client's lists narrow what the relay keeps, and cannot be joined with its rules.
-	if !reflect.DeepEqual(s.old.Lists, s.now.Lists) {
-		s.widenings(compare.Policy{Rules: s.old.Lists, Pins: s.now.Pinned}, compare.Policy{Rules: s.now.Lists, Pins: s.now.Pinned})
-	}
-	if s.old.Filters {
-		s.comparePolicies(s.old, s.now)
+		s.compareServers(old, now)
+		s.comparePolicies(old, now)
 	}
 }
 
-// unseenRelay fails for a server that is a relay with files of its own, as in a shell's command line.
-func unseenRelay(u config.Upstream) error {
-	_, flags, _ := strings.Cut(fmt.Sprint(u.Command, u.Args), app.Program)
-	_, flags, _ = strings.Cut(flags, "proxy")
-	if strings.Contains(flags, "-config") || strings.Contains(flags, "-pins") || strings.Contains(flags, "-from") {
-		return text.Errorf("its command starts a relay whose files cannot be followed").
+func (s *serverDiff) compareServers(old, now *config.Written) {
+	if old.Filters == now.Filters {
+		s.compareSettings(old.Settings(), now.Settings())
+	} else {
+		s.compareSettings(old.Server(), now.Server())
+	}
+	if !reflect.DeepEqual(old.Around, now.Around) {
+		s.note("server", `the server changed: the file's "sandbox", or one of its "inputs"`)
+	}
+	if old.Entry.Disabled && !now.Entry.Disabled {
+		s.note("server", "the server is turned on")
+	}
+	if len(s.More) == 0 && startsUnseenRelay(now.Upstream) {
+		s.err = text.Errorf("its command starts a relay whose files cannot be followed").
 			WithHint("make filter-mcp-tools the entry's command, with one config, or compare that file with --config")
 	}
-	return nil
+}
+
+// startsUnseenRelay reports whether the server is a relay with files of its own, as in a shell's command line.
+func startsUnseenRelay(u config.Upstream) bool {
+	_, flags, _ := strings.Cut(fmt.Sprint(u.Command, u.Args), app.Program)
+	_, flags, _ = strings.Cut(flags, "proxy")
+	return strings.Contains(flags, "-config") || strings.Contains(flags, "-pins") || strings.Contains(flags, "-from")
 }
 
 func (s *serverDiff) comparePolicies(old, now *config.Written) {
+	// A client's lists narrow what the relay keeps, and cannot be joined with its rules.
+	if !reflect.DeepEqual(old.Lists, now.Lists) {
+		s.compareRules(compare.Policy{Rules: old.Lists, Pins: now.Pinned}, compare.Policy{Rules: now.Lists, Pins: now.Pinned})
+	}
+	if !old.Filters {
+		return
+	}
 	if old.AuditLog != "" && old.AuditLog != now.AuditLog {
 		s.note("setting", "the audit log is turned off or moved")
 	}
@@ -88,12 +90,12 @@ func (s *serverDiff) comparePolicies(old, now *config.Written) {
 	if dir, isUsed := now.ConfigDir(); isUsed && dir != oldDir {
 		s.note("setting", "the config has moved, and ${configDir} with it")
 	}
-	s.widenings(compare.Policy{Rules: old.Filter, Pins: old.Pinned}, compare.Policy{Rules: now.Filter, Pins: now.Pinned})
+	s.compareRules(compare.Policy{Rules: old.Filter, Pins: old.Pinned}, compare.Policy{Rules: now.Filter, Pins: now.Pinned})
 }
 
-func (s *serverDiff) widenings(old, now compare.Policy) {
+func (s *serverDiff) compareRules(old, now compare.Policy) {
 	changes, err := compare.Widenings(old, now)
-	s.nowErr = cmp.Or(s.nowErr, err)
+	s.err = cmp.Or(s.err, err)
 	for _, change := range changes {
 		var secrets secret.Set
 		secrets.Scan("", change.Message)
@@ -106,7 +108,7 @@ func (s *serverDiff) compareSettings(old, now config.Settings) {
 	all := maps.Clone(old)
 	maps.Copy(all, now)
 	for _, path := range slices.Sorted(maps.Keys(all)) {
-		if string(old[path]) == string(now[path]) {
+		if bytes.Equal(old[path], now[path]) {
 			continue
 		}
 		name := strings.TrimPrefix(strings.ReplaceAll(path, `"`, ""), ".")

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"unicode/utf8"
 
@@ -82,7 +83,8 @@ func (c *checking) checkCall(ctx context.Context, s *app.Server) (err error) {
 	judge := gate.New(s.Setup.Filter)
 	judge.Fill(s.Found.Catalog, nil)
 	decision := judge.Judge(call, gate.Stamp{})
-	r := ruling{Tool: call.Name, Allowed: decision.Outcome == gate.Allow, Rule: decision.Rule, Note: noteOn(call.Name, s.Found.Verdicts)}
+	named := byName(s.Found.Verdicts)
+	r := ruling{Tool: call.Name, Allowed: decision.Outcome == gate.Allow, Rule: decision.Rule, Note: noteOn(call.Name, named)}
 	heading := "allowed"
 	if !r.Allowed {
 		heading, r.Message, err = "refused", decision.Explain(call.Name), app.Refused(app.ErrReported)
@@ -96,7 +98,7 @@ func (c *checking) checkCall(ctx context.Context, s *app.Server) (err error) {
 	c.detail("note", r.Note)
 	c.detail("the model is told", r.Message)
 	if r.Allowed {
-		c.conditionsOn(call, r.Rule, s.Found.Verdicts)
+		c.conditionsOn(named[r.Tool], r.Rule, call.NameOnly)
 	}
 	return cmp.Or(c.print(), err)
 }
@@ -108,12 +110,12 @@ func (c *checking) detail(label, words string) {
 }
 
 // conditionsOn prints those of a call that is allowed, by this rule or by none.
-func (c *checking) conditionsOn(call gate.Call, rule string, verdicts []match.Verdict) {
+func (c *checking) conditionsOn(verdicts []match.Verdict, rule string, nameOnly bool) {
 	met := "meets"
-	if call.NameOnly {
+	if nameOnly {
 		met = "a call must also meet"
 	}
-	for _, v := range byName(verdicts)[call.Name] {
+	for _, v := range verdicts {
 		for _, condition := range v.Restriction.Conditions() {
 			rule = condition.Label
 			c.detail(met, rule)
@@ -125,15 +127,11 @@ func (c *checking) conditionsOn(call gate.Call, rule string, verdicts []match.Ve
 }
 
 // noteOn gives what the catalog adds to a decision on a name.
-func noteOn(name string, verdicts []match.Verdict) string {
-	var names []string
-	for _, v := range verdicts {
-		if v.Name == name {
-			return v.Reason
-		}
-		names = append(names, v.Name)
+func noteOn(name string, named map[string][]match.Verdict) string {
+	if named[name] != nil {
+		return named[name][0].Reason
 	}
-	if nearest := text.Nearest(name, names); nearest != "" {
+	if nearest := text.Nearest(name, slices.Sorted(maps.Keys(named))); nearest != "" {
 		return fmt.Sprintf("the server lists no such tool; the nearest name is %q", nearest)
 	}
 	return "the server lists no such tool"

@@ -82,7 +82,7 @@ func (c *comparison) run() error {
 	mayBeAlone := c.config != "" && c.from+c.server == ""
 	now, nowErr := readServers(h.now, from, mayBeAlone)
 	old, oldErr := readServers(h.then, from, true)
-	if err = cmp.Or(nowErr, c.at(oldErr)); err != nil {
+	if err = c.either(oldErr, nowErr); err != nil {
 		return err
 	}
 	var running sync.WaitGroup
@@ -97,22 +97,22 @@ func (c *comparison) run() error {
 		}
 		s := c.add(e.Name)
 		running.Go(func() {
-			s.now, s.nowErr = config.AsWritten(h.now, now, e.Name)
-			if has(old, e.Name) {
-				s.old, s.oldErr = config.AsWritten(h.then, old, e.Name)
+			before, oldErr := config.AsWritten(h.then, old, e.Name)
+			after, nowErr := config.AsWritten(h.now, now, e.Name)
+			if !has(old, e.Name) {
+				oldErr = nil
 			}
-			s.compare()
+			s.compare(before, after, c.either(oldErr, nowErr))
 		})
 	}
 	running.Wait()
 	switch {
 	case c.server != "" && !has(now, c.server) && !has(old, c.server):
 		return text.Errorf("%s has no server %q", from, c.server).WithHint("leave out --server to compare them all")
-	case c.config != "" && len(c.diffs) == 0:
-		s := c.add(strings.TrimSuffix(filepath.Base(policy), ".json"))
-		s.now, s.nowErr = config.PolicyAsWritten(h.now, policy)
-		s.old, s.oldErr = config.PolicyAsWritten(h.then, policy)
-		s.compare()
+	case c.config != "" && c.diffs == nil:
+		before, oldErr := config.PolicyAsWritten(h.then, policy)
+		after, nowErr := config.PolicyAsWritten(h.now, policy)
+		c.add(strings.TrimSuffix(filepath.Base(policy), ".json")).compare(before, after, c.either(oldErr, nowErr))
 	}
 	return nil
 }
@@ -123,12 +123,12 @@ func (c *comparison) add(name string) *serverDiff {
 	return s
 }
 
-// at marks a failure as the revision's.
-func (c *comparison) at(err error) error {
-	if err == nil {
-		return nil
+// either returns the work tree's failure, or else the revision's, marked as such.
+func (c *comparison) either(oldErr, nowErr error) error {
+	if nowErr != nil || oldErr == nil {
+		return nowErr
 	}
-	return fmt.Errorf("at %s: %w", c.revision, err)
+	return fmt.Errorf("at %s: %w", c.revision, oldErr)
 }
 
 func readServers(source files.Source, path string, mayLack bool) (*clientfile.File, error) {
@@ -158,8 +158,8 @@ func (c *comparison) conclude() error {
 	var failure, refusal error
 	wider := 0
 	for _, s := range c.diffs {
-		if err := cmp.Or(s.nowErr, c.at(s.oldErr)); err != nil {
-			c.Named(s.Name).Report(err)
+		if s.err != nil {
+			c.Named(s.Name).Report(s.err)
 			failure = app.Usage(app.ErrReported)
 		}
 		if len(s.More) > 0 {

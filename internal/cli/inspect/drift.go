@@ -28,11 +28,13 @@ func findDrift(old, now *match.Pins, changed []string) []match.Drift {
 	return drifts
 }
 
-// driftSummary is the output of pin --check --json.
+// driftSummary is one server in the output of pin --check --json.
 type driftSummary struct {
+	Name    string        `json:"name,omitempty"`
 	Added   []string      `json:"added"`
 	Gone    []string      `json:"gone"`
 	Changed []changedTool `json:"changed"`
+	Error   string        `json:"error,omitempty"`
 }
 
 type changedTool struct {
@@ -40,8 +42,8 @@ type changedTool struct {
 	Fields []string `json:"fields"`
 }
 
-func summarizeDrift(drifts []match.Drift) driftSummary {
-	summary := driftSummary{[]string{}, []string{}, []changedTool{}}
+func (r *review) summarize(drifts []match.Drift) driftSummary {
+	summary := driftSummary{r.nameOf(r.Server), []string{}, []string{}, []changedTool{}, r.Why()}
 	for _, d := range drifts {
 		switch {
 		case d.Added:
@@ -49,16 +51,20 @@ func summarizeDrift(drifts []match.Drift) driftSummary {
 		case d.Gone:
 			summary.Gone = append(summary.Gone, d.Name)
 		default:
-			tool := changedTool{d.Name, []string{}}
-			for _, change := range d.Changes {
-				if change.Path != "" {
-					tool.Fields = append(tool.Fields, change.Path)
-				}
-			}
-			summary.Changed = append(summary.Changed, tool)
+			summary.Changed = append(summary.Changed, changedTool{d.Name, fieldsOf(d)})
 		}
 	}
 	return summary
+}
+
+func fieldsOf(d match.Drift) []string {
+	fields := []string{}
+	for _, change := range d.Changes {
+		if change.Path != "" {
+			fields = append(fields, change.Path)
+		}
+	}
+	return fields
 }
 
 // groupShared takes the changes that several tools have out of each, and puts them first,
@@ -108,7 +114,7 @@ func (r *review) printDrift(drifts []match.Drift) {
 		r.printToolDrift(d)
 		r.Row()
 	}
-	summary := summarizeDrift(drifts)
+	summary := r.summarize(drifts)
 	r.Line(sheet.Bold, "%d added, %d gone, %d changed", len(summary.Added), len(summary.Gone), len(summary.Changed))
 	if old, now := r.old.ProtocolVersion(), r.now.ProtocolVersion(); old != now {
 		r.Line(sheet.Yellow, "The server spoke MCP %s, and now speaks %s.", old, now)

@@ -25,14 +25,9 @@ type members map[string][]string
 
 // runTests also names the conditions that could be deleted with no test failing.
 func (v *verification) runTests() error {
-	v.declared, v.guarded, v.named = map[string]members{}, map[*arguments.Condition]bool{}, byName(v.Found.Verdicts)
-	for name := range v.drift { // a test that is not run may guard any rule on its tool
-		for _, tool := range v.named[name] {
-			maps.Copy(v.guarded, text.Set(tool.Restriction.Conditions()))
-		}
-	}
+	v.named = byName(v.Found.Verdicts)
 	for i, test := range v.Config.Tests {
-		if v.drift[test.Tool] != "" { // the tool has failed once, and its tests neither pass nor fail
+		if v.drift[test.Tool] { // the tool has failed once, and its tests neither pass nor fail
 			continue
 		}
 		call, err := v.Config.ArgumentsOf(test)
@@ -43,6 +38,11 @@ func (v *verification) runTests() error {
 			v.fail("test", test.Tool, fmt.Sprintf("test %d expects %q, but %s", i+1, test.Expect, fault))
 		} else {
 			v.Passed++
+		}
+	}
+	for name := range v.drift { // a test that is not run may guard any rule on its tool
+		for _, tool := range v.named[name] {
+			maps.Copy(v.guarded, text.Set(tool.Restriction.Conditions()))
 		}
 	}
 	isStrict, _ := strconv.ParseBool(app.Given(v.Config.Set, "strict"))
@@ -72,7 +72,7 @@ func (v *verification) try(test config.Test, call jsonrpc.Value) string {
 	switch {
 	case named != nil:
 	case !v.checking.offline:
-		return noteOn(test.Tool, v.Found.Verdicts)
+		return noteOn(test.Tool, v.named)
 	case !isHidden:
 		return "the tool is not pinned"
 	case v.filter.MayHide(test.Tool): // its marks and schema are not known, so any rule that covers it could

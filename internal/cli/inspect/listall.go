@@ -24,10 +24,10 @@ func (r serverRow) tokens() int { return cmp.Or(r.Summary, new(summary)).KeptTok
 
 func (l *listing) listAll(ctx context.Context) error {
 	l.SideBySide(func(s *app.Server) error { return s.LookPinned(ctx) })
-	const figures, refused = "%10v  %6v  %11s  %6s", "refused"
+	const headings = "TOOLS KEPT  IN ALL  TOKENS KEPT  IN ALL"
 	var rows []serverRow
 	// A name gives way to the rest of the widest row.
-	nameWidth, room, mark := len("SERVER"), l.Width-len(gap+fmt.Sprintf(figures, "", "", "", "")), 0
+	nameWidth, rest := len("SERVER"), len(gap+headings)
 	for _, s := range l.Servers {
 		if s.Config != nil && s.Config.Unseen != nil {
 			s.Log("it runs the relay, so the tools that it hides are not counted")
@@ -40,7 +40,7 @@ func (l *listing) listAll(ctx context.Context) error {
 				l.total.count(v)
 			}
 			if s.Failure != nil {
-				mark = len(gap + refused)
+				rest = len(gap + headings + "  refused")
 			}
 		}
 		rows, nameWidth = append(rows, row), max(nameWidth, text.Width(text.Escape(row.Name)))
@@ -48,21 +48,21 @@ func (l *listing) listAll(ctx context.Context) error {
 	if *l.orders != nil {
 		sort.SliceStable(rows, func(i, j int) bool { return rows[i].tokens() > rows[j].tokens() })
 	}
-	nameWidth = min(nameWidth, max(room-mark, 20))
+	nameWidth = min(nameWidth, max(l.Width-rest, 20))
 	name := func(said string) string {
 		return l.Cell(sheet.Plain, text.Shorten(text.Escape(said), nameWidth), nameWidth)
 	}
 	counts := func(of *summary) string {
-		return fmt.Sprintf(figures, of.Kept, of.Total, roughTokens(of.KeptTokens), roughTokens(of.Tokens))
+		return fmt.Sprintf("%10d  %6d  %11s  %6s", of.Kept, of.Total, roughTokens(of.KeptTokens), roughTokens(of.Tokens))
 	}
-	l.Line(sheet.Dim, "%s"+figures, name("SERVER"), "TOOLS KEPT", "IN ALL", "TOKENS KEPT", "IN ALL")
+	l.Line(sheet.Dim, "%s"+headings, name("SERVER"))
 	for _, row := range rows {
 		l.results = append(l.results, row)
 		switch lead := name(row.Name); {
 		case row.Summary == nil: // stderr has all of it
 			l.Row(lead, l.Paint(sheet.Red, text.Shorten("failed: "+text.Escape(row.Error), max(l.Width-text.Width(lead), 20))))
 		case row.Error != "":
-			l.Row(lead, counts(row.Summary), gap, l.Paint(sheet.Red, refused))
+			l.Row(lead, counts(row.Summary), gap, l.Paint(sheet.Red, "refused"))
 		default:
 			l.Row(lead, counts(row.Summary))
 		}

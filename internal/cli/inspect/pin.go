@@ -70,7 +70,7 @@ func Pin(ctx context.Context, a *app.App, args []string) error {
 	}
 	for _, s := range p.Servers {
 		r := reviews[s]
-		p.results = append(p.results, serverDrift{p.nameOf(s), summarizeDrift(r.drifts), s.Why()})
+		p.results = append(p.results, r.summarize(r.drifts))
 		if s.Failure == nil {
 			s.Failure = r.finish()
 		}
@@ -90,13 +90,6 @@ func (p *pinning) checkFlags() (err error) {
 		p.globs, err = match.Compile(match.Policy{Rules: match.Rules{IncludeGlob: p.patterns}})
 	}
 	return err
-}
-
-// serverDrift is one server in the output of pin --check --json.
-type serverDrift struct {
-	Name string `json:"name,omitempty"`
-	driftSummary
-	Error string `json:"error,omitempty"`
 }
 
 // finish saves what is to be saved, and prints what differs.
@@ -181,29 +174,6 @@ func (r *review) ask(ctx context.Context) (err error) {
 	return nil
 }
 
-// Differences says of each tool that has drifted how, in a few words. A pinned tool that the
-// rules now hide has not, if it still matches its pin.
-func Differences(s *app.Server, old *match.Pins) map[string]string {
-	isPinned, said := map[string]bool{}, map[string]string{}
-	for _, tool := range old.Tools() {
-		isPinned[tool.Name] = true
-	}
-	compared := slices.Clone(s.Found.Catalog.Report().Verdicts)
-	compared = slices.DeleteFunc(compared, func(v match.Verdict) bool { return !v.Kept && !v.HiddenBeside && !isPinned[v.Name] })
-	now, changed := ToPin(s.App, compared, s.Setup.Masks, old)
-	summary := summarizeDrift(findDrift(old, match.NewPins("", now), changed))
-	for _, name := range summary.Added {
-		said[name] = "it is new, and has no pin"
-	}
-	for _, name := range summary.Gone {
-		said[name] = "it is pinned, but the server no longer lists it"
-	}
-	for _, tool := range summary.Changed {
-		said[tool.Name] = "it differs from its pin in " + cmp.Or(sheet.NameList(tool.Fields), "its definition")
-	}
-	return said
-}
-
 // ToPin returns the kept tools as the file would hold them. If accepted is not
 // nil, it also names those that these pins would hide, and gives the others as
 // they are pinned there.
@@ -240,7 +210,7 @@ func ToPin(a *app.App, verdicts []match.Verdict, masks secret.Masks,
 // warnOf fills format with the number of definitions and their names, if there are any.
 func warnOf(a *app.App, names []string, format string) {
 	if len(names) > 0 {
-		a.Log("warning: " + fmt.Sprintf(format, text.Plural(len(names), "definition"), sheet.NameList(names)))
+		a.Warnf(format, text.Plural(len(names), "definition"), sheet.NameList(names))
 	}
 }
 

@@ -5,12 +5,12 @@ package inspect
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
@@ -27,7 +27,7 @@ type verification struct {
 	*app.Server `json:"-"`
 	checking    *checking
 	filter      *match.Filter                 // offline, in place of the server
-	drift       map[string]string             // how each tool differs from its pin
+	drift       map[string]bool               // the tools that differ from their pins
 	declared    map[string]members            // by tool, as far as a test has needed them
 	guarded     map[*arguments.Condition]bool // those that refuse a test
 	named       map[string][]match.Verdict    // the definitions of each tool
@@ -50,7 +50,10 @@ func (c *checking) verify(ctx context.Context) (refusal error) {
 	var all []*verification
 	var running sync.WaitGroup
 	for _, s := range c.Servers {
-		v := &verification{Name: c.nameOf(s), Failures: []failure{}, Untested: []string{}, Server: s, checking: c}
+		v := &verification{
+			Name: c.nameOf(s), Failures: []failure{}, Untested: []string{}, Server: s, checking: c,
+			drift: map[string]bool{}, declared: map[string]members{}, guarded: map[*arguments.Condition]bool{},
+		}
 		all, c.results = append(all, v), append(c.results, v)
 		running.Go(func() { s.Failure = v.run(ctx) })
 	}
@@ -130,10 +133,7 @@ func (v *verification) look(ctx context.Context) error {
 		return err
 	}
 	if pinned != nil {
-		v.drift = Differences(v.Server, pinned)
-	}
-	for _, name := range slices.Sorted(maps.Keys(v.drift)) {
-		v.fail("drift", name, v.drift[name]+"; review it with `filter-mcp-tools pin --check`")
+		v.findDrift(pinned)
 	}
 	for _, mistake := range v.Found.Mistakes {
 		v.mistake(mistake)
@@ -146,6 +146,28 @@ func (v *verification) look(ctx context.Context) error {
 		v.mistake("the config has neither pins nor tests, so nothing would show that it has changed")
 	}
 	return nil
+}
+
+// findDrift passes a pinned tool that the rules now hide, if it still matches its pin.
+func (v *verification) findDrift(pinned *match.Pins) {
+	isPinned := map[string]bool{}
+	for _, tool := range pinned.Tools() {
+		isPinned[tool.Name] = true
+	}
+	compared := slices.DeleteFunc(slices.Clone(v.Found.Verdicts), func(t match.Verdict) bool {
+		return !t.Kept && !t.HiddenBeside && !isPinned[t.Name]
+	})
+	now, changed := ToPin(v.App, compared, v.Setup.Masks, pinned)
+	for _, d := range findDrift(pinned, match.NewPins("", now), changed) {
+		how := "it differs from its pin in " + cmp.Or(sheet.NameList(fieldsOf(d)), "its definition")
+		if d.Added {
+			how = "it is new, and has no pin"
+		} else if d.Gone {
+			how = "it is pinned, but the server no longer lists it"
+		}
+		v.drift[d.Name] = true
+		v.fail("drift", d.Name, how+"; review it with `filter-mcp-tools pin --check`")
+	}
 }
 
 func (v *verification) lookOffline(pinned *match.Pins) (err error) {
