@@ -56,7 +56,7 @@ func (v *verification) runTests() error {
 			if message := "rule " + c.Label + " refuses no test, so nothing guards it"; isStrict {
 				v.mistake(message)
 			} else {
-				v.Log("warning: " + message)
+				v.Warnf("%s", message)
 			}
 		}
 	}

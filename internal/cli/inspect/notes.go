@@ -46,11 +46,10 @@ func (l *listing) deletingActions() {
 	deletes := regexp.MustCompile(`(^|[^A-Za-z])(?i:delete|remove|destroy|drop|erase|purge|wipe)($|[^a-zA-Z])|` +
 		`^(delete|remove|destroy|drop|erase|purge|wipe)[A-Z]|[a-z](Delete|Remove|Destroy|Drop|Erase|Purge|Wipe)($|[^a-z])`)
 	example := ""
-	l.note("with an action such as delete or remove", func(v row) bool {
+	l.note("with an action such as delete or remove", func(v row) (offers bool) {
 		if v.ReadOnly {
 			return false
 		}
-		offers := false
 		for _, a := range v.arguments() {
 			if choices := a.Choices(); slices.ContainsFunc(choices, deletes.MatchString) {
 				offers = true

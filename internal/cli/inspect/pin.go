@@ -17,7 +17,6 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
-	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
@@ -162,7 +161,7 @@ func (r *review) ask(ctx context.Context) (err error) {
 	if err := r.Look(ctx, nil); r.Found == nil {
 		return err
 	}
-	kept, changed := ToPin(r.App, r.Found.Kept(), r.Setup.Masks, accepted)
+	kept, changed := ToPin(r.Server, r.Found.Kept(), accepted)
 	r.kept, r.now = kept, match.NewPins(r.Secrets.RedactKeys(r.Found.Server.ProtocolVersion), kept)
 	if r.old == nil {
 		return nil
@@ -174,21 +173,30 @@ func (r *review) ask(ctx context.Context) (err error) {
 	return nil
 }
 
-// ToPin returns the kept tools as the file would hold them. If accepted is not
-// nil, it also names those that these pins would hide, and gives the others as
-// they are pinned there.
-func ToPin(a *app.App, verdicts []match.Verdict, masks secret.Masks,
-	accepted *match.Pins) (kept []match.Tool, changed []string) {
+// ToPin returns tools as the file would hold them. If accepted is not nil, it also names
+// those that these pins would hide, and gives the others as they are pinned there.
+func ToPin(s *app.Server, verdicts []match.Verdict, accepted *match.Pins) (kept []match.Tool, changed []string) {
+	masks := s.Setup.Masks
+	withoutKeys := func(said string) string {
+		clean := s.Secrets.RedactKeys(said)
+		// Only the masked form can match later, but it may leave a token in.
+		if masked := masks[0](said); secret.SameButForRuns(masked, clean) {
+			return masked
+		}
+		return clean
+	}
 	var redacted, unmatchable []string
 	for _, v := range verdicts {
+		tool := v.Tool
 		if accepted != nil {
-			if pinned := app.FindPin(accepted, masks, v.Definition); pinned != nil {
-				kept = append(kept, match.Tool{Name: v.Name, Definition: pinned})
+			tool.Definition = app.FindPin(accepted, masks, v.Definition)
+			if tool.Definition != nil {
+				kept = append(kept, tool)
 				continue
 			}
 			changed = append(changed, v.Name)
 		}
-		tool := match.Tool{Name: v.Name, Definition: withoutKeys(a, v.Definition, masks)}
+		tool.Definition = app.RedactDefinition(v.Definition, withoutKeys)
 		kept = append(kept, tool)
 		if slices.Equal(tool.Definition, v.Definition) {
 			continue
@@ -200,30 +208,18 @@ func ToPin(a *app.App, verdicts []match.Verdict, masks secret.Masks,
 			redacted = append(redacted, v.Name)
 		}
 	}
-	warnOf(a, redacted, "a header's or variable's value is in %s, and is pinned as [redacted]: %s; "+
+	warnOf(s, redacted, "a header's or variable's value is in %s, and is pinned as [redacted]: %s; "+
 		"if it is only a word there, they will seem changed under another value")
-	warnOf(a, unmatchable, "a secret that the server or its issuer chose or respelled is in %s: %s; "+
+	warnOf(s, unmatchable, "a secret that the server or its issuer chose or respelled is in %s: %s; "+
 		"it is neither stored nor compared, so pins hide them for as long as it is there")
 	return kept, changed
 }
 
 // warnOf fills format with the number of definitions and their names, if there are any.
-func warnOf(a *app.App, names []string, format string) {
+func warnOf(s *app.Server, names []string, format string) {
 	if len(names) > 0 {
-		a.Warnf(format, text.Plural(len(names), "definition"), sheet.NameList(names))
+		s.Warnf(format, text.Plural(len(names), "definition"), sheet.NameList(names))
 	}
-}
-
-// withoutKeys returns a definition as the pins file holds it.
-func withoutKeys(a *app.App, definition jsonrpc.Value, masks secret.Masks) jsonrpc.Value {
-	return app.RedactDefinition(definition, func(said string) string {
-		clean := a.Secrets.RedactKeys(said)
-		// Only the masked form can match later, but it may leave a token in.
-		if masked := masks[0](said); secret.SameButForRuns(masked, clean) {
-			return masked
-		}
-		return clean
-	})
 }
 
 // checkGlobs fails if a glob of --accept misses on every server, so that a typo does not pass for a review.

@@ -157,7 +157,7 @@ func (v *verification) findDrift(pinned *match.Pins) {
 	compared := slices.DeleteFunc(slices.Clone(v.Found.Verdicts), func(t match.Verdict) bool {
 		return !t.Kept && !t.HiddenBeside && !isPinned[t.Name]
 	})
-	now, changed := ToPin(v.App, compared, v.Setup.Masks, pinned)
+	now, changed := ToPin(v.Server, compared, pinned)
 	for _, d := range findDrift(pinned, match.NewPins("", now), changed) {
 		how := "it differs from its pin in " + cmp.Or(sheet.NameList(fieldsOf(d)), "its definition")
 		if d.Added {

@@ -141,7 +141,7 @@ func (p *plan) consult(ctx context.Context) error {
 		p.Log(p.Config.Pins + " is there already, and stays as it is; review changes with `filter-mcp-tools pin --check`")
 		return nil
 	}
-	kept, _ := inspect.ToPin(p.App, p.kept, p.Setup.Masks, nil)
+	kept, _ := inspect.ToPin(p.Server, p.kept, nil)
 	pins, err := text.JSON(match.NewPins(p.Secrets.RedactKeys(p.Found.Server.ProtocolVersion), kept))
 	p.outputs, p.isPinned = []files.File{file.With(pins, 0o644)}, true
 	return app.Usage(err)
