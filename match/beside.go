@@ -52,8 +52,6 @@ func (f *Filter) narrowResources() error {
 				WithHint(`a flag beside it can only narrow; add the prefix to "resources" in its config`)
 		}
 	}
-	if beside.resources != nil {
-		f.resources, f.openResources = beside.resources, beside.openResources
-	}
+	f.resources = cmp.Or(beside.resources, f.resources)
 	return nil
 }

@@ -4,6 +4,7 @@ package match
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -38,6 +39,17 @@ func (p *Pins) Drift(later *Pins) (drifts []Drift) {
 		drifts = append(drifts, d)
 	}
 	return drifts
+}
+
+// byName returns each name's canonical definitions, sorted. It reads nil Pins as empty ones.
+func (p *Pins) byName() map[string][][]byte {
+	byName := map[string][][]byte{}
+	for name, pins := range cmp.Or(p, new(Pins)).names {
+		for _, pin := range slices.Sorted(slices.Values(pins)) {
+			byName[name] = append(byName[name], []byte(pin))
+		}
+	}
+	return byName
 }
 
 // differing returns the keys under which two sides differ, sorted.

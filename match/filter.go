@@ -76,8 +76,7 @@ type Filter struct {
 	scopes          *ruleSet                 // of each argument rule in turn, its tools and then its exceptions
 	mayMatchNothing map[string]bool
 
-	openResources []string
-	resources     *arguments.Restriction // nil if all are open
+	resources *arguments.Condition // the open prefixes; nil if all are open
 }
 
 // Compile checks a policy, and makes it ready for use.

@@ -8,7 +8,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
 )
 
-// This file has what only the commands ask of a filter. No decision on a call rests on it.
+// This file has what only the commands ask of a filter. It can keep no tool that Apply has removed.
 
 // MayHide reports whether the filter's own rules could hide some tool of this name.
 func (f *Filter) MayHide(name string) bool {

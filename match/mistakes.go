@@ -68,15 +68,12 @@ func (f *Filter) review(report *Report, tools []Tool) {
 		if report.Counts[i].Matches > 0 {
 			continue
 		}
-		if r.exclude && found.failure == nil {
-			found.failure = r.nearMiss(respelled())
+		mustMatch := !f.mayMatchNothing[r.label]
+		if mustMatch {
+			found.warn(found.unmatched(r))
 		}
-		if f.mayMatchNothing[r.label] {
-			continue
-		}
-		found.warn(found.unmatched(r))
 		if r.exclude && found.failure == nil {
-			found.failure = r.slip(respelled())
+			found.failure = r.nearMiss(respelled(), mustMatch)
 		}
 	}
 	f.reviewArguments(tools, found)

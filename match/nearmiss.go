@@ -30,13 +30,17 @@ func loosen(name string) string { return fold(strings.ReplaceAll(name, "-", "_")
 
 var clientPrefix = text.Pattern(`(?i)mcp__.+?__`)
 
-// nearMiss fails if the rule would hide a kept tool but for the ways in which
-// clients respell names (case, - for _, an mcp__server__ prefix), or if it was
-// meant as a list.
-func (r *rule) nearMiss(kept []keptName) error {
-	if i := slices.IndexFunc(kept, r.loosely()); i >= 0 {
+// nearMiss fails if the rule would hide a kept tool but for the ways in which clients respell
+// names (case, - for _, an mcp__server__ prefix), or if it was meant as a list. One that must
+// match also fails for a slip.
+func (r *rule) nearMiss(kept []keptName, mustMatch bool) error {
+	pattern := clientPrefix().ReplaceAllString(r.pattern, "")
+	if i := slices.IndexFunc(kept, r.loosely(pattern)); i >= 0 {
 		return text.Errorf("rule %s matches no tool, but seems meant for %q, which is kept", r.label, kept[i].name).
 			WithHint("give each name a rule of its own, spelled as the server does, not as a client shows it")
+	}
+	if mustMatch {
+		return r.slip(pattern, kept)
 	}
 	return nil
 }
@@ -48,8 +52,7 @@ func listed(pattern string) []string {
 }
 
 // loosely returns the test for a name that the rule seems meant for.
-func (r *rule) loosely() func(keptName) bool {
-	pattern := clientPrefix().ReplaceAllString(r.pattern, "")
+func (r *rule) loosely(pattern string) func(keptName) bool {
 	if r.kind == regex { // it cannot be loosened as a text can
 		loose, err := regexp.Compile(withFlags(r.flags+"i", pattern))
 		if err != nil {

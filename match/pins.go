@@ -27,7 +27,7 @@ const (
 // their JSON form is the pins file.
 type Pins struct {
 	protocolVersion string
-	names           map[string]bool
+	names           map[string][]string // each name's canonical spellings
 
 	// Each definition is held as it came, under its canonical spelling, which has its name in it.
 	definitions map[string]jsonrpc.Value
@@ -36,10 +36,11 @@ type Pins struct {
 // NewPins pins tools, as a server listed them under a protocol revision. A tool
 // whose Definition is missing, malformed or another tool's gets no pin. Of equal ones, the first stands.
 func NewPins(protocolVersion string, tools []Tool) *Pins {
-	p := &Pins{protocolVersion, map[string]bool{}, map[string]jsonrpc.Value{}}
+	p := &Pins{protocolVersion, map[string][]string{}, map[string]jsonrpc.Value{}}
 	for _, tool := range tools {
 		if pin := pinOf(tool); pin != "" && p.definitions[pin] == nil {
-			p.names[tool.Name], p.definitions[pin] = true, bytes.TrimSpace(tool.Definition)
+			p.names[tool.Name] = append(p.names[tool.Name], pin)
+			p.definitions[pin] = bytes.TrimSpace(tool.Definition)
 		}
 	}
 	return p
@@ -79,7 +80,7 @@ func (f *Filter) isPinned(tool Tool) bool {
 func (f *Filter) judgePin(v *Verdict) {
 	switch {
 	case !v.Kept, f.policy.Pins == nil:
-	case !f.policy.Pins.names[v.Name]:
+	case f.policy.Pins.names[v.Name] == nil:
 		v.remove(pinsNew)
 	case f.isPinned(v.Tool):
 		v.Rule = cmp.Or(v.Rule, "pins")

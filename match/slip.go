@@ -17,8 +17,8 @@ const (
 )
 
 // slip fails if a rule that matches nothing is one slip from a kept name, or from a long word of it.
-func (r *rule) slip(kept []keptName) error {
-	for _, typed := range listed(strings.ReplaceAll(clientPrefix().ReplaceAllString(r.pattern, ""), "|", ",")) {
+func (r *rule) slip(pattern string, kept []keptName) error {
+	for _, typed := range listed(strings.ReplaceAll(pattern, "|", ",")) {
 		if r.kind != exact {
 			typed = strings.Trim(typed, "*_.^$()")
 		}

@@ -61,11 +61,10 @@ func (s *flatSchema) targets() map[string]bool {
 	for token, rest := s.object.Token(); token != nil; token, rest = rest.Token() {
 		if said, _ := token.Text(); said == "$ref" {
 			ref, _ := rest.Token()
-			steps := pointer(ref)
-			isRoot := steps != nil && len(steps) == 0
-			isInProperties := len(steps) > 0 && steps[0] == "properties"
-			if isRoot || isInProperties {
-				targets[unescape(append(steps, "", "")[1])] = true
+			steps := append(pointer(ref), "", "")
+			holdsProperties := steps[1] == "" || steps[1] == "properties"
+			if steps[0] == "#" && holdsProperties {
+				targets[unescape(steps[2])] = true
 			}
 		}
 	}

@@ -94,7 +94,7 @@ func (w *walk) object(n *node, at []cursor) {
 			w.topLevelKey(key, name, given[key])
 		}
 		for _, c := range at { // a Deny looks at the keys below it too
-			if c.Kind == Deny && c.hasArrived() && c.denial.refuses(c.denial.excuse(key), false) {
+			if c.Kind == Deny && c.hasArrived() && c.refuses(c.excuse(key), false) {
 				w.refuse(c, Denied, nil, member)
 			}
 		}

@@ -51,7 +51,7 @@ type Condition struct {
 	glob    []string        // the parts of Name between its stars; nil if it has none
 	scalars []scalar        // Values, and what their strings would be as other types
 	allowed map[scalar]bool // true for those that were written so
-	denial  *denial
+	denial
 
 	// An Under or a Like has a test for each prefix or pattern. Where a link leads, their real spellings count too.
 	tests, realTests textTests
@@ -177,12 +177,15 @@ func (c *Condition) judge(value scalar, n *node) Problem {
 func (c *Condition) judgeText(value string, n *node) Problem {
 	switch {
 	case c.Kind == Deny:
-		return problemIf(c.denial.refuses(c.denial.excuse(value), !n.isReadOnly), Denied)
-	case c.tests.pass(value):
+		return problemIf(c.refuses(c.excuse(value), !n.isReadOnly), Denied)
+	case c.Takes(value):
 		return ""
 	}
 	return cmp.Or(problemIf(hasDotSegment(percentDecode(value)), DotSegment), Outside)
 }
+
+// Takes reports whether a text, as it stands, is under a prefix or like a pattern.
+func (c *Condition) Takes(value string) bool { return c.tests.pass(value) }
 
 // judgesText reports whether it is an Under, a Like or a Deny.
 func (c *Condition) judgesText() bool { return c.Prefixes != nil || c.Patterns != nil }

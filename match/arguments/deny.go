@@ -18,7 +18,7 @@ type denial struct {
 	onWords, onPath []*regexp.Regexp
 	atFolders       []*regexp.Regexp // for a path that ends at a pattern's folder
 	hasPhrase       bool             // a step up could part its words, as in .github/x/../workflows
-	exceptions      []string         // the names that a ! excuses
+	Exceptions      []string         // the names that a ! excuses
 	fault           error            // why a pattern could not be compiled
 }
 
@@ -42,28 +42,27 @@ func (c *Condition) compileDeny() error {
 		}
 		spellings = append(spellings, choices...)
 	}
-	c.denial = new(denial)
 	var plain, negated []string
 	for _, pattern := range distinct(spellings) {
 		if strings.HasPrefix(pattern, "!") {
 			negated = append(negated, pattern)
 		} else {
 			plain = append(plain, pattern)
-			c.denial.add(pattern)
+			c.add(pattern)
 		}
 	}
 	for _, pattern := range negated {
-		if name := pattern[1:]; !strings.ContainsAny(name, "/*?[") && c.denial.refuses(name, false) {
-			c.denial.exceptions = append(c.denial.exceptions, name)
+		if name := pattern[1:]; !strings.ContainsAny(name, "/*?[") && c.refuses(name, false) {
+			c.Exceptions = append(c.Exceptions, name)
 		} else {
 			c.FailedExceptions = append(c.FailedExceptions, pattern)
 		}
 	}
 	// Where it excuses nothing, a pattern with a ! is a plain one. A pattern as a whole is a phrase too.
 	for _, pattern := range distinct(slices.Concat(plain, negated, c.Patterns, c.resolved(plain)))[len(plain):] {
-		c.denial.add(pattern)
+		c.add(pattern)
 	}
-	return c.denial.fault
+	return c.fault
 }
 
 const classSource = `\[[!^]?\]?(\[:\w+:\]|[^]/])*\]`
@@ -247,7 +246,7 @@ func matchesAny(patterns []*regexp.Regexp, segments []string) bool {
 
 // excuse takes an excused name off the end of a value, and leaves the rest to be judged.
 func (d *denial) excuse(value string) string {
-	if name := lastName(value); slices.Contains(d.exceptions, name) {
+	if name := lastName(value); slices.Contains(d.Exceptions, name) {
 		return strings.TrimSuffix(value, name) + someLetter
 	}
 	return value

@@ -23,6 +23,3 @@ func (a Argument) Choices() (choices []string) {
 	}
 	return choices
 }
-
-// Exceptions returns the names that a compiled Deny excuses.
-func (c *Condition) Exceptions() []string { return c.denial.exceptions }

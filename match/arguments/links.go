@@ -62,16 +62,16 @@ func (c *Condition) judgeLinks(value string, n *node, lookup Lookup) Problem {
 	}
 	for _, lead := range leads {
 		if c.Kind != Deny {
-			if !c.tests.pass(lead) && !c.realTests.pass(lead) {
+			if !c.Takes(lead) && !c.realTests.pass(lead) {
 				return Outside
 			}
 			continue
 		}
 		// An exception is for the name that the call gives, and not for one behind a link.
 		if lastName(lead) == lastName(value) {
-			lead = c.denial.excuse(lead)
+			lead = c.excuse(lead)
 		}
-		if c.denial.refuses(lead, !n.isReadOnly) {
+		if c.refuses(lead, !n.isReadOnly) {
 			return Denied
 		}
 	}

@@ -186,7 +186,7 @@ func FuzzDeny(f *testing.F) {
 			return
 		}
 		isPlain := isPlainText(pattern + value)
-		if c.denial.refuses(value, false) {
+		if c.refuses(value, false) {
 			// The naive matchers know of no alternatives, classes or names that Windows trims.
 			isSimple := !strings.ContainsAny(pattern, "?[,|") && pattern == strings.TrimSpace(pattern) &&
 				!strings.Contains(value, "..") && !strings.Contains(withSlashes(value)+"/", "./") && !strings.Contains(withSlashes(value)+"/", " /")

@@ -112,10 +112,10 @@ func demand(c cursor, problem Problem, at []cursor, n *node) string {
 func (c *Condition) words(passing []scalar) string {
 	quoted := func(texts []string) string { return `"` + strings.Join(texts, `" or "`) + `"` }
 	texts, besides := slices.Concat(c.Prefixes, c.Patterns), ""
-	if c.Kind == Deny && c.denial.exceptions != nil {
-		isExcused := text.Set(c.denial.exceptions)
+	if c.Exceptions != nil {
+		isExcused := text.Set(c.Exceptions)
 		texts = slices.DeleteFunc(texts, func(t string) bool { return t[0] == '!' && isExcused[t[1:]] })
-		besides = ", but for the name " + quoted(c.denial.exceptions)
+		besides = ", but for the name " + quoted(c.Exceptions)
 	}
 	if c.OnDisk {
 		besides += " (give an absolute path; its symlinks are followed)"

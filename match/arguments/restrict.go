@@ -50,9 +50,7 @@ func Restrict(s *Schema, definition jsonrpc.Value, conditions []*Condition, extr
 	}
 	var narrowing []*Condition
 	for _, a := range r.reached {
-		for _, c := range a.arrived {
-			narrowing = append(narrowing, c.Condition)
-		}
+		narrowing = append(narrowing, a.Conditions...)
 	}
 	whole := sync.OnceValue(func() *Restriction {
 		// It has fitted once, and the other tools could only make it unfit.
@@ -174,7 +172,7 @@ func firstClash(limits []cursor) int {
 	// If any value lies under several lists, one of their prefixes does.
 	clash := -1
 	for _, prefix := range distinct(prefixes) {
-		i := slices.IndexFunc(limits, func(c cursor) bool { return c.Kind == Under && !c.tests.pass(prefix) })
+		i := slices.IndexFunc(limits, func(c cursor) bool { return c.Kind == Under && !c.Takes(prefix) })
 		if i < 0 {
 			return -1
 		}

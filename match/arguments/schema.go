@@ -336,22 +336,19 @@ func appendGiven(list []jsonrpc.Value, v jsonrpc.Value) []jsonrpc.Value {
 
 var unescape = strings.NewReplacer("~1", "/", "~0", "~").Replace
 
-// pointer returns the steps of a $ref within its own schema, or nil for any other.
+// pointer returns the steps of a $ref. The first is # for one within its own schema.
 func pointer(ref jsonrpc.Value) []string {
 	said, _ := ref.Text()
-	if steps := strings.SplitN(percentDecode(said), "/", jsonrpc.MaxDepth); steps[0] == "#" {
-		return steps[1:]
-	}
-	return nil
+	return strings.SplitN(percentDecode(said), "/", jsonrpc.MaxDepth)
 }
 
 // target returns what a $ref points to, or nil.
 func (r *reader) target(ref jsonrpc.Value) jsonrpc.Value {
 	steps, found := pointer(ref), r.root
-	if steps == nil {
+	if steps[0] != "#" {
 		return nil
 	}
-	for i := 0; i < len(steps) && found != nil; i++ {
+	for i := 1; i < len(steps) && found != nil; i++ {
 		parent := &found[0]
 		if r.inside[parent] == nil {
 			r.room, r.inside[parent] = r.room-len(found), map[string]jsonrpc.Value{}

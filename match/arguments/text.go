@@ -116,11 +116,10 @@ func mayLeadUp(path string) bool {
 	if !strings.ContainsAny(path, "%?#") {
 		return hasDotSegment(path)
 	}
-	decoded := percentDecode(path)
+	decoded := percentDecode(path) // it has every dot segment that path has
 	// Whoever reads the value as a URL, such as file:///docs/..?x, stops at the ?.
 	asURL := "/" + strings.ReplaceAll(percentDecode(beforeQuery(path)), `\`, "/")
-	return strings.ContainsFunc(decoded, unicode.IsControl) ||
-		hasDotSegment(path) || hasDotSegment(decoded) || strings.HasSuffix(asURL, "/..")
+	return strings.ContainsFunc(decoded, unicode.IsControl) || hasDotSegment(decoded) || strings.HasSuffix(asURL, "/..")
 }
 
 func beforeQuery(url string) string {

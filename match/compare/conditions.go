@@ -51,8 +51,8 @@ func conditionsOf(rule match.ArgumentRule) (all []*condition) {
 		if c.isUnknown {
 			c.compiled = &arguments.Condition{Kind: arguments.Allow, Name: c.Name, List: c.List, Values: []jsonrpc.Value{jsonrpc.Quote("\x00")}}
 			_ = c.compiled.Compile() // with a bad name, the relay refuses everything
-		} else if c.Kind == arguments.Deny {
-			c.exceptions = c.Exceptions()
+		} else {
+			c.exceptions = c.Exceptions
 		}
 		// An exception also refuses its words. If it is one word, so does the pattern that it excuses.
 		for _, name := range c.exceptions {
