@@ -16,13 +16,10 @@ import (
 // PathHint is for a file that cannot be opened.
 const PathHint = "give its full path: a client may start the relay in another folder"
 
-// ReadJSON reads a file as people save it, and returns plain JSON.
-func ReadJSON(path string, limit int) ([]byte, error) { return Source(ReadFile).Read(path, limit) }
-
 // Source is ReadFile, or its like for files that are elsewhere.
 type Source func(path string, limit int) ([]byte, error)
 
-// Read returns one of the source's files as plain JSON.
+// Read returns one of the source's files, as people save them, as plain JSON.
 func (s Source) Read(path string, limit int) ([]byte, error) {
 	data, err := s(path, limit)
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package text prepares words for people: escaping, shortening, suggestions
-// and hints.
+// Package text prepares words for people: it escapes, shortens and lays them out, suggests
+// a name, and gives an error its hint.
 package text
 
 import (

@@ -22,14 +22,13 @@ type Project struct {
 	*App
 	File    *clientfile.File
 	Shared  *config.Config // what the flags say of every server
-	Labels  []string       // of the shared rules
 	Servers []*Server
 }
 
 // OpenProject takes a command line that has --all. It leaves out the entries that are skipped or turned off.
 func OpenProject(a *App, shared *config.Config, skipped []string) (*Project, error) {
 	labels, err := shared.Labels()
-	p := &Project{App: a, Shared: shared, File: shared.File, Labels: labels}
+	p := &Project{App: a, Shared: shared, File: shared.File}
 	picked := Given(shared.Set, "server")
 	if err = cmp.Or(p.check(picked, skipped), err); err != nil {
 		return nil, Usage(err)

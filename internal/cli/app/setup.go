@@ -29,11 +29,10 @@ func Given(set *flag.FlagSet, name string) string { return set.Lookup(name).Valu
 // Parse reads a command line whose own flags are in set.
 func (a *App) Parse(set *flag.FlagSet, args []string) (*config.Config, error) {
 	c, err := config.Parse(set, args)
-	if err != nil {
-		return nil, Usage(err)
+	if err == nil {
+		a.warn(c.Upstream.Warnings)
 	}
-	a.warn(c.Upstream.Warnings)
-	return c, nil
+	return c, Usage(err)
 }
 
 func (a *App) warn(warnings []string) {

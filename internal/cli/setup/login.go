@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"os"
 
@@ -74,12 +75,12 @@ func Logout(ctx context.Context, a *app.App, args []string) error {
 		return err
 	}
 	had, err := oauth.Forget(ctx, server)
-	switch shown := a.Safe(httpwire.SafeURL(server)); {
-	case err != nil:
+	if err != nil {
 		return app.Usage(err)
-	case had:
-		return a.Print("Forgot the sign-in to " + shown + ".\n")
-	default:
-		return a.Print("No sign-in to " + shown + " is stored.\n")
 	}
+	outcome := "No sign-in to %s is stored.\n"
+	if had {
+		outcome = "Forgot the sign-in to %s.\n"
+	}
+	return a.Print(fmt.Sprintf(outcome, a.Safe(httpwire.SafeURL(server))))
 }
