@@ -38,7 +38,7 @@ func prepare(ctx context.Context, a *app.App, args []string) (opts relay.Options
 		}
 	}
 	opts = relay.Options{Options: s.Options, AuditValues: c.AuditValues}
-	opts.Transport.Lost = a.Report
+	opts.Lost = a.Report
 	if c.Verbose {
 		opts.Trace = a.Trace
 	}

@@ -137,7 +137,8 @@ func (s *search) follow(dir, path string, links int) (string, int, error) {
 		next := filepath.Join(dir, name)
 		found := s.entries.get(next, readEntry)
 		isMissing := errors.Is(found.err, fs.ErrNotExist)
-		mayHideMore := found.err != nil && !isMissing && (s.isStrict || len(dir) > deepFolder)
+		mustKnow := s.isStrict || len(dir) > deepFolder
+		mayHideMore := found.err != nil && !isMissing && mustKnow
 		switch {
 		case links > maxLinks, links > 0 && mayHideMore, isMissing && s.hasLinkedTwin(dir, name, rest):
 			return "", 0, errUnknown

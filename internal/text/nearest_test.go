@@ -30,3 +30,15 @@ func TestNearestSuggestsOnlyWhatIsNear(t *testing.T) {
 		}
 	}
 }
+
+func TestEditsAreCountedUpToTheLimit(t *testing.T) {
+	for word, want := range map[string]int{
+		"abcdef": 0, "bacdef": 1, "abcdfe": 1, "bcdef": 1, "abxcdef": 1, "abcdex": 1, "bacdfe": 2, "abc": 3, "xbdcefg": 3, "wxyzef": 4, "": 4,
+	} {
+		for _, got := range []int{edits("abcdef", word, maxEdits), edits(word, "abcdef", maxEdits)} {
+			if min(got, maxEdits+1) != want {
+				t.Errorf("%q takes %d edits, want %d", word, got, want)
+			}
+		}
+	}
+}

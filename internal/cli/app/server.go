@@ -44,7 +44,7 @@ func (s *Server) Look(ctx context.Context, pins *match.Pins) (err error) {
 	var mu sync.Mutex
 	var held []string
 	if isOneOfMany && !s.Config.Verbose {
-		s.Setup.Transport.Log = func(line string) {
+		s.Setup.Log = func(line string) {
 			mu.Lock()
 			defer mu.Unlock()
 			if strings.HasPrefix(line, "server: ") {

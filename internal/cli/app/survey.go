@@ -83,7 +83,7 @@ func (s *Survey) Kept() []match.Verdict {
 func (s *Server) Survey(ctx context.Context) error {
 	c, opts := s.Config, s.Setup.Options
 	answers := make(chan *jsonrpc.Message, 4096) // as many as the session lets a server have open
-	opts.Transport.Receive = func(m jsonrpc.Message) {
+	opts.Receive = func(m jsonrpc.Message) {
 		if c.Verbose {
 			s.Trace("server", m)
 		}

@@ -113,7 +113,8 @@ func safeName(name string) string {
 func isSameFile(a, b string) bool {
 	absoluteA, _ := filepath.Abs(a)
 	absoluteB, _ := filepath.Abs(b)
-	return a != "" && b != "" && (absoluteA == absoluteB || clientfile.IsSameFile(a, b))
+	isSame := absoluteA == absoluteB || clientfile.IsSameFile(a, b)
+	return a != "" && b != "" && isSame
 }
 
 func exists(path string) bool {
