@@ -54,7 +54,8 @@ func (b *BatchAnswers) Add(answer Message) {
 		isOver = len(b.array)+len(answer.Raw) > b.budget.Limit
 	}
 	const smallError = 512 // no larger than the one that would replace it
-	if isOver && (answer.Error == nil || len(answer.Error) > smallError) {
+	isSmallError := answer.Error != nil && len(answer.Error) <= smallError
+	if isOver && !isSmallError {
 		answer = NewError(answer.ID, InternalError,
 			"filter-mcp-tools: the request was answered, but the answers to the open batches are over the message limit")
 	}

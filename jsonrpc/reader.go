@@ -1,3 +1,6 @@
+// This file guarantees that a frame is one whole line within the limit, and that its
+// bytes stay as they are until the next frame is asked for.
+
 package jsonrpc
 
 import (

@@ -72,7 +72,8 @@ func (s *skimmer) feed(part []byte) bool {
 		return false
 	}
 	e := s.describe(0, "", false)
-	return e.IDs != nil && (e.HasMethod || e.HasAnswer)
+	isKindKnown := e.HasMethod || e.HasAnswer
+	return e.IDs != nil && isKindKnown
 }
 
 func (s *skimmer) describe(code int, reason string, overLimit bool) *FrameError {
@@ -83,7 +84,8 @@ func (s *skimmer) describe(code int, reason string, overLimit bool) *FrameError 
 			switch name := key.unquote(); {
 			case resembles(name, "id"):
 				// A number at the very end may have lost digits.
-				if value.isID() && (value.isString() || &value[len(value)-1] != &outline[len(outline)-1]) {
+				isWholeNumber := value.isNumber() && &value[len(value)-1] != &outline[len(outline)-1]
+				if value.isString() || isWholeNumber {
 					e.IDs = append(e.IDs, value)
 				}
 			case resembles(name, "jsonrpc"):

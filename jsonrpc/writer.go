@@ -1,3 +1,5 @@
+// This file guarantees that each frame is written whole and unchanged, on a line of its own.
+
 package jsonrpc
 
 import (

@@ -1,3 +1,6 @@
+// This file guarantees that each new connection has a new epoch, and that a lost one
+// fails all that it had open.
+
 package transport
 
 import (
@@ -37,13 +40,15 @@ type link struct {
 	announcing atomic.Bool
 
 	// The rest is part of the state, and is used only under its lock.
-	probed   bool // It was sent server/discover, and has answered no initialize.
-	replayed bool // The Upstream has done the handshake for the client.
+	probed     bool // It was sent server/discover, and has answered no initialize.
+	replayed   bool // The Upstream has done the handshake for the client.
+	unanswered unanswered
 }
 
 // newLink makes the current link.
 func (s *state) newLink() *link {
 	l := &link{Upstream: s.u, dialAt: s.outage.retryAt, dialed: make(chan struct{})}
+	l.unanswered = unanswered{map[string]bool{}, map[string]bool{}}
 	l.ctx, l.end = context.WithCancelCause(context.Background())
 	s.link, s.links[l] = l, struct{}{}
 	s.u.current.Store(l)
@@ -140,7 +145,7 @@ func (s *state) requeueInitialize(l *link) bool {
 			continue
 		}
 		// A new outgoing, since the old connection may still be reading this one.
-		again := s.u.newOutgoing(Request{Message: out.Message, Done: out.done})
+		again := s.u.newOutgoing(out.Message, Terms{Done: out.Done})
 		s.remove(out, context.Cause(l.ctx))
 		if s.admit(again) {
 			s.queue = slices.Insert(s.queue, 0, again)
@@ -153,7 +158,6 @@ func (s *state) requeueInitialize(l *link) bool {
 // stopUsing keeps new frames off the current link, which starts a new epoch.
 func (s *state) stopUsing(l *link, cause error) {
 	s.link = nil
-	s.unanswered = newUnanswered()
 	s.u.current.CompareAndSwap(l, nil)
 	s.u.epoch.Add(1)
 	if !s.closed {
@@ -270,7 +274,7 @@ func (l *link) replayStep(m jsonrpc.Message) error {
 		m = m.With("id", mcp.NewID())
 	}
 	result := make(chan error, 1)
-	out := l.newOutgoing(Request{Message: m, Timed: true, Done: func(reply jsonrpc.Message, err error) {
+	out := l.newOutgoing(m, Terms{Timed: true, Done: func(reply jsonrpc.Message, err error) {
 		if reply.Error != nil {
 			message, _ := reply.Error.Get("message").Text()
 			err = errors.New("the server refused " + m.Method + ": " + message)
@@ -300,7 +304,7 @@ func (l *link) sendPastQueue(out *outgoing) {
 // admitOn is admit and bind for a frame that makes sense on l alone.
 func (s *state) admitOn(out *outgoing, l *link) bool {
 	if l != s.link {
-		s.later(func() { out.done(jsonrpc.Message{}, errReplaced) })
+		s.later(func() { out.Done(jsonrpc.Message{}, errReplaced) })
 		return false
 	}
 	return s.admit(out) && s.bind(out, l)

@@ -1,6 +1,10 @@
+// This file guarantees that each frame for the server is settled once, and that a request
+// with an epoch goes out on that connection or not at all.
+
 package transport
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -25,15 +29,13 @@ const (
 // outgoing is a frame on its way to the server, from submit to settle.
 type outgoing struct {
 	wire.Frame
+	Terms
 
 	// end ends Frame.Ctx, which is what shows that the frame is settled.
 	end context.CancelCauseFunc
 
-	// These are the Request's fields of the same names.
-	done     func(reply jsonrpc.Message, err error)
-	timed    bool
-	epoch    uint64
-	sendOnce bool
+	// id is a request's, which outlives its frame.
+	id jsonrpc.Value
 
 	// cost is what the frame adds to the backlog until it is delivered.
 	cost int
@@ -47,19 +49,19 @@ type outgoing struct {
 	inDoubt   bool // Something came that may have been its answer; see settleSoon.
 }
 
-func (u *Upstream) newOutgoing(r Request) *outgoing {
-	out := &outgoing{done: r.Done, timed: r.Timed, epoch: r.Epoch, sendOnce: r.SendOnce}
-	out.Message, out.Marks = r.Message, r.Headers
-	if r.Message.IsRequest() {
-		out.Key = r.Message.ID.Key()
-	} else if !r.Message.IsResponse() {
+func (u *Upstream) newOutgoing(m jsonrpc.Message, terms Terms) *outgoing {
+	out := &outgoing{Terms: terms, id: bytes.Clone(m.ID)}
+	out.Message, out.Marks = m, terms.Headers
+	if m.IsRequest() {
+		out.Key = m.ID.Key()
+	} else if !m.IsResponse() {
 		out.countInBacklog()
 	}
-	if isReplayed(r.Message.Method) {
-		out.Message = r.Message.Clone() // It is kept for the next connection.
+	if isReplayed(m.Method) {
+		out.Message = m.Clone() // It is kept for the next connection.
 	}
-	if r.After != nil {
-		out.Tries = r.After.next
+	if terms.After != nil {
+		out.Tries = terms.After.next
 	}
 	out.Ctx, out.end = context.WithCancelCause(context.Background())
 	out.Finish = func(err error) { u.finish(out, err) }
@@ -70,7 +72,7 @@ func (u *Upstream) newOutgoing(r Request) *outgoing {
 // of responses. Nobody waits for it, so a failure is only logged.
 func (u *Upstream) newOneWay(m jsonrpc.Message) *outgoing {
 	what := cmp.Or(m.Method, "an answer")
-	return u.newOutgoing(Request{Message: m, Timed: true, Done: func(_ jsonrpc.Message, err error) {
+	return u.newOutgoing(m, Terms{Timed: true, Done: func(_ jsonrpc.Message, err error) {
 		if err != nil && !errors.Is(err, wire.ErrClosed) {
 			u.Logf("%s was not delivered: %v", what, err)
 		}
@@ -121,7 +123,7 @@ func (s *state) admit(out *outgoing) bool {
 	}
 	if err != nil {
 		out.end(err)
-		s.later(func() { out.done(jsonrpc.Message{}, err) })
+		s.later(func() { out.Done(jsonrpc.Message{}, err) })
 		return false
 	}
 	if out.Key != "" {
@@ -130,7 +132,7 @@ func (s *state) admit(out *outgoing) bool {
 	s.backlog += out.cost
 	s.replay.subscribed += subscriptionCost(out.Message)
 	// The opening of a session is always timed, since everything else waits behind it.
-	if out.timed || isInitialize(out) || out.Message.Method == mcp.Discover {
+	if out.Timed || isInitialize(out) || out.Message.Method == mcp.Discover {
 		out.stopTimer = s.u.startTimer(out)
 	}
 	return true
@@ -138,7 +140,7 @@ func (s *state) admit(out *outgoing) bool {
 
 // outdated keeps what was decided for one connection off the next.
 func (u *Upstream) outdated(out *outgoing) error {
-	if out.epoch == 0 || out.epoch == u.Epoch() {
+	if out.Epoch == 0 || out.Epoch == u.Epoch() {
 		return nil
 	}
 	return out.turnedAway(&wire.NotRun{Why: wire.Undelivered, Cause: errReplaced, Message: out.Message.Clone()})
@@ -161,7 +163,7 @@ func (s *state) settle(out *outgoing, reply jsonrpc.Message, err error) {
 		if out.Message.Method == mcp.Initialized && out.link != nil && err == nil {
 			s.replay.takesInitialized = true
 		}
-		s.later(func() { out.done(reply, err) })
+		s.later(func() { out.Done(reply, err) })
 	}
 }
 
@@ -229,7 +231,7 @@ func (u *Upstream) finish(out *outgoing, err error) {
 // request with SendOnce.
 func (out *outgoing) staysOnLink(notRun *wire.NotRun) bool {
 	needsCaller := notRun.Why == wire.SessionUnknown || notRun.Why == wire.HeaderMismatch
-	return !out.sendOnce && !needsCaller && out.Tries.Allow(notRun.Why)
+	return !out.SendOnce && !needsCaller && out.Tries.Allow(notRun.Why)
 }
 
 func (out *outgoing) turnedAway(notRun *wire.NotRun) *TurnedAway {
@@ -269,7 +271,7 @@ func (s *state) timeOut(out *outgoing) {
 		return
 	}
 	u, l, method := s.u, out.link, out.Message.Method
-	s.noteUnanswered(out)
+	out.noteUnanswered()
 	err := text.Errorf("the server did not answer %s within %s", cmp.Or(method, "a message"), u.Timeout).
 		WithHint("raise --timeout if the server is only slow")
 	isSentRequest := l != nil && out.Key != ""
@@ -282,7 +284,7 @@ func (s *state) timeOut(out *outgoing) {
 	if isSentRequest && l == s.link && method != mcp.Discover {
 		s.later(func() {
 			if l.ctx.Err() == nil {
-				u.submit(u.newOneWay(mcp.Cancellation(out.id(), "timed out")))
+				u.submit(u.newOneWay(mcp.Cancellation(out.id, "timed out")))
 			}
 		})
 	}

@@ -14,17 +14,7 @@ const (
 	maxIDBytes   = 1 << 10
 )
 
-// questions are the current server's open requests to the client.
-type questions struct {
-	// open holds them by the key of the id that the client sees.
-	open map[string]*question
-
-	// abandoned holds the ids of earlier servers' questions. A new server counts
-	// from the start again, and a late answer must not pass for one to its own
-	// question, so that goes out under an alias. Once full, it holds every id.
-	abandoned map[string]bool
-}
-
+// question is an open request of the current server's to the client.
 type question struct {
 	// id is the server's, and key is its Key. shownID is the client's, which differs
 	// only where an earlier server has left the same id open.
@@ -50,11 +40,11 @@ func (l *link) forward(m jsonrpc.Message, answers *jsonrpc.BatchAnswers, on *wir
 			// question. If both are open under this id, it means the question.
 			key := m.Params.Get("requestId").Key()
 			listen := s.openOn(l, key)
-			if listen != nil && s.questions.open[key] == nil && listen.Message.Method == mcp.Listen {
+			if listen != nil && s.questions[key] == nil && listen.Message.Method == mcp.Listen {
 				s.settle(listen, jsonrpc.Message{}, mcp.ErrCancelledByServer)
 			}
-			m = s.questions.cancel(m)
-		case len(s.questions.open) >= maxQuestions || len(m.ID) > maxIDBytes || answers.IsFull():
+			m = s.withdraw(m, key)
+		case len(s.questions) >= maxQuestions || len(m.ID) > maxIDBytes || answers.IsFull():
 			s.later(func() {
 				l.refuse(m.ID, jsonrpc.InternalError, "too many requests to the client are open, or the id is too long")
 			})
@@ -68,51 +58,49 @@ func (l *link) forward(m jsonrpc.Message, answers *jsonrpc.BatchAnswers, on *wir
 
 // ask opens a question, and returns it as the client must see it.
 func (s *state) ask(m jsonrpc.Message, asked *question) jsonrpc.Message {
-	q, key := &s.questions, asked.key
+	key := asked.key
 	// An id that is in use again shows a server that restarted unseen.
-	if q.open[key] != nil || q.abandoned[key] {
+	if s.questions[key] != nil || s.abandoned[key] {
 		s.abandon(func(old *question) bool { return old.key == key })
 	}
 	asked.shownID = asked.id
-	if q.abandoned[key] || len(q.abandoned) == maxQuestions {
+	if s.abandoned[key] || len(s.abandoned) == maxQuestions {
 		asked.shownID = mcp.NewID()
 		m = m.With("id", asked.shownID)
 	}
-	q.open[asked.shownID.Key()] = asked
+	s.questions[asked.shownID.Key()] = asked
 	asked.answers.Expect()
 	return m
 }
 
 // abandon closes the questions that gone picks, and tells the client.
 func (s *state) abandon(gone func(*question) bool) {
-	q := &s.questions
-	for key, asked := range q.open {
+	for key, asked := range s.questions {
 		if !gone(asked) {
 			continue
 		}
-		if len(q.abandoned) < maxQuestions {
-			q.abandoned[key] = true
+		if len(s.abandoned) < maxQuestions {
+			s.abandoned[key] = true
 		}
-		q.close(key)
+		s.closeQuestion(key)
 		s.later(func() { s.u.Receive(mcp.Cancellation(asked.shownID, "the server that asked is gone")) })
 	}
 }
 
-// close ends a question that gets no answer.
-func (q *questions) close(key string) {
-	go q.open[key].answers.Skip() // It may complete a batch, which the server's reader must not write.
-	delete(q.open, key)
+// closeQuestion ends a question that gets no answer.
+func (s *state) closeQuestion(key string) {
+	go s.questions[key].answers.Skip() // It may complete a batch, which the server's reader must not write.
+	delete(s.questions, key)
 }
 
-// cancel closes the question that a server's cancellation names, and returns
+// withdraw closes the question that a server's cancellation names, and returns
 // the notification as the client must see it.
-func (q *questions) cancel(m jsonrpc.Message) jsonrpc.Message {
-	named := m.Params.Get("requestId").Key()
-	for key, asked := range q.open {
+func (s *state) withdraw(m jsonrpc.Message, named string) jsonrpc.Message {
+	for key, asked := range s.questions {
 		if asked.key != named {
 			continue
 		}
-		q.close(key)
+		s.closeQuestion(key)
 		if key != named {
 			return m.With("params", m.Params.Replace("requestId", asked.shownID))
 		}
@@ -128,8 +116,8 @@ func (u *Upstream) Respond(m jsonrpc.Message) bool {
 	var l *link
 	var asked *question
 	u.update(func(s *state) {
-		l, asked = s.link, s.questions.open[key]
-		delete(s.questions.open, key)
+		l, asked = s.link, s.questions[key]
+		delete(s.questions, key)
 	})
 	if l == nil || asked == nil {
 		return false
@@ -150,7 +138,7 @@ func (u *Upstream) Respond(m jsonrpc.Message) bool {
 func (l *link) refuse(id jsonrpc.Value, code int, reason string) {
 	out := l.newOneWay(jsonrpc.NewError(id, code, "filter-mcp-tools: "+reason))
 	out.countInBacklog()
-	out.timed = false // Its timeout starts only when a worker takes it.
+	out.Timed = false // Its timeout starts only when a worker takes it.
 	<-l.dialed
 	l.update(func(s *state) {
 		if s.admitOn(out, l) {

@@ -1,3 +1,6 @@
+// This file guarantees that a response settles only its own request, on the connection
+// that was sent it. So a page of tools never answers a request of the client's.
+
 package transport
 
 import (
@@ -64,9 +67,9 @@ func (l *link) receiveOne(frame []byte, answers *jsonrpc.BatchAnswers, on *wire.
 		return
 	}
 	if key != out.Key {
-		m = m.With("id", out.id())
+		m = m.With("id", out.id)
 	}
-	out.done(m, nil) // This is what settle would do, without its allocations for every answer.
+	out.Done(m, nil) // This is what settle would do, without its allocations for every answer.
 }
 
 // answerInDoubt takes an error with no id on a shared stream. It may be about a
@@ -81,7 +84,7 @@ func (l *link) answerInDoubt(m jsonrpc.Message) {
 			return
 		}
 		if !isNotFound || out.Message.Method == mcp.Discover {
-			s.settleSoon(out, m.With("id", out.id()), nil)
+			s.settleSoon(out, m.With("id", out.id), nil)
 		}
 	})
 }
@@ -96,7 +99,7 @@ func (s *state) settleSoon(out *outgoing, reply jsonrpc.Message, err error) {
 	time.AfterFunc(wire.Linger, func() {
 		s.u.update(func(s *state) {
 			if !out.isSettled() {
-				s.noteUnanswered(out)
+				out.noteUnanswered()
 				s.settle(out, reply, err)
 			}
 		})
@@ -204,7 +207,7 @@ func (s *state) answeredBy(l *link, key string, on *wire.Frame) *outgoing {
 		return twin
 	case exact != nil:
 		return exact
-	case s.open[key] != nil || s.unanswered.has(key):
+	case s.open[key] != nil || l.unanswered.has(key):
 		// A request with this very id is open on another connection, or has ended with
 		// no answer, so this may be a late answer to that one.
 		return nil
@@ -236,8 +239,6 @@ type unanswered struct{ numbers, texts map[string]bool }
 
 const maxUnanswered = 4096
 
-func newUnanswered() unanswered { return unanswered{map[string]bool{}, map[string]bool{}} }
-
 func (u unanswered) setFor(key string) map[string]bool {
 	if strings.HasPrefix(key, `"`) {
 		return u.texts
@@ -250,12 +251,13 @@ func (u unanswered) has(key string) bool {
 	return set[key] || len(set) == maxUnanswered
 }
 
-func (s *state) noteUnanswered(out *outgoing) {
-	// Only an id that reads as a number has a twin, and only the current server can answer late.
+// noteUnanswered runs under the state's lock.
+func (out *outgoing) noteUnanswered() {
+	// Only an id that reads as a number has a twin, and only a server that had it can answer late.
 	digits := strings.TrimPrefix(out.Key, `"`)
 	hasTwin := digits != "" && len(digits) <= 32 && strings.Trim(digits, "-.0123456789") == ""
-	if hasTwin && out.link != nil && out.link == s.link && !s.unanswered.has(out.Key) {
-		s.unanswered.setFor(out.Key)[out.Key] = true
+	if hasTwin && out.link != nil && !out.link.unanswered.has(out.Key) {
+		out.link.unanswered.setFor(out.Key)[out.Key] = true
 	}
 }
 
@@ -282,12 +284,4 @@ func (out *outgoing) isAnsweredOn(on *wire.Frame) bool {
 		return !out.OwnStream.Load()
 	}
 	return on == &out.Frame
-}
-
-// id rebuilds the request's id from its key, for when its frame is gone.
-func (out *outgoing) id() jsonrpc.Value {
-	if out.Key[0] == '"' {
-		return jsonrpc.Quote(out.Key[1:])
-	}
-	return jsonrpc.Value(out.Key)
 }

@@ -34,10 +34,8 @@ type Options struct {
 	Missed func()
 }
 
-// Request is a request for the server.
-type Request struct {
-	Message jsonrpc.Message
-
+// Terms say how a request is sent, and who hears of its outcome.
+type Terms struct {
 	// Done is called once, unless the request is cancelled, and perhaps before
 	// Request returns. The reply is valid only during the call, and the same
 	// limits apply as to Options.Receive.

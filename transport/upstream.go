@@ -54,9 +54,9 @@ func New(dialer wire.Dialer, opts Options) *Upstream {
 		Options: opts, Dialer: dialer,
 		refusals: wire.Workers{Limit: 64},
 		state: state{
-			links: map[*link]struct{}{}, open: map[string]*outgoing{}, unanswered: newUnanswered(), draining: true,
-			questions: questions{open: map[string]*question{}, abandoned: map[string]bool{}},
-			replay:    replay{initialized: jsonrpc.NewRequest(nil, mcp.Initialized, nil), steps: map[string]jsonrpc.Message{}},
+			links: map[*link]struct{}{}, open: map[string]*outgoing{}, draining: true,
+			questions: map[string]*question{}, abandoned: map[string]bool{},
+			replay: replay{initialized: jsonrpc.NewRequest(nil, mcp.Initialized, nil), steps: map[string]jsonrpc.Message{}},
 		},
 	}
 	u.batches.Limit = opts.MaxMessageBytes
@@ -92,7 +92,7 @@ func (u *Upstream) AwaitStart(ctx context.Context) {
 }
 
 // Request sends a request, connecting first if need be.
-func (u *Upstream) Request(r Request) { u.submit(u.newOutgoing(r)) }
+func (u *Upstream) Request(m jsonrpc.Message, terms Terms) { u.submit(u.newOutgoing(m, terms)) }
 
 // Hold lets frames for a child gather until release is called, so that a burst of
 // them takes one write. The caller must not wait for their effect in between.
@@ -119,7 +119,7 @@ func (u *Upstream) Notify(m jsonrpc.Message) {
 			case named.replayed: // The Upstream made this request, so the caller cannot mean it.
 				needed = false
 			default:
-				s.noteUnanswered(named)
+				named.noteUnanswered()
 				s.remove(named, wire.ErrSettled)
 				// Only the connection that was sent the request has anything to cancel.
 				needed = named.link != nil && named.link == s.link
@@ -175,20 +175,26 @@ type state struct {
 	links map[*link]struct{}
 
 	// open holds every request that is not yet settled, queued or sent, by its id's key.
-	open       map[string]*outgoing
-	unanswered unanswered
+	open map[string]*outgoing
 
 	// queue holds the frames that wait for a connection or a handshake. While draining is
 	// set, a goroutine is sending it, and a new frame must join it to keep the order.
 	queue    []*outgoing
 	draining bool
 
+	// questions holds the current server's open requests, by the key of the id that the client sees.
+	questions map[string]*question
+
+	// abandoned holds the ids of earlier servers' questions. A new server counts
+	// from the start again, and a late answer must not pass for one to its own
+	// question, so that goes out under an alias. Once full, it holds every id.
+	abandoned map[string]bool
+
 	// backlog is the cost of the undelivered frames that maxBacklog bounds.
 	backlog int
 
-	replay    replay
-	questions questions
-	outage    outage
+	replay replay
+	outage outage
 
 	// onFlushed is set by Close, and is called once no notification is on its way.
 	onFlushed func()

@@ -45,20 +45,19 @@ type outcome struct {
 	err    error
 }
 
-func send(up *Upstream, id int, method string, r Request) <-chan outcome {
+func send(up *Upstream, id int, method string, r Terms) <-chan outcome {
 	done := make(chan outcome, 1)
-	r.Message = jsonrpc.NewRequest(fmt.Append(nil, id), method, nil)
 	r.Done = func(reply jsonrpc.Message, err error) { done <- outcome{string(reply.Result), err} }
-	up.Request(r)
+	up.Request(jsonrpc.NewRequest(fmt.Append(nil, id), method, nil), r)
 	return done
 }
 
 func TestARequestStaysInItsEpoch(t *testing.T) {
 	up := overHTTP(t, nil, func(w http.ResponseWriter, _ *http.Request, m jsonrpc.Message) { answerWith(w, m, "1") })
-	if got := <-send(up, 1, "a", Request{Epoch: up.Epoch()}); got.result != "1" {
+	if got := <-send(up, 1, "a", Terms{Epoch: up.Epoch()}); got.result != "1" {
 		t.Errorf("in its own epoch: %+v", got)
 	}
-	got := <-send(up, 2, "a", Request{Epoch: up.Epoch() + 1})
+	got := <-send(up, 2, "a", Terms{Epoch: up.Epoch() + 1})
 	if _, notRun := errors.AsType[*TurnedAway](got.err); !notRun {
 		t.Errorf("in another: %+v", got)
 	}
@@ -84,11 +83,11 @@ func TestAnOldSessionCannotAnswerForTheNew(t *testing.T) {
 			answerWith(w, m, `"new"`)
 		}
 	})
-	<-send(up, 1, "initialize", Request{})
-	slow := send(up, 2, "slow", Request{})
+	<-send(up, 1, "initialize", Terms{})
+	slow := send(up, 2, "slow", Terms{})
 	<-slowArrived
-	<-send(up, 3, "expire", Request{})
-	fresh := send(up, 4, "new", Request{})
+	<-send(up, 3, "expire", Terms{})
+	fresh := send(up, 4, "new", Terms{})
 	<-slow
 	close(oldHasSpoken)
 	if got := <-fresh; got.result != `"new"` {
@@ -113,10 +112,10 @@ func TestOnlySendOnceLeavesTheNextTryToTheCaller(t *testing.T) {
 		}
 		answerWith(w, m, "1")
 	})
-	if got := <-send(up, 1, "a", Request{}); got.result != "1" {
+	if got := <-send(up, 1, "a", Terms{}); got.result != "1" {
 		t.Errorf("without it: %+v", got)
 	}
-	got := <-send(up, 2, "a", Request{SendOnce: true})
+	got := <-send(up, 2, "a", Terms{SendOnce: true})
 	if turned, _ := errors.AsType[*TurnedAway](got.err); turned == nil || turned.Final || posts.Load() != 3 {
 		t.Errorf("with it: %+v after %d POSTs", got, posts.Load())
 	}
@@ -136,11 +135,11 @@ func TestOnlyAnOpenGetStreamAnnounces(t *testing.T) {
 				answerWith(w, m, "{}")
 			}
 		})
-		<-send(up, 1, "initialize", Request{})
+		<-send(up, 1, "initialize", Terms{})
 		up.Notify(jsonrpc.NewRequest(nil, "notifications/initialized", nil))
 		// The handshake waits for the stream only a moment.
 		for id := 2; id < 1000 && (id == 2 || up.Announcing() != hasStream); id++ {
-			<-send(up, id, "ping", Request{})
+			<-send(up, id, "ping", Terms{})
 		}
 		if up.Announcing() != hasStream {
 			t.Errorf("with a stream: %t; announcing: %t", hasStream, up.Announcing())

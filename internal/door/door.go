@@ -84,7 +84,7 @@ func (d *Door) Judge(f *gate.Frame, listWaits bool) gate.Decision {
 }
 
 // Send puts the request of a Pass upstream, once. If this is another try, after is why
-// the last one did not run. For done, see transport.Request.
+// the last one did not run. For done, see transport.Terms.
 func (d *Door) Send(pass gate.Pass, after *TurnedAway, done func(reply jsonrpc.Message, err error)) {
 	d.mu.Lock()
 	m, marks, epoch, ok := d.gate.Redeem(pass)
@@ -93,23 +93,22 @@ func (d *Door) Send(pass gate.Pass, after *TurnedAway, done func(reply jsonrpc.M
 		done(jsonrpc.Message{}, errNoPass)
 		return
 	}
-	method := m.Method
-	if method == mcp.Initialize {
+	if m.Method == mcp.Initialize {
 		d.distrust() // a new session may have other tools
 	}
-	d.up.Request(transport.Request{
-		Message: m, Headers: marks, Epoch: epoch, After: after,
+	isListen := m.Method == mcp.Listen
+	d.up.Request(m, transport.Terms{
+		Headers: marks, Epoch: epoch, After: after,
 		// Only initialize is left to the session, which holds other frames behind it.
-		SendOnce: method != mcp.Initialize,
+		SendOnce: m.Method != mcp.Initialize,
 		Done: func(reply jsonrpc.Message, err error) {
 			// With no session, a broken stream is all that shows of a restart. After a refusal
 			// the server, its marks or the credentials are others, and so may be the tools.
-			turned, didNotRun := errors.AsType[*TurnedAway](err)
 			mayHaveChanged := err != nil
-			if didNotRun {
+			if turned, didNotRun := errors.AsType[*TurnedAway](err); didNotRun {
 				mayHaveChanged = turned.Why.IsRefusal()
 			}
-			if mayHaveChanged || method == mcp.Listen {
+			if mayHaveChanged || isListen {
 				d.distrust()
 			}
 			done(reply, err)
@@ -207,7 +206,7 @@ func (d *Door) ask(ctx context.Context, epoch uint64, method string, params json
 	}
 	var result jsonrpc.Value
 	done := make(chan error, 1)
-	d.up.Request(transport.Request{Message: m, Timed: true, Epoch: epoch, Done: func(reply jsonrpc.Message, err error) {
+	d.up.Request(m, transport.Terms{Timed: true, Epoch: epoch, Done: func(reply jsonrpc.Message, err error) {
 		result = slices.Clone(reply.Result)
 		if reply.Error != nil {
 			err = &ServerError{method, slices.Clone(reply.Error)}

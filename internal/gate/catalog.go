@@ -82,8 +82,8 @@ type Summary struct {
 // Summary counts the tools, and names none.
 func (c *Catalog) Summary() Summary {
 	s := Summary{Total: len(c.report.Verdicts), Warnings: slices.Clone(c.report.Warnings), Err: c.report.Err}
-	for i := range c.report.Verdicts {
-		if c.report.Verdicts[i].Kept {
+	for _, v := range c.report.Verdicts {
+		if v.Kept {
 			s.Kept++
 		}
 	}
@@ -107,8 +107,8 @@ func (c *Catalog) Result() jsonrpc.Value {
 			continue
 		}
 		out = append(out, '[')
-		for i := range c.report.Verdicts {
-			if v := &c.report.Verdicts[i]; v.Kept {
+		for _, v := range c.report.Verdicts {
+			if v.Kept {
 				out = append(text.Separate(out), v.Listed()...)
 			}
 		}

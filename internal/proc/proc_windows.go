@@ -33,7 +33,9 @@ func (p *Process) start(cmd *exec.Cmd) error {
 		path, _ = filepath.Abs(filepath.Join(cmd.Dir, path))
 	}
 	path, _ = exec.LookPath(path)
-	if extension := strings.ToLower(filepath.Ext(path)); cmd.Err == nil && (extension == ".cmd" || extension == ".bat") {
+	extension := strings.ToLower(filepath.Ext(path))
+	isBatchFile := extension == ".cmd" || extension == ".bat"
+	if cmd.Err == nil && isBatchFile {
 		line, err := launcher.Line(path, cmd.Args[1:])
 		if err != nil {
 			return err

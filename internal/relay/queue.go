@@ -1,3 +1,6 @@
+// This file guarantees that a call that waits for the catalog keeps its own bytes and its
+// place in line, and meets the gate again before it is sent.
+
 package relay
 
 import (

@@ -49,7 +49,10 @@ func newBacklogWriter(stdin *os.File, limit int, failed func(error)) *backlogWri
 func (w *backlogWriter) Write(p []byte) (n int, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for (w.size > w.limit || w.frames > maxBacklogFrames) && w.err == nil {
+	for w.size > w.limit || w.frames > maxBacklogFrames {
+		if w.err != nil {
+			break
+		}
 		w.shrunk.Wait()
 	}
 	if w.err != nil {
