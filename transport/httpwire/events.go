@@ -111,6 +111,9 @@ func (e *eventLines) Read(p []byte) (int, error) {
 	return n, nil
 }
 
+// isControl is true of what a header cannot carry.
+func isControl(r rune) bool { return r < ' ' || r == 0x7f }
+
 // startLine takes a line, or the first part of a long one.
 func (e *eventLines) startLine(line []byte) {
 	field, rest, _ := strings.Cut(string(line), ":")
@@ -126,7 +129,7 @@ func (e *eventLines) startLine(line []byte) {
 	case len(line) >= maxFieldBytes:
 	case field == "event":
 		e.nextName = value
-	case field == "id" && !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r == 0x7f }):
+	case field == "id" && !strings.ContainsFunc(value, isControl):
 		e.nextID = value
 	case field == "retry":
 		if ms, err := strconv.ParseUint(value, 10, 31); err == nil {

@@ -93,7 +93,8 @@ func New(opts Options) (*Client, error) {
 	if err != nil || opts.ClientCredentials {
 		return c, err
 	}
-	if c.store, err = storeFor(opts); err != nil {
+	c.store, err = storeFor(opts)
+	if err != nil {
 		return nil, err
 	}
 	stored, err := c.store.read()
