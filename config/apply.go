@@ -31,7 +31,8 @@ func (f *flags) apply(c *Config) {
 func (f *flags) applyUpstream(u *Upstream) {
 	isLocal := f.has("stdio-command") || len(f.command) > 0
 	// Flags that name another kind of server replace the file's altogether.
-	if f.has("demo") || f.has("url") && u.URL == "" || isLocal && u.Command == "" {
+	becomesLocal, becomesRemote := isLocal && u.Command == "", f.has("url") && u.URL == ""
+	if becomesLocal || becomesRemote || f.has("demo") {
 		*u = Upstream{}
 	}
 	f.setBool("demo", &u.Demo)
@@ -41,7 +42,6 @@ func (f *flags) applyUpstream(u *Upstream) {
 	f.setPath("stdio-cwd", &u.Cwd)
 	switch {
 	case len(f.command) > 0 && f.has("stdio-command", "stdio-arg"):
-		f.one("stdio-command") // its own mistakes are reported first
 		f.fail(text.Errorf("a command after -- contradicts --stdio-command and --stdio-arg").WithHint("use one or the other"))
 	case len(f.command) > 0:
 		u.Command, u.Args, u.dir = f.command[0], f.command[1:], ""
@@ -64,9 +64,7 @@ func (f *flags) applyUpstream(u *Upstream) {
 }
 
 func (f *flags) setPath(name string, target *string) {
-	if err := parseInto(target, f.path(name), filepath.Abs); err != nil {
-		f.fail(text.Errorf("--%s: %w", name, err).WithHint("give a full path"))
-	}
+	f.fail(in("--"+name, parseInto(target, f.path(name), filepath.Abs)))
 }
 
 // applyPolicy adds the flags' rules to the file's.
@@ -107,8 +105,8 @@ func (f *flags) applyLimits(c *Config) {
 	if value := f.one("timeout"); parseInto(&c.Timeout, value, time.ParseDuration) != nil || c.Timeout <= 0 {
 		f.fail(text.Errorf("--timeout %q is not a length of time", value).WithHint("give a unit, as in 30s or 2m"))
 	}
-	value, limit := f.one("max-message-bytes"), &c.MaxMessageBytes
-	if parseInto(limit, value, strconv.Atoi) != nil || *limit <= 0 || *limit > 1<<30 {
+	value := f.one("max-message-bytes")
+	if parseInto(&c.MaxMessageBytes, value, strconv.Atoi) != nil || c.MaxMessageBytes <= 0 || c.MaxMessageBytes > 1<<30 {
 		f.fail(text.Errorf("--max-message-bytes %q is not between 1 and 1073741824", value).
 			WithHint("give a number of bytes, as in 16777216"))
 	}

@@ -159,7 +159,11 @@ func (c *Config) For(e *clientfile.Entry) (*Config, error) {
 		return nil, text.Errorf("the server %q is not started: %s", e.Name, e.WhyOff).WithHint("turn it on in its client")
 	}
 	own.Unseen = f.whyUnseen(e)
-	if f.seesThrough(e) && own.Unseen == nil {
+	seesThrough := e.RunsRelay() && f.depth < maxEntries
+	if f.use().saves { // it would save the relay's settings as if they were a server's
+		seesThrough = f.isRunBy(e)
+	}
+	if seesThrough && own.Unseen == nil {
 		return f.seeThrough(own)
 	}
 	f.addSignIn(e, &own.Upstream)

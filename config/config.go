@@ -5,6 +5,7 @@ package config
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -64,7 +65,7 @@ func (t Test) fault() string {
 	switch {
 	case t.Tool == "":
 		return `has no "tool"`
-	case t.Expect != "allowed" && t.Expect != "refused" && t.Expect != "hidden":
+	case !slices.Contains([]string{"allowed", "refused", "hidden"}, t.Expect):
 		return `must expect "allowed", "refused" or "hidden"`
 	case (t.Expect == "refused") != (t.Argument != ""):
 		return `must name an "argument" if it expects "refused", and only then; for a tool that the rules hide, expect "hidden"`

@@ -133,12 +133,11 @@ func (r resolver) remote(ctx context.Context, c *Config) (wire.Dialer, error) {
 		resolver: r, upstream: u, timeout: cmp.Or(c.Timeout, transport.DefaultTimeout), programEnv: r.environ(c.withheld()...),
 	}
 	endpoint := &httpwire.Server{URL: target, LegacySSE: u.Transport == "sse", Credentials: credentials}
-	if u.CAFile != "" {
-		if endpoint.RootCAs, err = loadRoots(u.CAFile); err != nil {
-			return nil, err
-		}
+	endpoint.RootCAs, err = loadRoots(u.CAFile)
+	if err == nil {
+		err = credentials.load(ctx)
 	}
-	if err = credentials.load(ctx); err == nil && u.OAuth != nil {
+	if err == nil && u.OAuth != nil {
 		endpoint.Credentials, err = credentials.withSignIn(ctx, endpoint, c.Prompt)
 	}
 	return endpoint, err
@@ -167,16 +166,18 @@ func (r resolver) url(u Upstream) (*url.URL, error) {
 	return target, nil
 }
 
+// loadRoots returns nil, which stands for the system's roots, if there is no path.
 func loadRoots(path string) (*x509.CertPool, error) {
+	if path == "" {
+		return nil, nil
+	}
 	const hint = "it must hold one or more PEM certificates"
 	pem, err := files.ReadFile(path, files.MaxBytes)
 	if err != nil {
 		return nil, text.Errorf("cannot read the CA file: %w", err).WithHint(hint)
 	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
+	roots, _ := x509.SystemCertPool()
+	roots = cmp.Or(roots, x509.NewCertPool())
 	if !roots.AppendCertsFromPEM(pem) {
 		return nil, text.Errorf("no certificate in the CA file %s", path).WithHint(hint)
 	}

@@ -7,8 +7,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,49 +20,42 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport/oauth"
 )
 
-const (
-	grantCode              = "authorization-code"
-	grantClientCredentials = "client-credentials"
-)
+const grantClientCredentials = "client-credentials"
 
 // UsesClientCredentials reports whether the client acts for itself, so that nobody signs in.
 func (o *OAuth) UsesClientCredentials() bool { return o.Grant == grantClientCredentials }
 
 // applyOAuth lays the flags over the file's settings. Any of them turns OAuth on.
 func (f *flags) applyOAuth(u *Upstream) {
-	hasOptions := f.has(oauthFlags...)
-	on := u.OAuth != nil || hasOptions
-	if u.OAuth != nil && u.OAuth.Optional {
-		u.OAuth.Optional = !hasOptions && !f.has("oauth")
-		// A person's token beside the entry's own key could widen what the server allows.
-		for name := range u.Headers {
-			on = on && (hasOptions || !secret.NamesKey(name))
-		}
+	o := cmp.Or(u.OAuth, new(OAuth))
+	// A person's token beside the entry's own key could widen what the server allows.
+	givesWay := o.Optional && slices.ContainsFunc(slices.Collect(maps.Keys(u.Headers)), secret.NamesKey)
+	isInFile, hasOptions := u.OAuth != nil && !givesWay, f.has(oauthFlags...)
+	isOn := isInFile || hasOptions
+	f.setBool("oauth", &isOn)
+	u.OAuth = nil
+	if isOn {
+		u.OAuth = o
+	} else if hasOptions {
+		f.fail(text.Errorf("--oauth=false contradicts the other --oauth flags").WithHint("keep one"))
 	}
-	if f.setBool("oauth", &on); !on {
-		if u.OAuth = nil; hasOptions {
-			f.fail(text.Errorf("--oauth=false contradicts the other --oauth flags").WithHint("keep one"))
-		}
-		return
-	}
-	u.OAuth = cmp.Or(u.OAuth, new(OAuth))
-	f.setString("oauth-client-id", &u.OAuth.ClientID)
-	f.setString("oauth-client-secret-env", &u.OAuth.ClientSecretEnv)
-	f.setString("oauth-grant", &u.OAuth.Grant)
-	if f.has("oauth-port", "oauth-redirect-uri") { // either replaces both of the file's
-		u.OAuth.Port = 0
-		u.OAuth.RedirectURI = f.one("oauth-redirect-uri")
-	}
-	f.applyOAuthParams(u.OAuth)
+	o.Optional = o.Optional && !hasOptions && !f.has("oauth")
+	f.setString("oauth-client-id", &o.ClientID)
+	f.setString("oauth-client-secret-env", &o.ClientSecretEnv)
+	f.setString("oauth-grant", &o.Grant)
 	if f.has("oauth-scope") {
-		u.OAuth.Scope = strings.Join(f.values["oauth-scope"], " ")
+		o.Scope = strings.Join(f.values["oauth-scope"], " ")
 	}
-	if value := f.one("oauth-port"); parseInto(&u.OAuth.Port, value, strconv.Atoi) != nil {
+	if f.has("oauth-port", "oauth-redirect-uri") { // either replaces both of the file's
+		o.Port, o.RedirectURI = 0, f.one("oauth-redirect-uri")
+	}
+	if value := f.one("oauth-port"); parseInto(&o.Port, value, strconv.Atoi) != nil {
 		f.fail(text.Errorf("--oauth-port %q is not a port", value).WithHint("give a number, as in 8976"))
 	}
+	o.Params = overlay(o.Params, f.oauthParams())
 }
 
-func (f *flags) applyOAuthParams(o *OAuth) {
+func (f *flags) oauthParams() map[string]string {
 	added := map[string]string{}
 	for _, pair := range f.values["oauth-param"] {
 		name, value, _ := strings.Cut(pair, "=")
@@ -73,16 +68,16 @@ func (f *flags) applyOAuthParams(o *OAuth) {
 		}
 		added[name] = value
 	}
-	o.Params = overlay(o.Params, added)
+	return added
 }
 
 func (o *OAuth) check() error {
 	switch {
 	case o == nil:
 		return nil
-	case o.Grant != "" && o.Grant != grantCode && o.Grant != grantClientCredentials:
+	case !slices.Contains([]string{"", "authorization-code", grantClientCredentials}, o.Grant):
 		return text.Errorf("unknown OAuth grant %q", o.Grant).
-			WithHint("the grants are " + grantCode + " and " + grantClientCredentials)
+			WithHint("the grants are authorization-code and client-credentials")
 	case o.Port < 0 || o.Port > 65535:
 		return fmt.Errorf("the OAuth port %d is not between 1 and 65535", o.Port)
 	case o.ClientSecretEnv != "" && !isVariableName(o.ClientSecretEnv):
@@ -107,7 +102,8 @@ func (h *headers) withSignIn(ctx context.Context, endpoint *httpwire.Server, pro
 		RootCAs: endpoint.RootCAs, Timeout: h.timeout, Headers: h, Hide: h.secrets.Add, Prompt: prompt,
 	}
 	if o.ClientSecretEnv != "" {
-		if opts.ClientSecret, err = h.read(ctx, "the client secret", Source{Env: o.ClientSecretEnv}); err != nil {
+		opts.ClientSecret, err = h.read(ctx, "the client secret", Source{Env: o.ClientSecretEnv})
+		if err != nil {
 			return nil, in("the OAuth client's secret", err)
 		}
 	}

@@ -57,14 +57,6 @@ func (outer launch) start(e *clientfile.Entry, policy *Config) *flags {
 	}.relayFlags(u.Args)
 }
 
-// seesThrough is false for init, which would save the relay's settings as if they were a server's.
-func (f *flags) seesThrough(e *clientfile.Entry) bool {
-	if f.use().saves {
-		return f.isRunBy(e)
-	}
-	return e.RunsRelay() && f.depth < maxEntries
-}
-
 // amends reports whether the flags are laid over the settings of an entry's relay, as over a config.
 func (f *flags) amends(e *clientfile.Entry) bool {
 	return f.isRunBy(e) || f.use().signsIn

@@ -169,7 +169,8 @@ func (c *Config) respell(template, dir string, tops ...string) (string, error) {
 
 // isBelow reports whether rest may follow ${configDir} and mean the same. A .. there would be resolved.
 func isBelow(rest string) bool {
-	return rest == "" || os.IsPathSeparator(rest[0]) && !strings.HasPrefix(filepath.ToSlash(rest)+"/", "/../")
+	rest = filepath.ToSlash(rest) + "/"
+	return rest[0] == '/' && !strings.HasPrefix(rest, "/../")
 }
 
 // moveTo respells the rules and the tests for a file in dir.

@@ -130,3 +130,15 @@ func TestReferencesHaveTheRulesVariables(t *testing.T) {
 		t.Error(diff, err)
 	}
 }
+
+func TestOriginsReadArgumentsAsTheChildGetsThem(t *testing.T) {
+	t.Setenv("EMPTY", "")
+	data := t.TempDir()
+	c, err := parse("--config", save(t, `{"upstream":{"command":"s","args":["${EMPTY}`+filepath.ToSlash(data)+`"],"expand":true}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if folders := c.Origins().Folders; len(folders) != 2 || folders[1].Given != data {
+		t.Errorf("got %v, want the config's folder and %s", folders, data)
+	}
+}

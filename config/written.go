@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"flag"
 	"maps"
@@ -32,8 +33,7 @@ type Written struct {
 
 // PolicyAsWritten reads a config that no entry runs.
 func PolicyAsWritten(source files.Source, path string) (*Written, error) {
-	w := &Written{Filters: true}
-	return w, w.read(source, new(clientfile.Entry), []string{"--config=" + path})
+	return readWritten(source, &clientfile.Entry{NamesRelay: true, RelayArgs: []string{"--config=" + path}})
 }
 
 // AsWritten follows the entry of this name to its config and pins.
@@ -42,23 +42,22 @@ func AsWritten(source files.Source, file *clientfile.File, name string) (*Writte
 	if err != nil {
 		return nil, err
 	}
-	w := &Written{Filters: e.NamesRelay, Around: file.Around(e)}
-	if !w.Filters {
-		// Its client may run what the relay could not, so that is no mistake here.
-		signIn, _ := e.OAuthFlags()
-		_ = w.read(source, e, signIn)
+	w, err := readWritten(source, e)
+	w.Around = file.Around(e)
+	if !w.Filters { // its client may run what the relay could not, so that is no mistake here
 		return w, nil
 	}
-	if err = w.read(source, e, e.RelayArgs); err != nil {
-		return nil, err
-	}
-	return w, w.Upstream.check()
+	return w, cmp.Or(err, w.Upstream.check())
 }
 
-func (w *Written) read(source files.Source, e *clientfile.Entry, args []string) error {
+func readWritten(source files.Source, e *clientfile.Entry) (*Written, error) {
 	var lists Config
 	_ = lists.addClientRules(e)
-	w.Lists, w.others = lists.Filter, Settings{}
+	w := &Written{Lists: lists.Filter, Filters: e.NamesRelay, others: Settings{}}
+	args := e.RelayArgs
+	if !w.Filters {
+		args, _ = e.OAuthFlags()
+	}
 	f := launch{dir: startFolder(e.Dir, e.Cwd)}.relayFlags(args)
 	f.err = in("the entry's relay", f.err)
 	if f.has("from") {
@@ -74,7 +73,7 @@ func (w *Written) read(source files.Source, e *clientfile.Entry, args []string) 
 	if f.err == nil && w.Pins != "" {
 		w.Pinned, f.err = loadPins(source, w.Pins)
 	}
-	return f.err
+	return w, f.err
 }
 
 // noteFlag keeps a flag as it is typed if the config cannot stand for it, and refuses one that leaves the tools unknown.

@@ -203,7 +203,7 @@ func (e *Entry) readFilter(w written) error {
 func (e *Entry) findRelay() {
 	words := append([]string{e.Command}, e.Args...)
 	if i := slices.Index(words, "proxy"); i > 0 && !slices.Equal(words[i+1:], []string{"--demo"}) {
-		e.RelayArgs, e.runsRelay = words[i+1:], e.isRelay(words[i-1])
+		e.RelayArgs, e.runsRelay = slices.Clip(words[i+1:]), e.isRelay(words[i-1])
 		e.NamesRelay = e.runsRelay || relayName().MatchString(words[i-1])
 	}
 }

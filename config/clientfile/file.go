@@ -15,7 +15,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -44,9 +43,6 @@ type File struct {
 // ErrNoServers is for a file that is sound, and has no entry.
 var ErrNoServers = errors.New(`it has no servers under "mcpServers" or "servers"`)
 
-// readStdin reads once, since the flags may be parsed again for each server.
-var readStdin = sync.OnceValues(func() ([]byte, error) { return files.ReadAll(os.Stdin, "stdin", files.MaxBytes) })
-
 // Read reads the file at path, or Stdin.
 func Read(path string) (*File, error) { return ReadIn(files.ReadFile, path) }
 
@@ -57,7 +53,7 @@ func ReadIn(source files.Source, path string) (*File, error) {
 	var err error
 	if path == Stdin {
 		f.Path = "stdin"
-		data, err = readStdin()
+		data, err = files.ReadAll(os.Stdin, f.Path, files.MaxBytes)
 	} else {
 		data, err = source(path, files.MaxBytes)
 	}
@@ -72,11 +68,11 @@ func ReadIn(source files.Source, path string) (*File, error) {
 
 func (f *File) parse(data []byte, path string) error {
 	plain, err := files.PlainJSON(data)
-	codexTable := regexp.MustCompile(`(?m)^\s*\[+mcp_servers\b`)
-	if err != nil && (strings.EqualFold(filepath.Ext(path), ".toml") || codexTable.Match(data)) {
-		return text.Errorf("it is TOML, which is not read").WithHint(codexHint)
-	}
 	if err != nil {
+		hasCodexTable, _ := regexp.Match(`(?m)^\s*\[+mcp_servers\b`, data)
+		if hasCodexTable || strings.EqualFold(filepath.Ext(path), ".toml") {
+			return text.Errorf("it is TOML, which is not read").WithHint(codexHint)
+		}
 		return err
 	}
 	f.text, f.plain, f.json = data, plain, bytes.TrimSpace(plain)
@@ -119,11 +115,9 @@ func (f *File) hasLocalScope() bool {
 func (f *File) readAccount() {
 	here, _ := os.Getwd()
 	f.addLocal(here)
-	isLocal := map[string]bool{}
 	f.add(place{client: client{scope: "user"}}, "mcpServers")
 	f.Entries = slices.DeleteFunc(f.Entries, func(e *Entry) bool {
-		isLocal[e.Name] = isLocal[e.Name] || e.Scope == "local"
-		return e.Scope == "user" && isLocal[e.Name]
+		return e.Scope == "user" && valuesAt(f.json, "projects", projectKey(here), "mcpServers", e.Name) != nil
 	})
 	f.turnOff(place{dir: here})
 }
@@ -253,7 +247,7 @@ func (f *File) Entry(name string) (_ *Entry, err error) {
 	var found []*Entry
 	for _, e := range f.Entries {
 		names = append(names, e.Name)
-		if e.Name == name || name == "" && e.FromCodex {
+		if isImplied := name == "" && e.FromCodex; isImplied || e.Name == name {
 			found = append(found, e)
 		}
 	}

@@ -3,6 +3,7 @@
 package clientfile
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
@@ -23,18 +24,17 @@ type Start struct {
 // take over from was, which may be nil.
 func JSONEntry(start Start, was *Entry) jsonrpc.Value {
 	entry := jsonrpc.Value("{}")
-	isJSON := was != nil && !was.FromCodex
-	if isJSON && was.JSON.Get("type") != nil {
+	was = cmp.Or(was, new(Entry))
+	if was.JSON.Get("type") != nil {
 		entry = entry.Replace("type", jsonrpc.Quote("stdio"))
 	}
 	entry = entry.Replace("command", jsonrpc.Quote(start.Command)).Replace("args", stringList(start.Args))
-	if was != nil && was.FromCodex && was.Disabled {
-		return entry.Replace("disabled", jsonrpc.Value("true"))
-	}
-	if !isJSON {
+	if was.FromCodex {
+		if was.Disabled {
+			return entry.Replace("disabled", jsonrpc.Value("true"))
+		}
 		return entry
 	}
-	env := jsonrpc.Value("{}")
 	for _, name := range start.Variables {
 		value := was.inputs[name]
 		if was.at.withholds && slices.Contains(start.Needed, name) {
@@ -43,8 +43,7 @@ func JSONEntry(start Start, was *Entry) jsonrpc.Value {
 			value = "${" + name + ":-}" // if it is empty, the relay uses its own default
 		}
 		if value != "" {
-			env = env.Replace(name, jsonrpc.Quote(value))
-			entry = entry.Replace("env", env)
+			entry = entry.Replace("env", entry.Get("env").Replace(name, jsonrpc.Quote(value)))
 		}
 	}
 	for key, value := range was.JSON.Members() {
