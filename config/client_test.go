@@ -138,3 +138,9 @@ func TestClaudeCodesOwnFile(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestAnEntrysSignInIsOnOrOff(t *testing.T) {
+	path := save(t, `{"mcpServers":{"s":{"url":"https://h","oauth":{"enabled":"maybe"}}}}`)
+	_, err := parse("--from", path, "--server", "s")
+	wantError(t, path, err, "--oauth")
+}

@@ -198,5 +198,5 @@ func parseInto[T any](target *T, value string, parse func(string) (T, error)) (e
 }
 
 func (f *flags) setBool(name string, target *bool) {
-	_ = parseInto(target, f.one(name), strconv.ParseBool) // give has checked it
+	f.fail(in("--"+name, parseInto(target, f.one(name), strconv.ParseBool)))
 }

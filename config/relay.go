@@ -41,9 +41,9 @@ func (l launch) relayFlags(args []string) *flags {
 }
 
 // start returns the command line of an entry's relay, filled in as its client would.
-func (outer launch) start(e *clientfile.Entry, policy *Config) *flags {
+func (l launch) start(e *clientfile.Entry, policy *Config) *flags {
 	relay := Upstream{Args: e.RelayArgs, Cwd: e.Cwd, Env: e.Env, Expand: e.Expand}
-	u, err := relay.filled(outer.expandOpenly)
+	u, err := relay.filled(l.expandOpenly)
 	// An input is exported for the commands that stand in for VS Code. Its relay gets only env.
 	for _, name := range Placeholders(e) {
 		if isInput(name) && u.Env[name] == "" {
@@ -51,9 +51,9 @@ func (outer launch) start(e *clientfile.Entry, policy *Config) *flags {
 		}
 	}
 	return launch{
-		dir: startFolder(e.Dir, u.Cwd), env: overlay(outer.env, u.Env), failure: cmp.Or(e.Unfillable, err),
-		policy: policy, depth: outer.depth + 1,
-		hide: func(secrets *secret.Set) { _, _ = relay.filled(resolver{outer, secrets}.expandForChild) },
+		dir: startFolder(e.Dir, u.Cwd), env: overlay(l.env, u.Env), failure: cmp.Or(e.Unfillable, err),
+		policy: policy, depth: l.depth + 1,
+		hide: func(secrets *secret.Set) { _, _ = relay.filled(resolver{l, secrets}.expandForChild) },
 	}.relayFlags(u.Args)
 }
 

@@ -148,7 +148,7 @@ func (w *Written) Settings() Settings {
 // Server returns how the server is started or reached, in the same words with the relay and without.
 func (w *Written) Server() Settings {
 	u, e := w.Upstream, w.Entry
-	s := w.entrySettings("type", "transport", "url", "serverUrl", "httpUrl", "headers", "command", "cwd", "args", "env", "oauth")
+	s := w.entrySettings(append(clientfile.TakenOver, "oauth")...)
 	env := maps.Clone(e.Env)
 	if _, uncarried := e.OAuthFlags(); uncarried != nil {
 		s["entry.oauth"] = e.JSON.Get("oauth")

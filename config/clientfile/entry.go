@@ -69,8 +69,8 @@ type Entry struct {
 // Header is a text with placeholders, or else a variable's value after a prefix.
 type Header struct{ Text, Variable, Prefix string }
 
-// takenOver are the keys of an entry that the relay's config stands for.
-var takenOver = []string{
+// TakenOver are the keys of an entry that the relay's config stands for.
+var TakenOver = []string{
 	"type", "transport", "url", "serverUrl", "httpUrl", "headers", "command", "cwd", "args", "env",
 	"includeTools", "excludeTools", "disabledTools",
 }
@@ -90,7 +90,7 @@ type written struct {
 // read fills in an entry that has its place and its JSON.
 func (e *Entry) read() {
 	var w written
-	e.err = decode(e.JSON, &w, append(takenOver, "tools")...)
+	e.err = decode(e.JSON, &w, append(TakenOver, "tools")...)
 	e.Dir, e.Scope = e.at.dir, e.at.scope
 	e.readServer(w)
 	e.findRelay()

@@ -51,7 +51,7 @@ func JSONEntry(start Start, was *Entry) jsonrpc.Value {
 		if name == "tools" && value.IsArray() && was.Include != nil {
 			value = jsonrpc.Value(`["*"]`) // Copilot CLI wants the key, and the rules have the list
 		}
-		if !slices.Contains(takenOver, name) {
+		if !slices.Contains(TakenOver, name) {
 			entry = entry.Replace(name, value)
 		}
 	}
