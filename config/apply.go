@@ -1,3 +1,5 @@
+// This file guarantees that each flag reaches its setting, and that rules from flags add to the file's.
+
 package config
 
 import (

@@ -1,3 +1,5 @@
+// This file guarantees that each argument flag becomes the rule that it says, or is an error.
+
 package config
 
 import (

@@ -1,5 +1,8 @@
 //go:build !minimal
 
+// This file guarantees that a command works on the server that was named, and hides the tools that its
+// client's entry hides.
+
 package config
 
 import (

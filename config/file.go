@@ -1,3 +1,6 @@
+// This file guarantees that a config or pins file is read whole or not at all, and that its relative paths
+// start at its own folder.
+
 package config
 
 import (

@@ -1,3 +1,6 @@
+// This file guarantees that each word of a command line is a known flag or its value, so that no rule is
+// dropped or taken for another.
+
 package config
 
 import (

@@ -1,3 +1,5 @@
+// This file guarantees that an entry's relay is read in the folder, and with the variables, that its client gives it.
+
 package config
 
 import (

@@ -1,3 +1,5 @@
+// This file guarantees that links are looked up from each folder that the child's command line shows it may start in.
+
 package config
 
 import (

@@ -1,3 +1,5 @@
+// This file guarantees that a key which is unknown, repeated or of the wrong type is an error.
+
 package config
 
 import (

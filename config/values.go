@@ -1,3 +1,5 @@
+// This file guarantees that a variable in a rule is filled with a value that is not empty, or is an error.
+
 package config
 
 import (

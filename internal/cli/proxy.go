@@ -1,3 +1,5 @@
+// This file guarantees that the relay serves a client under the whole policy, or refuses every request.
+
 package cli
 
 import (

@@ -1,3 +1,5 @@
+// This file guarantees that a server cannot put words of its own where a pin has [redacted].
+
 package secret
 
 import (

@@ -1,3 +1,5 @@
+// This file guarantees that redaction changes only the strings of a JSON text, and no other byte.
+
 package text
 
 import (

@@ -1,5 +1,7 @@
 //go:build !minimal
 
+// This file guarantees that an HTTP refusal becomes an error that holds no page of tools.
+
 package httpwire
 
 import (

@@ -1,5 +1,7 @@
 //go:build !minimal
 
+// This file guarantees that a gap in the server's notifications is reported.
+
 package httpwire
 
 import (

@@ -1,3 +1,5 @@
+// This file guarantees that a filter is compiled from all that a config says, with its pins and the disk.
+
 package app
 
 import (
