@@ -156,4 +156,4 @@ func (u Upstream) hasRemoteSettings() bool {
 	return u.URL != "" || len(u.Headers) > 0 || u.CAFile != "" || u.OAuth != nil
 }
 
-var errNoServer = text.Errorf("no server is named").WithHint(waysToNameAServer)
+var errNoServer = text.Error("no server is named", waysToNameAServer)

@@ -47,8 +47,8 @@ const (
 func (r resolver) command(u Upstream) (wire.Dialer, error) {
 	depth, _ := strconv.Atoi(os.Getenv(depthVariable))
 	if depth >= maxDepth {
-		return nil, text.Errorf("the relay starts itself in a loop").
-			WithHint("the server's entry must name the real server, not this relay")
+		return nil, text.Error("the relay starts itself in a loop",
+			"the server's entry must name the real server, not this relay")
 	}
 	u, err := u.filled(r.expandForChild)
 	r.secrets.ScanArgs(u.Args)
@@ -73,7 +73,7 @@ func (u Upstream) filled(expand func(template, name string) (string, error)) (_ 
 		value, err := expand(u.Env[name], name)
 		env[name], failure = value, cmp.Or(failure, in("env "+name, err))
 		if name == "" || strings.Contains(name, "=") {
-			failure = text.Errorf("env has an invalid name").WithHint("a variable's name cannot be empty or hold =")
+			failure = text.Error("env has an invalid name", "a variable's name cannot be empty or hold =")
 		}
 	}
 	u.Command, u.Cwd, u.Args, u.Env = words[0], words[1], words[2:], env

@@ -33,10 +33,10 @@ const waysToNameAServer = "pass --url URL, or a command after --, or --config FI
 func (f *flags) applyRemote(u *Upstream) {
 	if name := f.one("url-env"); name != "" {
 		if !isVariableName(name) {
-			f.fail(text.Errorf("--url-env takes a variable's name").WithHint("give it without $, as in MCP_URL"))
+			f.fail(text.Error("--url-env takes a variable's name", "give it without $, as in MCP_URL"))
 		}
 		if u.URL != "" {
-			f.fail(text.Errorf("--url-env contradicts the URL of the config or --url").WithHint("keep one"))
+			f.fail(text.Error("--url-env contradicts the URL of the config or --url", "keep one"))
 		}
 		u.URL, u.urlEnv = "${"+name+"}", name
 		value, _ := f.lookup(name)
@@ -101,20 +101,20 @@ func (u Upstream) check() error {
 	case !slices.Contains([]string{"http", "sse", "stdio"}, kind):
 		return text.Errorf("unknown transport %q", kind).WithHint("the transports are http, sse and stdio")
 	case u.Demo && hasSettings:
-		return text.Errorf("--demo takes no other upstream settings").WithHint("drop --demo to use a real server")
+		return text.Error("--demo takes no other upstream settings", "drop --demo to use a real server")
 	case !u.NamesServer():
 		return errNoServer
 	case isLocal && u.URL != "":
-		return text.Errorf("both a URL and a command are given").WithHint("a relay has one upstream; run one for each server")
+		return text.Error("both a URL and a command are given", "a relay has one upstream; run one for each server")
 	case isLocal != (kind == "stdio"):
 		return text.Errorf("transport %s does not fit the server that is named", kind).
 			WithHint("stdio goes with a command, and http and sse with a URL")
 	case isLocal && remote:
-		return text.Errorf("headers, a CA file and OAuth need a URL, not a command").
-			WithHint("to give a child a secret, use --stdio-env; for an entry that runs the relay, pass its --config in place of --from")
+		return text.Error("headers, a CA file and OAuth need a URL, not a command",
+			"to give a child a secret, use --stdio-env; for an entry that runs the relay, pass its --config in place of --from")
 	case !isLocal && local:
-		return text.Errorf("args, cwd and env need a command, not a URL").
-			WithHint("to give an HTTP server a secret, use --header-env")
+		return text.Error("args, cwd and env need a command, not a URL",
+			"to give an HTTP server a secret, use --header-env")
 	}
 	return cmp.Or(u.checkHeaders(), u.OAuth.check())
 }
@@ -156,8 +156,8 @@ func (r resolver) url(u Upstream) (*url.URL, error) {
 	// The parser's own error would quote the URL, secrets and all.
 	target, err := url.Parse(strings.TrimSpace(raw))
 	if err != nil || !slices.Contains([]string{"http", "https"}, target.Scheme) || target.Hostname() == "" {
-		return nil, text.Errorf("the URL is not a valid http or https URL").
-			WithHint("write it whole, as in https://example.com/mcp")
+		return nil, text.Error("the URL is not a valid http or https URL",
+			"write it whole, as in https://example.com/mcp")
 	}
 	r.secrets.AddURL(target)
 	if u.urlEnv != "" {

@@ -91,10 +91,10 @@ func (h *headers) read(ctx context.Context, name string, s Source) (value string
 		return "", fmt.Errorf("its value is over the limit of %d KiB", maxHeaderBytes>>10)
 	case value == "" && h.upstream.urlEnv != "" && h.upstream.Headers[name].Env != "": // as a client's entry may have it
 	case value == "" && s.kinds() > 0:
-		return "", text.Errorf("its source is empty").WithHint("check that the variable, file or command holds the secret")
+		return "", text.Error("its source is empty", "check that the variable, file or command holds the secret")
 	case strings.ContainsFunc(s.Prefix+value, isControl):
-		return "", text.Errorf("its value has a line break or a control character").
-			WithHint("the source must give one line of UTF-8 text")
+		return "", text.Error("its value has a line break or a control character",
+			"the source must give one line of UTF-8 text")
 	}
 	if len(s.Command) > 0 {
 		h.secrets.AddKey(value) // nothing names what a command gives, so assume the worst
@@ -137,7 +137,7 @@ func (h *headers) run(ctx context.Context, argv []string) (string, error) {
 	process, err := proc.Start(cmd)
 	_ = theirs.Close()
 	if err != nil {
-		return "", text.Errorf("%w", err).WithHint("a command is a list of words, run without a shell")
+		return "", text.WithHint(err, "a command is a list of words, run without a shell")
 	}
 	var data []byte
 	limited := &proc.Output{File: output}
@@ -168,7 +168,7 @@ func (f *flags) applyHeaders(u *Upstream) {
 	add := func(name string, source Source) {
 		name = strings.TrimSpace(name)
 		if _, twice := added[name]; twice {
-			f.fail(text.Errorf("a header is given twice").WithHint("keep one"))
+			f.fail(text.Error("a header is given twice", "keep one"))
 		}
 		added[name] = source
 		maps.DeleteFunc(u.Headers, func(old string, _ Source) bool { return strings.EqualFold(old, name) })
@@ -176,16 +176,16 @@ func (f *flags) applyHeaders(u *Upstream) {
 	for _, pair := range f.values["header"] {
 		name, value, ok := strings.Cut(pair, ":")
 		if !ok {
-			f.fail(text.Errorf("--header takes 'Name: value'").
-				WithHint("to read the value from a variable, use --header-env Name=VAR"))
+			f.fail(text.Error("--header takes 'Name: value'",
+				"to read the value from a variable, use --header-env Name=VAR"))
 		}
 		add(name, Source{Text: strings.TrimSpace(value)})
 	}
 	for _, pair := range f.values["header-env"] {
 		name, variable, _ := strings.Cut(pair, "=")
 		if !isVariableName(variable) {
-			f.fail(text.Errorf("--header-env takes Name=VAR").
-				WithHint("give the variable's name without $, as in Authorization=AUTH"))
+			f.fail(text.Error("--header-env takes Name=VAR",
+				"give the variable's name without $, as in Authorization=AUTH"))
 		}
 		add(name, Source{Env: variable})
 	}
@@ -199,7 +199,7 @@ func (u Upstream) checkHeaders() error {
 	seen := map[string]bool{}
 	for name := range u.Headers {
 		if !mcp.IsHeaderName(name) {
-			return text.Errorf("a header has an invalid name").WithHint("a header's name has no spaces, colons or quotes")
+			return text.Error("a header has an invalid name", "a header's name has no spaces, colons or quotes")
 		}
 		canonical := http.CanonicalHeaderKey(name)
 		if seen[canonical] {
@@ -208,7 +208,7 @@ func (u Upstream) checkHeaders() error {
 		seen[canonical] = true
 	}
 	if seen["Authorization"] && u.OAuth != nil {
-		return text.Errorf("an Authorization header contradicts OAuth").WithHint("use one or the other")
+		return text.Error("an Authorization header contradicts OAuth", "use one or the other")
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func (f *flags) applyOAuth(u *Upstream) {
 	if isOn {
 		u.OAuth = o
 	} else if hasOptions {
-		f.fail(text.Errorf("--oauth=false contradicts the other --oauth flags").WithHint("keep one"))
+		f.fail(text.Error("--oauth=false contradicts the other --oauth flags", "keep one"))
 	}
 	o.Optional = o.Optional && !hasOptions && !f.has("oauth")
 	f.setString("oauth-client-id", &o.ClientID)
@@ -60,8 +60,8 @@ func (f *flags) oauthParams() map[string]string {
 	for _, pair := range f.values["oauth-param"] {
 		name, value, _ := strings.Cut(pair, "=")
 		if value == "" {
-			f.fail(text.Errorf("--oauth-param takes NAME=VALUE").
-				WithHint("write it as in access_type=offline, and look for an unset shell variable"))
+			f.fail(text.Error("--oauth-param takes NAME=VALUE",
+				"write it as in access_type=offline, and look for an unset shell variable"))
 		}
 		if old, twice := added[name]; twice && old != value {
 			f.fail(text.Errorf("the OAuth parameter %q is given twice, with different values", name).WithHint("keep one"))
@@ -81,13 +81,13 @@ func (o *OAuth) check() error {
 	case o.Port < 0 || o.Port > 65535:
 		return fmt.Errorf("the OAuth port %d is not between 1 and 65535", o.Port)
 	case o.ClientSecretEnv != "" && !isVariableName(o.ClientSecretEnv):
-		return text.Errorf("--oauth-client-secret-env is not a variable's name").
-			WithHint("give the name of the variable that holds it, without $")
+		return text.Error("--oauth-client-secret-env is not a variable's name",
+			"give the name of the variable that holds it, without $")
 	case o.ClientSecretEnv != "" && o.ClientID == "":
-		return text.Errorf("an OAuth client's secret needs its id").WithHint("add --oauth-client-id")
+		return text.Error("an OAuth client's secret needs its id", "add --oauth-client-id")
 	case o.UsesClientCredentials() && o.ClientSecretEnv == "":
-		return text.Errorf("the client-credentials grant needs a client and its secret").
-			WithHint("add --oauth-client-id and --oauth-client-secret-env")
+		return text.Error("the client-credentials grant needs a client and its secret",
+			"add --oauth-client-id and --oauth-client-secret-env")
 	}
 	return cmp.Or(oauth.CheckParams(o.Params), oauth.CheckRedirectURI(o.RedirectURI, o.Port))
 }
@@ -139,7 +139,7 @@ func (o optionalSignIn) Renew(ctx context.Context, refusal httpwire.Refusal) (bo
 // ServerURL resolves the upstream's URL alone, and adds what is secret in it to secrets.
 func (c *Config) ServerURL(secrets *secret.Set) (*url.URL, error) {
 	if c.Upstream.URL == "" {
-		return nil, text.Errorf("OAuth needs a server with a URL").WithHint("pass --url, or a config that has one")
+		return nil, text.Error("OAuth needs a server with a URL", "pass --url, or a config that has one")
 	}
 	c.HideFilled(secrets)
 	return resolver{c.launch, secrets}.url(c.Upstream)

@@ -61,7 +61,7 @@ func readWritten(source files.Source, e *clientfile.Entry) (*Written, error) {
 	f := launch{dir: startFolder(e.Dir, e.Cwd)}.relayFlags(args)
 	f.err = in("the entry's relay", f.err)
 	if f.has("from") {
-		f.fail(text.Errorf("the entry takes its server from another file").WithHint("put the server in the entry, after --"))
+		f.fail(text.Error("the entry takes its server from another file", "put the server in the entry, after --"))
 	}
 	f.set.Visit(func(given *flag.Flag) { w.noteFlag(f, given.Name) })
 	w.Config = f.load(source)

@@ -38,11 +38,11 @@ type ArgumentRule struct {
 
 func (f *Filter) compileArguments(rules []ArgumentRule) error {
 	if isEmptyList(rules) {
-		return text.Errorf("arguments is an empty list").WithHint("add a rule, or remove the key")
+		return text.Error("arguments is an empty list", "add a rule, or remove the key")
 	}
 	for i, r := range rules {
 		if len(r.Tools) == 0 {
-			return text.Errorf(`an argument rule has no "tools"`).WithHint(`to cover every tool, write "tools": ["*"]`)
+			return text.Error(`an argument rule has no "tools"`, `to cover every tool, write "tools": ["*"]`)
 		}
 		if err := cmp.Or(f.scopes.addGlobs("tools", r.Tools, i), f.scopes.addGlobs("except", r.Except, i)); err != nil {
 			return err

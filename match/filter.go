@@ -93,8 +93,8 @@ func Compile(policy Policy) (*Filter, error) {
 		mayMatchNothing: text.Set(policy.MayMatchNothing),
 	}
 	if f.hasIncludes && len(slices.Concat(r.Include, r.IncludeGlob, r.IncludeRegex)) == 0 {
-		return nil, text.Errorf("the include rules (include, includeGlob, includeRegex) are present but empty").
-			WithHint("add a pattern, or remove the key to start from every tool")
+		return nil, text.Error("the include rules (include, includeGlob, includeRegex) are present but empty",
+			"add a pattern, or remove the key to start from every tool")
 	}
 	err := cmp.Or(
 		f.rules.add("include", exact, r.Include, 0),

@@ -90,7 +90,7 @@ func (f *Filter) review(report *Report, tools []Tool) {
 		report.Err = text.Errorf("strict: %s", found.warnings[0]).WithHint("correct or remove the rule, or turn strict off")
 	case len(kept) > 0 || f.policy.AllowEmpty:
 	case drifted != nil:
-		report.Err = text.Errorf("no tools are kept: all that the rules allow are new or differ from their pins").WithHint(checkPins)
+		report.Err = text.Error("no tools are kept: all that the rules allow are new or differ from their pins", checkPins)
 	default:
 		report.Err = text.Errorf("no tools are kept, of %d that the server lists", len(names)).
 			WithHint("check the rules against the names in the table of `list`, or accept it with --allow-empty")

@@ -132,8 +132,8 @@ func (l *link) failDamaged(line []byte) {
 	if found == nil || bytes.Contains(line, []byte(`"method":`)) {
 		return
 	}
-	cause := text.Errorf("the server's answer is not JSON-RPC").
-		WithHint("the server may be printing other text to stdout")
+	cause := text.Error("the server's answer is not JSON-RPC",
+		"the server may be printing other text to stdout")
 	l.update(func(s *state) {
 		if out := s.answeredBy(l, jsonrpc.Value(slices.Concat(found[1], found[2])).Key(), nil); out != nil {
 			s.settleSoon(out, jsonrpc.Message{}, cause)

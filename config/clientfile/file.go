@@ -58,7 +58,7 @@ func ReadIn(source files.Source, path string) (*File, error) {
 		data, err = source(path, files.MaxBytes)
 	}
 	if err != nil {
-		return nil, text.Errorf("%w", err).WithHint(cmp.Or(text.Hint(err), files.PathHint))
+		return nil, text.WithHint(err, cmp.Or(text.Hint(err), files.PathHint))
 	}
 	if err := f.parse(data, path); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Path, err)
@@ -71,7 +71,7 @@ func (f *File) parse(data []byte, path string) error {
 	if err != nil {
 		hasCodexTable, _ := regexp.Match(`(?m)^\s*\[+mcp_servers\b`, data)
 		if hasCodexTable || strings.EqualFold(filepath.Ext(path), ".toml") {
-			return text.Errorf("it is TOML, which is not read").WithHint(codexHint)
+			return text.Error("it is TOML, which is not read", codexHint)
 		}
 		return err
 	}
@@ -81,11 +81,11 @@ func (f *File) parse(data []byte, path string) error {
 	at := locate(path)
 	switch {
 	case at.isUnread:
-		return text.Errorf("it is in OpenCode's format, which is not read").
-			WithHint("give init the server by --url or after --, and write the entry that docs/clients.md shows")
+		return text.Error("it is in OpenCode's format, which is not read",
+			"give init the server by --url or after --, and write the entry that docs/clients.md shows")
 	case f.json.IsArray():
-		return text.Errorf("it is a list, as from `codex mcp list`, which leaves out the tools that Codex hides").
-			WithHint(codexHint)
+		return text.Error("it is a list, as from `codex mcp list`, which leaves out the tools that Codex hides",
+			codexHint)
 	case f.json.Get("name") != nil && f.json.Get("transport").IsObject():
 		f.Entries = []*Entry{readCodex(f.json)}
 	case isClaudes || f.hasLocalScope():
@@ -94,8 +94,8 @@ func (f *File) parse(data []byte, path string) error {
 		f.readSections(at)
 	}
 	if len(f.Entries) == 0 {
-		return text.Errorf("%w", ErrNoServers).
-			WithHint("for ~/.claude.json, run this in the project's folder; a file of the relay's own goes after --config")
+		return text.WithHint(ErrNoServers,
+			"for ~/.claude.json, run this in the project's folder; a file of the relay's own goes after --config")
 	}
 	return nil
 }
@@ -257,7 +257,7 @@ func (f *File) Entry(name string) (_ *Entry, err error) {
 	choices := "pass --server with one of: " + strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
 	switch {
 	case len(found) == 0 && name == "":
-		err = text.Errorf("no server is chosen").WithHint(choices)
+		err = text.Error("no server is chosen", choices)
 	case len(found) == 0:
 		err = text.Errorf("it has no server %q", name).WithHint(choices)
 	case len(found) > 1:

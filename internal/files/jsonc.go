@@ -23,7 +23,7 @@ type Source func(path string, limit int) ([]byte, error)
 func (s Source) Read(path string, limit int) ([]byte, error) {
 	data, err := s(path, limit)
 	if err != nil {
-		return nil, text.Errorf("%w", err).WithHint(cmp.Or(text.Hint(err), PathHint))
+		return nil, text.WithHint(err, cmp.Or(text.Hint(err), PathHint))
 	}
 	if data, err = PlainJSON(data); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -43,7 +43,7 @@ var (
 // place, and checks that what is left is JSON.
 func PlainJSON(data []byte) ([]byte, error) {
 	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
-		return nil, text.Errorf("the text is not UTF-8").WithHint("save it as UTF-8; Windows PowerShell's > writes UTF-16")
+		return nil, text.Error("the text is not UTF-8", "save it as UTF-8; Windows PowerShell's > writes UTF-16")
 	}
 	if json.Valid(data) {
 		return data, nil

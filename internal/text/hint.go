@@ -16,6 +16,12 @@ type hinted struct {
 
 func (h hinted) Unwrap() error { return h.error }
 
+// Error is an error that says what went wrong, with a hint at what the reader can do about it.
+func Error(cause, hint string) error { return WithHint(errors.New(cause), hint) }
+
+// WithHint gives err a hint, in place of any that it has.
+func WithHint(err error, hint string) error { return hinted{error: err, hint: hint} }
+
 // Cause is what went wrong. It becomes an error when it gets its hint.
 type Cause struct{ err error }
 
@@ -23,7 +29,7 @@ type Cause struct{ err error }
 func Errorf(format string, args ...any) Cause { return Cause{fmt.Errorf(format, args...)} }
 
 // WithHint adds what the reader can do about the cause.
-func (c Cause) WithHint(hint string) error { return c.WithFix(hint, Fix{}) }
+func (c Cause) WithHint(hint string) error { return WithHint(c.err, hint) }
 
 // Fix is a setting that may mend an error, for a reader who cannot use the flag that its hint names.
 type Fix struct{ Setting, Value string }

@@ -74,11 +74,11 @@ const (
 func (c *Condition) Compile() error {
 	switch {
 	case c.Name == "" || !utf8.ValidString(c.Name):
-		return text.Errorf("names no argument").WithHint("look for an unset shell variable or a stray comma")
+		return text.Error("names no argument", "look for an unset shell variable or a stray comma")
 	case strings.Contains(c.Name, "*") && strings.Contains(c.Name, "."):
-		return text.Errorf("has both * and . in a name").WithHint("a glob matches a key at any depth, so it needs no path")
+		return text.Error("has both * and . in a name", "a glob matches a key at any depth, so it needs no path")
 	case c.Kind != Forbid && len(c.Values)+len(c.Prefixes)+len(c.Patterns) == 0:
-		return text.Errorf("has an empty list").WithHint(`to rule the argument out, use "forbid"`)
+		return text.Error("has an empty list", `to rule the argument out, use "forbid"`)
 	case strings.Contains(c.Name, "*"):
 		c.glob = strings.Split(loosen(c.Name), "*")
 	}
@@ -136,7 +136,7 @@ func (c *Condition) compileValues() error {
 		return nil
 	}
 	if len(c.scalars) != 2 || !c.isInRange(c.scalars[0]) {
-		return text.Errorf("needs one range of two numbers, the smaller first").WithHint("write 1..5000, or in a file [1, 5000]")
+		return text.Error("needs one range of two numbers, the smaller first", "write 1..5000, or in a file [1, 5000]")
 	}
 	return nil
 }

@@ -90,7 +90,7 @@ func (f *flow) awaitSignIn(ctx context.Context) (signIn, error) {
 	case err != nil:
 		return signIn{}, err
 	case f.store.failedSignIns() > failed:
-		failure := text.Errorf("the sign-in that another relay opened did not succeed").WithHint(loginHint)
+		failure := text.Error("the sign-in that another relay opened did not succeed", loginHint)
 		return signIn{}, f.attempts.fail(failure)
 	}
 	s, err := f.askPerson(waiting, before)
@@ -204,7 +204,7 @@ func (as *authServer) checkResponse(response url.Values) error {
 		said := refusal{Code: response.Get("error"), Description: response.Get("error_description")}
 		return text.Errorf("the sign-in was refused: %w", said).WithHint("to try again, " + loginHint)
 	case response.Get("code") == "":
-		return text.Errorf("the sign-in came back without a code").WithHint(loginHint)
+		return text.Error("the sign-in came back without a code", loginHint)
 	}
 	return nil
 }

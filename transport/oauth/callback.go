@@ -113,8 +113,8 @@ func (b *callback) readPaste(from io.Reader, fail func(error)) {
 		if pasted := strings.Trim(lines.Text(), " \t\"'<>\uFEFF"); pasted != "" {
 			_, query, _ := strings.Cut(pasted, "?")
 			if u, err := url.Parse("?" + query); err != nil || !b.take(u) {
-				fail(text.Errorf("what was pasted is not the URL of this sign-in").
-					WithHint("run login again, and paste the whole URL, from " + b.uri + " on"))
+				fail(text.Error("what was pasted is not the URL of this sign-in",
+					"run login again, and paste the whole URL, from "+b.uri+" on"))
 			}
 			return
 		}
@@ -129,15 +129,15 @@ func CheckRedirectURI(uri string, port int) error {
 	const hint = "write it as in http://localhost:8976/callback"
 	u, err := url.Parse(uri)
 	if err != nil || u.Scheme != "http" || u.User != nil || strings.Contains(uri, "#") {
-		return text.Errorf("the OAuth redirect URI is not a plain http URL").WithHint(hint)
+		return text.Error("the OAuth redirect URI is not a plain http URL", hint)
 	}
 	switch own, err := strconv.ParseUint(u.Port(), 10, 16); {
 	case !isLocalhost(u) && !net.ParseIP(u.Hostname()).IsLoopback():
-		return text.Errorf("the OAuth redirect URI is not on loopback").WithHint(hint)
+		return text.Error("the OAuth redirect URI is not on loopback", hint)
 	case err != nil || own == 0:
-		return text.Errorf("the OAuth redirect URI needs a port between 1 and 65535").WithHint(hint)
+		return text.Error("the OAuth redirect URI needs a port between 1 and 65535", hint)
 	case port != 0 && port != int(own):
-		return text.Errorf("the OAuth port contradicts the redirect URI").WithHint("keep one")
+		return text.Error("the OAuth port contradicts the redirect URI", "keep one")
 	}
 	return nil
 }

@@ -131,7 +131,7 @@ func CheckParams(params map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(params)) {
 		switch {
 		case name == "" || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' }):
-			return text.Errorf("an OAuth parameter's name is empty or has a space").WithHint("write it as in access_type=offline")
+			return text.Error("an OAuth parameter's name is empty or has a space", "write it as in access_type=offline")
 		case slices.Contains(ownParams, strings.ToLower(name)):
 			return text.Errorf("the OAuth parameter %q would replace what the sign-in sets itself", name).
 				WithHint("see --oauth-scope, --oauth-client-id and --oauth-redirect-uri")

@@ -58,7 +58,7 @@ func OpenProject(a *App, shared *config.Config, skipped []string) (*Project, err
 func (p *Project) check(picked string, skipped []string) (err error) {
 	c := p.Shared
 	if p.File == nil {
-		return text.Errorf("--all needs --from").WithHint("name the client's file, as in --from .mcp.json")
+		return text.Error("--all needs --from", "name the client's file, as in --from .mcp.json")
 	}
 	const hint = "pick one with --server NAME, and without --all"
 	forOne := []string{"name", "names-only", "show", "args"}
@@ -75,7 +75,7 @@ func (p *Project) check(picked string, skipped []string) (err error) {
 	})
 	isTooStrict := c.Strict && c.Set.Name() != "check"
 	if isTooStrict || c.Pins != "" {
-		return text.Errorf("--pins and --strict are for one server, also in a config").WithHint(hint)
+		return text.Error("--pins and --strict are for one server, also in a config", hint)
 	}
 	for _, name := range skipped {
 		if name != "" && !slices.ContainsFunc(p.File.Entries, func(e *clientfile.Entry) bool { return e.Name == name }) {
@@ -110,7 +110,7 @@ func (s *Server) explain() error {
 		"url":         "if you trust it, change the url of " + place + " to " + fix.Value,
 		"credentials": "check the credentials of " + place + "; if it has no key of its own and the server uses OAuth, sign in with: " + s.login,
 	}
-	return text.Errorf("%w", s.Failure).WithHint(cmp.Or(hints[fix.Setting], text.Hint(s.Failure)))
+	return text.WithHint(s.Failure, cmp.Or(hints[fix.Setting], text.Hint(s.Failure)))
 }
 
 // SideBySide runs work for each server that has not failed, and keeps its error.

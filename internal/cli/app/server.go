@@ -33,8 +33,8 @@ type Server struct {
 func (s *Server) Look(ctx context.Context, pins *match.Pins) (err error) {
 	isOneOfMany := s.login != ""
 	if isOneOfMany {
-		s.Config.Prompt.Absent = text.Errorf("the server wants a sign-in, and --all opens no browser").
-			WithHint("sign in with: " + s.login)
+		s.Config.Prompt.Absent = text.Error("the server wants a sign-in, and --all opens no browser",
+			"sign in with: "+s.login)
 	}
 	s.Setup, err = s.Resolve(ctx, s.Config, pins)
 	if err != nil {

@@ -170,7 +170,7 @@ func (s *Survey) open(ctx context.Context, up *door.Door, withApps bool) (jsonrp
 		if isStateless(100 * time.Millisecond) {
 			return stateless, nil
 		}
-		err = text.Errorf("%w", refusal).WithHint("run with --verbose to see what the server sends")
+		err = text.WithHint(refusal, "run with --verbose to see what the server sends")
 	}
 	if err != nil {
 		return nil, err

@@ -63,8 +63,8 @@ func (s *serverDiff) compareServers(old, now *config.Written) {
 		s.note("server", "the server is turned on")
 	}
 	if len(s.More) == 0 && startsUnseenRelay(now.Upstream) {
-		s.err = text.Errorf("its command starts a relay whose files cannot be followed").
-			WithHint("make filter-mcp-tools the entry's command, with one config, or compare that file with --config")
+		s.err = text.Error("its command starts a relay whose files cannot be followed",
+			"make filter-mcp-tools the entry's command, with one config, or compare that file with --config")
 	}
 }
 

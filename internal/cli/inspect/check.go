@@ -55,15 +55,15 @@ func (c *checking) checkFlags() error {
 	const hint = "check judges one call; run it once for each"
 	switch tools := *c.tools; {
 	case len(tools) > 1:
-		return text.Errorf("--tool is given twice").WithHint(hint)
+		return text.Error("--tool is given twice", hint)
 	case len(*c.args) > 1:
-		return text.Errorf("--args is given twice").WithHint(hint)
+		return text.Error("--args is given twice", hint)
 	case len(*c.args) > len(tools), slices.Contains(tools, ""):
-		return text.Errorf("check needs --tool to judge a call").WithHint("give a name that `list` prints")
+		return text.Error("check needs --tool to judge a call", "give a name that `list` prints")
 	case tools != nil && c.all, tools != nil && c.offline:
-		return text.Errorf("--tool contradicts --all and --offline").WithHint(`pick a server with --server NAME, or put the call among the config's "tests"`)
+		return text.Error("--tool contradicts --all and --offline", `pick a server with --server NAME, or put the call among the config's "tests"`)
 	case c.skip != nil && !c.all:
-		return text.Errorf("--skip needs --all").WithHint("it leaves entries of the --from file out")
+		return text.Error("--skip needs --all", "it leaves entries of the --from file out")
 	}
 	return nil
 }
@@ -145,7 +145,7 @@ func readArguments(written string) (jsonrpc.Value, error) {
 		return nil, text.Errorf("--args is not JSON: %w", err).WithHint(hint)
 	}
 	if !utf8.Valid(raw) {
-		return nil, text.Errorf("--args is not UTF-8").WithHint("check the encoding of the terminal or script")
+		return nil, text.Error("--args is not UTF-8", "check the encoding of the terminal or script")
 	}
 	params := jsonrpc.Value("{}").Replace("arguments", jsonrpc.Value(raw))
 	m, err := jsonrpc.Parse(jsonrpc.NewRequest(jsonrpc.Value("1"), mcp.Call, params).Raw)

@@ -71,7 +71,7 @@ func (c *comparison) run() error {
 	from, _ := files.FromTop(c.from, ".")
 	top := files.WorkTree(filepath.Dir(cmp.Or(from, policy)))
 	if top == "" {
-		return text.Errorf("there is no git work tree to compare").WithHint("run diff in the project's repository")
+		return text.Error("there is no git work tree to compare", "run diff in the project's repository")
 	}
 	policy, _ = filepath.Abs(policy)
 	from, _ = filepath.Abs(cmp.Or(from, filepath.Join(top, ".mcp.json")))
@@ -140,7 +140,7 @@ func readServers(source files.Source, path string, mayLack bool) (*clientfile.Fi
 	case isLacking && mayLack:
 		return new(clientfile.File), nil
 	case isLacking:
-		return nil, text.Errorf("%w", err).WithHint("pass a client's file as --from, or a policy as --config")
+		return nil, text.WithHint(err, "pass a client's file as --from, or a policy as --config")
 	}
 	return file, err
 }

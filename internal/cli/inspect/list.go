@@ -69,7 +69,7 @@ func List(ctx context.Context, a *app.App, args []string) error {
 func (l *listing) checkFlags() error {
 	switch {
 	case l.namesOnly && l.asJSON, l.namesOnly && l.args:
-		return text.Errorf("--names-only contradicts --json and --args").WithHint("choose one form of output")
+		return text.Error("--names-only contradicts --json and --args", "choose one form of output")
 	case l.show == "" && l.namesOnly:
 		l.show = "kept"
 	case !slices.Contains([]string{"", "all", "kept", "removed"}, l.show):

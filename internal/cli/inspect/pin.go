@@ -80,11 +80,11 @@ func Pin(ctx context.Context, a *app.App, args []string) error {
 func (p *pinning) checkFlags() (err error) {
 	switch {
 	case p.check && p.patterns != nil:
-		return text.Errorf("--accept contradicts --check").WithHint("review with --check, then run again with --accept")
+		return text.Error("--accept contradicts --check", "review with --check, then run again with --accept")
 	case p.asJSON && !p.check:
-		return text.Errorf("--json needs --check").WithHint("pass both, to get what differs as JSON")
+		return text.Error("--json needs --check", "pass both, to get what differs as JSON")
 	case slices.Contains(p.patterns, ""):
-		return text.Errorf("--accept has an empty glob").WithHint("look for an unset shell variable or a stray comma")
+		return text.Error("--accept has an empty glob", "look for an unset shell variable or a stray comma")
 	case p.patterns != nil:
 		p.globs, err = match.Compile(match.Policy{Rules: match.Rules{IncludeGlob: p.patterns}})
 	}
@@ -145,7 +145,7 @@ func (r *review) cause() string {
 // so for them it must exist, and a tool that matches its pin keeps that form.
 func (r *review) ask(ctx context.Context) (err error) {
 	if r.Config.Pins == "" {
-		return app.Usage(text.Errorf("no pins file is named").WithHint(`pass --pins FILE, or set "pins" in the config`))
+		return app.Usage(text.Error("no pins file is named", `pass --pins FILE, or set "pins" in the config`))
 	}
 	r.file = files.Observe(r.Config.Pins)
 	var accepted *match.Pins

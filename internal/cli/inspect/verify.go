@@ -172,8 +172,8 @@ func (v *verification) findDrift(pinned *match.Pins) {
 
 func (v *verification) lookOffline(pinned *match.Pins) (err error) {
 	if pinned == nil {
-		return app.Usage(text.Errorf("--offline takes the tools from the pins, and there are none").
-			WithHint("set \"pins\" in the config, and run `filter-mcp-tools pin`"))
+		return app.Usage(text.Error("--offline takes the tools from the pins, and there are none",
+			"set \"pins\" in the config, and run `filter-mcp-tools pin`"))
 	}
 	if v.filter, err = app.Compile(v.Config, match.Policy{}); err != nil {
 		return err

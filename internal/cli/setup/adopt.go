@@ -117,7 +117,7 @@ func (p *plan) useOld() error {
 	case isGone && p.force:
 		old = new(config.Config)
 	case isGone: // a new one would let through what it hid
-		return text.Errorf("%w", err).WithHint("restore it, or pass --force for a new policy")
+		return text.WithHint(err, "restore it, or pass --force for a new policy")
 	case err != nil:
 		return err
 	}

@@ -17,7 +17,7 @@ import (
 // --used, it keeps only those that were called.
 func (p *plan) freezeNames(called map[string]bool) error {
 	if len(p.kept) == 0 {
-		return text.Errorf("no tools are kept, so there are none to freeze").WithHint("preview the rules with `list`")
+		return text.Error("no tools are kept, so there are none to freeze", "preview the rules with `list`")
 	}
 	if p.used != "" {
 		p.keepOnly(called)

@@ -82,18 +82,18 @@ func (r *request) check(set *flag.FlagSet) error {
 	case err != nil:
 		return err
 	case out == "":
-		return text.Errorf("init needs --out").WithHint("name the config file to write, as in --out filter.json")
+		return text.Error("init needs --out", "name the config file to write, as in --out filter.json")
 	case r.all && strings.HasSuffix(out, ".json"):
-		return text.Errorf("--out names a file, and the servers of a client's file need a folder").
-			WithHint("name a folder, or one server: by --url, after --, or by --from and --server")
+		return text.Error("--out names a file, and the servers of a client's file need a folder",
+			"name a folder, or one server: by --url, after --, or by --from and --server")
 	case isGiven["skip"] && !r.all:
-		return text.Errorf("--skip needs --all").WithHint("drop it for one server")
+		return text.Error("--skip needs --all", "drop it for one server")
 	case isGiven["used"] && !r.freeze:
-		return text.Errorf("--used needs --freeze").WithHint("pass both, to allow only the tools that were called")
+		return text.Error("--used needs --freeze", "pass both, to allow only the tools that were called")
 	case isGiven["used"] && used == "": // taken as absent, it would allow more
-		return text.Errorf("--used is empty").WithHint("look for an unset shell variable")
+		return text.Error("--used is empty", "look for an unset shell variable")
 	case isSameFile(used, out):
-		return text.Errorf("--out names the log of --used").WithHint("give the config a file of its own")
+		return text.Error("--out names the log of --used", "give the config a file of its own")
 	}
 	r.used, r.asksPin = used, r.pin && isGiven["pin"]
 	r.clientFile = cmp.Or(r.given.File, new(clientfile.File)).Path

@@ -80,7 +80,7 @@ func (d *adoption) plan() error {
 			d.wrapped++
 		}
 		if s.Failure != nil {
-			s.Failure = app.Usage(text.Errorf("%w", s.Failure).WithHint(
+			s.Failure = app.Usage(text.WithHint(s.Failure,
 				strings.TrimPrefix(text.Hint(s.Failure)+"; to leave the entry as it is, pass --skip "+s.Entry.Name, "; ")))
 		}
 		d.plans[s.Entry], busy = p, append(busy, s)
@@ -88,8 +88,8 @@ func (d *adoption) plan() error {
 	// A success would pass for a tighter policy.
 	d.Servers = busy
 	if d.isUnmet && busy == nil {
-		return text.Errorf("every server already runs the relay, so these flags would change nothing").
-			WithHint("pass --force to add them to the policies, or edit those")
+		return text.Error("every server already runs the relay, so these flags would change nothing",
+			"pass --force to add them to the policies, or edit those")
 	}
 	return nil
 }

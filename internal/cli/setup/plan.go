@@ -60,8 +60,8 @@ func (p *plan) complete() error {
 		c.Pins = strings.TrimSuffix(p.path, ".json") + ".pins.json"
 	}
 	if isSameFile(p.clientFile, p.path) || isSameFile(c.Pins, p.path) || isSameFile(c.AuditLog, p.path) {
-		return text.Errorf("--out names the client's file, the pins or the audit log").
-			WithHint("give the config a file of its own")
+		return text.Error("--out names the client's file, the pins or the audit log",
+			"give the config a file of its own")
 	}
 	if exists(p.path) && !p.force && !p.all {
 		return text.Errorf("%s exists", p.path).WithHint("pass --force to replace it")

@@ -29,8 +29,8 @@ func spell(path string, isPortable bool) (program, file string, err error) {
 	}
 	isUnprintable := func(r rune) bool { return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
 	if strings.ContainsFunc(program+file, isUnprintable) || strings.Contains(program+file, "${") {
-		err = text.Errorf("a path with a control character or ${, or that is not UTF-8, cannot stand in a client's entry").
-			WithHint("choose another path")
+		err = text.Error("a path with a control character or ${, or that is not UTF-8, cannot stand in a client's entry",
+			"choose another path")
 	}
 	return program, file, err
 }
