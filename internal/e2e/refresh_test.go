@@ -139,3 +139,35 @@ func TestTheFirstStoresStillRefresh(t *testing.T) {
 		like(t, readFile(t, p.storePath()), `…"version": 1,…`)
 	}
 }
+
+// A gateway, or a wrong secret in one relay, may refuse a grant that is still good.
+func TestAnEarlyRefreshGivesUpOnlyAnInvalidGrant(t *testing.T) {
+	t.Parallel()
+	for body, status := range map[string]int{`{"error":"invalid_client"}`: 401, "bad request": 400} {
+		p := signedIn(t)
+		p.age(time.Hour)
+		p.failGrants(status, body)
+		p.run("list", "--oauth", "--names-only").is(t, 0, everyTool, "")
+		p.change(func() { p.onToken = nil })
+		p.expire()
+		p.run("list", "--oauth", "--names-only").is(t, 0, everyTool, "")
+		p.saw(1, "authorization_code refresh_token refresh_token")
+	}
+}
+
+func TestAnotherRelaysRefreshServesWhileTheIssuerIsDown(t *testing.T) {
+	t.Parallel()
+	p := signedIn(t)
+	p.age(-time.Minute)
+	c := p.proxy() // It has read the store once it answers, and has sent nothing.
+	c.ask("[]", "…a batch must hold…")
+	p.run("list", "--oauth", "--names-only").is(t, 0, everyTool, "")
+	p.change(func() {
+		p.onRequest = func(w http.ResponseWriter, _ *http.Request) bool {
+			http.Error(w, "down", http.StatusServiceUnavailable)
+			return true
+		}
+	})
+	c.ask(initialize, result(0, "…"))
+	p.saw(1, "authorization_code refresh_token")
+}

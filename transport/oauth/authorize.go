@@ -66,15 +66,11 @@ func (f *flow) awaitSignIn(ctx context.Context) (signIn, error) {
 	if f.Absent != nil {
 		return signIn{}, f.Absent
 	}
-	latest := func() signIn {
-		stored, _ := f.store.read() // askPerson reports a failure
-		return f.pick(stored, f.Issuer)
-	}
 	waiting, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
 		defer stop()
-		for f.stateOf(latest()) != usable && waiting.Err() == nil {
+		for f.stateOf(f.latest(f.Issuer)) != usable && waiting.Err() == nil {
 			time.Sleep(250 * time.Millisecond)
 		}
 	}()
@@ -83,7 +79,7 @@ func (f *flow) awaitSignIn(ctx context.Context) (signIn, error) {
 	if err == nil {
 		defer func() { _ = lock.Close() }()
 	}
-	before := latest()
+	before := f.latest(f.Issuer)
 	switch {
 	case f.stateOf(before) == usable:
 		return before, nil
@@ -94,7 +90,7 @@ func (f *flow) awaitSignIn(ctx context.Context) (signIn, error) {
 		return signIn{}, f.attempts.fail(failure)
 	}
 	s, err := f.askPerson(waiting, before)
-	if other := latest(); err != nil && f.stateOf(other) == usable {
+	if other := f.latest(f.Issuer); err != nil && f.stateOf(other) == usable {
 		return other, nil
 	}
 	if err != nil && ctx.Err() == nil {

@@ -59,15 +59,12 @@ func (c *Client) refreshIfDue(ctx context.Context) {
 		return
 	}
 	s := *old
-	f, err := c.discover(ctx, challenge{isEarly: true, metadataURL: old.MetadataURL, scopes: old.Scopes})
-	if err == nil && isSameIssuer(f.Issuer, old.Issuer) {
-		// Renew reports a failure, should the server refuse the old token. One that has
-		// ended for good is dropped, so that the server challenges.
-		next, err := f.refresh(ctx)
-		outlivesLogout := next.AccessToken == "" && old.isLive()
-		if err == nil && !outlivesLogout {
-			s = next
-		}
+	// Another relay's token serves even if the issuer cannot be reached.
+	if stored := c.latest(s.Issuer); stored.AccessToken != "" {
+		s = stored
+	}
+	if s.isDue() {
+		s = c.successor(ctx, s)
 	}
 	// If no new token came, later requests leave the issuer alone for a while, unless the
 	// only reason is that this one gave up.
@@ -75,4 +72,19 @@ func (c *Client) refreshIfDue(ctx context.Context) {
 		s.RefreshAt = time.Now().Add(retryTime)
 	}
 	c.current.CompareAndSwap(old, &s) // A sign-in may have ended meanwhile.
+}
+
+// successor returns old if the refresh fails: Renew reports that, should the server refuse
+// the token. One that has ended for good is dropped, so that the server challenges.
+func (c *Client) successor(ctx context.Context, old signIn) signIn {
+	f, err := c.discover(ctx, challenge{isEarly: true, metadataURL: old.MetadataURL, scopes: old.Scopes})
+	if err != nil || !isSameIssuer(f.Issuer, old.Issuer) {
+		return old
+	}
+	next, err := f.refresh(ctx)
+	outlivesLogout := next.AccessToken == "" && old.isLive()
+	if err != nil || outlivesLogout {
+		return old
+	}
+	return next
 }

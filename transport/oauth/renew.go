@@ -159,6 +159,15 @@ func (c *Client) pick(stored []signIn, issuer string) signIn {
 	return signIn{}
 }
 
+// latest is pick from the store as it is now. Whoever changes the store reports a failure to read it.
+func (c *Client) latest(issuer string) signIn {
+	if c.ClientCredentials {
+		return signIn{}
+	}
+	stored, _ := c.store.read()
+	return c.pick(stored, issuer)
+}
+
 // setback is an early refresh whose grant the issuer may have spent. For a while, not
 // even a refused request sends that grant again.
 type setback struct {
@@ -218,6 +227,9 @@ func (f *flow) spend(ctx context.Context, s signIn) (signIn, error) {
 			f.setback = setback{s.AccessToken, time.Now().Add(pause), err}
 		}
 		return s, err // The issuer may be back soon, so nobody is signed out.
+	}
+	if f.asked.isEarly && said.Code != "invalid_grant" {
+		return s, nil // The grant may be good, and only a refused request gives it up.
 	}
 	s.RefreshToken = ""
 	if !f.asked.isEarly || !s.isLive() {
