@@ -26,6 +26,7 @@ func main() {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	// Nothing, such as a config file that is a pipe, may hold off a signal for long.
 	context.AfterFunc(ctx, func() { time.AfterFunc(3*time.Second, func() { os.Exit(1) }) })
+	proc.Adopt()
 
 	code := cli.Run(ctx, os.Args[1:])
 	stop()

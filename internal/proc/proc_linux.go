@@ -24,10 +24,10 @@ var reaper struct {
 	earlier []int
 }
 
-// adopt makes this process the parent of its orphaned descendants, and reaps
+// Adopt makes this process the parent of its orphaned descendants, and reaps
 // them as PID 1 must. End can then find a helper that made itself a daemon.
-// It runs before the first child starts, under the reaper's lock.
-func adopt() {
+// Even a program that starts no child needs it: it may inherit some.
+var Adopt = sync.OnceFunc(func() {
 	reaper.children = map[int]*Process{}
 	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, prSetChildSubreaper, 1, 0) // if refused, End has the group
 	exits := make(chan os.Signal, 1)
@@ -37,7 +37,7 @@ func adopt() {
 			reap()
 		}
 	}()
-}
+})
 
 func reap() {
 	reaper.Lock()
@@ -69,11 +69,9 @@ func exitError(status syscall.WaitStatus) error {
 }
 
 func (p *Process) start(cmd *exec.Cmd) error {
+	Adopt()
 	reaper.Lock()
 	defer reaper.Unlock()
-	if reaper.children == nil {
-		adopt()
-	}
 	if err := cmd.Start(); err != nil {
 		return err
 	}
