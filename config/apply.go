@@ -44,7 +44,7 @@ func (f *flags) applyUpstream(u *Upstream) {
 	f.setPath("stdio-cwd", &u.Cwd)
 	switch {
 	case len(f.command) > 0 && f.has("stdio-command", "stdio-arg"):
-		f.fail(text.Errorf("a command after -- contradicts --stdio-command and --stdio-arg").WithHint("use one or the other"))
+		f.fail(text.Error("a command after -- contradicts --stdio-command and --stdio-arg", "use one or the other"))
 	case len(f.command) > 0:
 		u.Command, u.Args, u.dir = f.command[0], f.command[1:], ""
 	case isLocal:
@@ -55,8 +55,8 @@ func (f *flags) applyUpstream(u *Upstream) {
 	for _, pair := range f.values["stdio-env"] {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok {
-			f.fail(text.Errorf("--stdio-env takes NAME=value").
-				WithHint("the child inherits the environment, so pass only what differs"))
+			f.fail(text.Error("--stdio-env takes NAME=value",
+				"the child inherits the environment, so pass only what differs"))
 		}
 		if u.Env == nil {
 			u.Env = map[string]string{}

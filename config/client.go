@@ -75,10 +75,10 @@ func (f *flags) build() (*Config, error) {
 	lacksServer := !byFlags && !c.Upstream.NamesServer() && f.depth < maxEntries
 	switch from := f.path("from"); {
 	case f.one("from") == clientfile.Stdin && use.relays:
-		err = text.Errorf("proxy cannot take --from -: its stdin is the client's").
-			WithHint("save the server with `init --from -`, and pass --config")
+		err = text.Error("proxy cannot take --from -: its stdin is the client's",
+			"save the server with `init --from -`, and pass --config")
 	case from != "" && byFlags:
-		err = text.Errorf("--from contradicts --url, --demo and a command").WithHint("use one or the other")
+		err = text.Error("--from contradicts --url, --demo and a command", "use one or the other")
 	case from != "":
 		c.File, err = clientfile.Read(from)
 	case lacksServer && f.has("config"):
@@ -91,7 +91,7 @@ func (f *flags) build() (*Config, error) {
 			_ = f.set.Set("all", "true") // login and logout have none
 		}
 	case f.has("server"):
-		err = text.Errorf("--server needs --from").WithHint("name the client's file, as in --from .mcp.json")
+		err = text.Error("--server needs --from", "name the client's file, as in --from .mcp.json")
 	}
 	f.apply(c)
 	switch {
@@ -213,8 +213,8 @@ func upstreamOf(e *clientfile.Entry) Upstream {
 func (c *Config) addClientRules(e *clientfile.Entry) error {
 	rules := &c.Filter
 	if e.Include != nil && c.hasIncludes() {
-		return text.Errorf("the entry lists the tools to show, and another include rule would add to them").
-			WithHint("narrow it with an exclude rule, or edit the entry's list")
+		return text.Error("the entry lists the tools to show, and another include rule would add to them",
+			"narrow it with an exclude rule, or edit the entry's list")
 	}
 	// An empty list shows nothing, which an include rule cannot say.
 	if e.Include != nil && len(e.Include) == 0 {

@@ -136,7 +136,7 @@ func strayArgument(previous, stray string) error {
 	case previous == "header", previous == "stdio-env":
 		return text.Errorf("unexpected argument after --%s", previous).WithHint(hint) // it may be the secret
 	case strings.Contains(stray, "://"):
-		return text.Errorf("unexpected URL").WithHint("a server's address goes after --url")
+		return text.Error("unexpected URL", "a server's address goes after --url")
 	}
 	return text.Errorf("unexpected argument %q", stray).WithHint(hint)
 }

@@ -241,6 +241,11 @@ func (f *File) Around(e *Entry) (parts []any) {
 	return parts
 }
 
+// Has reports whether an entry has this name.
+func (f *File) Has(name string) bool {
+	return slices.ContainsFunc(f.Entries, func(e *Entry) bool { return e.Name == name })
+}
+
 // Entry returns the server of this name. Codex prints only one, so there the name may be "".
 func (f *File) Entry(name string) (_ *Entry, err error) {
 	var names []string

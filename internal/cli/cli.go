@@ -38,7 +38,7 @@ func dispatch(ctx context.Context, a *app.App, args []string) error {
 	}
 	if len(args) == 0 {
 		fmt.Fprint(os.Stderr, mainHelp+"\n")
-		return app.Usage(errors.New("no command is given"))
+		return errors.New("no command is given")
 	}
 	switch args[0] {
 	case "--help", "-h", "help":
@@ -49,7 +49,7 @@ func dispatch(ctx context.Context, a *app.App, args []string) error {
 	cmd, ok := commands[args[0]]
 	if !ok {
 		name, _, _ := strings.Cut(args[0], "=") // the rest may be a secret
-		return app.Usage(unknownCommand(name))
+		return unknownCommand(name)
 	}
 	err := cmd.run(ctx, a, args[1:])
 	if errors.Is(err, flag.ErrHelp) {

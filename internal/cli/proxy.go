@@ -45,7 +45,7 @@ func prepare(ctx context.Context, a *app.App, args []string) (opts relay.Options
 		opts.Trace = a.Trace
 	}
 	opts.Audit, err = a.OpenAudit(set, c)
-	return opts, app.Usage(err)
+	return opts, err
 }
 
 func proxy(ctx context.Context, a *app.App, args []string) error {
@@ -57,7 +57,7 @@ func proxy(ctx context.Context, a *app.App, args []string) error {
 		// A client shows the answer to its request, and may hide stderr.
 		a.Report(err)
 		_ = relay.Run(ctx, os.Stdin, os.Stdout, relay.Options{Broken: err, Options: a.Unconnected()})
-		return app.Usage(app.ErrReported)
+		return app.ErrReported
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -71,7 +71,7 @@ func proxy(ctx context.Context, a *app.App, args []string) error {
 	if runtime.GOMAXPROCS(0) < 3 {
 		runtime.GOMAXPROCS(3)
 	}
-	return relay.Run(ctx, os.Stdin, os.Stdout, opts)
+	return app.Failed(relay.Run(ctx, os.Stdin, os.Stdout, opts))
 }
 
 const rulesHelp = `

@@ -10,10 +10,9 @@ import (
 
 // This file lays out tables and files. Relaying needs none of it.
 
-// Width estimates how many terminal columns s takes.
-func Width(s string) int {
-	width := 0
-	for _, r := range s {
+// Width estimates how many terminal columns s takes, once it is escaped.
+func Width(s string) (width int) {
+	for _, r := range Escape(s) {
 		width += runeWidth(r)
 	}
 	return width

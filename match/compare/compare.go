@@ -66,8 +66,8 @@ func (p Policy) openResources() []string {
 // side is a policy that can be asked about a tool, though its variables are not filled in.
 type side struct {
 	Policy
-	filter *match.Filter  // it knows which tools each argument rule covers, but not what it demands
-	rules  [][]*condition // the conditions of each argument rule
+	*match.Filter                // it knows which tools each argument rule covers, but not what it demands
+	rules         [][]*condition // the conditions of each argument rule
 }
 
 func compile(p Policy) (s side, err error) {
@@ -78,13 +78,13 @@ func compile(p Policy) (s side, err error) {
 		scopes.Arguments = append(scopes.Arguments, match.ArgumentRule{Tools: rule.Tools, Except: rule.Except, Forbid: []string{"*"}})
 		s.rules = append(s.rules, conditionsOf(rule))
 	}
-	s.filter, err = match.Compile(match.Policy{Rules: scopes, Pins: p.Pins})
+	s.Filter, err = match.Compile(match.Policy{Rules: scopes, Pins: p.Pins})
 	return s, err
 }
 
 // conditions returns all that cover a tool.
 func (s side) conditions(tool match.Tool) (all []*condition) {
-	for _, i := range s.filter.Covering(tool.Name) {
+	for _, i := range s.Covering(tool.Name) {
 		all = append(all, s.rules[i]...)
 	}
 	return all
@@ -111,10 +111,10 @@ func (f *findings) add(kind, message string, tools ...string) {
 func (f *findings) compareTools(old, now side) {
 	wasKept := map[string]bool{}
 	for _, tool := range cmp.Or(old.Pins, now.Pins).Tools() {
-		wasKept[tool.Name] = wasKept[tool.Name] || old.filter.Keeps(tool)
+		wasKept[tool.Name] = wasKept[tool.Name] || old.Keeps(tool)
 	}
 	for _, tool := range now.Pins.Tools() {
-		if !now.filter.Keeps(tool) {
+		if !now.Keeps(tool) {
 			continue
 		}
 		name, schema := tool.Name, arguments.ReadSchema(tool.Definition, tool.ReadOnly)
@@ -123,7 +123,7 @@ func (f *findings) compareTools(old, now side) {
 			continue
 		}
 		wasPinned := old.Pins == nil || old.Pins.Has(tool)
-		if !wasPinned || !old.filter.Keeps(tool) {
+		if !wasPinned || !old.Keeps(tool) {
 			f.add("definition", "definition changed: "+name, name)
 		}
 		oldText, wasSet := old.Rules.Descriptions[name]

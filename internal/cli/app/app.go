@@ -33,14 +33,14 @@ func Version() string {
 	return "v0.0.0-devel"
 }
 
-// The exit codes.
+// The exit codes. An error is the user's to mend, unless it is marked with another code.
 const (
 	exitUpstream = 1
 	exitUsage    = 2
 	exitPolicy   = 3
 )
 
-// exitError gives an error an exit code other than exitUpstream.
+// exitError gives an error an exit code other than exitUsage.
 type exitError struct {
 	error
 	code int
@@ -56,8 +56,8 @@ func withCode(code int, err error) error {
 	return exitError{err, code}
 }
 
-// Usage marks err, if there is one, as the user's to mend.
-func Usage(err error) error { return withCode(exitUsage, err) }
+// Failed marks err, if there is one, as a failure of the server or of stdout.
+func Failed(err error) error { return withCode(exitUpstream, err) }
 
 // ErrReported is a failure that has been printed already.
 var ErrReported = errors.New("reported")
@@ -67,7 +67,7 @@ func CodeOf(err error) int {
 	if coded, ok := errors.AsType[exitError](err); ok {
 		return coded.code
 	}
-	return exitUpstream
+	return exitUsage
 }
 
 // App prints for a command, or for one of its servers, and keeps secrets out of what it prints.
@@ -83,7 +83,7 @@ func (a *App) Say(line string) { stderr.write(text.Escape(line) + "\n") }
 // Print writes whole lines to stdout.
 func (a *App) Print(s string) error {
 	_, err := os.Stdout.WriteString(text.Inert(s))
-	return err
+	return Failed(err)
 }
 
 // Safe makes any text fit to print.

@@ -16,23 +16,16 @@ import (
 // Refused marks err, if there is one, as the policy's refusal.
 func Refused(err error) error { return withCode(exitPolicy, err) }
 
+// Usage makes err, if there is one, the user's to mend, whatever its mark.
+func Usage(err error) error { return withCode(exitUsage, err) }
+
 // PrintJSON writes v to stdout, indented.
 func (a *App) PrintJSON(v any) error {
 	encoded, err := text.JSON(v)
 	if err == nil {
 		_, err = os.Stdout.Write(encoded)
 	}
-	return err
-}
-
-// EveryValue defines a flag that keeps all its values, where flag.String keeps the last.
-func EveryValue(set *flag.FlagSet, name string) *[]string {
-	var values []string
-	set.Func(name, "", func(value string) error {
-		values = append(values, value)
-		return nil
-	})
-	return &values
+	return Failed(err)
 }
 
 // Names defines a flag that takes names with commas between them, and may be repeated.

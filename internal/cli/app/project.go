@@ -20,18 +20,17 @@ import (
 // Project is all the servers of a client's file, under --all.
 type Project struct {
 	*App
-	File    *clientfile.File
-	Shared  *config.Config // what the flags say of every server
-	Servers []*Server
+	*config.Config // what the flags say of every server
+	Servers        []*Server
 }
 
 // OpenProject takes a command line that has --all. It leaves out the entries that are skipped or turned off.
-func OpenProject(a *App, shared *config.Config, skipped []string) (*Project, error) {
+func (a *App) OpenProject(shared *config.Config, skipped []string) (*Project, error) {
 	labels, err := shared.Labels()
-	p := &Project{App: a, Shared: shared, File: shared.File}
+	p := &Project{App: a, Config: shared}
 	picked := Given(shared.Set, "server")
 	if err = cmp.Or(p.check(picked, skipped), err); err != nil {
-		return nil, Usage(err)
+		return nil, err
 	}
 	for _, entry := range p.File.Entries {
 		s := &Server{App: a.Named(entry.Name), Entry: entry, login: loginCommand(entry, shared.Args)}
@@ -42,11 +41,10 @@ func OpenProject(a *App, shared *config.Config, skipped []string) (*Project, err
 		case entry.Disabled:
 			s.Log(entry.WhyOff + ", and is left out")
 		default:
-			s.Config, err = shared.For(entry)
-			s.Failure = Usage(err)
-			if err == nil {
-				s.warnings = s.Config.Upstream.Warnings
-				s.Config.MayMatchNothing = slices.Concat(s.Config.MayMatchNothing, labels)
+			s.Config, s.Failure = shared.For(entry)
+			if s.Failure == nil {
+				s.warnings = s.Upstream.Warnings
+				s.MayMatchNothing = slices.Concat(s.MayMatchNothing, labels)
 			}
 			p.Servers = append(p.Servers, s)
 		}
@@ -56,29 +54,28 @@ func OpenProject(a *App, shared *config.Config, skipped []string) (*Project, err
 
 // check refuses what is for one server, and a name that no entry has.
 func (p *Project) check(picked string, skipped []string) (err error) {
-	c := p.Shared
 	if p.File == nil {
 		return text.Error("--all needs --from", "name the client's file, as in --from .mcp.json")
 	}
 	const hint = "pick one with --server NAME, and without --all"
 	forOne := []string{"name", "names-only", "show", "args"}
-	if !c.IsBare || c.Set.Name() != "init" { // a bare init works in the same way on one server as on all
+	if !p.IsBare || p.Set.Name() != "init" { // a bare init works in the same way on one server as on all
 		forOne = append(forOne, "server")
 	}
 	if picked != "" {
 		_, err = p.File.Entry(picked)
 	}
-	c.Set.Visit(func(f *flag.Flag) {
+	p.Set.Visit(func(f *flag.Flag) {
 		if slices.Contains(forOne, f.Name) {
 			err = text.Errorf("--%s is for one server", f.Name).WithHint(hint)
 		}
 	})
-	isTooStrict := c.Strict && c.Set.Name() != "check"
-	if isTooStrict || c.Pins != "" {
+	isTooStrict := p.Strict && p.Set.Name() != "check"
+	if isTooStrict || p.Pins != "" {
 		return text.Error("--pins and --strict are for one server, also in a config", hint)
 	}
 	for _, name := range skipped {
-		if name != "" && !slices.ContainsFunc(p.File.Entries, func(e *clientfile.Entry) bool { return e.Name == name }) {
+		if name != "" && !p.File.Has(name) {
 			return text.Errorf("--skip %q names no server of %s", name, p.File.Path).WithHint("correct or remove it")
 		}
 	}
@@ -102,7 +99,7 @@ func loginCommand(e *clientfile.Entry, args []string) string {
 func (s *Server) explain() error {
 	fix := text.FixOf(s.Failure)
 	setting, place := fmt.Sprintf(`"type": %q`, fix.Value), fmt.Sprintf("the entry %q", s.Entry.Name)
-	if s.Config != nil && s.Config.IsRelayed {
+	if s.Config != nil && s.IsRelayed {
 		setting = "--transport " + fix.Value
 	}
 	hints := map[string]string{
@@ -127,20 +124,20 @@ func (p *Project) SideBySide(work func(*Server) error) {
 
 // Outcome reports each server's failure, and any shared rule that matches on no server.
 func (p *Project) Outcome() error {
-	code := 0
+	code, hasAllTools := 0, p.Servers != nil
 	var tools []match.Tool
 	for _, s := range p.Servers {
-		if s.Found != nil {
-			tools = append(tools, s.Found.Tools()...)
+		if s.Survey == nil || s.Catalog == nil {
+			hasAllTools = false // it may have what a rule is for
+		} else {
+			tools = append(tools, s.Tools()...)
 		}
 		if s.Failure != nil {
-			s.Report(s.explain())
+			s.App.Report(s.explain())
 			code = min(cmp.Or(code, exitPolicy), CodeOf(s.Failure)) // a failure comes before a refusal
 		}
 	}
-	// A server that gave no list may have what a rule is for.
-	gaveNoList := func(s *Server) bool { return s.Found == nil || s.Found.Catalog == nil }
-	if p.Servers != nil && !slices.ContainsFunc(p.Servers, gaveNoList) {
+	if hasAllTools {
 		if err := p.reviewShared(tools); err != nil {
 			p.Report(err)
 			code = cmp.Or(code, CodeOf(err))
@@ -154,7 +151,7 @@ func (p *Project) Outcome() error {
 
 // reviewShared judges the shared rules by every server's tools at once.
 func (p *Project) reviewShared(tools []match.Tool) error {
-	shared := *p.Shared
+	shared := *p.Config
 	shared.AllowEmpty = true // each server has been judged for that by itself
 	// A server that already runs behind the relay may be what a rule was written for.
 	for _, entry := range p.File.Entries {

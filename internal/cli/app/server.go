@@ -15,10 +15,10 @@ import (
 
 // Server is one that a command works on.
 type Server struct {
-	*App                      // with the server's name on its messages
+	*App // with the server's name on its messages
+	*config.Config
+	*Survey                   // nil until the server has given its tools
 	Entry   *clientfile.Entry // nil without --from
-	Config  *config.Config
-	Found   *Survey
 	Setup   *Setup
 	Failure error
 
@@ -33,7 +33,7 @@ type Server struct {
 func (s *Server) Look(ctx context.Context, pins *match.Pins) (err error) {
 	isOneOfMany := s.login != ""
 	if isOneOfMany {
-		s.Config.Prompt.Absent = text.Error("the server wants a sign-in, and --all opens no browser",
+		s.Prompt.Absent = text.Error("the server wants a sign-in, and --all opens no browser",
 			"sign in with: "+s.login)
 	}
 	s.Setup, err = s.Resolve(ctx, s.Config, pins)
@@ -43,7 +43,7 @@ func (s *Server) Look(ctx context.Context, pins *match.Pins) (err error) {
 	// The last lines of a server's stderr are kept back, and shown only if it fails.
 	var mu sync.Mutex
 	var held []string
-	if isOneOfMany && !s.Config.Verbose {
+	if isOneOfMany && !s.Verbose {
 		s.Setup.Log = func(line string) {
 			mu.Lock()
 			defer mu.Unlock()
@@ -54,8 +54,8 @@ func (s *Server) Look(ctx context.Context, pins *match.Pins) (err error) {
 			}
 		}
 	}
-	if err = s.Survey(ctx); err == nil {
-		err = Refused(s.Found.Err)
+	if err = Failed(s.Fetch(ctx)); err == nil {
+		err = Refused(s.Err)
 	}
 	mu.Lock()
 	defer mu.Unlock()
@@ -78,7 +78,7 @@ func (s *Server) Why() string {
 }
 
 // OpenServer returns the one server of a command line.
-func OpenServer(a *App, c *config.Config) *Server {
+func (a *App) OpenServer(c *config.Config) *Server {
 	return &Server{App: a, Entry: c.Entry, Config: c}
 }
 

@@ -34,7 +34,7 @@ func (a *App) Parse(set *flag.FlagSet, args []string) (*config.Config, error) {
 	if err == nil {
 		a.warn(c.Upstream.Warnings)
 	}
-	return c, Usage(err)
+	return c, err
 }
 
 func (a *App) warn(warnings []string) {
@@ -54,8 +54,7 @@ func LoadPins(c *config.Config) (*match.Pins, error) {
 	if c.Pins == "" {
 		return nil, nil
 	}
-	pins, err := config.LoadPins(c.Pins)
-	return pins, Usage(err)
+	return config.LoadPins(c.Pins)
 }
 
 // Resolve compiles the rules, with these pins, and reads the secrets. It opens no audit log.
@@ -75,11 +74,11 @@ func (a *App) Resolve(ctx context.Context, c *config.Config, pins *match.Pins) (
 	// Taken before the server is contacted: a 401 makes the sources be read again,
 	// and what they give then must not count.
 	s.Masks = a.Secrets.Masks()
-	return s, Usage(err)
+	return s, err
 }
 
 // Compile completes a policy with all that a config says of it. It reads no secret.
-func Compile(c *config.Config, policy match.Policy) (filter *match.Filter, err error) {
+func Compile(c *config.Config, policy match.Policy) (_ *match.Filter, err error) {
 	policy.AllowEmpty, policy.Strict, policy.MayMatchNothing = c.AllowEmpty, c.Strict, c.MayMatchNothing
 	if c.Filter.Arguments != nil {
 		policy.Disk = c.Origins().Open
@@ -92,10 +91,10 @@ func Compile(c *config.Config, policy match.Policy) (filter *match.Filter, err e
 	if err == nil {
 		policy.Rules, err = c.Rules()
 	}
-	if err == nil {
-		filter, err = match.Compile(policy)
+	if err != nil {
+		return nil, err
 	}
-	return filter, Usage(err)
+	return match.Compile(policy)
 }
 
 // AuditName is a server's name in the audit log: --server, or else the name of the
@@ -112,7 +111,7 @@ func (a *App) OpenAudit(set *flag.FlagSet, c *config.Config) (*audit.Log, error)
 	}
 	target, _ := os.Stat(c.AuditLog)
 	if stdout, _ := os.Stdout.Stat(); os.SameFile(target, stdout) && !proc.IsTerminal(os.Stdout) {
-		return nil, text.Errorf("the audit log cannot share stdout").WithHint("name a file, or /dev/stderr")
+		return nil, text.Error("the audit log cannot share stdout", "name a file, or /dev/stderr")
 	}
 	log, err := audit.Open(c.AuditLog, c.Upstream.Name(), AuditName(set, ""))
 	if err != nil {

@@ -79,12 +79,12 @@ func (s *Survey) Kept() []match.Verdict {
 	return slices.DeleteFunc(slices.Clone(s.Verdicts), func(v match.Verdict) bool { return !v.Kept })
 }
 
-// Survey connects to the server of Setup, and judges its catalog into Found. It calls no tool.
-func (s *Server) Survey(ctx context.Context) error {
-	c, opts := s.Config, s.Setup.Options
+// Fetch connects to the server of Setup, and judges its catalog into Survey. It calls no tool.
+func (s *Server) Fetch(ctx context.Context) error {
+	opts := s.Setup.Options
 	answers := make(chan *jsonrpc.Message, 4096) // as many as the session lets a server have open
 	opts.Receive = func(m jsonrpc.Message) {
-		if c.Verbose {
+		if s.Verbose {
 			s.Trace("server", m)
 		}
 		if m.IsRequest() {
@@ -111,10 +111,10 @@ func (s *Server) Survey(ctx context.Context) error {
 	var isConnected atomic.Bool
 	go s.announceWait(asking, &isConnected)
 	found := &Survey{OpenResources: opts.Filter.OpenResources()}
-	params, err := found.open(asking, up, c.MCPApps)
+	params, err := found.open(asking, up, s.MCPApps)
 	if err == nil {
 		isConnected.Store(true)
-		if c.Verbose {
+		if s.Verbose {
 			s.Log(fmt.Sprintf("connected to %s on %s", found.Server.Name, found.Server.ProtocolVersion))
 		}
 		found.Catalog, err = up.Walk(asking, params)()
@@ -126,7 +126,7 @@ func (s *Server) Survey(ctx context.Context) error {
 	if err == nil {
 		// A report passes a catalog through several forms, and the old ones must not pile up.
 		debug.SetGCPercent(25)
-		s.Found, found.Report = found, found.Catalog.Report()
+		s.Survey, found.Report = found, found.Catalog.Report()
 		s.warn(found.Warnings)
 	}
 	return err
@@ -210,7 +210,7 @@ func tell(up *door.Door, m jsonrpc.Message) {
 // It logs one plain line: a line that is redrawn or erased would take with
 // it whatever a child or another survey wrote meanwhile.
 func (s *Server) announceWait(ctx context.Context, isConnected *atomic.Bool) {
-	isSigningIn := s.Config.Prompt.Pasted != nil // then the wait is for the person
+	isSigningIn := s.Prompt.Pasted != nil // then the wait is for the person
 	if !proc.IsTerminal(os.Stderr) || sheet.IsNullDevice(os.Stderr) || isSigningIn {
 		return
 	}
@@ -223,6 +223,6 @@ func (s *Server) announceWait(ctx context.Context, isConnected *atomic.Bool) {
 		what = "list its tools"
 	}
 	if ctx.Err() == nil {
-		s.Log(fmt.Sprintf("waiting for %s to %s", s.Config.Upstream.Name(), what))
+		s.Log(fmt.Sprintf("waiting for %s to %s", s.Upstream.Name(), what))
 	}
 }

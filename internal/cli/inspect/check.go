@@ -32,20 +32,21 @@ type ruling struct {
 // checking is one run of check.
 type checking struct {
 	*command
-	tools, args *[]string
+	tools, args []string
 	offline     bool
 }
 
 // Check checks a config or a whole project, or says whether one call would pass.
 func Check(ctx context.Context, a *app.App, args []string) error {
 	c := &checking{command: newCommand(a, "check")}
-	c.tools, c.args = app.EveryValue(c.flags, "tool"), app.EveryValue(c.flags, "args")
+	c.everyValue("tool", &c.tools)
+	c.everyValue("args", &c.args)
 	app.Names(c.flags, "skip", &c.skip)
 	c.flags.BoolVar(&c.offline, "offline", false, "")
 	if err := c.open(args, c.checkFlags); err != nil {
 		return err
 	}
-	if *c.tools == nil {
+	if c.tools == nil {
 		return c.verify(ctx)
 	}
 	return c.checkCall(ctx, c.Servers[0])
@@ -53,12 +54,12 @@ func Check(ctx context.Context, a *app.App, args []string) error {
 
 func (c *checking) checkFlags() error {
 	const hint = "check judges one call; run it once for each"
-	switch tools := *c.tools; {
+	switch tools := c.tools; {
 	case len(tools) > 1:
 		return text.Error("--tool is given twice", hint)
-	case len(*c.args) > 1:
+	case len(c.args) > 1:
 		return text.Error("--args is given twice", hint)
-	case len(*c.args) > len(tools), slices.Contains(tools, ""):
+	case len(c.args) > len(tools), slices.Contains(tools, ""):
 		return text.Error("check needs --tool to judge a call", "give a name that `list` prints")
 	case tools != nil && c.all, tools != nil && c.offline:
 		return text.Error("--tool contradicts --all and --offline", `pick a server with --server NAME, or put the call among the config's "tests"`)
@@ -70,20 +71,20 @@ func (c *checking) checkFlags() error {
 
 // checkCall opens no audit log, since nothing is called.
 func (c *checking) checkCall(ctx context.Context, s *app.Server) (err error) {
-	call := gate.Call{Name: (*c.tools)[0], NameOnly: *c.args == nil, Wait: gate.LastWalk}
+	call := gate.Call{Name: c.tools[0], NameOnly: c.args == nil, Wait: gate.LastWalk}
 	if !call.NameOnly {
-		call.Arguments, err = readArguments((*c.args)[0])
+		call.Arguments, err = readArguments(c.args[0])
 	}
-	if err = cmp.Or(app.Usage(err), app.Refused(s.Config.Unseen)); err != nil {
+	if err = cmp.Or(err, app.Refused(s.Unseen)); err != nil {
 		return err
 	}
-	if err := s.LookPinned(ctx); s.Found == nil {
+	if err := s.LookPinned(ctx); s.Survey == nil {
 		return err
 	}
 	judge := gate.New(s.Setup.Filter)
-	judge.Fill(s.Found.Catalog, nil)
+	judge.Fill(s.Catalog, nil)
 	decision := judge.Judge(call, gate.Stamp{})
-	named := byName(s.Found.Verdicts)
+	named := byName(s.Verdicts)
 	r := ruling{Tool: call.Name, Allowed: decision.Outcome == gate.Allow, Rule: decision.Rule, Note: noteOn(call.Name, named)}
 	heading := "allowed"
 	if !r.Allowed {

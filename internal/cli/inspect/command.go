@@ -29,17 +29,25 @@ func newCommand(a *app.App, name string) *command {
 	return c
 }
 
+// everyValue defines a flag that keeps all its values, where flag.String keeps the last.
+func (c *command) everyValue(name string, values *[]string) {
+	c.flags.Func(name, "", func(value string) error {
+		*values = append(*values, value)
+		return nil
+	})
+}
+
 // open reads the command line, and finds its servers if checkFlags accepts it.
 func (c *command) open(args []string, checkFlags func() error) error {
 	c.flags.BoolVar(&c.all, "all", false, "")
 	shared, err := c.Parse(c.flags, args)
 	if err = cmp.Or(err, checkFlags()); err != nil {
-		return app.Usage(err)
+		return err
 	}
 	if c.all {
-		c.Project, err = app.OpenProject(c.App, shared, c.skip)
+		c.Project, err = c.OpenProject(shared, c.skip)
 	} else {
-		c.Servers = append(c.Servers, app.OpenServer(c.App, shared))
+		c.Servers = append(c.Servers, c.OpenServer(shared))
 	}
 	return err
 }

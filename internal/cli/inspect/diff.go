@@ -10,7 +10,6 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
@@ -34,16 +33,6 @@ type comparison struct {
 func Diff(_ context.Context, a *app.App, args []string) error {
 	c := &comparison{command: newCommand(a, "diff"), revision: "HEAD"}
 	c.all = true
-	if err := c.parse(args); err != nil {
-		return app.Usage(err)
-	}
-	if err := c.run(); err != nil {
-		return app.Usage(err)
-	}
-	return c.conclude()
-}
-
-func (c *comparison) parse(args []string) error {
 	set := c.flags
 	set.SetOutput(io.Discard)
 	for name, target := range map[string]*string{"from": &c.from, "server": &c.server, "config": &c.config} {
@@ -61,9 +50,9 @@ func (c *comparison) parse(args []string) error {
 		err = set.Parse(set.Args()[1:])
 	}
 	if err != nil || set.NArg() > 0 {
-		return text.Errorf("%w", cmp.Or(err, errors.New("diff takes one revision"))).WithHint("see `filter-mcp-tools diff --help`")
+		return text.WithHint(cmp.Or(err, errors.New("diff takes one revision")), "see `filter-mcp-tools diff --help`")
 	}
-	return nil
+	return c.run()
 }
 
 func (c *comparison) run() error {
@@ -99,7 +88,7 @@ func (c *comparison) run() error {
 		running.Go(func() {
 			before, oldErr := config.AsWritten(h.then, old, e.Name)
 			after, nowErr := config.AsWritten(h.now, now, e.Name)
-			if !has(old, e.Name) {
+			if !old.Has(e.Name) {
 				oldErr = nil
 			}
 			s.compare(before, after, c.either(oldErr, nowErr))
@@ -107,14 +96,14 @@ func (c *comparison) run() error {
 	}
 	running.Wait()
 	switch {
-	case c.server != "" && !has(now, c.server) && !has(old, c.server):
+	case c.server != "" && !now.Has(c.server) && !old.Has(c.server):
 		return text.Errorf("%s has no server %q", from, c.server).WithHint("leave out --server to compare them all")
 	case c.config != "" && c.diffs == nil:
 		before, oldErr := config.PolicyAsWritten(h.then, policy)
 		after, nowErr := config.PolicyAsWritten(h.now, policy)
 		c.add(strings.TrimSuffix(filepath.Base(policy), ".json")).compare(before, after, c.either(oldErr, nowErr))
 	}
-	return nil
+	return c.conclude()
 }
 
 func (c *comparison) add(name string) *serverDiff {
@@ -149,10 +138,6 @@ func runs(e *clientfile.Entry, policy string) bool {
 	return e != nil && clientfile.IsSameFile(e.ConfigPath(), policy)
 }
 
-func has(file *clientfile.File, name string) bool {
-	return slices.ContainsFunc(file.Entries, func(e *clientfile.Entry) bool { return e.Name == name })
-}
-
 // conclude prints the changes, or else why each server could not be compared.
 func (c *comparison) conclude() error {
 	var failure, refusal error
@@ -160,7 +145,7 @@ func (c *comparison) conclude() error {
 	for _, s := range c.diffs {
 		if s.err != nil {
 			c.Named(s.Name).Report(s.err)
-			failure = app.Usage(app.ErrReported)
+			failure = app.ErrReported
 		}
 		if len(s.More) > 0 {
 			wider++

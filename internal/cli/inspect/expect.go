@@ -25,14 +25,14 @@ type members map[string][]string
 
 // runTests also names the conditions that could be deleted with no test failing.
 func (v *verification) runTests() error {
-	v.named = byName(v.Found.Verdicts)
-	for i, test := range v.Config.Tests {
+	v.named = byName(v.Verdicts)
+	for i, test := range v.Tests {
 		if v.drift[test.Tool] { // the tool has failed once, and its tests neither pass nor fail
 			continue
 		}
-		call, err := v.Config.ArgumentsOf(test)
+		call, err := v.ArgumentsOf(test)
 		if err != nil {
-			return app.Usage(fmt.Errorf("test %d: %w", i+1, err))
+			return fmt.Errorf("test %d: %w", i+1, err)
 		}
 		if fault := v.try(test, call); fault != "" {
 			v.fail("test", test.Tool, fmt.Sprintf("test %d expects %q, but %s", i+1, test.Expect, fault))
@@ -45,9 +45,9 @@ func (v *verification) runTests() error {
 			maps.Copy(v.guarded, text.Set(tool.Restriction.Conditions()))
 		}
 	}
-	isStrict, _ := strconv.ParseBool(app.Given(v.Config.Set, "strict"))
+	isStrict, _ := strconv.ParseBool(app.Given(v.Set, "strict"))
 	isNamed := map[string]bool{}
-	for _, tool := range v.Found.Verdicts {
+	for _, tool := range v.Verdicts {
 		for _, c := range tool.Restriction.Conditions() {
 			if v.guarded[c] || isNamed[c.Label] {
 				continue
@@ -71,7 +71,7 @@ func (v *verification) try(test config.Test, call jsonrpc.Value) string {
 	named, isHidden := v.named[test.Tool], test.Expect == "hidden"
 	switch {
 	case named != nil:
-	case !v.checking.offline:
+	case !v.offline:
 		return noteOn(test.Tool, v.named)
 	case !isHidden:
 		return "the tool is not pinned"
@@ -104,7 +104,7 @@ func (v *verification) try(test config.Test, call jsonrpc.Value) string {
 func (v *verification) membersOf(name string) members {
 	m := v.declared[name]
 	if m == nil {
-		m = members{"": slices.Concat(arguments.AddedByClients, v.Config.Filter.ExtraArguments)}
+		m = members{"": slices.Concat(arguments.AddedByClients, v.Filter.ExtraArguments)}
 		for _, tool := range v.named[name] {
 			for _, a := range arguments.ReadSchema(tool.Definition, tool.ReadOnly).Arguments() {
 				m[a.Holder] = append(m[a.Holder], a.Name)

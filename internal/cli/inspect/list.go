@@ -29,7 +29,7 @@ type listing struct {
 	*command
 	show            string
 	namesOnly, args bool
-	orders          *[]string
+	orders          []string
 
 	// These are for one server.
 	*app.Survey
@@ -43,7 +43,7 @@ func List(ctx context.Context, a *app.App, args []string) error {
 	l.flags.StringVar(&l.show, "show", "", "")
 	l.flags.BoolVar(&l.namesOnly, "names-only", false, "")
 	l.flags.BoolVar(&l.args, "args", false, "")
-	l.orders = app.EveryValue(l.flags, "sort")
+	l.everyValue("sort", &l.orders)
 	if err := l.open(args, l.checkFlags); err != nil {
 		return err
 	}
@@ -54,12 +54,12 @@ func List(ctx context.Context, a *app.App, args []string) error {
 	s := l.Servers[0]
 	log, err := a.OpenAudit(l.flags, s.Config)
 	if err != nil {
-		return app.Usage(err)
-	}
-	if err = s.LookPinned(ctx); s.Found == nil {
 		return err
 	}
-	l.Survey = s.Found
+	if err = s.LookPinned(ctx); s.Survey == nil {
+		return err
+	}
+	l.Survey = s.Survey
 	if err := log.Record(relay.ListEntry(l.Catalog.Summary())); err != nil {
 		a.Log("the audit log cannot be written: " + text.Sentence(err))
 	}
@@ -75,7 +75,7 @@ func (l *listing) checkFlags() error {
 	case !slices.Contains([]string{"", "all", "kept", "removed"}, l.show):
 		return text.Errorf("unknown --show %q", l.show).WithHint("it takes all, kept or removed")
 	}
-	for _, order := range *l.orders {
+	for _, order := range l.orders {
 		if order != "tokens" {
 			return text.Errorf("unknown --sort %q", order).WithHint("it takes tokens; leave it out for the server's order")
 		}
@@ -94,7 +94,7 @@ func (l *listing) printOne() error {
 			l.shown = append(l.shown, v)
 		}
 	}
-	if *l.orders != nil {
+	if l.orders != nil {
 		sort.SliceStable(l.shown, func(i, j int) bool { return l.shown[i].tokens > l.shown[j].tokens })
 	}
 	switch {
@@ -156,7 +156,7 @@ func (l *listing) printJSON() error {
 		separator, end, err = ",", "\n  ]\n}\n", cmp.Or(err, toolErr)
 	}
 	fmt.Fprint(out, end)
-	return cmp.Or(err, out.Flush())
+	return app.Failed(cmp.Or(err, out.Flush()))
 }
 
 type jsonTool struct {

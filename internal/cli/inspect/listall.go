@@ -29,13 +29,13 @@ func (l *listing) listAll(ctx context.Context) error {
 	// A name gives way to the rest of the widest row.
 	nameWidth, rest := len("SERVER"), len(gap+headings)
 	for _, s := range l.Servers {
-		if s.Config != nil && s.Config.Unseen != nil {
+		if s.Config != nil && s.Unseen != nil {
 			s.Log("it runs the relay, so the tools that it hides are not counted")
 		}
 		row := serverRow{Name: s.Entry.Name, Error: s.Why()}
-		if s.Found != nil {
+		if s.Survey != nil {
 			row.Summary = new(summary)
-			for _, v := range priced(s.Found.Verdicts) {
+			for _, v := range priced(s.Verdicts) {
 				row.Summary.count(v)
 				l.total.count(v)
 			}
@@ -43,9 +43,9 @@ func (l *listing) listAll(ctx context.Context) error {
 				rest = len(gap + headings + "  refused")
 			}
 		}
-		rows, nameWidth = append(rows, row), max(nameWidth, text.Width(text.Escape(row.Name)))
+		rows, nameWidth = append(rows, row), max(nameWidth, text.Width(row.Name))
 	}
-	if *l.orders != nil {
+	if l.orders != nil {
 		sort.SliceStable(rows, func(i, j int) bool { return rows[i].tokens() > rows[j].tokens() })
 	}
 	nameWidth = min(nameWidth, max(l.Width-rest, 20))

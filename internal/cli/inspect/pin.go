@@ -59,7 +59,7 @@ func Pin(ctx context.Context, a *app.App, args []string) error {
 		}
 	}
 	if len(reviews) == 0 {
-		return app.Usage(text.Errorf("no server of %s runs the relay", p.File.Path).WithHint("run `filter-mcp-tools init`"))
+		return text.Errorf("no server of %s runs the relay", p.File.Path).WithHint("run `filter-mcp-tools init`")
 	}
 	p.Servers = slices.DeleteFunc(p.Servers, func(s *app.Server) bool { return reviews[s] == nil })
 	p.SideBySide(func(s *app.Server) error { return reviews[s].ask(ctx) })
@@ -96,10 +96,10 @@ func (r *review) finish() error {
 	if r.all {
 		r.Add("%s:", r.Entry.Name)
 	}
-	refusal := r.Found.Err
+	refusal := r.Err
 	if r.check && r.drifts != nil {
-		refusal = cmp.Or(refusal, text.Errorf("%s", r.cause()).
-			WithHint("review the differences, then accept them with `filter-mcp-tools pin`, or some with --accept GLOB"))
+		refusal = cmp.Or(refusal, text.Error(r.cause(),
+			"review the differences, then accept them with `filter-mcp-tools pin`, or some with --accept GLOB"))
 	}
 	tools := text.Plural(len(r.kept), "tool")
 	switch {
@@ -108,15 +108,15 @@ func (r *review) finish() error {
 			r.printDrift(r.drifts)
 		}
 	case r.check:
-		r.Add("No drift from %s in %s.", r.Config.Pins, tools)
+		r.Add("No drift from %s in %s.", r.Pins, tools)
 	case r.globs != nil:
-		return app.Usage(r.accept())
+		return r.accept()
 	default:
 		if err := config.SavePins(r.file, r.now); err != nil {
-			return app.Usage(err)
+			return err
 		}
 		r.printDrift(r.drifts)
-		r.Add("Pinned %s in %s.", tools, r.Config.Pins)
+		r.Add("Pinned %s in %s.", tools, r.Pins)
 	}
 	return app.Refused(refusal)
 }
@@ -130,7 +130,7 @@ func (r *review) cause() string {
 			hidden = append(hidden, d.Name)
 		}
 	}
-	differ := "the server's tools differ from " + r.Config.Pins
+	differ := "the server's tools differ from " + r.Pins
 	hide := fmt.Sprintf("the rules hide %s: %s", text.Plural(len(hidden), "pinned tool"), sheet.NameList(hidden))
 	switch len(hidden) {
 	case 0:
@@ -144,32 +144,32 @@ func (r *review) cause() string {
 // ask compares the server's tools with the pins. --check and --accept build on the file,
 // so for them it must exist, and a tool that matches its pin keeps that form.
 func (r *review) ask(ctx context.Context) (err error) {
-	if r.Config.Pins == "" {
-		return app.Usage(text.Error("no pins file is named", `pass --pins FILE, or set "pins" in the config`))
+	if r.Pins == "" {
+		return text.Error("no pins file is named", `pass --pins FILE, or set "pins" in the config`)
 	}
-	r.file = files.Observe(r.Config.Pins)
+	r.file = files.Observe(r.Pins)
 	var accepted *match.Pins
-	r.old, err = config.LoadPins(r.Config.Pins)
+	r.old, err = config.LoadPins(r.Pins)
 	if r.check || r.globs != nil {
 		accepted = r.old
 	} else if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
 	if err != nil {
-		return app.Usage(err)
-	}
-	if err := r.Look(ctx, nil); r.Found == nil {
 		return err
 	}
-	kept, changed := ToPin(r.Server, r.Found.Kept(), accepted)
-	r.kept, r.now = kept, match.NewPins(r.Secrets.RedactKeys(r.Found.Server.ProtocolVersion), kept)
+	if err := r.Look(ctx, nil); r.Survey == nil {
+		return err
+	}
+	kept, changed := ToPin(r.Server, r.Kept(), accepted)
+	r.kept, r.now = kept, match.NewPins(r.Secrets.RedactKeys(r.Survey.Server.ProtocolVersion), kept)
 	if r.old == nil {
 		return nil
 	}
 	// A pin that still holds stays as it is written, so that a new order changes no file.
 	same := slices.DeleteFunc(r.old.Tools(), func(t match.Tool) bool { return !r.now.Has(t) })
 	r.now = match.NewPins(r.now.ProtocolVersion(), append(same, kept...))
-	r.drifts, r.listed = findDrift(r.old, r.now, changed), byName(r.Found.Verdicts)
+	r.drifts, r.listed = findDrift(r.old, r.now, changed), byName(r.Verdicts)
 	return nil
 }
 
@@ -235,8 +235,8 @@ func (p *pinning) checkGlobs(reviews map[*app.Server]*review) error {
 	}
 	for _, c := range p.globs.Apply(tools).Counts {
 		if _, glob, _ := strings.Cut(c.Rule, ":"); c.Matches == 0 {
-			return app.Usage(text.Errorf("--accept %q matches no tool that is pinned or kept", glob).
-				WithHint("see what differs with `filter-mcp-tools pin --check`"))
+			return text.Errorf("--accept %q matches no tool that is pinned or kept", glob).
+				WithHint("see what differs with `filter-mcp-tools pin --check`")
 		}
 	}
 	return nil
@@ -264,7 +264,7 @@ func (r *review) accept() error {
 			return err
 		}
 		r.printDrift(accepted)
-		r.Add("Accepted %s in %s.", text.Plural(len(accepted), "tool"), r.Config.Pins)
+		r.Add("Accepted %s in %s.", text.Plural(len(accepted), "tool"), r.Pins)
 	}
 	if left == nil {
 		r.Add("Nothing else differs.")

@@ -47,7 +47,7 @@ func (l *listing) table() {
 func (l *listing) printTools(narrowed int) {
 	width := layOut(l.shown, l.Width)
 	describe := func(name, description string) string {
-		if width.description == 0 || text.Width(text.Escape(name)) > width.name {
+		if width.description == 0 || text.Width(name) > width.name {
 			return ""
 		}
 		return text.Shorten(text.Escape(description), width.description)
@@ -157,7 +157,7 @@ func layOut(shown []row, width int) layout {
 	leastRule := min(l.rule, len("RULE"))
 	for _, v := range shown {
 		// A name that no layout could hold runs over, and costs the others nothing.
-		if needed := text.Width(text.Escape(v.Name)); needed <= room-leastRule {
+		if needed := text.Width(v.Name); needed <= room-leastRule {
 			l.name = max(l.name, needed)
 		}
 	}

@@ -25,7 +25,7 @@ type verification struct {
 	Error    string    `json:"error,omitempty"`
 
 	*app.Server `json:"-"`
-	checking    *checking
+	*checking   `json:"-"`
 	filter      *match.Filter                 // offline, in place of the server
 	drift       map[string]bool               // the tools that differ from their pins
 	declared    map[string]members            // by tool, as far as a test has needed them
@@ -79,14 +79,14 @@ func (c *checking) verify(ctx context.Context) (refusal error) {
 
 // run returns an error only if the config could not be checked.
 func (v *verification) run(ctx context.Context) error {
-	e, c := v.Entry, v.Config
+	e := v.Entry
 	if e != nil && e.OverriddenIn != "" {
 		v.mistake(e.OverriddenIn + " has an unfiltered entry of this name for this project, " +
 			"which Claude Code runs instead; remove it with `claude mcp remove --scope local " + e.Name + "`")
 	}
 	// Alone, an entry may be the server of a policy that stands beside it.
-	hasNoPolicy := c != nil && c.Pins == "" && c.Tests == nil
-	needsRelay := v.checking.all || hasNoPolicy
+	hasNoPolicy := v.Config != nil && v.Pins == "" && v.Tests == nil
+	needsRelay := v.all || hasNoPolicy
 	if e != nil && !e.RunsRelay() && needsRelay {
 		v.mistake("the entry does not run the relay, so nothing filters its server")
 		return nil
@@ -96,14 +96,14 @@ func (v *verification) run(ctx context.Context) error {
 	}
 	var byClient []string // a stale name in the client's own lists is not the policy's mistake
 	if e != nil {
-		byClient = c.ClientLabels(e)
+		byClient = v.ClientLabels(e)
 	}
-	c.MayMatchNothing = slices.Concat(c.MayMatchNothing, byClient)
-	if c.Unseen != nil {
-		v.mistake(text.Sentence(c.Unseen))
+	v.MayMatchNothing = slices.Concat(v.MayMatchNothing, byClient)
+	if v.Unseen != nil {
+		v.mistake(text.Sentence(v.Unseen))
 		return nil
 	}
-	if names := c.UnlistedSecrets(); len(names) > 0 {
+	if names := v.UnlistedSecrets(); len(names) > 0 {
 		v.mistake(`the relay is not told what to hide; after "proxy" in the entry's args, add "--secret-env", "` +
 			strings.Join(names, ",") + `", and set any ${input:…} under that name in its env`)
 	}
@@ -111,8 +111,8 @@ func (v *verification) run(ctx context.Context) error {
 		return err
 	}
 	isClients := text.Set(byClient)
-	excused := slices.DeleteFunc(v.Found.Idle(c.MayMatchNothing), func(label string) bool { return isClients[label] })
-	if len(excused) > 0 && !v.checking.offline {
+	excused := slices.DeleteFunc(v.Idle(v.MayMatchNothing), func(label string) bool { return isClients[label] })
+	if len(excused) > 0 && !v.offline {
 		v.Log("mayMatchNothing excuses " + strings.Join(excused, ", "))
 	}
 	return v.runTests()
@@ -121,28 +121,28 @@ func (v *verification) run(ctx context.Context) error {
 // look finds the tools, and what is wrong with the policy and the pins. The rules are applied
 // without the pins, so that drift cannot pass for a rule that hides a tool.
 func (v *verification) look(ctx context.Context) error {
-	v.Config.Strict = false // each mistake is to be named, and not only the first
+	v.Strict = false // each mistake is to be named, and not only the first
 	pinned, err := app.LoadPins(v.Config)
 	switch {
 	case err != nil:
 		return err
-	case v.checking.offline:
+	case v.offline:
 		return v.lookOffline(pinned)
 	}
-	if err := v.Look(ctx, nil); v.Found == nil {
+	if err := v.Look(ctx, nil); v.Survey == nil {
 		return err
 	}
 	if pinned != nil {
 		v.findDrift(pinned)
 	}
-	for _, mistake := range v.Found.Mistakes {
+	for _, mistake := range v.Mistakes {
 		v.mistake(mistake)
 	}
 	switch {
-	case len(v.Found.Verdicts) == 0 && !v.Setup.Filter.Restricts(): // there is nothing to guard
-	case v.Found.Err != nil:
-		v.mistake(text.Sentence(v.Found.Err))
-	case pinned == nil && len(v.Config.Tests) == 0:
+	case len(v.Verdicts) == 0 && !v.Setup.Filter.Restricts(): // there is nothing to guard
+	case v.Err != nil:
+		v.mistake(text.Sentence(v.Err))
+	case pinned == nil && len(v.Tests) == 0:
 		v.mistake("the config has neither pins nor tests, so nothing would show that it has changed")
 	}
 	return nil
@@ -154,7 +154,7 @@ func (v *verification) findDrift(pinned *match.Pins) {
 	for _, tool := range pinned.Tools() {
 		isPinned[tool.Name] = true
 	}
-	compared := slices.DeleteFunc(slices.Clone(v.Found.Verdicts), func(t match.Verdict) bool {
+	compared := slices.DeleteFunc(slices.Clone(v.Verdicts), func(t match.Verdict) bool {
 		return !t.Kept && !t.HiddenBeside && !isPinned[t.Name]
 	})
 	now, changed := ToPin(v.Server, compared, pinned)
@@ -172,15 +172,15 @@ func (v *verification) findDrift(pinned *match.Pins) {
 
 func (v *verification) lookOffline(pinned *match.Pins) (err error) {
 	if pinned == nil {
-		return app.Usage(text.Error("--offline takes the tools from the pins, and there are none",
-			"set \"pins\" in the config, and run `filter-mcp-tools pin`"))
+		return text.Error("--offline takes the tools from the pins, and there are none",
+			"set \"pins\" in the config, and run `filter-mcp-tools pin`")
 	}
 	if v.filter, err = app.Compile(v.Config, match.Policy{}); err != nil {
 		return err
 	}
 	v.Log("offline: drift, mistakes that need the whole catalog, and whether a hidden tool exists are not checked")
-	v.Found = &app.Survey{Report: v.filter.Apply(pinned.Tools())}
-	if len(v.Found.Kept()) == 0 && !v.Config.AllowEmpty {
+	v.Survey = &app.Survey{Report: v.filter.Apply(pinned.Tools())}
+	if len(v.Kept()) == 0 && !v.AllowEmpty {
 		v.mistake(match.ErrNoneKept.Error())
 	}
 	return nil

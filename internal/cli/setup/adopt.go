@@ -20,7 +20,7 @@ import (
 // adopt plans to wrap an entry. It writes a policy unless one is there.
 func (p *plan) adopt() (err error) {
 	e := p.Entry
-	p.policy, p.Config.Upstream = p.Config, config.Upstream{}
+	p.policy, p.Upstream = p.Config, config.Upstream{}
 	args, err := p.entryArgs()
 	if err != nil {
 		return err

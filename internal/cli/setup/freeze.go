@@ -100,7 +100,7 @@ func (p *plan) keepOnly(called map[string]bool) {
 	}
 	p.kept = nil
 	var hidden, unclear []string
-	for _, v := range p.Found.Verdicts {
+	for _, v := range p.Verdicts {
 		switch spelling := audit.ShortName(v.Name); {
 		case !called[spelling]:
 		case !v.Kept:

@@ -54,7 +54,7 @@ func Init(ctx context.Context, a *app.App, args []string) (err error) {
 	}
 	switch {
 	case err != nil:
-		return app.Usage(err)
+		return err
 	case r.all:
 		return r.initAll(ctx, a)
 	}

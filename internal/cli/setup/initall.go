@@ -27,14 +27,14 @@ type adoption struct {
 }
 
 func (r *request) initAll(ctx context.Context, a *app.App) error {
-	project, err := app.OpenProject(a, r.given, r.skip)
+	project, err := a.OpenProject(r.given, r.skip)
 	if err != nil {
 		return err
 	}
 	r.labels, _ = r.given.Labels() // OpenProject has tried it
 	d := &adoption{Project: project, request: r, plans: map[*clientfile.Entry]*plan{}}
 	if err := d.plan(); err != nil {
-		return app.Usage(err)
+		return err
 	}
 	d.SideBySide(func(s *app.Server) error { return d.plans[s.Entry].draft(ctx) })
 	if err := d.Outcome(); err != nil {
@@ -42,14 +42,14 @@ func (r *request) initAll(ctx context.Context, a *app.App) error {
 	}
 	forCodex, err := d.write()
 	if err != nil {
-		return app.Usage(err)
+		return err
 	}
 	return a.Print(cmp.Or(d.report()+forCodex, "There is nothing to change.\n"))
 }
 
 // plan leaves in Servers those that there is something to do for, or to say of.
 func (d *adoption) plan() error {
-	if d.File.IsAccount || app.Given(d.Shared.Set, "from") == clientfile.Stdin {
+	if d.File.IsAccount || app.Given(d.Set, "from") == clientfile.Stdin {
 		return text.Errorf("init --all edits the client's file, and does not edit %s", d.clientFile).
 			WithHint("take its servers one at a time, with --server and --out FILE")
 	}
@@ -80,8 +80,8 @@ func (d *adoption) plan() error {
 			d.wrapped++
 		}
 		if s.Failure != nil {
-			s.Failure = app.Usage(text.WithHint(s.Failure,
-				strings.TrimPrefix(text.Hint(s.Failure)+"; to leave the entry as it is, pass --skip "+s.Entry.Name, "; ")))
+			s.Failure = text.WithHint(s.Failure,
+				strings.TrimPrefix(text.Hint(s.Failure)+"; to leave the entry as it is, pass --skip "+s.Entry.Name, "; "))
 		}
 		d.plans[s.Entry], busy = p, append(busy, s)
 	}
@@ -143,8 +143,8 @@ func (d *adoption) report() (done string) {
 		if p.isPinned {
 			done, remark = done+" and its pins", versionRemark
 		}
-		if s.Found != nil {
-			done += fmt.Sprintf(": %d of %s kept", len(p.kept), text.Plural(len(s.Found.Verdicts), "tool"))
+		if s.Survey != nil {
+			done += fmt.Sprintf(": %d of %s kept", len(p.kept), text.Plural(len(s.Verdicts), "tool"))
 		}
 		done += ".\n" + p.finish()
 	}

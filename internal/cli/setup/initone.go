@@ -22,14 +22,14 @@ import (
 
 // initOne saves one server with its policy, and prints the lines for a client.
 func (r *request) initOne(ctx context.Context, a *app.App) error {
-	p := r.newPlan(app.OpenServer(a, r.given), r.out)
+	p := r.newPlan(a.OpenServer(r.given), r.out)
 	p.policy, p.usedName = r.given, app.AuditName(r.given.Set, r.out)
-	err := app.Usage(p.planOne())
+	err := p.planOne()
 	if err == nil {
 		err = p.draft(ctx)
 	}
 	if err == nil {
-		err = app.Usage(files.Replace(p.outputs...))
+		err = files.Replace(p.outputs...)
 	}
 	if err != nil {
 		return err
@@ -39,9 +39,9 @@ func (r *request) initOne(ctx context.Context, a *app.App) error {
 
 func (p *plan) planOne() (err error) {
 	name, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(p.path), "."), ".")
-	if p.Config.IsRelayed {
+	if p.IsRelayed {
 		// Only the file and these flags are saved. All that the entry says stays in the entry.
-		p.policy, err = p.Config.Over(p.Entry.ConfigPath(), false)
+		p.policy, err = p.Over(p.Entry.ConfigPath(), false)
 		p.Entry = nil
 	} else if p.Entry != nil {
 		name, err = p.Entry.Name, p.Entry.Unfillable
@@ -62,7 +62,7 @@ func (p *plan) planOne() (err error) {
 	refs, _ := p.policy.References() // complete reports a fault
 	p.start = clientfile.Start{Command: program, Args: append([]string{"proxy", "--config", path}, p.limits...), Variables: refs.Variables}
 	err = cmp.Or(err, p.complete())
-	p.Config.Pins = p.policy.Pins
+	p.Pins = p.policy.Pins
 	return err
 }
 
@@ -73,7 +73,7 @@ const codexAdvice = "From a table that it replaces, keep the lines for required 
 func (p *plan) report() string {
 	done := "Wrote " + p.path + ".\n"
 	if p.isPinned {
-		done += fmt.Sprintf("Pinned its tools in %s.\n%s", text.Escape(p.Config.Pins), versionRemark)
+		done += fmt.Sprintf("Pinned its tools in %s.\n%s", text.Escape(p.Pins), versionRemark)
 	}
 	done += p.finish()
 	if !p.policy.Upstream.NamesServer() {

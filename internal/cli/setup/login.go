@@ -26,7 +26,7 @@ func parseRemote(a *app.App, name string, args []string) (*config.Config, *url.U
 		return nil, nil, err
 	}
 	server, err := c.ServerURL(&a.Secrets)
-	return c, server, app.Usage(cmp.Or(c.Unseen, err))
+	return c, server, cmp.Or(c.Unseen, err)
 }
 
 // Login signs in, in place of any earlier sign-in.
@@ -38,21 +38,21 @@ func Login(ctx context.Context, a *app.App, args []string) error {
 	wasOff := c.Upstream.OAuth == nil
 	c.Upstream.OAuth = cmp.Or(c.Upstream.OAuth, new(config.OAuth))
 	c.Upstream.OAuth.Optional, c.Prompt.Pasted = false, os.Stdin
-	s := app.OpenServer(a, c)
+	s := a.OpenServer(c)
 	s.Setup, err = a.Resolve(ctx, c, nil)
 	if err != nil {
 		return err
 	}
 	client, _ := s.Setup.Endpoint.(*httpwire.Server).Credentials.(*oauth.Client)
 	err = client.Login(ctx, func() error {
-		err := s.Survey(ctx)
+		err := s.Fetch(ctx)
 		if refusal, ok := errors.AsType[*door.ServerError](err); ok && refusal.Method == mcp.List {
 			return nil // it let us in, and has no tools
 		}
 		return err
 	})
 	if err != nil {
-		return err
+		return app.Failed(err)
 	}
 	if !client.CanRefresh() {
 		a.Say("The issuer gave no refresh token, so this sign-in will not last: it ends when its token does.")
@@ -76,7 +76,7 @@ func Logout(ctx context.Context, a *app.App, args []string) error {
 	}
 	had, err := oauth.Forget(ctx, server)
 	if err != nil {
-		return app.Usage(err)
+		return err
 	}
 	outcome := "No sign-in to %s is stored.\n"
 	if had {

@@ -100,29 +100,29 @@ func (p *plan) draft(ctx context.Context) error {
 	if mustAsk || p.labels != nil {
 		err := p.consult(ctx)
 		// A server that was asked only to check the rules need not be up.
-		mayBeDown := p.Found == nil && !mustAsk && ctx.Err() == nil
+		mayBeDown := p.Survey == nil && !mustAsk && ctx.Err() == nil
 		if err != nil && mayBeDown {
 			p.Warnf("the rules are saved unchecked: %v", err)
 		} else if err != nil {
 			return err
 		}
 	}
-	if p.Found != nil && p.all {
+	if p.Survey != nil && p.all {
 		p.excuseOnlyUnmatched()
 	}
-	if p.Found != nil && p.Entry != nil { // a stale name in the client's own lists must not fail check
-		p.policy.MayMatchNothing = slices.Concat(p.policy.MayMatchNothing, p.Found.Idle(p.policy.ClientLabels(p.Entry)))
+	if p.Survey != nil && p.Entry != nil { // a stale name in the client's own lists must not fail check
+		p.policy.MayMatchNothing = slices.Concat(p.policy.MayMatchNothing, p.Idle(p.policy.ClientLabels(p.Entry)))
 	}
-	return app.Usage(p.draftConfig())
+	return p.draftConfig()
 }
 
 // consult asks the server, once, for what is to be frozen and pinned.
 func (p *plan) consult(ctx context.Context) error {
 	called, err := p.readUsage()
 	if err != nil {
-		return app.Usage(err)
+		return err
 	}
-	file := files.Observe(p.Config.Pins)
+	file := files.Observe(p.Pins)
 	old, err := app.LoadPins(p.Config)
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		err = p.Look(ctx, old)
@@ -130,7 +130,7 @@ func (p *plan) consult(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.kept = p.Found.Kept()
+	p.kept = p.Kept()
 	if p.freeze {
 		err = p.freezeNames(called)
 	}
@@ -138,13 +138,13 @@ func (p *plan) consult(ctx context.Context) error {
 		return app.Refused(err)
 	}
 	if old != nil {
-		p.Log(p.Config.Pins + " is there already, and stays as it is; review changes with `filter-mcp-tools pin --check`")
+		p.Log(p.Pins + " is there already, and stays as it is; review changes with `filter-mcp-tools pin --check`")
 		return nil
 	}
 	kept, _ := inspect.ToPin(p.Server, p.kept, nil)
-	pins, err := text.JSON(match.NewPins(p.Secrets.RedactKeys(p.Found.Server.ProtocolVersion), kept))
+	pins, err := text.JSON(match.NewPins(p.Secrets.RedactKeys(p.Survey.Server.ProtocolVersion), kept))
 	p.outputs, p.isPinned = []files.File{file.With(pins, 0o644)}, true
-	return app.Usage(err)
+	return err
 }
 
 func (p *plan) draftConfig() (err error) {
@@ -203,14 +203,14 @@ func (p *plan) finish() (steps string) {
 	step := func(title, command string) {
 		steps += fmt.Sprintf("\n%s:\n\n%s\n", title, sheet.CommandLine(p.words(command)))
 	}
-	switch o := p.Config.Upstream.OAuth; {
+	switch o := p.Upstream.OAuth; {
 	case o == nil, o.UsesClientCredentials():
 	case !o.Optional:
 		step("If you have not signed in yet", "login")
-	case p.Found == nil: // one that has answered wants no sign-in, or has it
+	case p.Survey == nil: // one that has answered wants no sign-in, or has it
 		step("If the server wants a sign-in", "login")
 	}
-	switch pins := p.Config.Pins; {
+	switch pins := p.Pins; {
 	case pins == "":
 	case !exists(pins):
 		step("First pin its tools", "pin")
@@ -229,13 +229,13 @@ func (p *plan) excuseOnlyUnmatched() {
 	without := func(rule string) []string {
 		return slices.DeleteFunc(slices.Clone(*excused), func(label string) bool { return label == rule })
 	}
-	for _, count := range p.Found.Counts {
+	for _, count := range p.Counts {
 		if count.Matches > 0 {
 			*excused = without(count.Rule)
 		}
 	}
 	// An argument rule can cover a tool that lacks its argument, so the filter is asked.
-	for _, count := range p.Found.Arguments {
+	for _, count := range p.Arguments {
 		if count.Matches > 0 && p.mistakes(without(count.Rule)) == p.mistakes(*excused) {
 			*excused = without(count.Rule)
 		}
@@ -250,6 +250,6 @@ func (p *plan) mistakes(excused []string) string {
 	if err != nil {
 		return err.Error()
 	}
-	report := filter.Apply(p.Found.Tools())
+	report := filter.Apply(p.Tools())
 	return fmt.Sprint(report.Warnings, report.Err)
 }

@@ -55,7 +55,7 @@ func (s *Sheet) Cell(st Style, words string, width int) string {
 	if width == 0 {
 		return ""
 	}
-	return s.Paint(st, words) + strings.Repeat(" ", max(0, width-text.Width(text.Escape(words)))) + Gap
+	return s.Paint(st, words) + strings.Repeat(" ", max(0, width-text.Width(words))) + Gap
 }
 
 // Row adds a line of what Paint and Cell have made.
