@@ -21,14 +21,16 @@ type BatchAnswers struct {
 	send   func(array []byte)
 	full   bool
 
-	mu      sync.Mutex
-	array   []byte
-	awaited int
+	// others counts who is awaited besides the last, so it ends at -1.
+	others atomic.Int64
+
+	mu    sync.Mutex
+	array []byte
 }
 
 // New returns a BatchAnswers. Its creator counts as awaited, and calls Skip after the last Expect.
 func (b *BatchBudget) New(send func(array []byte)) *BatchAnswers {
-	return &BatchAnswers{budget: b, send: send, awaited: 1, full: b.isOver(1)}
+	return &BatchAnswers{budget: b, send: send, full: b.isOver(1)}
 }
 
 // IsFull reports whether the budget was spent when b began. Errors count too, so its
@@ -37,12 +39,9 @@ func (b *BatchAnswers) IsFull() bool { return b != nil && b.full }
 
 // Expect announces one more call of Add or Skip. A nil BatchAnswers ignores it.
 func (b *BatchAnswers) Expect() {
-	if b == nil {
-		return
+	if b != nil {
+		b.others.Add(1)
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.awaited++
 }
 
 // Add takes an answer, or an error in its place if it does not fit.
@@ -50,7 +49,7 @@ func (b *BatchAnswers) Add(answer Message) {
 	b.mu.Lock()
 	// The last answer is sent at once, so other batches take no room from it.
 	isOver := b.budget.isOver(len(answer.Raw))
-	if b.awaited == 1 {
+	if b.others.Load() == 0 {
 		isOver = len(b.array)+len(answer.Raw) > b.budget.Limit
 	}
 	const smallError = 512 // no larger than the one that would replace it
@@ -67,14 +66,7 @@ func (b *BatchAnswers) Add(answer Message) {
 
 // Skip gives up an expected answer. A nil BatchAnswers ignores it.
 func (b *BatchAnswers) Skip() {
-	if b == nil {
-		return
-	}
-	b.mu.Lock()
-	b.awaited--
-	complete := b.awaited == 0 && len(b.array) > 0
-	b.mu.Unlock()
-	if complete {
+	if b != nil && b.others.Add(-1) == -1 && len(b.array) > 0 {
 		b.budget.held.Add(-int64(len(b.array)))
 		b.array[0] = '['
 		b.send(append(b.array, ']'))

@@ -10,7 +10,6 @@ import (
 	"iter"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 )
 
 // Value is one JSON value, as a span of the bytes that it arrived in.
@@ -142,7 +141,7 @@ func pick(names []string, found []Value, key, value Value) error {
 	text := key.unquote()
 	for i, name := range names {
 		switch {
-		case isFarFrom(text, name), !resembles(text, name):
+		case len(text) < len(name), !resembles(text, name):
 		case string(text) != name:
 			return fmt.Errorf("the key %.40q could be read as %q", text, name)
 		case found[i] != nil:
@@ -159,12 +158,4 @@ func pick(names []string, found []Value, key, value Value) error {
 func resembles(key []byte, name string) bool {
 	key, _, _ = bytes.Cut(key, []byte{0})
 	return bytes.EqualFold(key, []byte(name))
-}
-
-// isFarFrom is where most keys end. It is small enough to be inlined.
-func isFarFrom(key []byte, name string) bool {
-	if len(key) < len(name) {
-		return true
-	}
-	return name != "" && key[0]|name[0] < utf8.RuneSelf && key[0]|' ' != name[0]|' '
 }

@@ -47,11 +47,11 @@ type link struct {
 
 // newLink makes the current link.
 func (s *state) newLink() *link {
-	l := &link{Upstream: s.u, dialAt: s.outage.retryAt, dialed: make(chan struct{})}
+	l := &link{Upstream: s.Upstream, dialAt: s.retryAt, dialed: make(chan struct{})}
 	l.unanswered = unanswered{map[string]bool{}, map[string]bool{}}
 	l.ctx, l.end = context.WithCancelCause(context.Background())
-	s.link, s.links[l] = l, struct{}{}
-	s.u.current.Store(l)
+	s.link, s.links[l] = l, true
+	s.current.Store(l)
 	return l
 }
 
@@ -84,7 +84,7 @@ func (l *link) Expire(cause error) {
 			// It expired as soon as it was made, so another try would go round for ever.
 			s.disconnect(l, cause)
 		default:
-			s.stopUsing(l, cause)
+			s.stopUsing(cause)
 			go func() {
 				wire.Sleep(l.ctx, expiryGrace)
 				l.Lose(cause)
@@ -99,10 +99,10 @@ func (l *link) explain(err error) error {
 		return err
 	}
 	<-l.dialed
-	if l.conn == nil {
-		return err
+	if conn, ok := l.conn.(wire.Explainer); ok {
+		return conn.Explain(err)
 	}
-	return l.conn.Explain(err)
+	return err
 }
 
 // disconnect ends a link, and fails the frames that depended on it.
@@ -112,26 +112,26 @@ func (s *state) disconnect(l *link, cause error) {
 	}
 	l.end(cause)
 	delete(s.links, l)
-	s.u.closing.Go(func() {
+	s.closing.Go(func() {
 		<-l.dialed
 		if l.conn != nil {
-			l.conn.Close(s.u.graceful)
+			l.conn.Close(s.graceful)
 		}
 	})
 	if l != s.link {
 		s.failWhere(cause, func(out *outgoing) bool { return out.link == l })
 		return
 	}
-	if s.u.Lost != nil && !errors.Is(cause, wire.ErrClosed) {
-		s.later(func() { s.u.Lost(cause) })
+	if s.Lost != nil && !errors.Is(cause, wire.ErrClosed) {
+		s.later(func() { s.Lost(cause) })
 	}
-	s.stopUsing(l, cause)
+	s.stopUsing(cause)
 	// Some older servers exit when they get server/discover. The client's initialize and
 	// what is queued behind it are not at fault, so they wait for a new connection.
 	startOver := l.probed && !s.closed && s.requeueInitialize(l)
 	s.failWhere(cause, func(out *outgoing) bool {
 		if out.link == nil {
-			return !startOver || out.Message.Method == mcp.Discover
+			return !startOver || out.Method == mcp.Discover
 		}
 		return out.link == l
 	})
@@ -141,27 +141,27 @@ func (s *state) disconnect(l *link, cause error) {
 // one is now queued.
 func (s *state) requeueInitialize(l *link) bool {
 	for _, out := range s.open {
-		if out.link != l || !isInitialize(out) {
-			continue
+		if out.link == l && isInitialize(out) {
+			// A new outgoing, since the old connection may still be reading this one.
+			again := s.newOutgoing(out.Message, Terms{Done: out.Done})
+			s.remove(out, context.Cause(l.ctx))
+			if s.admit(again) {
+				s.queue = slices.Insert(s.queue, 0, again)
+			}
+			break
 		}
-		// A new outgoing, since the old connection may still be reading this one.
-		again := s.u.newOutgoing(out.Message, Terms{Done: out.Done})
-		s.remove(out, context.Cause(l.ctx))
-		if s.admit(again) {
-			s.queue = slices.Insert(s.queue, 0, again)
-		}
-		break
 	}
 	return slices.ContainsFunc(s.queue, isInitialize)
 }
 
 // stopUsing keeps new frames off the current link, which starts a new epoch.
-func (s *state) stopUsing(l *link, cause error) {
+func (s *state) stopUsing(cause error) {
 	s.link = nil
-	s.u.current.CompareAndSwap(l, nil)
-	s.u.epoch.Add(1)
+	s.current.Store(nil)
+	s.epoch.Add(1)
 	if !s.closed {
-		s.outage.extend(cause)
+		s.failure, s.retryAt = cause, time.Now().Add(s.backoff)
+		s.backoff = min(max(2*s.backoff, firstBackoff), maxBackoff)
 		s.abandon(func(*question) bool { return true })
 	}
 }
@@ -170,18 +170,6 @@ const (
 	firstBackoff = 100 * time.Millisecond
 	maxBackoff   = 2 * time.Second
 )
-
-// outage is the run of failures since the server last did useful work.
-type outage struct {
-	cause   error
-	backoff time.Duration
-	retryAt time.Time
-}
-
-func (o *outage) extend(cause error) {
-	o.cause, o.retryAt = cause, time.Now().Add(o.backoff)
-	o.backoff = min(max(2*o.backoff, firstBackoff), maxBackoff)
-}
 
 // drain sends the queue in order, and connects when it must. One runs at a time.
 func (u *Upstream) drain() {
@@ -201,8 +189,7 @@ func (u *Upstream) drain() {
 
 func (s *state) sendFirst() {
 	l, out := s.link, s.queue[0]
-	method := out.Message.Method
-	if method == mcp.Initialized && l.replayed {
+	if out.Method == mcp.Initialized && l.replayed {
 		s.settle(out, jsonrpc.Message{}, nil) // The replay has sent it already.
 		return
 	}
@@ -210,21 +197,21 @@ func (s *state) sendFirst() {
 		return
 	}
 	s.queue[0], s.queue = nil, s.queue[1:]
-	switch method {
+	switch out.Method {
 	case mcp.Initialize:
 		l.replayed = false
 	case mcp.Initialized:
-		s.replay.initialized = out.Message
+		s.initialized = out.Message
 	}
-	s.later(func() {
-		out.send()
-		if isHandshake(method) { // Nothing may overtake it.
+	s.later(out.send)
+	if isHandshake(out.Method) { // Nothing may overtake it.
+		s.later(func() {
 			select {
 			case <-out.Ctx.Done():
 			case <-l.ctx.Done():
 			}
-		}
-	})
+		})
+	}
 }
 
 // connect dials, and replays the session unless the client is opening a new one.
@@ -234,39 +221,35 @@ func (l *link) connect() {
 		l.conn, err = l.Dial(l.ctx, &l.Settings, l)
 	}
 	var script []jsonrpc.Message
-	var takesInitialized bool
+	isVital := map[string]bool{mcp.Initialize: true}
 	l.update(func(s *state) {
 		close(l.dialed)
 		if err != nil {
 			s.disconnect(l, err)
 		}
 		if !slices.ContainsFunc(s.queue, isInitialize) {
-			script = s.replay.script()
+			script = s.script()
 		}
 		l.replayed = script != nil
-		takesInitialized = s.replay.takesInitialized
+		isVital[mcp.Initialized] = s.takesInitialized
 	})
 	for _, m := range script {
 		err := l.replayStep(m)
-		isVital := m.Method == mcp.Initialize
-		if m.Method == mcp.Initialized {
-			isVital = takesInitialized
-		}
 		switch {
 		case l.ctx.Err() != nil:
 			l.update(func(s *state) {
-				if s.replay.lostDuring(m) {
+				if s.lostDuring(m) {
 					s.later(func() { l.Logf("the server fails at a replayed %s, which is now left out", m.Method) })
 				}
 			})
 			return
-		case err != nil && isVital:
+		case err != nil && isVital[m.Method]:
 			l.Lose(fmt.Errorf("reconnecting: %w", err))
 		case err != nil:
 			l.Logf("reconnecting: %v", err)
 		}
 	}
-	l.update(func(s *state) { s.replay.fatalStep = "" })
+	l.update(func(s *state) { s.fatalStep = "" })
 }
 
 func (l *link) replayStep(m jsonrpc.Message) error {
@@ -277,7 +260,7 @@ func (l *link) replayStep(m jsonrpc.Message) error {
 	out := l.newOutgoing(m, Terms{Timed: true, Done: func(reply jsonrpc.Message, err error) {
 		if reply.Error != nil {
 			message, _ := reply.Error.Get("message").Text()
-			err = errors.New("the server refused " + m.Method + ": " + message)
+			err = fmt.Errorf("the server refused %s: %s", m.Method, message)
 		}
 		result <- err
 	}})
@@ -310,4 +293,4 @@ func (s *state) admitOn(out *outgoing, l *link) bool {
 	return s.admit(out) && s.bind(out, l)
 }
 
-func isInitialize(out *outgoing) bool { return out.Message.Method == mcp.Initialize }
+func isInitialize(out *outgoing) bool { return out.Method == mcp.Initialize }

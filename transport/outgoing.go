@@ -79,7 +79,7 @@ func (u *Upstream) newOneWay(m jsonrpc.Message) *outgoing {
 	}})
 }
 
-func (out *outgoing) countInBacklog() { out.cost = len(out.Message.Raw) + frameOverhead }
+func (out *outgoing) countInBacklog() { out.cost = len(out.Raw) + frameOverhead }
 
 func (out *outgoing) isSettled() bool { return out.Ctx.Err() != nil }
 
@@ -89,8 +89,8 @@ func (u *Upstream) submit(out *outgoing) {
 	u.update(func(s *state) {
 		switch {
 		case !s.admit(out):
-		case s.link == nil || s.draining || isHandshake(out.Message.Method):
-			out.Message = out.Message.Clone()
+		case s.link == nil || s.draining || isHandshake(out.Method):
+			out.Message = out.Clone()
 			s.queue = append(s.queue, out)
 		default:
 			isBound = s.bind(out, s.link)
@@ -116,10 +116,10 @@ func (s *state) admit(out *outgoing) bool {
 		err = errors.New("the server is not connected")
 	case out.cost > 0 && s.backlog > maxBacklog:
 		err = fmt.Errorf("over the limit of %d MiB in messages that the server has not taken", maxBacklog>>20)
-	case !out.replayed && !s.replay.hasRoomFor(out.Message):
+	case !out.replayed && !s.hasRoomFor(out.Message):
 		err = fmt.Errorf("over the limit of %d MiB in subscriptions", maxSubscribed>>20)
 	default:
-		err = s.u.outdated(out) // It is refused here, before it could cause a connection.
+		err = s.outdated(out) // It is refused here, before it could cause a connection.
 	}
 	if err != nil {
 		out.end(err)
@@ -130,10 +130,10 @@ func (s *state) admit(out *outgoing) bool {
 		s.open[out.Key] = out
 	}
 	s.backlog += out.cost
-	s.replay.subscribed += subscriptionCost(out.Message)
+	s.subscribed += subscriptionCost(out.Message)
 	// The opening of a session is always timed, since everything else waits behind it.
-	if out.Timed || isInitialize(out) || out.Message.Method == mcp.Discover {
-		out.stopTimer = s.u.startTimer(out)
+	if out.Timed || isInitialize(out) || out.Method == mcp.Discover {
+		out.stopTimer = s.startTimer(out)
 	}
 	return true
 }
@@ -143,25 +143,25 @@ func (u *Upstream) outdated(out *outgoing) error {
 	if out.Epoch == 0 || out.Epoch == u.Epoch() {
 		return nil
 	}
-	return out.turnedAway(&wire.NotRun{Why: wire.Undelivered, Cause: errReplaced, Message: out.Message.Clone()})
+	return out.turnedAway(&wire.NotRun{Why: wire.Undelivered, Cause: errReplaced, Message: out.Clone()})
 }
 
 // bind commits out to a link. It reports false if out has been settled instead.
 func (s *state) bind(out *outgoing, l *link) bool {
-	if err := s.u.outdated(out); err != nil {
+	if err := s.outdated(out); err != nil {
 		s.settle(out, jsonrpc.Message{}, err)
 		return false
 	}
 	out.link = l
-	l.probed = l.probed || out.Message.Method == mcp.Discover
+	l.probed = l.probed || out.Method == mcp.Discover
 	return true
 }
 
 // settle gives out its one outcome, unless it has had it.
 func (s *state) settle(out *outgoing, reply jsonrpc.Message, err error) {
 	if s.remove(out, cmp.Or(err, wire.ErrSettled)) {
-		if out.Message.Method == mcp.Initialized && out.link != nil && err == nil {
-			s.replay.takesInitialized = true
+		if out.Method == mcp.Initialized && out.link != nil && err == nil {
+			s.takesInitialized = true
 		}
 		s.later(func() { out.Done(reply, err) })
 	}
@@ -175,7 +175,7 @@ func (s *state) remove(out *outgoing, cause error) bool {
 	out.end(cause)
 	delete(s.open, out.Key)
 	s.backlog -= out.cost
-	s.replay.subscribed -= subscriptionCost(out.Message)
+	s.subscribed -= subscriptionCost(out.Message)
 	if out.stopTimer != nil {
 		out.stopTimer()
 	}
@@ -208,7 +208,7 @@ func (u *Upstream) finish(out *outgoing, err error) {
 		case err == nil:
 			s.settle(out, jsonrpc.Message{}, nil)
 		case isReply:
-			s.outage.cause = refusal.Cause
+			s.failure = refusal.Cause
 			s.noteAnswer(out, refusal.Reply)
 			s.settle(out, refusal.Reply, nil)
 		case isNotRun && out.staysOnLink(notRun):
@@ -245,7 +245,7 @@ func (s *state) fail(out *outgoing, cause error) {
 		s.disconnect(l, cause)
 	}
 	if !s.closed {
-		s.outage.cause = cause
+		s.failure = cause
 	}
 	s.settle(out, jsonrpc.Message{}, cause)
 }
@@ -270,9 +270,9 @@ func (s *state) timeOut(out *outgoing) {
 	if out.isSettled() {
 		return
 	}
-	u, l, method := s.u, out.link, out.Message.Method
+	l := out.link
 	out.noteUnanswered()
-	err := text.Errorf("the server did not answer %s within %s", cmp.Or(method, "a message"), u.Timeout).
+	err := text.Errorf("the server did not answer %s within %s", cmp.Or(out.Method, "a message"), s.Timeout).
 		WithHint("raise --timeout if the server is only slow")
 	isSentRequest := l != nil && out.Key != ""
 	if isSentRequest {
@@ -281,10 +281,10 @@ func (s *state) timeOut(out *outgoing) {
 	s.fail(out, timeoutError{l.explain(err)})
 	// The server is told to stop work on a request that it still has. An older server
 	// may know nothing of server/discover, so it hears no more of that.
-	if isSentRequest && l == s.link && method != mcp.Discover {
+	if isSentRequest && l == s.link && out.Method != mcp.Discover {
 		s.later(func() {
 			if l.ctx.Err() == nil {
-				u.submit(u.newOneWay(mcp.Cancellation(out.id, "timed out")))
+				l.submit(l.newOneWay(mcp.Cancellation(out.id, "timed out")))
 			}
 		})
 	}

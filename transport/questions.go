@@ -40,7 +40,7 @@ func (l *link) forward(m jsonrpc.Message, answers *jsonrpc.BatchAnswers, on *wir
 			// question. If both are open under this id, it means the question.
 			key := m.Params.Get("requestId").Key()
 			listen := s.openOn(l, key)
-			if listen != nil && s.questions[key] == nil && listen.Message.Method == mcp.Listen {
+			if listen != nil && s.questions[key] == nil && listen.Method == mcp.Listen {
 				s.settle(listen, jsonrpc.Message{}, mcp.ErrCancelledByServer)
 			}
 			m = s.withdraw(m, key)
@@ -52,7 +52,7 @@ func (l *link) forward(m jsonrpc.Message, answers *jsonrpc.BatchAnswers, on *wir
 		default:
 			m = s.ask(m, &question{id: bytes.Clone(m.ID), key: m.ID.Key(), answers: answers, on: on})
 		}
-		s.later(func() { l.Options.Receive(m) })
+		s.later(func() { s.Receive(m) })
 	})
 }
 
@@ -76,14 +76,13 @@ func (s *state) ask(m jsonrpc.Message, asked *question) jsonrpc.Message {
 // abandon closes the questions that gone picks, and tells the client.
 func (s *state) abandon(gone func(*question) bool) {
 	for key, asked := range s.questions {
-		if !gone(asked) {
-			continue
+		if gone(asked) {
+			if len(s.abandoned) < maxQuestions {
+				s.abandoned[key] = true
+			}
+			s.closeQuestion(key)
+			s.later(func() { s.Receive(mcp.Cancellation(asked.shownID, "the server that asked is gone")) })
 		}
-		if len(s.abandoned) < maxQuestions {
-			s.abandoned[key] = true
-		}
-		s.closeQuestion(key)
-		s.later(func() { s.u.Receive(mcp.Cancellation(asked.shownID, "the server that asked is gone")) })
 	}
 }
 

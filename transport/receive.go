@@ -83,7 +83,7 @@ func (l *link) answerInDoubt(m jsonrpc.Message) {
 		if out == nil {
 			return
 		}
-		if !isNotFound || out.Message.Method == mcp.Discover {
+		if !isNotFound || out.Method == mcp.Discover {
 			s.settleSoon(out, m.With("id", out.id), nil)
 		}
 	})
@@ -97,7 +97,7 @@ func (s *state) settleSoon(out *outgoing, reply jsonrpc.Message, err error) {
 	}
 	out.inDoubt = true
 	time.AfterFunc(wire.Linger, func() {
-		s.u.update(func(s *state) {
+		s.update(func(s *state) {
 			if !out.isSettled() {
 				out.noteUnanswered()
 				s.settle(out, reply, err)
@@ -108,10 +108,10 @@ func (s *state) settleSoon(out *outgoing, reply jsonrpc.Message, err error) {
 
 // noteAnswer learns from the server's reply to out.
 func (s *state) noteAnswer(out *outgoing, reply jsonrpc.Message) {
-	if isReplayed(out.Message.Method) {
-		s.replay.record(out.Message, reply)
+	if isReplayed(out.Method) {
+		s.record(out.Message, reply)
 	} else {
-		s.outage.backoff = 0 // The outage is over only when more than a handshake works.
+		s.backoff = 0 // The outage is over only when more than a handshake works.
 	}
 	if isInitialize(out) {
 		revision, _ := reply.Result.Get("protocolVersion").Text()
@@ -265,7 +265,7 @@ func (out *outgoing) noteUnanswered() {
 func (s *state) onlyRequest(l *link, on *wire.Frame) (only *outgoing) {
 	for _, out := range s.open {
 		// A subscription is open all the time, so on a shared stream it says nothing.
-		saysNothing := on == nil && out.Message.Method == mcp.Listen
+		saysNothing := on == nil && out.Method == mcp.Listen
 		if out.link != l || !out.isAnsweredOn(on) || saysNothing {
 			continue
 		}

@@ -54,7 +54,7 @@ func New(dialer wire.Dialer, opts Options) *Upstream {
 		Options: opts, Dialer: dialer,
 		refusals: wire.Workers{Limit: 64},
 		state: state{
-			links: map[*link]struct{}{}, open: map[string]*outgoing{}, draining: true,
+			links: map[*link]bool{}, open: map[string]*outgoing{}, draining: true,
 			questions: map[string]*question{}, abandoned: map[string]bool{},
 			replay: replay{initialized: jsonrpc.NewRequest(nil, mcp.Initialized, nil), steps: map[string]jsonrpc.Message{}},
 		},
@@ -63,14 +63,12 @@ func New(dialer wire.Dialer, opts Options) *Upstream {
 	u.heard, u.markHeard = context.WithCancel(context.Background())
 	u.graceful, u.hurry = context.WithCancel(context.Background())
 	u.epoch.Store(1)
-	u.update(func(s *state) {
-		s.u = u
-		first := s.newLink()
-		go func() {
-			first.connect()
-			u.drain()
-		}()
-	})
+	u.state.Upstream = u
+	first := u.state.newLink() // Nobody else has u yet.
+	go func() {
+		first.connect()
+		u.drain()
+	}()
 	return u
 }
 
@@ -111,10 +109,8 @@ func (u *Upstream) Hold() (release func()) {
 func (u *Upstream) Notify(m jsonrpc.Message) {
 	needed := true
 	if m.Method == mcp.Cancelled {
-		key := m.Params.Get("requestId").Key()
 		u.update(func(s *state) {
-			named := s.open[key]
-			switch {
+			switch named := s.open[m.Params.Get("requestId").Key()]; {
 			case named == nil:
 			case named.replayed: // The Upstream made this request, so the caller cannot mean it.
 				needed = false
@@ -144,7 +140,7 @@ func (u *Upstream) Close(ctx context.Context) error {
 
 	var cause error
 	effects := u.apply(func(s *state) {
-		s.closed, cause = true, s.outage.cause
+		s.closed, cause = true, s.failure
 		for l := range s.links {
 			s.disconnect(l, wire.ErrClosed)
 		}
@@ -166,13 +162,13 @@ func (u *Upstream) Close(ctx context.Context) error {
 // state is all of the session that changes. A *state is only ever had inside
 // Upstream.update, so each of its methods runs under the lock.
 type state struct {
-	u      *Upstream
+	*Upstream
 	closed bool
 
 	// link is the current connection, or nil while there is none. links also holds those
 	// whose session has just expired, so that Close can end them.
 	link  *link
-	links map[*link]struct{}
+	links map[*link]bool
 
 	// open holds every request that is not yet settled, queued or sent, by its id's key.
 	open map[string]*outgoing
@@ -193,8 +189,12 @@ type state struct {
 	// backlog is the cost of the undelivered frames that maxBacklog bounds.
 	backlog int
 
-	replay replay
-	outage outage
+	replay
+
+	// These describe the outage: the run of failures since the server last did useful work.
+	failure error
+	backoff time.Duration
+	retryAt time.Time
 
 	// onFlushed is set by Close, and is called once no notification is on its way.
 	onFlushed func()

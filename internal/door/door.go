@@ -34,8 +34,17 @@ type Transport = transport.Options
 // TurnedAway is the error of a request that is known not to have run.
 type TurnedAway = transport.TurnedAway
 
+// passedOn are the methods of transport.Upstream that carry no frame, and so need no gate.
+type passedOn interface {
+	Hold() (release func())
+	AwaitStart(ctx context.Context)
+	Close(ctx context.Context) error
+}
+
 // Door stands in front of one server. Its methods may be called concurrently.
 type Door struct {
+	passedOn
+
 	up      *transport.Upstream
 	filter  *match.Filter
 	changes atomic.Uint64 // how often the tools may have changed
@@ -61,6 +70,7 @@ func Open(opts Options) *Door {
 		receive(m)
 	}
 	d.up = transport.New(opts.Endpoint, opts.Transport)
+	d.passedOn = d.up
 	return d
 }
 
@@ -138,7 +148,7 @@ func (d *Door) Tell(f *gate.Frame) bool {
 // is judged by an older one than a client has been shown.
 func (d *Door) Walk(ctx context.Context, params jsonrpc.Value) (adopt func() (*gate.Catalog, error)) {
 	c, err := d.walkOnce(ctx, params)
-	if _, didNotRun := errors.AsType[*TurnedAway](err); didNotRun {
+	if errors.As(err, new(*TurnedAway)) {
 		c, err = d.walkOnce(ctx, params) // from the start: cursors belong to a session
 	}
 	return func() (*gate.Catalog, error) {
@@ -243,12 +253,3 @@ func (d *Door) isOwnID(id jsonrpc.Value) bool {
 	defer d.mu.Unlock()
 	return d.newerIDs[digits] || d.olderIDs[digits]
 }
-
-// Hold is transport.Upstream.Hold.
-func (d *Door) Hold() (release func()) { return d.up.Hold() }
-
-// AwaitStart is transport.Upstream.AwaitStart.
-func (d *Door) AwaitStart(ctx context.Context) { d.up.AwaitStart(ctx) }
-
-// Close is transport.Upstream.Close.
-func (d *Door) Close(ctx context.Context) error { return d.up.Close(ctx) }

@@ -82,8 +82,6 @@ type client struct {
 
 func (c *client) Hold() (release func()) { return func() {} }
 
-func (c *client) Explain(err error) error { return err }
-
 func (c *client) Close(context.Context) {
 	c.pool.Load().CloseIdleConnections()
 	// A renewal ends with the connection, unless it awaits the only copy of a new token.

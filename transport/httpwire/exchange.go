@@ -41,10 +41,10 @@ func (x *exchange) isOpen() bool { return x.frame.Ctx.Err() == nil }
 // request, an error of read's stands only if no answer was received on the way.
 func (c *client) start(f *wire.Frame, target *url.URL, header http.Header, read func(*exchange, *http.Response) error) {
 	x := &exchange{frame: f}
-	if f.Message.IsResponse() {
-		x.Raw = bytes.Clone(f.Message.Raw) // It may be an array of them.
+	if f.IsResponse() {
+		x.Raw = bytes.Clone(f.Raw) // It may be an array of them.
 	} else {
-		x.Message = f.Message.Clone()
+		x.Message = f.Clone()
 	}
 	x.ctx, x.abort = context.WithCancel(c.ctx)
 	x.request = request{method: http.MethodPost, target: target, header: header, body: x.Raw, tries: f.Tries, mayRenew: true}

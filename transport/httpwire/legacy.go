@@ -93,7 +93,7 @@ func (s *legacySSE) setEndpoint(base *url.URL, reference string) error {
 }
 
 func (s *legacySSE) Send(f *wire.Frame) {
-	if f.Message.Method == mcp.List {
+	if f.Method == mcp.List {
 		s.probeLater(f.Ctx)
 	}
 	s.start(f, s.endpoint, jsonContent(), func(_ *exchange, resp *http.Response) error {

@@ -38,6 +38,4 @@ func (serve InProcess) Dial(ctx context.Context, settings *wire.Settings, sessio
 	return g, nil
 }
 
-func (g *goroutine) Explain(err error) error { return err }
-
 func (g *goroutine) Close(context.Context) { _, _ = g.toServer.Close(), g.out.Close() }

@@ -26,14 +26,14 @@ func newStream(ctx context.Context, settings *wire.Settings, session wire.Sessio
 }
 
 func (s stream) Send(f *wire.Frame) {
-	s.check(s.writer.Send(f.Message.Raw))
+	s.check(s.writer.Send(f.Raw))
 	// The session waits for the effect of anything but a plain request, so nothing
 	// else may stay in the buffer until the end of a burst.
-	if !f.Message.IsRequest() || f.Message.Method == mcp.Initialize {
+	if !f.IsRequest() || f.Method == mcp.Initialize {
 		flush := s.Hold()
 		flush()
 	}
-	if !f.Message.IsRequest() {
+	if !f.IsRequest() {
 		f.Finish(nil)
 	}
 }

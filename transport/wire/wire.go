@@ -36,11 +36,13 @@ type Conn interface {
 	// TimedOut says that a request got no answer in time, so the path may be dead.
 	TimedOut()
 
-	// Explain adds to err what else the wire knows, such as a child's last output.
-	Explain(err error) error
-
 	// Close releases everything, gracefully until ctx is done and then quickly.
 	Close(ctx context.Context)
+}
+
+// Explainer is a Conn that can add to an error what else it knows, such as a child's last output.
+type Explainer interface {
+	Explain(err error) error
 }
 
 // Session is all that a wire can do to the session.
@@ -70,10 +72,10 @@ type Session interface {
 
 // Frame is a message on its way to the server.
 type Frame struct {
-	Message jsonrpc.Message // its bytes are valid until Send returns
-	Key     string          // It is the Key of a request's id, and "" for any other frame.
-	Marks   []mcp.HeaderMark
-	Tries   Tries
+	jsonrpc.Message        // its bytes are valid until Send returns
+	Key             string // It is the Key of a request's id, and "" for any other frame.
+	Marks           []mcp.HeaderMark
+	Tries           Tries
 
 	// Ctx ends once the session no longer waits for the frame.
 	Ctx context.Context
