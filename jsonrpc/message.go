@@ -169,18 +169,14 @@ func NewRequest(id Value, method string, params Value) Message {
 
 // NewResult builds a successful response.
 func NewResult(id, result Value) Message {
-	return Message{Raw: response(id, "result", result), ID: id, Result: result}
+	return Message{Raw: Value(blank).Replace("id", id).Replace("result", result), ID: id, Result: result}
 }
 
 // NewError builds an error response. A nil id is written as null.
 func NewError(id Value, code int, message string) Message {
-	body := fmt.Appendf(nil, `{"code":%d,"message":%s}`, code, Quote(message))
-	return Message{Raw: response(id, "error", body), ID: id, Error: body}
-}
-
-func response(id Value, member string, body Value) Value {
 	if id == nil {
 		id = Value("null")
 	}
-	return Value(blank).Replace("id", id).Replace(member, body)
+	body := fmt.Appendf(nil, `{"code":%d,"message":%s}`, code, Quote(message))
+	return Message{Raw: Value(blank).Replace("id", id).Replace("error", body), ID: id, Error: body}
 }

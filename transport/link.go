@@ -85,10 +85,7 @@ func (l *link) Expire(cause error) {
 			s.disconnect(l, cause)
 		default:
 			s.stopUsing(cause)
-			go func() {
-				wire.Sleep(l.ctx, expiryGrace)
-				l.Lose(cause)
-			}()
+			time.AfterFunc(expiryGrace, func() { l.Lose(cause) })
 		}
 	})
 }

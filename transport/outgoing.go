@@ -254,11 +254,9 @@ func (s *state) fail(out *outgoing, cause error) {
 // context.DeadlineExceeded, for the gate, which may not import os.
 type timeoutError struct{ error }
 
-func (timeoutError) Is(target error) bool {
-	return target == os.ErrDeadlineExceeded || target == context.DeadlineExceeded
+func (e timeoutError) Unwrap() []error {
+	return []error{e.error, os.ErrDeadlineExceeded, context.DeadlineExceeded}
 }
-
-func (e timeoutError) Unwrap() error { return e.error }
 
 func (u *Upstream) startTimer(out *outgoing) (stop func()) {
 	return u.Clock.After(u.Timeout, func() {

@@ -71,10 +71,8 @@ func (r *replay) forget(m jsonrpc.Message) {
 const maxSubscribed = 16 << 20
 
 func (r *replay) hasRoomFor(m jsonrpc.Message) bool {
-	if m.Method != mcp.Subscribe {
-		return true
-	}
-	return r.subscribed+subscriptionCost(m)-subscriptionCost(r.steps[stepKey(m)]) <= maxSubscribed
+	return m.Method != mcp.Subscribe ||
+		r.subscribed+subscriptionCost(m)-subscriptionCost(r.steps[stepKey(m)]) <= maxSubscribed
 }
 
 // subscriptionCost is 0 for any other message.

@@ -42,7 +42,7 @@ type Upstream struct {
 	hurry    context.CancelFunc
 	closing  sync.WaitGroup
 
-	// Only apply takes mu.
+	// Only update takes mu.
 	mu    sync.Mutex
 	state state
 }
@@ -139,19 +139,17 @@ func (u *Upstream) Close(ctx context.Context) error {
 	<-flushing.Done()
 
 	var cause error
-	effects := u.apply(func(s *state) {
+	// Those who are told may be stuck behind a client that has stopped reading, so
+	// Close waits for the change, and not for its effects.
+	u.closing.Add(1)
+	go u.update(func(s *state) {
+		defer u.closing.Done()
 		s.closed, cause = true, s.failure
 		for l := range s.links {
 			s.disconnect(l, wire.ErrClosed)
 		}
 		s.failWhere(wire.ErrClosed, func(*outgoing) bool { return true })
 	})
-	// Those who are told may be stuck behind a client that has stopped reading.
-	go func() {
-		for _, effect := range effects {
-			effect()
-		}
-	}()
 	u.closing.Wait()
 	if u.heard.Err() != nil {
 		return nil
@@ -206,15 +204,7 @@ type state struct {
 // update is the only way to the state. Nothing that can block or call back runs
 // under its lock: change leaves that to state.later.
 func (u *Upstream) update(change func(s *state)) {
-	for _, effect := range u.apply(change) {
-		effect()
-	}
-}
-
-// apply is update for a caller that runs the effects itself.
-func (u *Upstream) apply(change func(s *state)) (effects []func()) {
 	u.mu.Lock()
-	defer u.mu.Unlock()
 	s := &u.state
 	change(s)
 
@@ -230,8 +220,12 @@ func (u *Upstream) apply(change func(s *state)) (effects []func()) {
 	if s.backlog < 0 || outlivedClose {
 		panic("transport: a frame was settled twice, or outlived Close")
 	}
-	effects, s.effects = s.effects, nil
-	return effects
+	effects := s.effects
+	s.effects = nil
+	u.mu.Unlock()
+	for _, effect := range effects {
+		effect()
+	}
 }
 
 // later runs effect on the same goroutine, once the lock has been released.

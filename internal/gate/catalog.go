@@ -39,8 +39,8 @@ func NewCatalog(pages *Pages, filter *match.Filter, needsMarks bool, stamp Stamp
 	if needsMarks {
 		defects = c.readMarks()
 	}
-	c.report = filter.Apply(c.pages.tools)
-	c.pages.tools = nil // the verdicts have them
+	c.report = filter.Apply(pages.tools)
+	pages.tools = nil // the verdicts have them
 	c.report.Warnings = append(c.report.Warnings, defects...)
 	for i := range slices.Backward(c.report.Verdicts) {
 		v := &c.report.Verdicts[i]

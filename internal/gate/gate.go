@@ -156,9 +156,11 @@ func (c *Catalog) judgeListed(call Call, verdict *match.Verdict) Decision {
 		return Decision{Rule: verdict.Rule}
 	}
 	// A name may have several definitions, and the call could reach any of them.
-	restrictions := c.restrictions[call.Name]
-	for i := 0; i < len(restrictions) && !call.NameOnly; i++ {
-		if violation := restrictions[i].Check(call.Arguments); violation != nil {
+	for _, restriction := range c.restrictions[call.Name] {
+		if call.NameOnly {
+			break
+		}
+		if violation := restriction.Check(call.Arguments); violation != nil {
 			return Decision{Rule: violation.Rule, Violation: violation}
 		}
 	}
@@ -193,21 +195,23 @@ func (c *Catalog) isFresh(now Stamp) bool {
 // Explain says why a call to a tool is refused, in words for the model.
 func (d Decision) Explain(tool string) string {
 	tool = text.Shorten(tool, 200)
-	why := "it is hidden by the filter"
-	switch {
-	case d.Err != nil:
+	if d.Err != nil {
 		return text.Sentence(d.Err)
-	case d.Violation != nil:
+	}
+	if d.Violation != nil {
 		return fmt.Sprintf(`"%s" was not called: %s`, tool, d.Violation.Message)
-	case d.Rule == OtherDefinition:
+	}
+	why := "it is hidden by the filter"
+	switch d.Rule {
+	case OtherDefinition:
 		return "the rules have not judged the version or variant that _meta asks for; leave it out"
-	case d.Rule == Resources:
+	case Resources:
 		return "the resource is closed by the filter; --allow-resource PREFIX, or filter.resources in the config, opens it"
-	case d.Rule == NotListed:
+	case NotListed:
 		why = "the server does not list it"
-	case d.Rule == "pins:new", d.Rule == "pins:changed":
+	case "pins:new", "pins:changed":
 		why = "it is new, or differs from its pin"
-	case d.Rule == InvalidHeaderMark:
+	case InvalidHeaderMark:
 		why = "its definition has an invalid x-mcp-header"
 	}
 	return fmt.Sprintf(`tool "%s" is not available: %s`, tool, why)

@@ -39,11 +39,6 @@ func StartTree(cmd *exec.Cmd) (*Process, error) {
 	return p, nil
 }
 
-func (p *Process) finish(err error) {
-	p.err = err
-	close(p.Exited)
-}
-
 // Err waits for the exit, and returns nil if its status was 0.
 func (p *Process) Err() error {
 	<-p.Exited

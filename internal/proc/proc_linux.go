@@ -53,7 +53,8 @@ func reap() {
 			if p.sharesTerminal {
 				shareInterrupt(status)
 			}
-			p.finish(exitError(status))
+			p.err = exitError(status)
+			close(p.Exited)
 		}
 	}
 }

@@ -12,6 +12,9 @@ func (p *Process) startAndWait(cmd *exec.Cmd) error {
 		return err
 	}
 	p.pid = cmd.Process.Pid
-	go func() { p.finish(cmd.Wait()) }()
+	go func() {
+		p.err = cmd.Wait()
+		close(p.Exited)
+	}()
 	return nil
 }

@@ -124,7 +124,7 @@ func (r *Relay) cancel(m jsonrpc.Message) (passOn bool) {
 	r.requests.close(req, req.answers.Skip)
 	if !req.sent {
 		r.recordUndecided(req, reasonCancelled)
-		r.queue.stopWaiting(req)
+		r.stopWaiting(req)
 	}
 	return req.sent
 }

@@ -46,7 +46,7 @@ func (r *Relay) awaitCatalog(req *request, f *gate.Frame) {
 		f.Keep()
 		w.call, w.params = f, protocolParams(params)
 	}
-	r.queue.waiting = append(r.queue.waiting, w)
+	r.waiting = append(r.waiting, w)
 	r.startWalk()
 }
 
@@ -74,16 +74,15 @@ func (q *queue) stopWaiting(req *request) {
 
 // startWalk walks for the first in the queue, unless a walk is under way.
 func (r *Relay) startWalk() {
-	q := &r.queue
-	if q.stopWalk != nil || len(q.waiting) == 0 || r.ctx.Err() != nil {
+	if r.stopWalk != nil || len(r.waiting) == 0 || r.ctx.Err() != nil {
 		return
 	}
-	params := q.waiting[0].params
-	for _, w := range q.waiting {
+	params := r.waiting[0].params
+	for _, w := range r.waiting {
 		w.onWalk = bytes.Equal(w.params, params)
 	}
 	ctx, stop := context.WithCancel(r.ctx)
-	q.stopWalk = stop
+	r.stopWalk = stop
 	go func() {
 		defer stop()
 		adopt := r.door.Walk(ctx, params)
@@ -92,7 +91,7 @@ func (r *Relay) startWalk() {
 		if ctx.Err() == nil {
 			r.finishWalk(adopt())
 		}
-		q.stopWalk = nil
+		r.stopWalk = nil
 		r.startWalk()
 	}()
 }
@@ -100,8 +99,8 @@ func (r *Relay) startWalk() {
 // finishWalk serves the queue in order, once the gate has the walk's outcome.
 func (r *Relay) finishWalk(c *gate.Catalog, err error) {
 	r.warn(c)
-	waiting := r.queue.waiting
-	r.queue.waiting = nil
+	waiting := r.waiting
+	r.waiting = nil
 	listWaits := slices.ContainsFunc(waiting, func(w *waiter) bool { return w.method == mcp.List && !w.onWalk })
 	for _, w := range waiting {
 		// Walks take turns, so a silent server's timeouts would add up. Whoever has sat
@@ -113,7 +112,7 @@ func (r *Relay) finishWalk(c *gate.Catalog, err error) {
 		case w.method == mcp.List && served:
 			r.answerList(w.request, c, err)
 		case w.method == mcp.List, err != nil && !served:
-			r.queue.waiting = append(r.queue.waiting, w)
+			r.waiting = append(r.waiting, w)
 		default:
 			r.route(w.request, w.call, listWaits)
 		}
@@ -143,10 +142,10 @@ func (r *Relay) warn(c *gate.Catalog) {
 	if summary.Err != nil {
 		warnings = append(warnings, text.Sentence(summary.Err))
 	}
-	if !slices.Equal(warnings, r.queue.warnings) {
+	if !slices.Equal(warnings, r.warnings) {
 		for _, warning := range warnings {
 			r.Log("warning: " + warning)
 		}
 	}
-	r.queue.warnings = warnings
+	r.warnings = warnings
 }

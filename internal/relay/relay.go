@@ -55,7 +55,7 @@ type Relay struct {
 	// waited for the catalog keep their order and can be cancelled. The server's pump
 	// never takes it.
 	order sync.Mutex
-	queue queue
+	queue
 }
 
 // Run relays until in ends, out fails or ctx is done, and ends the upstream. It

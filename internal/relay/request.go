@@ -156,14 +156,13 @@ func (r *Relay) refuseArguments(req *request, params jsonrpc.Value, d gate.Decis
 
 	message := "filter-mcp-tools: " + text.Escape(d.Explain(d.Tool))
 	result := jsonrpc.Value(fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}],"isError":true}`, jsonrpc.Quote(message)))
-	switch {
-	case mcp.Version(params) != "":
-		r.answer(req, jsonrpc.NewResult(req.id, result.Replace("resultType", jsonrpc.Quote("complete"))))
-	case params.Get("task").IsObject(): // its only result is a new task, and none was made
+	if mcp.Version(params) != "" {
+		result = result.Replace("resultType", jsonrpc.Quote("complete"))
+	} else if params.Get("task").IsObject() { // its only result is a new task, and none was made
 		r.answer(req, jsonrpc.NewError(req.id, jsonrpc.InvalidParams, message))
-	default:
-		r.answer(req, jsonrpc.NewResult(req.id, result))
+		return
 	}
+	r.answer(req, jsonrpc.NewResult(req.id, result))
 }
 
 // answer gives req its one answer, unless it has had it or was cancelled.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -99,14 +100,16 @@ type watchedOutput struct {
 }
 
 func (w *watchedOutput) Write(p []byte) (written int, err error) {
-	for written < len(p) && err == nil {
-		var n int
+	for part := range slices.Chunk(p, writeStep) {
 		w.steps.Add(1)
-		n, err = w.dst.Write(p[written:min(len(p), written+writeStep)])
+		n, err := w.dst.Write(part)
 		w.steps.Add(1)
 		written += n
+		if err != nil {
+			return written, err
+		}
 	}
-	return written, err
+	return written, nil
 }
 
 // awaitStuck returns once one write has waited for stuckTime, or ctx is done.

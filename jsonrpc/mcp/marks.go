@@ -88,11 +88,17 @@ func (f *markFinder) add(mark, types jsonrpc.Value, path []string, reachable boo
 }
 
 // isPrimitive reads a schema's "type", which may list "null" beside another.
-func isPrimitive(types jsonrpc.Value) bool {
-	named := slices.DeleteFunc(Texts(types), func(name string) bool { return name == "null" })
-	return len(named) > 0 && !slices.ContainsFunc(named, func(name string) bool {
-		return name != "string" && name != "integer" && name != "boolean"
-	})
+func isPrimitive(types jsonrpc.Value) (isNamed bool) {
+	for _, name := range Texts(types) {
+		switch name {
+		case "null":
+		case "string", "integer", "boolean":
+			isNamed = true
+		default:
+			return false
+		}
+	}
+	return isNamed
 }
 
 // IsHeaderName reports whether s is an HTTP token.

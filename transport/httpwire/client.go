@@ -48,7 +48,7 @@ func (s *Server) Dial(ctx context.Context, settings *wire.Settings, session wire
 	if s.cookies == nil {
 		s.cookies, _ = cookiejar.New(nil) // it has no error
 	}
-	c := &client{Server: s, Settings: settings, ctx: ctx, session: session, notifications: wire.Workers{Limit: maxNotifications}}
+	c := &client{Server: s, Settings: settings, ctx: ctx, Session: session, notifications: wire.Workers{Limit: maxNotifications}}
 	c.keepAlive.Store(new(usualKeepAlive))
 	c.renewPool()
 	if s.LegacySSE {
@@ -61,8 +61,8 @@ func (s *Server) Dial(ctx context.Context, settings *wire.Settings, session wire
 type client struct {
 	*Server
 	*wire.Settings
-	ctx           context.Context // It ends when the connection does.
-	session       wire.Session
+	ctx context.Context // It ends when the connection does.
+	wire.Session
 	pool          atomic.Pointer[http.Transport]
 	http2         atomic.Pointer[tls.Conn] // The latest such connection of that pool.
 	notifications wire.Workers

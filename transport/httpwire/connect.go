@@ -37,7 +37,7 @@ func NewTransport(roots *x509.CertPool, timeout time.Duration) *http.Transport {
 // NoAnswer explains an error of http.Client.Do, without the URL's secrets.
 func NoAnswer(target *url.URL, err error) error {
 	hint := "check that the server is running, and the URL"
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+	if errors.As(err, new(*tls.CertificateVerificationError)) {
 		hint = "to trust a private certificate authority, pass --ca-file"
 	}
 	return text.Errorf("no answer from %s: %w", SafeURL(target), withErrno(WithoutURL(err))).WithHint(hint)

@@ -21,8 +21,8 @@ const maxNotifications = 64
 type exchange struct {
 	jsonrpc.Message // It is a copy, since the frame's bytes last only until Send returns.
 
-	frame   *wire.Frame
-	request request
+	frame *wire.Frame
+	request
 
 	ctx   context.Context
 	abort context.CancelFunc
@@ -48,7 +48,7 @@ func (c *client) start(f *wire.Frame, target *url.URL, header http.Header, read 
 	}
 	x.ctx, x.abort = context.WithCancel(c.ctx)
 	x.request = request{method: http.MethodPost, target: target, header: header, body: x.Raw, tries: f.Tries, mayRenew: true}
-	x.writing, x.request.wrote = context.WithCancel(x.ctx)
+	x.writing, x.wrote = context.WithCancel(x.ctx)
 	cancelled := c.cancelledBy(x.Message)
 	run := func() {
 		defer c.exchanges.CompareAndDelete(f.Key, x)
@@ -116,11 +116,11 @@ func (c *client) post(x *exchange, read func(*exchange, *http.Response) error) e
 func (c *client) mendHandshake(x *exchange, status int, err error) error {
 	switch {
 	case x.Method != mcp.Initialized || errors.As(err, new(*wire.NotRun)) || !x.isOpen() || status == http.StatusUnauthorized:
-	case isPassing(status) && x.request.tries.Allow(wire.Undelivered):
+	case isPassing(status) && x.tries.Allow(wire.Undelivered):
 		wire.Sleep(x.ctx, minRetry)
 		return &wire.NotRun{Why: wire.Undelivered, Cause: err}
 	case IsBusy(status):
-		c.session.Lose(err)
+		c.Lose(err)
 	}
 	return err
 }

@@ -45,13 +45,13 @@ func dialLegacy(c *client) (wire.Conn, error) {
 	go func() {
 		err := s.listen(report)
 		report(err)
-		c.session.Lose(err)
+		c.Lose(err)
 	}()
 	<-dialing.Done()
 	if err := context.Cause(dialing); !errors.Is(err, errHasEndpoint) {
 		return s, err
 	}
-	c.session.Announcing(true)
+	c.Announcing(true)
 	return s, nil
 }
 
@@ -136,6 +136,6 @@ func (s *legacySSE) answersProbe(data []byte) bool {
 func (s *legacySSE) TimedOut() {
 	s.client.TimedOut()
 	if reads := s.reads.Load(); reads%2 == 1 && reads == s.probedAt.Load() {
-		s.session.Lose(errors.New("lost the server's event stream: it has gone silent, and a request on it may have run"))
+		s.Lose(errors.New("lost the server's event stream: it has gone silent, and a request on it may have run"))
 	}
 }

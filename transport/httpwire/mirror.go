@@ -12,18 +12,17 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
 )
 
+// nameSources are the params that Mcp-Name repeats.
+var nameSources = map[string]string{mcp.Call: "name", "prompts/get": "name", "resources/read": "uri"}
+
 // mirror sets the headers that repeat parts of a stateless request.
 func mirror(header http.Header, m jsonrpc.Message, marks []mcp.HeaderMark) error {
 	header.Set("Mcp-Method", headerValue(m.Method))
-	var source string
-	switch {
-	case m.Method == mcp.Call || m.Method == "prompts/get":
-		source = "name"
-	case m.Method == "resources/read":
-		source = "uri"
-	case strings.HasPrefix(m.Method, "tasks/"):
+	source := nameSources[m.Method]
+	if strings.HasPrefix(m.Method, "tasks/") {
 		source = "taskId"
-	default:
+	}
+	if source == "" {
 		return nil
 	}
 	fields, err := m.Params.Fields(source, "arguments")

@@ -91,20 +91,20 @@ func (c *client) refused(x *exchange, resp *http.Response) error {
 	body := page(resp)
 	cause := c.statusError(x.Method, resp, body)
 	fate := sessionLives
-	if c.LegacySSE || x.request.header.Get(sessionHeader) != "" {
+	if c.LegacySSE || x.header.Get(sessionHeader) != "" {
 		fate = fateOfSession(resp.StatusCode, body, x.ID)
 	}
 	// Giving up a session that lives would cost the other calls in it their answers, so
 	// a ping in the same session settles a doubt.
 	if fate == sessionInDoubt {
-		if status, _ := c.ping(resp.Request.URL, x.request.header, mcp.NewID()); status == http.StatusNotFound {
+		if status, _ := c.ping(resp.Request.URL, x.header, mcp.NewID()); status == http.StatusNotFound {
 			fate = sessionEnded
 		}
 	}
 	if fate >= sessionEnded {
 		cause = fmt.Errorf("the session has expired: %s", cause.Error()) // without the hint about the URL
 		c.expired.Store(true)
-		c.session.Expire(cause)
+		c.Expire(cause)
 		c.pool.Load().CloseIdleConnections() // the next session has its own
 	}
 	reply := c.errorReply(x, body)
@@ -173,7 +173,8 @@ var (
 // notification. A wrong sessionUnknown would run a call twice, so that needs a bare
 // 404, or words that allow no other reading.
 func fateOfSession(status int, body []byte, id jsonrpc.Value) sessionFate {
-	if status != http.StatusNotFound && status != http.StatusBadRequest {
+	isNotFound := status == http.StatusNotFound
+	if !isNotFound && status != http.StatusBadRequest {
 		return sessionLives
 	}
 	reply, _ := jsonrpc.Parse(body)
@@ -181,7 +182,6 @@ func fateOfSession(status int, body []byte, id jsonrpc.Value) sessionFate {
 	// An error under the request's id shows that the request was read, even if the
 	// server has made text of that id.
 	wasRead := id != nil && strings.TrimPrefix(reply.ID.Key(), `"`) == strings.TrimPrefix(id.Key(), `"`)
-	isNotFound := status == http.StatusNotFound
 	switch {
 	case isNotFound && !wasRead, onlyUnknown().MatchString(message) && reply.Error.Get("data").IsNull():
 		return sessionUnknown

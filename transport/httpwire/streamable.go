@@ -80,7 +80,7 @@ func (s *streamable) statelessVersion(m jsonrpc.Message) string {
 		return ""
 	case version != "":
 		s.stateless = version
-	case !m.IsRequest() && s.session.Revision() == "":
+	case !m.IsRequest() && s.Revision() == "":
 		return s.stateless
 	}
 	return version
@@ -92,7 +92,7 @@ func (s *streamable) addSession(header http.Header) {
 	if s.sessionID != "" {
 		header.Set(sessionHeader, s.sessionID)
 	}
-	if revision := s.session.Revision(); revision != "" {
+	if revision := s.Revision(); revision != "" {
 		header.Set(versionHeader, headerValue(revision))
 	}
 }
@@ -109,14 +109,14 @@ func (s *streamable) read(listening context.Context, x *exchange, resp *http.Res
 	}
 	isAccepted := resp.StatusCode == http.StatusAccepted
 	isEmptyAcceptance := isAccepted && resp.ContentLength == 0
-	switch {
+	switch media := mediaType(resp); {
 	case !x.IsRequest():
 		x.frame.Finish(nil)
 		page(resp) // so that the connection is used again
 		return nil
-	case mediaType(resp) == eventStream && !isEmptyAcceptance:
+	case media == eventStream && !isEmptyAcceptance:
 		return s.follow(x, resp.Body)
-	case mediaType(resp) == "application/json" && !isAccepted:
+	case media == "application/json" && !isAccepted:
 		return s.readJSON(x, resp)
 	case isAccepted:
 		return s.awaitElsewhere(listening, x, resp)
@@ -153,7 +153,7 @@ func (s *streamable) readJSON(x *exchange, resp *http.Response) error {
 		return fmt.Errorf("reading the server's reply: %s", err.Error()) // unwrapped, it would blame the client
 	}
 	x.stopWatching() // there is nothing left to wind down
-	s.session.Receive(body, x.frame)
+	s.Receive(body, x.frame)
 	if !x.isOpen() {
 		return nil
 	}

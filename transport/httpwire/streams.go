@@ -56,7 +56,7 @@ func (s *streamable) follow(x *exchange, body io.Reader) error {
 // have a fresh catalog.
 func (s *streamable) noteGap(at *cursor) {
 	if at.method != mcp.List {
-		s.session.Missed()
+		s.Missed()
 	}
 }
 
@@ -117,9 +117,9 @@ func (c *client) receiveEvent(e event, on *wire.Frame) {
 	switch {
 	case e.name != "" && e.name != "message":
 	case e.tooLarge != nil:
-		c.session.Reject(e.tooLarge, on)
+		c.Reject(e.tooLarge, on)
 	default:
-		c.session.Receive(e.data, on)
+		c.Receive(e.data, on)
 	}
 }
 
@@ -155,10 +155,10 @@ func (s *streamable) listen(ctx context.Context, responded func()) {
 			if open && inGap {
 				s.noteGap(&at)
 			}
-			s.session.Announcing(open)
+			s.Announcing(open)
 			responded()
 		})
-		s.session.Announcing(false)
+		s.Announcing(false)
 		inGap = true
 		didOpen, hasNews := at.held > 0, at.lastID != before
 		if didOpen {

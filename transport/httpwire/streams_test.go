@@ -36,7 +36,7 @@ func TestTheGetStreamsBackoffDoubles(t *testing.T) {
 		s := &streamable{client: &client{
 			Settings: new(wire.Settings),
 			Server:   &Server{URL: &url.URL{Scheme: "http", Host: "127.0.0.1"}},
-			session:  quietSession{},
+			Session:  quietSession{},
 		}}
 		s.cookies, _ = cookiejar.New(nil)
 		s.pool.Store(&http.Transport{DialContext: refuse})

@@ -108,7 +108,7 @@ func (f *flow) askPerson(ctx context.Context, before signIn) (signIn, error) {
 	if err != nil {
 		return signIn{}, err
 	}
-	s, failure := f.authorize(ctx, before, f.scopes(before))
+	s, failure := f.authorize(ctx, before, f.scopesToAsk(before))
 	if failure != nil && ctx.Err() != nil {
 		return signIn{}, failure
 	}
@@ -175,13 +175,10 @@ func (f *flow) codeFlow(ctx context.Context, before signIn, scopes []string, add
 	target.RawQuery, target.Fragment = query.Encode(), ""
 
 	response, err := back.await(ctx, target.String(), f.Prompt)
-	if err != nil {
+	if err = cmp.Or(err, f.checkResponse(response)); err != nil {
 		return signIn{}, err
 	}
 	code := response.Get("code")
-	if err := f.checkResponse(response); err != nil {
-		return signIn{}, err
-	}
 	f.Hide(code)
 	f.Hide(verifier)
 	s.Scopes = scopes

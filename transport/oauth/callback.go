@@ -227,12 +227,13 @@ func opener() []string {
 			}
 		}
 	}
-	switch {
-	case chosen != "":
+	if chosen != "" {
 		return []string{chosen} // to fail by name
-	case runtime.GOOS == "darwin":
+	}
+	switch runtime.GOOS {
+	case "darwin":
 		return []string{"open"}
-	case runtime.GOOS == "windows":
+	case "windows":
 		return []string{"rundll32", "url.dll,FileProtocolHandler"}
 	}
 	return []string{"xdg-open"}

@@ -49,7 +49,7 @@ func parseChallenge(header http.Header) (c challenge) {
 // The refused request has one more try, and a needless refresh could end that
 // relay's token. The question holds no message, so nothing runs.
 func (f *flow) hasEnded(ctx context.Context, s signIn) bool {
-	refused := f.asked.request
+	refused := f.request
 	// There is nothing to ask if the clock can tell, or if no refresh could follow. And
 	// the token goes only to the server's own origin.
 	if !s.ExpiresAt.IsZero() || s.RefreshToken == "" || refused == nil || !f.isOwn(refused.URL) {

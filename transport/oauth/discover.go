@@ -31,7 +31,7 @@ type flow struct {
 	*Client
 	*authServer
 	resource *protectedResource
-	asked    challenge
+	challenge
 }
 
 // protectedResource is an MCP server's own metadata (RFC 9728).

@@ -49,9 +49,9 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 	if len(via) > 5 {
 		return errors.New("too many redirects")
 	}
-	next.Header = via[0].Header.Clone()
-	if !c.isOwn(next.URL) {
-		next.Header = plainHeader()
+	next.Header = plainHeader()
+	if c.isOwn(next.URL) {
+		next.Header = via[0].Header.Clone()
 	}
 	_, err := c.secureURL("a redirect", next.URL.String())
 	return err

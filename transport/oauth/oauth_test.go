@@ -61,7 +61,7 @@ func TestTheStateOfASignIn(t *testing.T) {
 		"without the scope":         {stepUp, signIn{AccessToken: "new", RefreshToken: "r"}, needsPerson},
 		"with the scope":            {stepUp, signIn{AccessToken: "new", Scopes: []string{"read", "write"}}, usable},
 	} {
-		if got := (&flow{asked: test.asked}).stateOf(test.s); got != test.want {
+		if got := (&flow{challenge: test.asked}).stateOf(test.s); got != test.want {
 			t.Errorf("%s: got %d, want %d", name, got, test.want)
 		}
 	}

@@ -33,13 +33,13 @@ const (
 )
 
 func (f *flow) stateOf(s signIn) state {
-	isUntried := s.AccessToken != "" && s.AccessToken != f.asked.refused
+	isUntried := s.AccessToken != "" && s.AccessToken != f.refused
 	isInTime := s.isLive()
-	if f.asked.isEarly {
+	if f.isEarly {
 		isInTime = !s.isDue()
 	}
 	switch {
-	case f.asked.stepUp && !s.covers(f.asked.scopes):
+	case f.stepUp && !s.covers(f.challenge.scopes):
 		return needsPerson // A refresh adds no scope.
 	case isUntried && isInTime:
 		return usable
@@ -199,7 +199,7 @@ func (f *flow) refresh(ctx context.Context) (s signIn, failure error) {
 		}
 		return nil
 	})
-	if err != nil && f.asked.isEarly && ctx.Err() == nil {
+	if err != nil && f.isEarly && ctx.Err() == nil {
 		f.Say("warning: " + text.Sentence(err)) // No request will report it.
 	}
 	return s, cmp.Or(err, failure)
@@ -213,7 +213,7 @@ func (f *flow) spend(ctx context.Context, s signIn) (signIn, error) {
 	if err == nil {
 		return s, nil
 	}
-	if f.asked.isEarly {
+	if f.isEarly {
 		// No relay tries early again while the token lives: a second use of a grant may revoke it.
 		s.RefreshAt = time.Now().Add(max(retryTime, time.Until(s.ExpiresAt))).UTC()
 	}
@@ -223,16 +223,16 @@ func (f *flow) spend(ctx context.Context, s signIn) (signIn, error) {
 		if httpwire.IsBusy(said.status) {
 			pause = busyTime
 		}
-		if f.asked.isEarly {
+		if f.isEarly {
 			f.setback = setback{s.AccessToken, time.Now().Add(pause), err}
 		}
 		return s, err // The issuer may be back soon, so nobody is signed out.
 	}
-	if f.asked.isEarly && said.Code != "invalid_grant" {
+	if f.isEarly && said.Code != "invalid_grant" {
 		return s, nil // The grant may be good, and only a refused request gives it up.
 	}
 	s.RefreshToken = ""
-	if !f.asked.isEarly || !s.isLive() {
+	if !f.isEarly || !s.isLive() {
 		s.AccessToken = ""
 	}
 	if said.Code == "invalid_client" {

@@ -55,12 +55,12 @@ func (e refusal) hasStandardStatus() bool {
 	return e.status == http.StatusBadRequest || e.status == http.StatusUnauthorized
 }
 
-// scopes picks what to ask for: the user's choice, else the challenge's, else all
+// scopesToAsk picks what to ask for: the user's choice, else the challenge's, else all
 // that the server names. A step-up adds to what was asked for before.
-func (f *flow) scopes(before signIn) []string {
+func (f *flow) scopesToAsk(before signIn) []string {
 	scopes := strings.Fields(f.Scope)
-	if len(scopes) == 0 || f.asked.stepUp {
-		scopes = append(scopes, f.asked.scopes...)
+	if len(scopes) == 0 || f.stepUp {
+		scopes = append(scopes, f.challenge.scopes...)
 	}
 	if len(scopes) == 0 {
 		scopes = f.resource.Scopes
@@ -75,7 +75,7 @@ func (f *flow) clientCredentials(ctx context.Context) (signIn, error) {
 	if err := f.checkBinding(before); err != nil {
 		return signIn{}, err
 	}
-	s := signIn{Issuer: f.Issuer, ClientID: f.ClientID, AuthMethod: before.AuthMethod, Scopes: f.scopes(before)}
+	s := signIn{Issuer: f.Issuer, ClientID: f.ClientID, AuthMethod: before.AuthMethod, Scopes: f.scopesToAsk(before)}
 	form := url.Values{"grant_type": {"client_credentials"}}
 	f.addChoices(form, s.Scopes)
 	return f.requestToken(ctx, s, form, "check the client's id, secret and scopes")
@@ -121,7 +121,7 @@ func (f *flow) requestToken(ctx context.Context, s signIn, grant url.Values, hin
 	}
 	s.AccessToken = granted.AccessToken
 	s.RefreshToken = cmp.Or(granted.RefreshToken, s.RefreshToken)
-	s.MetadataURL = cmp.Or(f.asked.metadataURL, s.MetadataURL)
+	s.MetadataURL = cmp.Or(f.metadataURL, s.MetadataURL)
 	s.ExpiresAt, s.RefreshAt = time.Time{}, time.Time{}
 	if life, _ := time.ParseDuration(strings.Trim(string(granted.ExpiresIn), `"`) + "s"); life > 0 {
 		s.ExpiresAt = time.Now().Add(life).UTC().Truncate(time.Millisecond)

@@ -119,7 +119,7 @@ func (c *child) watch() {
 		}
 		wire.Await(c.ctx, c.stderrDone, lastWords)
 	}
-	c.session.Lose(cause)
+	c.Lose(cause)
 }
 
 func (c *child) readStderr() {

@@ -15,9 +15,9 @@ import (
 // stream is a connection over a pair of byte streams.
 type stream struct {
 	*wire.Settings
-	ctx     context.Context
-	session wire.Session
-	writer  *jsonrpc.Writer
+	ctx context.Context
+	wire.Session
+	writer *jsonrpc.Writer
 }
 
 func newStream(ctx context.Context, settings *wire.Settings, session wire.Session, toServer io.Writer) stream {
@@ -50,7 +50,7 @@ func (s stream) check(writeErr error) {
 	if writeErr != nil {
 		// If the server has exited, its reader has the better story.
 		wire.Sleep(s.ctx, 3*lastWords)
-		s.session.Lose(errors.New("the server closed its stdin"))
+		s.Lose(errors.New("the server closed its stdin"))
 	}
 }
 
@@ -61,12 +61,12 @@ func (s stream) read(src io.Reader) {
 	for {
 		frame, err := frames.Next()
 		if bad, ok := errors.AsType[*jsonrpc.FrameError](err); ok {
-			s.session.Reject(bad, nil)
+			s.Reject(bad, nil)
 			continue
 		}
 		if err != nil {
 			return
 		}
-		s.session.Receive(frame, nil)
+		s.Receive(frame, nil)
 	}
 }

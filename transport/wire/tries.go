@@ -51,10 +51,9 @@ func (t Tries) Allow(why Reason) bool {
 // After returns the Tries for the next try.
 func (t Tries) After(notRun *NotRun) Tries {
 	t.counts[notRun.Why]++
-	switch {
-	case notRun.Why == Moved:
+	if notRun.Why == Moved {
 		t.Location = notRun.Location
-	case notRun.Why.IsRefusal():
+	} else if notRun.Why.IsRefusal() {
 		t.refusals++
 		t.Location, t.counts[Moved] = nil, 0
 	}

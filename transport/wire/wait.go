@@ -29,15 +29,11 @@ func Await(ctx context.Context, event <-chan struct{}, d time.Duration) bool {
 }
 
 // Hurried returns a context for a last step of closing, which still gets a moment
-// once ctx is done.
-func Hurried(ctx context.Context) (context.Context, context.CancelFunc) {
+// once ctx is done. The caller defers the function.
+func Hurried(ctx context.Context) (context.Context, func() bool) {
 	const moment = 200 * time.Millisecond
 	hurried, cancel := context.WithCancel(context.Background())
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(moment, cancel) })
-	return hurried, func() {
-		stop()
-		cancel()
-	}
+	return hurried, context.AfterFunc(ctx, func() { time.AfterFunc(moment, cancel) })
 }
 
 // Workers runs jobs in order, at most Limit at a time.
