@@ -44,7 +44,7 @@ func dispatch(ctx context.Context, a *app.App, args []string) error {
 	case "--help", "-h", "help":
 		return a.Print(mainHelp)
 	case "--version", "-v", "-V", "version":
-		return a.Print(app.Program + " " + app.Version() + edition + "\n")
+		return a.Print(fmt.Sprintf("%s %s%s\n", app.Program, app.Version(), edition))
 	}
 	cmd, ok := commands[args[0]]
 	if !ok {

@@ -56,10 +56,10 @@ func (t JSONText) Get(name string, absent JSONText) JSONText {
 func (t JSONText) Set(name string, value JSONText) JSONText {
 	m, isFound := t.find(name)
 	added := JSONText(jsonrpc.Quote(name)) + ": " + value
-	switch {
-	case isFound:
+	if isFound {
 		return t[:m.start] + value + t[m.end:]
-	case m.end == 0:
+	}
+	if m.end == 0 {
 		return "{" + added + t[1:]
 	}
 	return t[:m.end] + "," + cmp.Or(t[len(t[:m.key].trimEnd()):m.key], " ") + added + t[m.end:]

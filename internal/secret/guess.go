@@ -10,38 +10,42 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
+// matcher makes a test of a regex, which is compiled on first use.
+func matcher(source string) func(string) bool {
+	pattern := text.Pattern(source)
+	return func(s string) bool { return pattern().MatchString(s) }
+}
+
 var (
 	// A name or a key is read in pieces, as X-Api-Key2 is X, Api, Key and 2.
-	piece   = text.Pattern(`[A-Z]?[a-z]+|[A-Z]+|\d+`)
-	keyWord = text.Pattern(`secret|token|passw|passphrase|passcode|credential|apikey|` +
+	piece     = text.Pattern(`[A-Z]?[a-z]+|[A-Z]+|\d+`)
+	isKeyWord = matcher(`secret|token|passw|passphrase|passcode|credential|apikey|` +
 		`(key|pass|pwd|auth)s?$|^(authorization|bearer|cookie|creds?|dsn|jwt|otp|pat|pin|pw|salt|session|sig|signature)$`)
 )
 
 // NamesKey reports whether a name, such as X-Api-Key or dbPass, is a credential's.
 func NamesKey(name string) bool {
 	return slices.ContainsFunc(piece().FindAllString(name, -1), func(word string) bool {
-		return keyWord().MatchString(strings.ToLower(word))
+		return isKeyWord(strings.ToLower(word))
 	})
 }
 
 var (
 	// A name such as TOKEN_FILE or --auth-type is about a key, and holds none.
-	aboutKey = text.Pattern(`(?i)(file|path|dir|url|uri|endpoint|host|env|name|user|[-_]id|` +
+	isAboutKey = matcher(`(?i)(file|path|dir|url|uri|endpoint|host|env|name|user|[-_]id|` +
 		`type|mode|method|flow|provider|strategy|store|scopes?|prefix|header|format|tokens|ttl|timeout|limit)$`)
 	// A switch, a scheme or a small number is no key under any name.
-	switchWord = text.Pattern(`(?i)^(none|true|false|yes|no|on|off|auto|(en|dis)abled|required|optional|latest|` +
+	isSwitchWord = matcher(`(?i)^(none|true|false|yes|no|on|off|auto|(en|dis)abled|required|optional|latest|` +
 		`basic|bearer|oauth2?|\d{0,5})$`)
 	// Nor is a reference to a variable.
-	reference = text.Pattern(`\$\{|(^| )\$[A-Z_][A-Z\d_]*$`)
+	isReference = matcher(`\$\{|(^| )\$[A-Z_][A-Z\d_]*$`)
 	// Nor is a path. A key in base64 may start with a slash too, so a path needs a word or a sign more.
-	pathStart = text.Pattern(`^(\.$|(~|\.\.?|[A-Za-z]:|\\)[/\\]|/[A-Za-z]?[a-z]*\d*(/|$)|/.*[-_. ])`)
+	isPath = matcher(`^(\.$|(~|\.\.?|[A-Za-z]:|\\)[/\\]|/[A-Za-z]?[a-z]*\d*(/|$)|/.*[-_. ])`)
 )
-
-func isPath(value string) bool { return pathStart().MatchString(value) }
 
 // isSetting reports whether a value is no key, though its name suggests one.
 func isSetting(name, value string) bool {
-	return aboutKey().MatchString(name) || isPath(value) || reference().MatchString(value)
+	return isAboutKey(name) || isPath(value) || isReference(value)
 }
 
 // The bounds of a plain value. A passphrase is past them.
@@ -52,10 +56,10 @@ const (
 
 var (
 	// A word or two in camel case, with a small number; a number; or the like of k8s.
-	plainWord  = text.Pattern(`^((\pL\p{Ll}{1,14}(\p{Lu}\p{Ll}{2,14})?|\p{Lu}{1,12}|\p{Lo}+)\d{0,2}|\d{1,4}|[a-z\d]{1,3})$`)
-	nineDigits = text.Pattern(`(\d\D*){9}`) // a serial number has so many, and a date does not
-	consonants = text.Pattern(`(?i)[b-df-hj-np-tv-xz]{6}`)
-	keyPrefix  = text.Pattern(`^([sprg]k|gh[a-z]|glpat|xox[a-z]|hf|npm)[-_]`)
+	isPlainWord      = matcher(`^((\pL\p{Ll}{1,14}(\p{Lu}\p{Ll}{2,14})?|\p{Lu}{1,12}|\p{Lo}+)\d{0,2}|\d{1,4}|[a-z\d]{1,3})$`)
+	hasNineDigits    = matcher(`(\d\D*){9}`) // a serial number has so many, and a date does not
+	hasSixConsonants = matcher(`(?i)[b-df-hj-np-tv-xz]{6}`)
+	hasKeyPrefix     = matcher(`^([sprg]k|gh[a-z]|glpat|xox[a-z]|hf|npm)[-_]`)
 )
 
 func wordsOf(value string) []string {
@@ -70,10 +74,10 @@ func isPlain(value string) bool {
 	case len(value) > maxPlainLength, len(words) > maxPlainWords,
 		strings.HasPrefix(value, "/"),     // a path is one machine's own, so a definition has it by echo, not by chance
 		len(words) > 1 && NamesKey(value), // it says what it is, as "Bearer abcdef" and "token=abcdef" do
-		nineDigits().MatchString(value), consonants().MatchString(value), keyPrefix().MatchString(value):
+		hasNineDigits(value), hasSixConsonants(value), hasKeyPrefix(value):
 		return false
 	}
-	return !slices.ContainsFunc(words, func(word string) bool { return !plainWord().MatchString(word) })
+	return !slices.ContainsFunc(words, func(word string) bool { return !isPlainWord(word) })
 }
 
 const (
@@ -83,17 +87,17 @@ const (
 
 var (
 	// Digits and letters by turns, which words and numbered names do not have.
-	scrambled = text.Pattern(`(?i)\d[a-z]+\d+[a-z]|[a-z]\d+[a-z]+\d`)
+	isScrambled = matcher(`(?i)\d[a-z]+\d+[a-z]|[a-z]\d+[a-z]+\d`)
 	// These start as a key does.
-	packageName = text.Pattern(`^(hf|npm)[-_][a-z]+[-_]`)
-	syllable    = text.Pattern(`(?i)[aeiouy].|.[aeiouy]`)
+	isPackageName = matcher(`^(hf|npm)[-_][a-z]+[-_]`)
+	isSyllable    = matcher(`(?i)[aeiouy].|.[aeiouy]`)
 )
 
 // isUnsayable reports whether a word is too much of a jumble for anybody to say.
 func isUnsayable(word string) bool {
-	if len(word) >= longRun && consonants().MatchString(word) {
+	if len(word) >= longRun && hasSixConsonants(word) {
 		return true
 	}
-	notSyllables := slices.DeleteFunc(piece().FindAllString(word, -1), syllable().MatchString)
+	notSyllables := slices.DeleteFunc(piece().FindAllString(word, -1), isSyllable)
 	return len(word) >= shortRun && len(notSyllables) >= 3
 }

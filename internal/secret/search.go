@@ -51,7 +51,7 @@ var (
 func search(label, text string) (found, suspects []string) {
 	suspect := func(value string, isHarmless bool) {
 		suspects = append(suspects, value)
-		if !isHarmless && !switchWord().MatchString(value) {
+		if !isHarmless && !isSwitchWord(value) {
 			found = append(found, value)
 		}
 	}
@@ -76,19 +76,18 @@ func search(label, text string) (found, suspects []string) {
 	}
 	for _, parts := range userInfo().FindAllStringSubmatch(text, -1) {
 		isUser := parts[1] == "" && isPlain(parts[2])
-		suspect(parts[2], isUser || reference().MatchString(parts[2]))
+		suspect(parts[2], isUser || isReference(parts[2]))
 	}
 	inPath := isPath(text) || isPath(joined)
 	undigested := digest().ReplaceAllString(text, "")
 	for _, run := range wordRun().FindAllString(text, -1) {
 		isPublic := inPath || !strings.Contains(undigested, run)
-		hasPrefix, isPackage := keyPrefix().MatchString(run), packageName().MatchString(run)
-		looksIssued := hasPrefix || scrambled().MatchString(run)
+		looksIssued := hasKeyPrefix(run) || isScrambled(run)
 		switch {
 		case len(run) >= longRun && looksIssued:
-			suspect(run, isPublic || isPackage)
+			suspect(run, isPublic || isPackageName(run))
 		case isPublic:
-		case hasPrefix && !isPackage, slices.ContainsFunc(wordsOf(strings.ReplaceAll(run, "+", " ")), isUnsayable):
+		case hasKeyPrefix(run) && !isPackageName(run), slices.ContainsFunc(wordsOf(strings.ReplaceAll(run, "+", " ")), isUnsayable):
 			found = append(found, run)
 		}
 	}

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
 // minLength is the length of the shortest value that is hidden.
@@ -77,14 +75,14 @@ func (s *Set) AddListed(values map[string]string) {
 }
 
 // Stored pins have one [redacted] for all of such a NAME=value, as for a connection string.
-var pinnedWhole = text.Pattern(`(?i)(key|token|secret|password)[= ][^-$ ]|://[^/@ ]*:[^/@$ ]+@`)
+var isPinnedWhole = matcher(`(?i)(key|token|secret|password)[= ][^-$ ]|://[^/@ ]*:[^/@$ ]+@`)
 
 // AddVariable hides the value of a child's variable if it holds a key.
 func (s *Set) AddVariable(name, value string) {
 	if IsKey(name, value) {
 		s.note(value, unprinted)
 	}
-	if pinnedWhole().MatchString(name + "=" + value) {
+	if isPinnedWhole(name + "=" + value) {
 		s.note(value, unstored, keys, settings)
 	}
 	s.Scan(name, value)

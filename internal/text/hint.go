@@ -71,7 +71,7 @@ func WriteHint(err error) string {
 // Sentence joins err and its hint, for where there is room for one line only.
 func Sentence(err error) string {
 	if hint := Hint(err); hint != "" {
-		return err.Error() + " (hint: " + hint + ")"
+		return fmt.Sprintf("%v (hint: %s)", err, hint)
 	}
 	return err.Error()
 }

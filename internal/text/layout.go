@@ -19,8 +19,7 @@ func Width(s string) (width int) {
 }
 
 // Wrap breaks s into pieces of at most width columns, and drops nothing.
-func Wrap(s string, width int) []string {
-	var pieces []string
+func Wrap(s string, width int) (pieces []string) {
 	start, used := 0, 0
 	for i, r := range s {
 		if used > 0 && used+runeWidth(r) > width {

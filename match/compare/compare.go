@@ -45,11 +45,11 @@ func Widenings(old, now Policy) ([]Change, error) {
 	case !reflect.DeepEqual(old.Rules, now.Rules):
 		found.add("rules", "the rules changed, and with no pins the tools are unknown")
 	}
-	if added := without(now.Rules.ExtraArguments, old.Rules.ExtraArguments); added != nil {
+	if added := text.Without(now.Rules.ExtraArguments, old.Rules.ExtraArguments...); added != nil {
 		found.add("extraArguments", "extraArguments: now also allows "+quoted(added))
 	}
 	wasOpen := old.openResources()
-	if added := without(now.openResources(), wasOpen); added != nil && !slices.Contains(wasOpen, "*") {
+	if added := text.Without(now.openResources(), wasOpen...); added != nil && !slices.Contains(wasOpen, "*") {
 		found.add("resources", "resources: now also opens "+quoted(added))
 	}
 	return found.changes, nil
@@ -156,17 +156,6 @@ func introduce(tool match.Tool, schema *arguments.Schema, conditions []*conditio
 		}
 	}
 	return message
-}
-
-// without returns the values that are not among others, or nil.
-func without(values, others []string) (rest []string) {
-	isOther := text.Set(others)
-	for _, value := range values {
-		if !isOther[value] {
-			rest = append(rest, value)
-		}
-	}
-	return rest
 }
 
 func quoted(values []string) string { return strings.Trim(fmt.Sprintf("%q", values), "[]") }

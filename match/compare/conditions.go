@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
@@ -57,7 +58,7 @@ func conditionsOf(rule match.ArgumentRule) (all []*condition) {
 		// An exception also refuses its words. If it is one word, so does the pattern that it excuses.
 		for _, name := range c.exceptions {
 			if strings.Trim(name, wordLetters) == "" {
-				c.values = without(c.values, []string{`"!` + name + `"`})
+				c.values = text.Without(c.values, `"!`+name+`"`)
 			}
 		}
 		all = append(all, c)
@@ -121,7 +122,7 @@ func (c *condition) loss(schema *arguments.Schema, heirs []*condition) string {
 	for i, heir := range heirs {
 		weakness := c.weakness(heir, schema)
 		if weakness == "" && c.Kind == arguments.Deny {
-			if undenied = without(undenied, heir.values); undenied != nil {
+			if undenied = text.Without(undenied, heir.values...); undenied != nil {
 				weakness = "no longer denies " + strings.Join(undenied, ", ")
 			}
 		}
@@ -138,7 +139,7 @@ func (c *condition) loss(schema *arguments.Schema, heirs []*condition) string {
 
 // weakness says how an heir may let through what c refuses, but for the patterns that a Deny has lost.
 func (c *condition) weakness(heir *condition, schema *arguments.Schema) string {
-	added := strings.Join(without(heir.values, c.values), ", ")
+	added := strings.Join(text.Without(heir.values, c.values...), ", ")
 	isAbove := func(prefix string) bool {
 		folder := `"` + strings.TrimRight(prefix, "/") + "/"
 		return strings.Contains(added, folder) && !strings.Contains(added, folder+"..")
@@ -146,7 +147,7 @@ func (c *condition) weakness(heir *condition, schema *arguments.Schema) string {
 	switch c.Kind {
 	case arguments.Deny:
 		// One more pattern can turn a plain !name into an exception, and a variable can hold either.
-		if excused := without(heir.exceptions, c.exceptions); excused != nil {
+		if excused := text.Without(heir.exceptions, c.exceptions...); excused != nil {
 			return "now has an exception for " + quoted(excused)
 		}
 		if heir.isUnknown && strings.ContainsAny(strings.ReplaceAll(heir.demand, "${configDir}", ""), "$!") {
@@ -154,7 +155,7 @@ func (c *condition) weakness(heir *condition, schema *arguments.Schema) string {
 		}
 	case arguments.Range:
 		if c.isUnknown || heir.isUnknown || !jsonrpc.AreOrdered(c.texts[0], heir.texts[0], heir.texts[1], c.texts[1]) {
-			return "the range " + strings.Join(c.texts, "..") + " is now " + strings.Join(heir.texts, "..")
+			return fmt.Sprintf("the range %s is now %s", strings.Join(c.texts, ".."), strings.Join(heir.texts, ".."))
 		}
 	default:
 		if slices.ContainsFunc(c.Prefixes, isAbove) {

@@ -103,9 +103,9 @@ func (s *Server) explain() error {
 		setting = "--transport " + fix.Value
 	}
 	hints := map[string]string{
-		"transport":   "check the URL's path; the server may need you to add " + setting + " to " + place,
-		"url":         "if you trust it, change the url of " + place + " to " + fix.Value,
-		"credentials": "check the credentials of " + place + "; if it has no key of its own and the server uses OAuth, sign in with: " + s.login,
+		"transport":   fmt.Sprintf("check the URL's path; the server may need you to add %s to %s", setting, place),
+		"url":         fmt.Sprintf("if you trust it, change the url of %s to %s", place, fix.Value),
+		"credentials": fmt.Sprintf("check the credentials of %s; if it has no key of its own and the server uses OAuth, sign in with: %s", place, s.login),
 	}
 	return text.WithHint(s.Failure, cmp.Or(hints[fix.Setting], text.Hint(s.Failure)))
 }
@@ -146,7 +146,7 @@ func (p *Project) Outcome() error {
 	if code == 0 {
 		return nil
 	}
-	return withCode(code, ErrReported)
+	return exitError{ErrReported, code}
 }
 
 // reviewShared judges the shared rules by every server's tools at once.

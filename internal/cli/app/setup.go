@@ -139,14 +139,15 @@ func RedactDefinition(definition jsonrpc.Value, redact func(string) string) json
 // FindPin returns the form in which pins hold a definition, or nil.
 // Every command compares by it.
 func FindPin(pins *match.Pins, masks secret.Masks, definition jsonrpc.Value) jsonrpc.Value {
-	name, _ := definition.Get("name").Text()
-	if pins.Has(match.Tool{Name: name, Definition: definition}) {
+	tool := match.Tool{Definition: definition}
+	tool.Name, _ = definition.Get("name").Text()
+	if pins.Has(tool) {
 		return definition
 	}
 	for _, mask := range masks {
-		masked := RedactDefinition(definition, mask)
-		if pins.Has(match.Tool{Name: name, Definition: masked}) {
-			return masked
+		tool.Definition = RedactDefinition(definition, mask)
+		if pins.Has(tool) {
+			return tool.Definition
 		}
 	}
 	return nil

@@ -43,7 +43,7 @@ type ServerInfo struct {
 
 // Survey is one look at a server, as a client would take it.
 type Survey struct {
-	Server  ServerInfo
+	ServerInfo
 	Catalog *gate.Catalog
 	match.Report
 
@@ -115,7 +115,7 @@ func (s *Server) Fetch(ctx context.Context) error {
 	if err == nil {
 		isConnected.Store(true)
 		if s.Verbose {
-			s.Log(fmt.Sprintf("connected to %s on %s", found.Server.Name, found.Server.ProtocolVersion))
+			s.Log(fmt.Sprintf("connected to %s on %s", found.Name, found.ProtocolVersion))
 		}
 		found.Catalog, err = up.Walk(asking, params)()
 	}
@@ -182,9 +182,9 @@ func (s *Survey) open(ctx context.Context, up *door.Door, withApps bool) (jsonrp
 }
 
 func (s *Survey) describe(info jsonrpc.Value, protocolVersion string) {
-	name, _ := info.Get("name").Text()
-	version, _ := info.Get("version").Text()
-	s.Server = ServerInfo{name, version, protocolVersion}
+	s.Name, _ = info.Get("name").Text()
+	s.Version, _ = info.Get("version").Text()
+	s.ProtocolVersion = protocolVersion
 }
 
 var politeResults = map[string]string{"ping": `{}`, "roots/list": `{"roots":[]}`, "elicitation/create": `{"action":"decline"}`}

@@ -69,10 +69,10 @@ func (c *command) outcome() error {
 }
 
 func (c *command) print() error {
-	switch {
-	case !c.asJSON:
+	if !c.asJSON {
 		return c.Print(c.String())
-	case c.all:
+	}
+	if c.all {
 		return c.PrintJSON(map[string][]any{"servers": c.results})
 	}
 	return c.PrintJSON(c.results[0])

@@ -95,10 +95,10 @@ func (c *comparison) run() error {
 		})
 	}
 	running.Wait()
-	switch {
-	case c.server != "" && !now.Has(c.server) && !old.Has(c.server):
+	if c.server != "" && !now.Has(c.server) && !old.Has(c.server) {
 		return text.Errorf("%s has no server %q", from, c.server).WithHint("leave out --server to compare them all")
-	case c.config != "" && c.diffs == nil:
+	}
+	if c.config != "" && c.diffs == nil {
 		before, oldErr := config.PolicyAsWritten(h.then, policy)
 		after, nowErr := config.PolicyAsWritten(h.now, policy)
 		c.add(strings.TrimSuffix(filepath.Base(policy), ".json")).compare(before, after, c.either(oldErr, nowErr))

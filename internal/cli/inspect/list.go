@@ -144,8 +144,8 @@ type jsonHead struct {
 
 // printJSON encodes one tool at a time, as the whole would be held several times over.
 func (l *listing) printJSON() error {
-	l.Server.Name, l.Server.Version = l.Secrets.Redact(l.Server.Name), l.Secrets.Redact(l.Server.Version)
-	head, err := text.JSON(jsonHead{l.Server, l.total, l.Counts, l.Arguments, l.OpenResources})
+	l.Name, l.Version = l.Secrets.Redact(l.Name), l.Secrets.Redact(l.Version)
+	head, err := text.JSON(jsonHead{l.ServerInfo, l.total, l.Counts, l.Arguments, l.OpenResources})
 	out := bufio.NewWriter(os.Stdout) // Flush returns any error
 	fmt.Fprintf(out, "%s,\n  \"tools\": [", bytes.TrimSuffix(head, []byte("\n}\n")))
 	separator, end := "", "]\n}\n"
@@ -242,10 +242,10 @@ func priced(verdicts []match.Verdict) (rows []row) {
 }
 
 func roughTokens(tokens int) string {
-	switch {
-	case tokens < 1000:
+	if tokens < 1000 {
 		return strconv.Itoa(tokens)
-	case tokens < 9950:
+	}
+	if tokens < 9950 {
 		return fmt.Sprintf("%.1fk", float64(tokens)/1000)
 	}
 	return fmt.Sprintf("%.0fk", float64(tokens)/1000)

@@ -162,7 +162,7 @@ func (r *review) ask(ctx context.Context) (err error) {
 		return err
 	}
 	kept, changed := ToPin(r.Server, r.Kept(), accepted)
-	r.kept, r.now = kept, match.NewPins(r.Secrets.RedactKeys(r.Survey.Server.ProtocolVersion), kept)
+	r.kept, r.now = kept, match.NewPins(r.Secrets.RedactKeys(r.ProtocolVersion), kept)
 	if r.old == nil {
 		return nil
 	}

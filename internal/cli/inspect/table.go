@@ -16,8 +16,8 @@ import (
 const maxNarrowed = 12
 
 func (l *listing) table() {
-	server := strings.TrimSpace(cmp.Or(l.Server.Name, "unnamed server") + " " + l.Server.Version)
-	l.Line(sheet.Bold, "%s", text.Shorten(l.Safe(server+" (MCP "+l.Server.ProtocolVersion+")"), l.Width))
+	server := strings.TrimSpace(cmp.Or(l.Name, "unnamed server") + " " + l.Version)
+	l.Line(sheet.Bold, "%s", text.Shorten(l.Safe(fmt.Sprintf("%s (MCP %s)", server, l.ProtocolVersion)), l.Width))
 	var detailed []row
 	for _, v := range l.shown {
 		if isAskedFor := v.Kept && l.args; isAskedFor || v.limits != nil {
@@ -95,10 +95,10 @@ var shortKinds = map[string]string{
 // shortRule is the deciding rule without its kind, which the counts show.
 func shortRule(v row) string {
 	kind, pattern, _ := strings.Cut(v.Rule, ":")
-	switch {
-	case v.Rule == "readOnly" && !v.Kept:
+	if v.Rule == "readOnly" && !v.Kept {
 		return "not read-only"
-	case strings.HasPrefix(kind, "include") || strings.HasPrefix(kind, "exclude"):
+	}
+	if strings.HasPrefix(kind, "include") || strings.HasPrefix(kind, "exclude") {
 		return cmp.Or(shortKinds[kind], text.Escape(pattern))
 	}
 	return cmp.Or(text.Escape(v.Reason), shortKinds[kind], v.Rule, "-")

@@ -5,6 +5,7 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -67,7 +68,7 @@ func (c *checking) verify(ctx context.Context) (refusal error) {
 		passed, v.Error = passed+v.Passed, v.Why()
 		for _, f := range append(v.Failures, failure{Message: v.Error}) {
 			if f.Message != "" {
-				parts := slices.DeleteFunc([]string{v.Name, f.Kind, f.Tool, f.Message}, func(part string) bool { return part == "" })
+				parts := text.Without([]string{v.Name, f.Kind, f.Tool, f.Message}, "")
 				c.Add("FAIL %s", strings.Join(parts, ": "))
 				failed, refusal = failed+1, app.Refused(app.ErrReported)
 			}
@@ -81,8 +82,8 @@ func (c *checking) verify(ctx context.Context) (refusal error) {
 func (v *verification) run(ctx context.Context) error {
 	e := v.Entry
 	if e != nil && e.OverriddenIn != "" {
-		v.mistake(e.OverriddenIn + " has an unfiltered entry of this name for this project, " +
-			"which Claude Code runs instead; remove it with `claude mcp remove --scope local " + e.Name + "`")
+		v.mistake(fmt.Sprintf("%s has an unfiltered entry of this name for this project, "+
+			"which Claude Code runs instead; remove it with `claude mcp remove --scope local %s`", e.OverriddenIn, e.Name))
 	}
 	// Alone, an entry may be the server of a policy that stands beside it.
 	hasNoPolicy := v.Config != nil && v.Pins == "" && v.Tests == nil
@@ -110,9 +111,8 @@ func (v *verification) run(ctx context.Context) error {
 	if err := v.look(ctx); err != nil {
 		return err
 	}
-	isClients := text.Set(byClient)
-	excused := slices.DeleteFunc(v.Idle(v.MayMatchNothing), func(label string) bool { return isClients[label] })
-	if len(excused) > 0 && !v.offline {
+	excused := text.Without(v.Idle(v.MayMatchNothing), byClient...)
+	if excused != nil && !v.offline {
 		v.Log("mayMatchNothing excuses " + strings.Join(excused, ", "))
 	}
 	return v.runTests()
@@ -123,10 +123,10 @@ func (v *verification) run(ctx context.Context) error {
 func (v *verification) look(ctx context.Context) error {
 	v.Strict = false // each mistake is to be named, and not only the first
 	pinned, err := app.LoadPins(v.Config)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case v.offline:
+	}
+	if v.offline {
 		return v.lookOffline(pinned)
 	}
 	if err := v.Look(ctx, nil); v.Survey == nil {

@@ -52,10 +52,10 @@ func Init(ctx context.Context, a *app.App, args []string) (err error) {
 	if err == nil {
 		err = r.check(set)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case r.all:
+	}
+	if r.all {
 		return r.initAll(ctx, a)
 	}
 	return r.initOne(ctx, a)

@@ -98,13 +98,12 @@ func (p *plan) draft(ctx context.Context) error {
 	sharesArgumentRules := p.all && p.given.Filter.Arguments != nil
 	mustAsk := p.freeze || p.pin || sharesArgumentRules
 	if mustAsk || p.labels != nil {
-		err := p.consult(ctx)
-		// A server that was asked only to check the rules need not be up.
-		mayBeDown := p.Survey == nil && !mustAsk && ctx.Err() == nil
-		if err != nil && mayBeDown {
+		if err := p.consult(ctx); err != nil {
+			// A server that was asked only to check the rules need not be up.
+			if p.Survey != nil || mustAsk || ctx.Err() != nil {
+				return err
+			}
 			p.Warnf("the rules are saved unchecked: %v", err)
-		} else if err != nil {
-			return err
 		}
 	}
 	if p.Survey != nil && p.all {
@@ -142,7 +141,7 @@ func (p *plan) consult(ctx context.Context) error {
 		return nil
 	}
 	kept, _ := inspect.ToPin(p.Server, p.kept, nil)
-	pins, err := text.JSON(match.NewPins(p.Secrets.RedactKeys(p.Survey.Server.ProtocolVersion), kept))
+	pins, err := text.JSON(match.NewPins(p.Secrets.RedactKeys(p.ProtocolVersion), kept))
 	p.outputs, p.isPinned = []files.File{file.With(pins, 0o644)}, true
 	return err
 }
@@ -225,21 +224,19 @@ const versionRemark = "A server with no fixed version can lose tools at its next
 
 // excuseOnlyUnmatched leaves a rule that matches today to be warned of when it stops.
 func (p *plan) excuseOnlyUnmatched() {
-	excused := &p.policy.MayMatchNothing
-	without := func(rule string) []string {
-		return slices.DeleteFunc(slices.Clone(*excused), func(label string) bool { return label == rule })
-	}
+	excused := p.policy.MayMatchNothing
 	for _, count := range p.Counts {
 		if count.Matches > 0 {
-			*excused = without(count.Rule)
+			excused = text.Without(excused, count.Rule)
 		}
 	}
 	// An argument rule can cover a tool that lacks its argument, so the filter is asked.
 	for _, count := range p.Arguments {
-		if count.Matches > 0 && p.mistakes(without(count.Rule)) == p.mistakes(*excused) {
-			*excused = without(count.Rule)
+		if fewer := text.Without(excused, count.Rule); count.Matches > 0 && p.mistakes(fewer) == p.mistakes(excused) {
+			excused = fewer
 		}
 	}
+	p.policy.MayMatchNothing = excused
 }
 
 // mistakes is what the server's rules would be faulted for, with these ones excused.

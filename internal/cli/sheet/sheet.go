@@ -155,10 +155,10 @@ func JoinQuoted(words []string) string {
 
 // ShellQuote writes one word for the shell.
 func ShellQuote(word string) string {
-	switch {
-	case regexp.MustCompile(`^[\w./:+=-]+$`).MatchString(word):
+	if regexp.MustCompile(`^[\w./:+=-]+$`).MatchString(word) {
 		return word
-	case !isWindows:
+	}
+	if !isWindows {
 		// Quotes part ##[, which text.Inert would otherwise respell.
 		return "'" + strings.NewReplacer("'", `'\''`, "##[", "##''[").Replace(word) + "'"
 	}
