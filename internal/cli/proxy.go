@@ -17,7 +17,7 @@ import (
 
 // prepare enforces all that a command line asks for. Any failure is the user's to mend.
 func prepare(ctx context.Context, a *app.App, args []string) (opts relay.Options, err error) {
-	set := app.NewFlagSet("proxy")
+	set := flag.NewFlagSet("proxy", flag.ContinueOnError)
 	c, err := a.Parse(set, args)
 	if err != nil {
 		return opts, err

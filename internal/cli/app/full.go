@@ -5,10 +5,7 @@ package app
 import (
 	"flag"
 	"fmt"
-	"os"
 	"strings"
-
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
 // This file has what every command but proxy needs.
@@ -18,15 +15,6 @@ func Refused(err error) error { return withCode(exitPolicy, err) }
 
 // Usage makes err, if there is one, the user's to mend, whatever its mark.
 func Usage(err error) error { return withCode(exitUsage, err) }
-
-// PrintJSON writes v to stdout, indented.
-func (a *App) PrintJSON(v any) error {
-	encoded, err := text.JSON(v)
-	if err == nil {
-		_, err = os.Stdout.Write(encoded)
-	}
-	return Failed(err)
-}
 
 // Names defines a flag that takes names with commas between them, and may be repeated.
 func Names(set *flag.FlagSet, name string, names *[]string) {

@@ -22,9 +22,6 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/transport"
 )
 
-// NewFlagSet returns an empty set for a command.
-func NewFlagSet(command string) *flag.FlagSet { return flag.NewFlagSet(command, flag.ContinueOnError) }
-
 // Given returns a flag's value as text.
 func Given(set *flag.FlagSet, name string) string { return set.Lookup(name).Value.String() }
 

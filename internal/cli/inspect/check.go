@@ -49,7 +49,7 @@ func Check(ctx context.Context, a *app.App, args []string) error {
 	if c.tools == nil {
 		return c.verify(ctx)
 	}
-	return c.checkCall(ctx, c.Servers[0])
+	return c.checkCall(ctx)
 }
 
 func (c *checking) checkFlags() error {
@@ -70,7 +70,8 @@ func (c *checking) checkFlags() error {
 }
 
 // checkCall opens no audit log, since nothing is called.
-func (c *checking) checkCall(ctx context.Context, s *app.Server) (err error) {
+func (c *checking) checkCall(ctx context.Context) (err error) {
+	s := c.Servers[0]
 	call := gate.Call{Name: c.tools[0], NameOnly: c.args == nil, Wait: gate.LastWalk}
 	if !call.NameOnly {
 		call.Arguments, err = readArguments(c.args[0])
@@ -99,7 +100,7 @@ func (c *checking) checkCall(ctx context.Context, s *app.Server) (err error) {
 	c.detail("note", r.Note)
 	c.detail("the model is told", r.Message)
 	if r.Allowed {
-		c.conditionsOn(named[r.Tool], r.Rule, call.NameOnly)
+		c.conditionsOn(named[r.Tool], r.Rule)
 	}
 	return cmp.Or(c.print(), err)
 }
@@ -111,9 +112,9 @@ func (c *checking) detail(label, words string) {
 }
 
 // conditionsOn prints those of a call that is allowed, by this rule or by none.
-func (c *checking) conditionsOn(verdicts []match.Verdict, rule string, nameOnly bool) {
+func (c *checking) conditionsOn(verdicts []match.Verdict, rule string) {
 	met := "meets"
-	if nameOnly {
+	if c.args == nil {
 		met = "a call must also meet"
 	}
 	for _, v := range verdicts {

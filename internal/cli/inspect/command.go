@@ -6,9 +6,11 @@ package inspect
 import (
 	"cmp"
 	"flag"
+	"os"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
 
@@ -24,7 +26,7 @@ type command struct {
 }
 
 func newCommand(a *app.App, name string) *command {
-	c := &command{Project: &app.Project{App: a}, results: []any{}, flags: app.NewFlagSet(name)}
+	c := &command{Project: &app.Project{App: a}, results: []any{}, flags: flag.NewFlagSet(name, flag.ContinueOnError)}
 	c.flags.BoolVar(&c.asJSON, "json", false, "")
 	return c
 }
@@ -72,10 +74,15 @@ func (c *command) print() error {
 	if !c.asJSON {
 		return c.Print(c.String())
 	}
-	if c.all {
-		return c.PrintJSON(map[string][]any{"servers": c.results})
+	var output any = map[string][]any{"servers": c.results}
+	if !c.all {
+		output = c.results[0]
 	}
-	return c.PrintJSON(c.results[0])
+	encoded, err := text.JSON(output)
+	if err == nil {
+		_, err = os.Stdout.Write(encoded)
+	}
+	return app.Failed(err)
 }
 
 // byName returns the definitions of each tool.

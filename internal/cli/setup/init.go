@@ -37,7 +37,7 @@ type request struct {
 
 // Init puts the relay in front of the servers of a client's file, or saves one server's config.
 func Init(ctx context.Context, a *app.App, args []string) (err error) {
-	r, set := new(request), app.NewFlagSet("init")
+	r, set := new(request), flag.NewFlagSet("init", flag.ContinueOnError)
 	set.StringVar(&r.out, "out", "", "")
 	set.StringVar(&r.name, "name", "", "")
 	set.StringVar(&r.used, "used", "", "")

@@ -31,7 +31,7 @@ func (r *request) initAll(ctx context.Context, a *app.App) error {
 	if err != nil {
 		return err
 	}
-	r.labels, _ = r.given.Labels() // OpenProject has tried it
+	r.labels, _ = project.Labels() // OpenProject has tried it
 	d := &adoption{Project: project, request: r, plans: map[*clientfile.Entry]*plan{}}
 	if err := d.plan(); err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"net/url"
 	"os"
@@ -21,7 +22,7 @@ import (
 // parseRemote takes an entry that runs the relay for the server behind it, so that the same
 // command line works before and after init.
 func parseRemote(a *app.App, name string, args []string) (*config.Config, *url.URL, error) {
-	c, err := a.Parse(app.NewFlagSet(name), args)
+	c, err := a.Parse(flag.NewFlagSet(name, flag.ContinueOnError), args)
 	if err != nil {
 		return nil, nil, err
 	}
