@@ -31,8 +31,7 @@ func isHandshake(method string) bool {
 }
 
 func isReplayed(method string) bool {
-	return isHandshake(method) || method == mcp.SetLevel ||
-		method == mcp.Subscribe || method == mcp.Unsubscribe
+	return isHandshake(method) || slices.Contains([]string{mcp.SetLevel, mcp.Subscribe, mcp.Unsubscribe}, method)
 }
 
 // record notes a request that the server has answered.

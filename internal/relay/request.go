@@ -230,12 +230,12 @@ func (r *Relay) record(req *request, e audit.Entry) error {
 	default:
 		e.Tool = r.Redact(req.tool) // it may be anything that a client wrote
 	}
-	if err := r.Audit.Record(e); err != nil {
+	err := r.Audit.Record(e)
+	if err != nil {
 		err = fmt.Errorf("the audit log cannot be written: %w", err)
 		r.Log(text.Sentence(err))
-		return err
 	}
-	return nil
+	return err
 }
 
 // recordUndecided logs a list or call that ends before any decision on it.

@@ -18,7 +18,7 @@ const (
 // requests is the one place where the client's requests open and close, which
 // is what gives each a single answer.
 type requests struct {
-	mu     sync.Mutex
+	sync.Mutex
 	open   map[string]*request
 	bytes  int
 	writes int // writes of answers that are under way
@@ -31,8 +31,8 @@ type requests struct {
 
 // add opens a request, or says why not.
 func (t *requests) add(req *request) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	t.Lock()
+	defer t.Unlock()
 	switch {
 	case t.open[req.key] != nil:
 		return errors.New("a request with this id is still open")
@@ -49,8 +49,8 @@ func (t *requests) add(req *request) error {
 }
 
 func (t *requests) find(key string) *request {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	t.Lock()
+	defer t.Unlock()
 	return t.open[key]
 }
 
@@ -59,31 +59,31 @@ func (t *requests) isOpen(req *request) bool { return t.find(req.key) == req }
 // close closes req, unless that has been done, and then calls last. Only that
 // one call may answer it.
 func (t *requests) close(req *request, last func()) {
-	t.mu.Lock()
+	t.Lock()
 	if t.open[req.key] != req {
-		t.mu.Unlock()
+		t.Unlock()
 		return
 	}
 	delete(t.open, req.key)
 	t.bytes -= req.size
 	t.writes++
-	t.mu.Unlock()
+	t.Unlock()
 
 	last()
 
-	t.mu.Lock()
+	t.Lock()
 	t.writes--
 	t.heldAnswer = t.holds > 0
-	t.mu.Unlock()
+	t.Unlock()
 	signal(t.changed)
 }
 
 // hold counts the bursts whose frames have not been flushed.
 func (t *requests) hold(change int) {
-	t.mu.Lock()
+	t.Lock()
 	t.holds += change
 	t.heldAnswer = t.heldAnswer && t.holds > 0
-	t.mu.Unlock()
+	t.Unlock()
 	signal(t.changed)
 }
 
@@ -106,8 +106,8 @@ func await[T any](ctx context.Context, from <-chan T) bool {
 }
 
 func (t *requests) all() []*request {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	t.Lock()
+	defer t.Unlock()
 	return slices.Collect(maps.Values(t.open))
 }
 
@@ -122,8 +122,8 @@ func (t *requests) await(ctx context.Context, matters func(*request) bool) {
 }
 
 func (t *requests) busy(matters func(*request) bool) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	t.Lock()
+	defer t.Unlock()
 	for _, req := range t.open {
 		if matters(req) {
 			return true

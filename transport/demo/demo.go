@@ -59,7 +59,7 @@ func Serve(in io.Reader, out io.Writer) {
 }
 
 func answer(m jsonrpc.Message) jsonrpc.Message {
-	var result jsonrpc.Value
+	result := jsonrpc.Value("{}")
 	switch m.Method {
 	case "server/discover":
 		result = fmt.Appendf(nil, `{"supportedVersions":[%q],"capabilities":{"tools":{}},"_meta":{"io.modelcontextprotocol/serverInfo":%s}}`, stateless, serverInfo)
@@ -68,7 +68,6 @@ func answer(m jsonrpc.Message) jsonrpc.Message {
 		version := sessionVersions[max(0, slices.Index(sessionVersions, wanted))]
 		result = fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":{"tools":{}},"serverInfo":%s}`, version, serverInfo)
 	case "ping":
-		result = jsonrpc.Value("{}")
 	case "tools/list":
 		result = fmt.Appendf(nil, `{"tools":[%s]}`, tools)
 	case "tools/call":

@@ -42,9 +42,9 @@ type event struct {
 // jsonrpc.Reader can frame and bound it. No Read goes past the end of an event,
 // so name describes the line that was last read from.
 type eventLines struct {
-	parts  *bufio.Scanner
-	cursor *cursor
-	name   string
+	parts *bufio.Scanner
+	*cursor
+	name string
 
 	last    byte   // The part before ended in this.
 	inData  bool   // The current line is data.
@@ -121,7 +121,7 @@ func (e *eventLines) startLine(line []byte) {
 	e.inData = field == "data"
 	switch {
 	case len(line) == 0:
-		e.cursor.lastID, e.name = e.nextID, e.nextName
+		e.lastID, e.name = e.nextID, e.nextName
 		e.pending, e.joint, e.nextName = []byte("\n"), nil, ""
 	case e.inData:
 		e.pending, e.joint = append(e.joint, rest...), []byte(" ")
@@ -133,7 +133,7 @@ func (e *eventLines) startLine(line []byte) {
 		e.nextID = value
 	case field == "retry":
 		if ms, err := strconv.ParseUint(value, 10, 31); err == nil {
-			e.cursor.retry = time.Duration(ms) * time.Millisecond
+			e.retry = time.Duration(ms) * time.Millisecond
 		}
 	}
 }

@@ -31,7 +31,7 @@ const (
 // only while the earlier ones, taken together, make good progress or wait for the
 // client. So a reply that is slow or stuck holds up no other.
 type pacer struct {
-	mu      sync.Mutex
+	sync.Mutex
 	readers []*pacedReader // They are in the order in which their frames became large.
 	ticking bool           // A tick is due, as it is while two frames or more are being read.
 	release *time.Timer
@@ -52,7 +52,7 @@ type pacedReader struct {
 	size    atomic.Int64                  // So much of the frame has been read.
 	waiting atomic.Bool                   // It is waiting for the network.
 	paused  atomic.Pointer[chan struct{}] // The channel is closed when it may go on.
-	seen    int64                         // This was the size at the last tick. It needs pacer.mu.
+	seen    int64                         // This was the size at the last tick. It needs the pacer's lock.
 }
 
 func (p *pacer) newReader(ctx context.Context, src io.Reader) *pacedReader {
@@ -108,8 +108,8 @@ func (r *pacedReader) pause() { r.paused.CompareAndSwap(nil, new(make(chan struc
 func (r *pacedReader) resume() { close(*r.paused.Swap(nil)) }
 
 func (p *pacer) join(r *pacedReader) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	p.Lock()
+	defer p.Unlock()
 	r.seen = smallFrame
 	p.readers = append(p.readers, r)
 	if len(p.readers) == 1 {
@@ -123,8 +123,8 @@ func (p *pacer) join(r *pacedReader) {
 }
 
 func (p *pacer) remove(r *pacedReader) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	p.Lock()
+	defer p.Unlock()
 	p.readers = slices.DeleteFunc(p.readers, func(other *pacedReader) bool { return other == r })
 	if p.ticking {
 		p.releaseSoon()
@@ -143,8 +143,8 @@ func (p *pacer) remove(r *pacedReader) {
 
 // tick lets the earliest readers run, as few as make good progress together.
 func (p *pacer) tick() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	p.Lock()
+	defer p.Unlock()
 	var progress, held int64
 	enough, toAdmit := false, p.toAdmit
 	for _, r := range p.readers {

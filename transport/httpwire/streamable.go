@@ -25,7 +25,7 @@ const (
 type streamable struct {
 	*client
 
-	mu        sync.Mutex
+	sync.Mutex
 	sessionID string
 
 	// stateless is the revision of the last stateless request. An initialize clears it.
@@ -72,8 +72,8 @@ func (s *streamable) Send(f *wire.Frame) {
 // to the session. A frame that names none follows the requests before it.
 func (s *streamable) statelessVersion(m jsonrpc.Message) string {
 	version := mcp.Version(m.Params)
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.Lock()
+	defer s.Unlock()
 	switch {
 	case m.Method == mcp.Initialize:
 		s.sessionID, s.stateless = "", ""
@@ -87,8 +87,8 @@ func (s *streamable) statelessVersion(m jsonrpc.Message) string {
 }
 
 func (s *streamable) addSession(header http.Header) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.Lock()
+	defer s.Unlock()
 	if s.sessionID != "" {
 		header.Set(sessionHeader, s.sessionID)
 	}
@@ -101,9 +101,9 @@ func (s *streamable) addSession(header http.Header) {
 func (s *streamable) read(listening context.Context, x *exchange, resp *http.Response) error {
 	switch x.Method {
 	case mcp.Initialize:
-		s.mu.Lock()
+		s.Lock()
 		s.sessionID = resp.Header.Get(sessionHeader)
-		s.mu.Unlock()
+		s.Unlock()
 	case mcp.Initialized:
 		s.startListening()
 	}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/jsonrpc/mcp"
@@ -104,8 +105,8 @@ func isPassing(status int) bool {
 
 // isBadMoment reports whether a status is about the moment, and not about what was asked.
 func isBadMoment(status int) bool {
-	return status > http.StatusNotImplemented || status == http.StatusUnauthorized ||
-		status == http.StatusConflict || status == http.StatusTooManyRequests
+	return status > http.StatusNotImplemented ||
+		slices.Contains([]int{http.StatusUnauthorized, http.StatusConflict, http.StatusTooManyRequests}, status)
 }
 
 // receiveEvents passes on the messages of a request's stream, or the session's.
@@ -132,12 +133,12 @@ const (
 // startListening opens the session's GET stream, and gives it a moment.
 func (s *streamable) startListening() {
 	ctx, stop := context.WithCancel(s.ctx)
-	s.mu.Lock()
+	s.Lock()
 	if s.stopListening != nil {
 		s.stopListening()
 	}
 	s.stopListening = stop
-	s.mu.Unlock()
+	s.Unlock()
 	opening, responded := context.WithTimeout(ctx, listenWait)
 	go s.listen(ctx, responded)
 	<-opening.Done()

@@ -29,7 +29,7 @@ const (
 
 // attempts are the recent times that a browser was opened.
 type attempts struct {
-	mu       sync.Mutex
+	sync.Mutex
 	times    []time.Time
 	failure  error
 	failedAt time.Time
@@ -37,8 +37,8 @@ type attempts struct {
 
 // begin counts one more, or says why there may be none.
 func (a *attempts) begin() error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	a.Lock()
+	defer a.Unlock()
 	a.times = slices.DeleteFunc(a.times, func(at time.Time) bool { return time.Since(at) > attemptWindow })
 	switch {
 	case time.Since(a.failedAt) < coolDown:
@@ -52,8 +52,8 @@ func (a *attempts) begin() error {
 
 // fail returns the failure that stands for the cool-down: err, unless one does already.
 func (a *attempts) fail(err error) error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	a.Lock()
+	defer a.Unlock()
 	if time.Since(a.failedAt) >= coolDown {
 		a.failure, a.failedAt = err, time.Now()
 	}

@@ -14,13 +14,13 @@ import (
 
 // challenge is what a server's refusal asks for, or the clock in its place.
 type challenge struct {
-	metadataURL string
-	errorCode   string
-	scopes      []string
-	stepUp      bool          // Only more scope will do.
-	isEarly     bool          // Nothing was refused: the clock asks.
-	refused     string        // This token was sent.
-	request     *http.Request // It went with this.
+	metadataURL  string
+	errorCode    string
+	wantedScopes []string
+	stepUp       bool          // Only more scope will do.
+	isEarly      bool          // Nothing was refused: the clock asks.
+	refused      string        // This token was sent.
+	request      *http.Request // It went with this.
 }
 
 // parseChallenge reads the Bearer challenge among any others.
@@ -39,7 +39,7 @@ func parseChallenge(header http.Header) (c challenge) {
 		case name == "error":
 			c.errorCode = value
 		case name == "scope":
-			c.scopes = strings.Fields(value)
+			c.wantedScopes = strings.Fields(value)
 		}
 	}
 	return c

@@ -77,7 +77,7 @@ func (c *Client) refreshIfDue(ctx context.Context) {
 // successor returns old if the refresh fails: Renew reports that, should the server refuse
 // the token. One that has ended for good is dropped, so that the server challenges.
 func (c *Client) successor(ctx context.Context, old signIn) signIn {
-	f, err := c.discover(ctx, challenge{isEarly: true, metadataURL: old.MetadataURL, scopes: old.Scopes})
+	f, err := c.discover(ctx, challenge{isEarly: true, metadataURL: old.MetadataURL, wantedScopes: old.Scopes})
 	if err != nil || !isSameIssuer(f.Issuer, old.Issuer) {
 		return old
 	}

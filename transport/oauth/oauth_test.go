@@ -31,9 +31,9 @@ func (noHeaders) Renew(context.Context, httpwire.Refusal) (bool, error) { return
 
 func TestParseChallenge(t *testing.T) {
 	for header, want := range map[string]challenge{
-		`Bearer resource_metadata="https://h/a?b=c,d", scope="x y"`:              {metadataURL: "https://h/a?b=c,d", scopes: []string{"x", "y"}},
+		`Bearer resource_metadata="https://h/a?b=c,d", scope="x y"`:              {metadataURL: "https://h/a?b=c,d", wantedScopes: []string{"x", "y"}},
 		`bearer Error=insufficient_scope,error_description="say \"scope=no\""`:   {errorCode: "insufficient_scope"},
-		`Negotiate YQ==, DPoP scope="no", Bearer scope = "a\:b", Basic scope=no`: {scopes: []string{"a:b"}},
+		`Negotiate YQ==, DPoP scope="no", Bearer scope = "a\:b", Basic scope=no`: {wantedScopes: []string{"a:b"}},
 	} {
 		if diff := cmp.Diff(want, parseChallenge(http.Header{"Www-Authenticate": {header}}), cmp.AllowUnexported(challenge{})); diff != "" {
 			t.Errorf("%s:\n%s", header, diff)
@@ -44,7 +44,7 @@ func TestParseChallenge(t *testing.T) {
 func TestTheStateOfASignIn(t *testing.T) {
 	past, future := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
 	early, refused := challenge{isEarly: true}, challenge{refused: "old"}
-	stepUp := challenge{refused: "old", stepUp: true, scopes: []string{"write"}}
+	stepUp := challenge{refused: "old", stepUp: true, wantedScopes: []string{"write"}}
 	for name, test := range map[string]struct {
 		asked challenge
 		s     signIn

@@ -39,7 +39,7 @@ func (f *flow) stateOf(s signIn) state {
 		isInTime = !s.isDue()
 	}
 	switch {
-	case f.stepUp && !s.covers(f.challenge.scopes):
+	case f.stepUp && !s.covers(f.wantedScopes):
 		return needsPerson // A refresh adds no scope.
 	case isUntried && isInTime:
 		return usable
@@ -76,7 +76,7 @@ func (c *Client) Renew(ctx context.Context, resp httpwire.Refusal) (bool, error)
 		return false, err
 	}
 	headersChanged := !maps.EqualFunc(now, resp.Sent, slices.Equal)
-	hasScope := !asked.stepUp || current.covers(asked.scopes)
+	hasScope := !asked.stepUp || current.covers(asked.wantedScopes)
 	lastApplies := !asked.stepUp || c.last.Err != nil
 	switch {
 	case headersChanged && hasScope:

@@ -60,7 +60,7 @@ func (e refusal) hasStandardStatus() bool {
 func (f *flow) scopesToAsk(before signIn) []string {
 	scopes := strings.Fields(f.Scope)
 	if len(scopes) == 0 || f.stepUp {
-		scopes = append(scopes, f.challenge.scopes...)
+		scopes = append(scopes, f.wantedScopes...)
 	}
 	if len(scopes) == 0 {
 		scopes = f.resource.Scopes

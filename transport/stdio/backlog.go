@@ -32,7 +32,7 @@ type backlogWriter struct {
 	limit  int
 	failed func(error) // It is called if a write in the background fails.
 
-	mu           sync.Mutex
+	sync.Mutex
 	shrunk       sync.Cond
 	backlog      [][]byte  // While it is not empty, drain is running and is writing the first.
 	size, frames int       // These count the backlog's bytes and lines.
@@ -42,13 +42,13 @@ type backlogWriter struct {
 
 func newBacklogWriter(stdin *os.File, limit int, failed func(error)) *backlogWriter {
 	w := &backlogWriter{stdin: stdin, limit: limit, failed: failed}
-	w.shrunk.L = &w.mu
+	w.shrunk.L = w
 	return w
 }
 
 func (w *backlogWriter) Write(p []byte) (n int, err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	w.Lock()
+	defer w.Unlock()
 	for w.size > w.limit || w.frames > maxBacklogFrames {
 		if w.err != nil {
 			break
@@ -73,17 +73,17 @@ func (w *backlogWriter) Write(p []byte) (n int, err error) {
 }
 
 func (w *backlogWriter) drain() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	w.Lock()
+	defer w.Unlock()
 	_ = w.stdin.SetWriteDeadline(time.Time{})
 	for len(w.backlog) > 0 && w.err == nil {
 		first := w.backlog[0]
-		w.mu.Unlock()
+		w.Unlock()
 		_, err := w.stdin.Write(first)
 		if err != nil {
 			w.failed(err)
 		}
-		w.mu.Lock()
+		w.Lock()
 		w.backlog[0], w.backlog = nil, w.backlog[1:]
 		w.size -= len(first)
 		w.frames -= bytes.Count(first, []byte("\n"))
@@ -96,9 +96,9 @@ func (w *backlogWriter) drain() {
 // it has not taken.
 func (w *backlogWriter) awaitDrained(ctx context.Context) int {
 	for {
-		w.mu.Lock()
+		w.Lock()
 		left, isStuck := w.frames, w.err != nil || time.Since(w.movedAt) > drainTime
-		w.mu.Unlock()
+		w.Unlock()
 		if left == 0 || isStuck || !wire.Sleep(ctx, 10*time.Millisecond) {
 			return left
 		}
