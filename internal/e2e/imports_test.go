@@ -92,7 +92,7 @@ func TestTheMinimalBuildLinksNoNetwork(t *testing.T) {
 	t.Parallel()
 	// Of net, only the two packages that parse text may be there.
 	linked := slices.DeleteFunc(goList(t, "-deps", "-tags", "minimal", "."), func(pkg string) bool { return pkg == "net/url" || pkg == "net/netip" })
-	forbid(t, "the minimal build", linked, `net(/.*)?|crypto/(tls|x509)|.*/(oauth|httpwire|clientfile|demo|compare|inspect|setup|sheet)`)
+	forbid(t, "the minimal build", linked, `net(/.*)?|crypto/(tls|x509)|.*/(oauth|httpwire|clientfile|demo|compare|inspect|setup|terminal)`)
 }
 
 func forbid(t *testing.T, who string, imports []string, pattern string) {

@@ -10,8 +10,7 @@ import (
 
 type hinted struct {
 	error
-	hint string
-	fix  Fix
+	hint, setting, value string
 }
 
 func (h hinted) Unwrap() error { return h.error }
@@ -31,16 +30,13 @@ func Errorf(format string, args ...any) Cause { return Cause{fmt.Errorf(format, 
 // WithHint adds what the reader can do about the cause.
 func (c Cause) WithHint(hint string) error { return WithHint(c.err, hint) }
 
-// Fix is a setting that may mend an error, for a reader who cannot use the flag that its hint names.
-type Fix struct{ Setting, Value string }
+// WithFix is WithHint for a hint that names a flag. The setting may mend the error for a reader who cannot use that flag.
+func (c Cause) WithFix(hint, setting, value string) error { return hinted{c.err, hint, setting, value} }
 
-// WithFix is WithHint for a hint that names a flag.
-func (c Cause) WithFix(hint string, fix Fix) error { return hinted{c.err, hint, fix} }
-
-// FixOf returns the setting behind the outermost hint in err, or the zero Fix.
-func FixOf(err error) Fix {
+// FixOf returns the setting behind the outermost hint in err, if there is one.
+func FixOf(err error) (setting, value string) {
 	h, _ := errors.AsType[hinted](err)
-	return h.fix
+	return h.setting, h.value
 }
 
 // Hint returns the outermost hint in err, or "". A lack of file descriptors comes

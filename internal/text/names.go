@@ -19,3 +19,6 @@ func Without(names []string, others ...string) (rest []string) {
 func IsPlainName(name string) bool {
 	return name != "" && name == strings.TrimSpace(name) && !strings.ContainsAny(name, "*?")
 }
+
+// NameList joins names for a message of one line.
+func NameList(names []string) string { return Shorten(strings.Join(names, ", "), 200) }

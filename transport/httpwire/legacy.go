@@ -39,7 +39,7 @@ func dialLegacy(c *client) (wire.Conn, error) {
 	dialing, report := context.WithCancelCause(c.ctx)
 	stopTimer := c.Clock.After(c.Timeout, func() {
 		report(text.Errorf("%s sent no endpoint event within %s", SafeURL(c.URL), c.Timeout).
-			WithFix("a newer server may need --transport http", text.Fix{Setting: "transport", Value: "http"}))
+			WithFix("a newer server may need --transport http", "transport", "http"))
 	})
 	defer stopTimer()
 	go func() {

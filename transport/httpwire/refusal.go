@@ -41,7 +41,7 @@ func (c *client) statusError(method string, resp *http.Response, body []byte) er
 			}
 		}
 		return text.Errorf("%s; only redirects within the origin are followed, and for a POST only 307 and 308", what).
-			WithFix("if you trust it, use --url "+SafeURL(location), text.Fix{Setting: "url", Value: SafeURL(location)})
+			WithFix("if you trust it, use --url "+SafeURL(location), "url", SafeURL(location))
 	}
 	what += retryAfter(resp)
 	if succeeded(resp) {
@@ -52,26 +52,25 @@ func (c *client) statusError(method string, resp *http.Response, body []byte) er
 	} else if said != "" {
 		what += ": " + said
 	}
-	var hint string
-	var fix text.Fix
+	var hint, setting, value string
 	switch {
 	case status == http.StatusUnauthorized:
-		fix.Setting = "credentials"
+		setting = "credentials"
 		hint = "check the credentials (--header-env Authorization=VAR), or sign in with --oauth; " +
 			"if that is on, run `filter-mcp-tools login`"
 	case status == http.StatusForbidden:
 		hint = "the credentials may lack a permission; with OAuth, `login --oauth-scope` asks for a scope again"
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
-		fix = text.Fix{Setting: "transport", Value: "sse"}
+		setting, value = "transport", "sse"
 		hint = "check the URL's path; an older server may need --transport sse"
 		if c.LegacySSE {
-			fix.Value = "http"
+			value = "http"
 			hint = "check the URL's path; a newer server may need --transport http"
 		}
 	case succeeded(resp) && mediaType(resp) == "text/html":
 		hint = "this may be a sign-in page, or not the MCP endpoint"
 	}
-	return text.Errorf("%s", what).WithFix(hint, fix)
+	return text.Errorf("%s", what).WithFix(hint, setting, value)
 }
 
 // retryAfter returns words for the wait that a refusal asks for, or "".

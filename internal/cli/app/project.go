@@ -12,7 +12,7 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/config/clientfile"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/terminal"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
@@ -91,23 +91,23 @@ func loginCommand(e *clientfile.Entry, args []string) string {
 			words = append(words, "--"+name, value)
 		}
 	}
-	return sheet.JoinQuoted(append(words, "--server", e.Name))
+	return terminal.JoinQuoted(append(words, "--server", e.Name))
 }
 
 // explain returns the server's failure. A flag would be given to every server, so a hint
 // that names one says instead what to edit.
 func (s *Server) explain() error {
-	fix := text.FixOf(s.Failure)
-	setting, place := fmt.Sprintf(`"type": %q`, fix.Value), fmt.Sprintf("the entry %q", s.Entry.Name)
+	key, value := text.FixOf(s.Failure)
+	setting, place := fmt.Sprintf(`"type": %q`, value), fmt.Sprintf("the entry %q", s.Entry.Name)
 	if s.Config != nil && s.IsRelayed {
-		setting = "--transport " + fix.Value
+		setting = "--transport " + value
 	}
 	hints := map[string]string{
 		"transport":   fmt.Sprintf("check the URL's path; the server may need you to add %s to %s", setting, place),
-		"url":         fmt.Sprintf("if you trust it, change the url of %s to %s", place, fix.Value),
+		"url":         fmt.Sprintf("if you trust it, change the url of %s to %s", place, value),
 		"credentials": fmt.Sprintf("check the credentials of %s; if it has no key of its own and the server uses OAuth, sign in with: %s", place, s.login),
 	}
-	return text.WithHint(s.Failure, cmp.Or(hints[fix.Setting], text.Hint(s.Failure)))
+	return text.WithHint(s.Failure, cmp.Or(hints[key], text.Hint(s.Failure)))
 }
 
 // SideBySide runs work for each server that has not failed, and keeps its error.

@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/terminal"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/door"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/gate"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/proc"
@@ -211,11 +211,11 @@ func tell(up *door.Door, m jsonrpc.Message) {
 // it whatever a child or another survey wrote meanwhile.
 func (s *Server) announceWait(ctx context.Context, isConnected *atomic.Bool) {
 	isSigningIn := s.Prompt.Pasted != nil // then the wait is for the person
-	if !proc.IsTerminal(os.Stderr) || sheet.IsNullDevice(os.Stderr) || isSigningIn {
+	if !proc.IsTerminal(os.Stderr) || terminal.IsNullDevice(os.Stderr) || isSigningIn {
 		return
 	}
 	time.Sleep(time.Second)
-	for ctx.Err() == nil && sheet.HidesTyping(os.Stderr) {
+	for ctx.Err() == nil && terminal.HidesTyping(os.Stderr) {
 		time.Sleep(time.Second)
 	}
 	what := "answer"

@@ -10,7 +10,6 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
@@ -121,7 +120,7 @@ func (l *listing) nearLimits() {
 	if len(free) == 0 {
 		return
 	}
-	l.Line(sheet.Yellow, "%s with a name near a limited one:", text.Plural(len(free), "free argument"))
+	l.Line(yellow, "%s with a name near a limited one:", text.Plural(len(free), "free argument"))
 	for _, name := range slices.Sorted(maps.Keys(free)) {
 		tools := free[name]
 		if len(tools) > 4 {
@@ -129,7 +128,7 @@ func (l *listing) nearLimits() {
 		}
 		l.Flow(gap+name+": ", indent, ", ", tools)
 	}
-	l.Line(sheet.Dim, "  This is a guess by name. To see every free argument, pass --args.")
+	l.Line(dim, "  This is a guess by name. To see every free argument, pass --args.")
 }
 
 var wordBreak = text.Pattern(`([\p{Ll}\d])(\p{Lu})|(\p{Lu})(\p{Lu}\p{Ll}{2})|[-*]`)

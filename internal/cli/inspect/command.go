@@ -9,7 +9,6 @@ import (
 	"os"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
@@ -17,7 +16,7 @@ import (
 // command is one run of any of them, on one server or on all. It gathers the output in both forms.
 type command struct {
 	*app.Project // without --all, it has only the one server
-	sheet.Sheet
+	sheet
 	results []any // for --json, one for each server
 
 	flags       *flag.FlagSet

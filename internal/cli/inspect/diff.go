@@ -16,7 +16,6 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/config/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match/compare"
@@ -158,7 +157,7 @@ func (c *comparison) conclude() error {
 			case len(change.Tools) > 3:
 				c.Add("  %-47s  %d tools", change.Message, len(change.Tools))
 			default:
-				c.Add("  %-47s  %s", change.Message, sheet.NameList(change.Tools))
+				c.Add("  %-47s  %s", change.Message, text.NameList(change.Tools))
 			}
 		}
 	}

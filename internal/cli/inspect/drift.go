@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 )
@@ -115,24 +114,24 @@ func (r *review) printDrift(drifts []match.Drift) {
 		r.Row()
 	}
 	summary := r.summarize(drifts)
-	r.Line(sheet.Bold, "%d added, %d gone, %d changed", len(summary.Added), len(summary.Gone), len(summary.Changed))
+	r.Line(bold, "%d added, %d gone, %d changed", len(summary.Added), len(summary.Gone), len(summary.Changed))
 	if old, now := r.old.ProtocolVersion(), r.now.ProtocolVersion(); old != now {
-		r.Line(sheet.Yellow, "The server spoke MCP %s, and now speaks %s.", old, now)
+		r.Line(yellow, "The server spoke MCP %s, and now speaks %s.", old, now)
 	}
 }
 
 func (r *review) printToolDrift(d match.Drift) {
 	switch {
 	case d.Gone:
-		r.Line(sheet.Bold, "gone: %s", d.Name)
+		r.Line(bold, "gone: %s", d.Name)
 		if listed := r.listed[d.Name]; listed != nil {
 			r.Add("  still listed, but no longer kept: %s", listed[len(listed)-1].Rule)
 		}
 		return
 	case d.Added:
-		r.Line(sheet.Bold, "added: %s", d.Name)
+		r.Line(bold, "added: %s", d.Name)
 	default:
-		r.Line(sheet.Bold, "changed: %s", d.Name)
+		r.Line(bold, "changed: %s", d.Name)
 	}
 	if len(d.Changes) == 0 {
 		r.Add("  where its pin has [redacted], it has a secret that is not one of your own values as you gave it")
@@ -144,10 +143,10 @@ func (r *review) printToolDrift(d match.Drift) {
 		r.Add("  %s", cmp.Or(change.Path, "(every definition under this name)"))
 		if change.Old != "" {
 			// A stored pin may hold a key, such as an inherited one.
-			r.Line(sheet.Red, "    - %s", r.Secrets.RedactKeys(change.Old))
+			r.Line(red, "    - %s", r.Secrets.RedactKeys(change.Old))
 		}
 		if change.New != "" {
-			r.Line(sheet.Green, "    + %s", change.New)
+			r.Line(green, "    + %s", change.New)
 		}
 	}
 }

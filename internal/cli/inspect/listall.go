@@ -9,7 +9,6 @@ import (
 	"sort"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
@@ -50,23 +49,23 @@ func (l *listing) listAll(ctx context.Context) error {
 	}
 	nameWidth = min(nameWidth, max(l.Width-rest, 20))
 	name := func(said string) string {
-		return l.Cell(sheet.Plain, text.Shorten(text.Escape(said), nameWidth), nameWidth)
+		return l.Cell(plain, text.Shorten(text.Escape(said), nameWidth), nameWidth)
 	}
 	counts := func(of *summary) string {
 		return fmt.Sprintf("%10d  %6d  %11s  %6s", of.Kept, of.Total, roughTokens(of.KeptTokens), roughTokens(of.Tokens))
 	}
-	l.Line(sheet.Dim, "%s"+headings, name("SERVER"))
+	l.Line(dim, "%s"+headings, name("SERVER"))
 	for _, row := range rows {
 		l.results = append(l.results, row)
 		switch lead := name(row.Name); {
 		case row.Summary == nil: // stderr has all of it
-			l.Row(lead, l.Paint(sheet.Red, text.Shorten("failed: "+text.Escape(row.Error), max(l.Width-text.Width(lead), 20))))
+			l.Row(lead, l.Paint(red, text.Shorten("failed: "+text.Escape(row.Error), max(l.Width-text.Width(lead), 20))))
 		case row.Error != "":
-			l.Row(lead, counts(row.Summary), gap, l.Paint(sheet.Red, "refused"))
+			l.Row(lead, counts(row.Summary), gap, l.Paint(red, "refused"))
 		default:
 			l.Row(lead, counts(row.Summary))
 		}
 	}
-	l.Line(sheet.Bold, "%s%s", name("TOTAL"), counts(&l.total))
+	l.Line(bold, "%s%s", name("TOTAL"), counts(&l.total))
 	return cmp.Or(l.print(), l.Outcome())
 }

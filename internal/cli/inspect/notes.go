@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/terminal"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
 )
@@ -35,7 +35,7 @@ func (l *listing) note(what string, picks func(row) bool) {
 		}
 	}
 	if names != nil {
-		l.Line(sheet.Yellow, "%s %s:", text.Plural(len(names), "kept tool"), what)
+		l.Line(yellow, "%s %s:", text.Plural(len(names), "kept tool"), what)
 		l.Flow(gap, gap, gap, names)
 	}
 }
@@ -75,5 +75,5 @@ func narrowingFlag(tool string, a arguments.Argument, values []string) string {
 	if !a.IsNeeded {
 		a.Name += "?"
 	}
-	return "--allow-arg " + sheet.ShellQuote(tool+":"+a.Name+"="+strings.Join(values, ","))
+	return "--allow-arg " + terminal.ShellQuote(tool+":"+a.Name+"="+strings.Join(values, ","))
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/secret"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
@@ -131,7 +130,7 @@ func (r *review) cause() string {
 		}
 	}
 	differ := "the server's tools differ from " + r.Pins
-	hide := fmt.Sprintf("the rules hide %s: %s", text.Plural(len(hidden), "pinned tool"), sheet.NameList(hidden))
+	hide := fmt.Sprintf("the rules hide %s: %s", text.Plural(len(hidden), "pinned tool"), text.NameList(hidden))
 	switch len(hidden) {
 	case 0:
 		return differ
@@ -218,7 +217,7 @@ func ToPin(s *app.Server, verdicts []match.Verdict, accepted *match.Pins) (kept 
 // warnOf fills format with the number of definitions and their names, if there are any.
 func warnOf(s *app.Server, names []string, format string) {
 	if len(names) > 0 {
-		s.Warnf(format, text.Plural(len(names), "definition"), sheet.NameList(names))
+		s.Warnf(format, text.Plural(len(names), "definition"), text.NameList(names))
 	}
 }
 
@@ -269,7 +268,7 @@ func (r *review) accept() error {
 	if left == nil {
 		r.Add("Nothing else differs.")
 	} else {
-		r.Line(sheet.Yellow, "Still different in %s: %s", text.Plural(len(left), "tool"), strings.Join(left, ", "))
+		r.Line(yellow, "Still different in %s: %s", text.Plural(len(left), "tool"), strings.Join(left, ", "))
 	}
 	return nil
 }

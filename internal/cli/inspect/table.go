@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
@@ -17,7 +16,7 @@ const maxNarrowed = 12
 
 func (l *listing) table() {
 	server := strings.TrimSpace(cmp.Or(l.Name, "unnamed server") + " " + l.Version)
-	l.Line(sheet.Bold, "%s", text.Shorten(l.Safe(fmt.Sprintf("%s (MCP %s)", server, l.ProtocolVersion)), l.Width))
+	l.Line(bold, "%s", text.Shorten(l.Safe(fmt.Sprintf("%s (MCP %s)", server, l.ProtocolVersion)), l.Width))
 	var detailed []row
 	for _, v := range l.shown {
 		if isAskedFor := v.Kept && l.args; isAskedFor || v.limits != nil {
@@ -28,13 +27,13 @@ func (l *listing) table() {
 		l.printTools(len(detailed))
 		if len(detailed) > maxNarrowed {
 			detailed = nil
-			l.Line(sheet.Dim, "To see what is limited in each of those, and what is free, pass --args.")
+			l.Line(dim, "To see what is limited in each of those, and what is free, pass --args.")
 		}
 	}
 	l.printArguments(detailed)
 	l.printCounts()
 	l.Row()
-	l.Line(sheet.Bold, "%d of %s kept, about %s of %s tokens (an estimate)",
+	l.Line(bold, "%d of %s kept, about %s of %s tokens (an estimate)",
 		l.total.Kept, text.Plural(l.total.Total, "tool"), roughTokens(l.total.KeptTokens), roughTokens(l.total.Tokens))
 	if l.OpenResources != nil {
 		l.Add("Resources are closed; --allow-resource opens more. Open: %s", l.Safe(strings.Join(l.OpenResources, " ")))
@@ -53,19 +52,19 @@ func (l *listing) printTools(narrowed int) {
 		return text.Shorten(text.Escape(description), width.description)
 	}
 	l.Row()
-	l.Line(sheet.Dim, "%s", strings.TrimRight(fmt.Sprintf("      %s%-*s  MARK  %-*s  %s",
-		l.Cell(sheet.Plain, "RULE", width.rule), width.tokens, "TOKENS", width.name, "TOOL", describe("", "DESCRIPTION")), " "))
+	l.Line(dim, "%s", strings.TrimRight(fmt.Sprintf("      %s%-*s  MARK  %-*s  %s",
+		l.Cell(plain, "RULE", width.rule), width.tokens, "TOKENS", width.name, "TOOL", describe("", "DESCRIPTION")), " "))
 	for _, v := range l.shown {
-		verdict, verdictStyle, rowStyle := "keep", sheet.Green, sheet.Plain
+		verdict, verdictStyle, rowStyle := "keep", green, plain
 		if !v.Kept {
-			verdict, verdictStyle, rowStyle = "hide", sheet.Red, sheet.Dim
+			verdict, verdictStyle, rowStyle = "hide", red, dim
 		}
 		mark, markStyle := "", rowStyle
 		if v.ReadOnly {
 			mark = "ro"
 		}
 		if v.Destructive {
-			mark, markStyle = mark+"!", cmp.Or(rowStyle, sheet.Yellow)
+			mark, markStyle = mark+"!", cmp.Or(rowStyle, yellow)
 		}
 		if v.limits != nil {
 			mark += "~"
@@ -76,14 +75,14 @@ func (l *listing) printTools(narrowed int) {
 			l.Paint(rowStyle, fmt.Sprintf("%*d", width.tokens, v.tokens)), gap,
 			l.Cell(markStyle, mark, len("MARK")),
 			l.Cell(rowStyle, v.Name, width.name),
-			l.Paint(sheet.Dim, describe(v.Name, text.OneLine(l.Secrets.Redact(description)))))
+			l.Paint(dim, describe(v.Name, text.OneLine(l.Secrets.Redact(description)))))
 	}
-	l.Line(sheet.Dim, "MARK: ro is read-only and ! is destructive, by the server's own word.")
+	l.Line(dim, "MARK: ro is read-only and ! is destructive, by the server's own word.")
 	if narrowed > 0 {
-		l.Line(sheet.Dim, "      ~ is narrowed by an argument rule.")
+		l.Line(dim, "      ~ is narrowed by an argument rule.")
 	}
 	if width.description == 0 {
-		l.Line(sheet.Dim, "Descriptions need a wider terminal, or --json.")
+		l.Line(dim, "Descriptions need a wider terminal, or --json.")
 	}
 }
 
@@ -109,11 +108,11 @@ func (l *listing) printCounts() {
 	line := func(index int, heading, figures, rule string, effect int) {
 		if index == 0 {
 			l.Row()
-			l.Line(sheet.Dim, "%s", heading)
+			l.Line(dim, "%s", heading)
 		}
-		st := sheet.Plain
+		st := plain
 		if effect == 0 {
-			st = sheet.Yellow
+			st = yellow
 		}
 		for _, piece := range text.Wrap(text.Escape(rule), max(l.Width-len(figures), 10)) {
 			l.Line(st, "%s%s", figures, piece)
@@ -129,10 +128,7 @@ func (l *listing) printCounts() {
 	}
 }
 
-const (
-	gap            = sheet.Gap
-	minDescription = len("DESCRIPTION") // with less room, a description says nothing
-)
+const minDescription = len("DESCRIPTION") // with less room, a description says nothing
 
 // layout has the widths of the table's columns. One of width 0 is left out.
 type layout struct {

@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match/arguments"
@@ -159,7 +158,7 @@ func (v *verification) findDrift(pinned *match.Pins) {
 	})
 	now, changed := ToPin(v.Server, compared, pinned)
 	for _, d := range findDrift(pinned, match.NewPins("", now), changed) {
-		how := "it differs from its pin in " + cmp.Or(sheet.NameList(fieldsOf(d)), "its definition")
+		how := "it differs from its pin in " + cmp.Or(text.NameList(fieldsOf(d)), "its definition")
 		if d.Added {
 			how = "it is new, and has no pin"
 		} else if d.Gone {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/audit"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
@@ -76,7 +75,7 @@ func (p *plan) readUsage() (called map[string]bool, err error) {
 		return nil, text.Errorf("%s has no audit lines", path).WithHint(hint + ", in UTF-8")
 	case called == nil:
 		return nil, text.Errorf("%s has no line under the name %q", path, name).
-			WithHint("pass the --server or --config that the relay ran with; the log has " + sheet.NameList(slices.Sorted(maps.Keys(calls))))
+			WithHint("pass the --server or --config that the relay ran with; the log has " + text.NameList(slices.Sorted(maps.Keys(calls))))
 	case len(called) == 0:
 		return nil, text.Errorf("%s has no allowed call for %q", path, name).
 			WithHint("use the server through the relay for a while, or leave out --used")
@@ -112,11 +111,11 @@ func (p *plan) keepOnly(called map[string]bool) {
 		}
 	}
 	if hidden != nil {
-		p.Warnf("left out, though the log has calls, as the rules or pins now hide them: %s", sheet.NameList(hidden))
+		p.Warnf("left out, though the log has calls, as the rules or pins now hide them: %s", text.NameList(hidden))
 	}
 	if unclear != nil {
 		p.Warnf("the log cuts long names, and cannot tell apart %s, so they are left out: %s",
-			text.Plural(len(unclear), "tool"), sheet.NameList(unclear))
+			text.Plural(len(unclear), "tool"), text.NameList(unclear))
 	}
 	// The tests that call a tool which is left out could no longer pass. One that it is hidden takes their place.
 	var tests []config.Test
@@ -129,6 +128,6 @@ func (p *plan) keepOnly(called map[string]bool) {
 	}
 	p.policy.Tests = tests
 	if p.retired != nil {
-		p.note("these tools are now hidden, and their tests expect that: %s", sheet.NameList(p.retired))
+		p.note("these tools are now hidden, and their tests expect that: %s", text.NameList(p.retired))
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/filter-mcp-tools/filter-mcp-tools/config/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/terminal"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
@@ -90,10 +90,10 @@ func (p *plan) report() string {
 	// In another scope, the new entry would stand beside the unfiltered one.
 	if was.Scope != "" {
 		scope = "--scope " + was.Scope + " "
-		done += fmt.Sprintf("claude mcp remove %s%s\n", scope, sheet.ShellQuote(text.Escape(was.Name)))
+		done += fmt.Sprintf("claude mcp remove %s%s\n", scope, terminal.ShellQuote(text.Escape(was.Name)))
 	}
 	done += fmt.Sprintf("claude mcp add %s%s -- %s\n\nFor Codex, add to ~/.codex/config.toml:\n\n%s",
-		scope, p.name, sheet.JoinQuoted(p.words("proxy")), clientfile.CodexTable(p.name, p.start, p.Entry))
+		scope, p.name, terminal.JoinQuoted(p.words("proxy")), clientfile.CodexTable(p.name, p.start, p.Entry))
 	if was.FromCodex {
 		done += "\n" + codexAdvice
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/config/clientfile"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/app"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/inspect"
-	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/sheet"
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/cli/terminal"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/files"
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 	"github.com/filter-mcp-tools/filter-mcp-tools/match"
@@ -200,7 +200,7 @@ func (p *plan) finish() (steps string) {
 		p.Warnf("this binary is a temporary one of `go run`; run `go install .` and then init again")
 	}
 	step := func(title, command string) {
-		steps += fmt.Sprintf("\n%s:\n\n%s\n", title, sheet.CommandLine(p.words(command)))
+		steps += fmt.Sprintf("\n%s:\n\n%s\n", title, terminal.CommandLine(p.words(command)))
 	}
 	switch o := p.Upstream.OAuth; {
 	case o == nil, o.UsesClientCredentials():

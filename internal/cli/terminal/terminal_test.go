@@ -1,6 +1,6 @@
 //go:build !minimal
 
-package sheet
+package terminal
 
 import "testing"
 
