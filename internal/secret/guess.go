@@ -10,7 +10,9 @@ import (
 	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
-// matcher makes a test of a regex, which is compiled on first use.
+// matcher makes a test of a regex, which is compiled on first use. Like text.Pattern, it is not inlined.
+//
+//go:noinline
 func matcher(source string) func(string) bool {
 	pattern := text.Pattern(source)
 	return func(s string) bool { return pattern().MatchString(s) }

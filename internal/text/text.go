@@ -96,7 +96,10 @@ func Plural(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Pattern compiles a regex on first use, to keep the start fast.
+// Pattern compiles a regex on first use, to keep the start fast. If it were inlined, the binary
+// would hold a copy of its closures for each regex.
+//
+//go:noinline
 func Pattern(source string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
 }

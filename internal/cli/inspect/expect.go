@@ -71,7 +71,7 @@ func (v *verification) try(test config.Test, call jsonrpc.Value) string {
 	named, isHidden := v.named[test.Tool], test.Expect == "hidden"
 	switch {
 	case named != nil:
-	case !v.offline:
+	case !v.checking.offline:
 		return noteOn(test.Tool, v.named)
 	case !isHidden:
 		return "the tool is not pinned"

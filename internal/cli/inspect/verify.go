@@ -25,7 +25,7 @@ type verification struct {
 	Error    string    `json:"error,omitempty"`
 
 	*app.Server `json:"-"`
-	*checking   `json:"-"`
+	checking    *checking
 	filter      *match.Filter                 // offline, in place of the server
 	drift       map[string]bool               // the tools that differ from their pins
 	declared    map[string]members            // by tool, as far as a test has needed them
@@ -86,7 +86,7 @@ func (v *verification) run(ctx context.Context) error {
 	}
 	// Alone, an entry may be the server of a policy that stands beside it.
 	hasNoPolicy := v.Config != nil && v.Pins == "" && v.Tests == nil
-	needsRelay := v.all || hasNoPolicy
+	needsRelay := v.checking.all || hasNoPolicy
 	if e != nil && !e.RunsRelay() && needsRelay {
 		v.mistake("the entry does not run the relay, so nothing filters its server")
 		return nil
@@ -111,7 +111,7 @@ func (v *verification) run(ctx context.Context) error {
 		return err
 	}
 	excused := text.Without(v.Idle(v.MayMatchNothing), byClient...)
-	if excused != nil && !v.offline {
+	if excused != nil && !v.checking.offline {
 		v.Log("mayMatchNothing excuses " + strings.Join(excused, ", "))
 	}
 	return v.runTests()
@@ -125,7 +125,7 @@ func (v *verification) look(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if v.offline {
+	if v.checking.offline {
 		return v.lookOffline(pinned)
 	}
 	if err := v.Look(ctx, nil); v.Survey == nil {
