@@ -15,19 +15,29 @@ type hinted struct {
 
 func (h hinted) Unwrap() error { return h.error }
 
+// Some 200 places make an error. Inlined in each, these functions would add tens of KB to the binary.
+
 // Error is an error that says what went wrong, with a hint at what the reader can do about it.
+//
+//go:noinline
 func Error(cause, hint string) error { return WithHint(errors.New(cause), hint) }
 
 // WithHint gives err a hint, in place of any that it has.
+//
+//go:noinline
 func WithHint(err error, hint string) error { return hinted{error: err, hint: hint} }
 
 // Cause is what went wrong. It becomes an error when it gets its hint.
 type Cause struct{ err error }
 
 // Errorf is fmt.Errorf for an error that has a hint.
+//
+//go:noinline
 func Errorf(format string, args ...any) Cause { return Cause{fmt.Errorf(format, args...)} }
 
 // WithHint adds what the reader can do about the cause.
+//
+//go:noinline
 func (c Cause) WithHint(hint string) error { return WithHint(c.err, hint) }
 
 // WithFix is WithHint for a hint that names a flag. The setting may mend the error for a reader who cannot use that flag.
