@@ -72,7 +72,7 @@ func (f *flags) build() (*Config, error) {
 	c.From = From{flags: f, Set: f.set, Args: f.args}
 	use := f.use()
 	byFlags := len(f.command) > 0 || f.has("stdio-command", "url", "url-env", "demo")
-	lacksServer := !byFlags && !c.Upstream.NamesServer() && f.depth < maxEntries
+	lacksServer := !byFlags && !c.Upstream.NamesServer() && f.Depth < maxEntries
 	switch from := f.path("from"); {
 	case f.one("from") == clientfile.Stdin && use.relays:
 		err = text.Error("proxy cannot take --from -: its stdin is the client's",
@@ -162,7 +162,7 @@ func (c *Config) For(e *clientfile.Entry) (*Config, error) {
 		return nil, text.Errorf("the server %q is not started: %s", e.Name, e.WhyOff).WithHint("turn it on in its client")
 	}
 	own.Unseen = f.whyUnseen(e)
-	seesThrough := e.RunsRelay() && f.depth < maxEntries
+	seesThrough := e.RunsRelay() && f.Depth < maxEntries
 	if f.use().saves { // it would save the relay's settings as if they were a server's
 		seesThrough = f.isRunBy(e)
 	}

@@ -100,8 +100,8 @@ type Upstream struct {
 
 	dir string // of the file that it came from
 
-	// Under --url-env, URL only refers to that variable, and host is all that is shown of it.
-	urlEnv, host string
+	// Under --url-env, URL only refers to that variable, and Host is all that is shown of it.
+	URLEnv, Host string `json:"-"`
 }
 
 // Source is where a header's value comes from: one of Env, Command and File, or

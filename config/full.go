@@ -38,10 +38,10 @@ func (f *flags) applyRemote(u *Upstream) {
 		if u.URL != "" {
 			f.fail(text.Error("--url-env contradicts the URL of the config or --url", "keep one"))
 		}
-		u.URL, u.urlEnv = "${"+name+"}", name
+		u.URL, u.URLEnv = "${"+name+"}", name
 		value, _ := f.lookup(name)
 		if target, err := url.Parse(strings.TrimSpace(value)); err == nil {
-			u.host = target.Host
+			u.Host = target.Host
 		}
 		// It stands for a client's entry, which does not say whether its server wants a sign-in.
 		u.OAuth = cmp.Or(u.OAuth, &OAuth{Optional: true})
@@ -53,7 +53,7 @@ func (f *flags) applyRemote(u *Upstream) {
 // withheld names the variables that hold the URL of --url-env, its headers, or a part of those.
 // No program that the relay starts may inherit them.
 func (c *Config) withheld() []string {
-	if c.Upstream.urlEnv == "" {
+	if c.Upstream.URLEnv == "" {
 		return nil
 	}
 	names, values := c.Upstream.carriers(), ""
@@ -79,8 +79,8 @@ func (u Upstream) kind() string {
 
 // Name says which server this is, with nothing that could be a secret.
 func (u Upstream) Name() string {
-	if u.urlEnv != "" {
-		return u.host
+	if u.URLEnv != "" {
+		return u.Host
 	}
 	if u.URL == "" {
 		return filepath.Base(cmp.Or(u.Command, "demo"))
@@ -146,7 +146,7 @@ func (r resolver) remote(ctx context.Context, c *Config) (wire.Dialer, error) {
 func (r resolver) url(u Upstream) (*url.URL, error) {
 	// The whole value of --url-env is no secret: messages must name its host.
 	expand := r.expand
-	if u.urlEnv != "" {
+	if u.URLEnv != "" {
 		expand = r.expandOpenly
 	}
 	raw, err := expand(u.URL, "")
@@ -160,7 +160,7 @@ func (r resolver) url(u Upstream) (*url.URL, error) {
 			"write it whole, as in https://example.com/mcp")
 	}
 	r.secrets.AddURL(target)
-	if u.urlEnv != "" {
+	if u.URLEnv != "" {
 		r.secrets.AddPath(target)
 	}
 	return target, nil
@@ -186,7 +186,7 @@ func loadRoots(path string) (*x509.CertPool, error) {
 
 // carriers names the variables that hold a whole URL or header.
 func (u Upstream) carriers() []string {
-	names := []string{u.urlEnv}
+	names := []string{u.URLEnv}
 	for _, source := range u.Headers {
 		names = append(names, source.Env)
 	}

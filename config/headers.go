@@ -89,7 +89,7 @@ func (h *headers) read(ctx context.Context, name string, s Source) (value string
 		return "", err
 	case len(value) > maxHeaderBytes:
 		return "", fmt.Errorf("its value is over the limit of %d KiB", maxHeaderBytes>>10)
-	case value == "" && h.upstream.urlEnv != "" && h.upstream.Headers[name].Env != "": // as a client's entry may have it
+	case value == "" && h.upstream.URLEnv != "" && h.upstream.Headers[name].Env != "": // as a client's entry may have it
 	case value == "" && s.kinds() > 0:
 		return "", text.Error("its source is empty", "check that the variable, file or command holds the secret")
 	case strings.ContainsFunc(s.Prefix+value, isControl):

@@ -19,7 +19,7 @@ type launch struct {
 	failure error             // why the client's entry could not be filled in
 	hide    func(*secret.Set) // adds the values that it was filled with
 	policy  *Config           // if not nil, it stands in for the file of --config
-	depth   int               // how many entries have been read to get here
+	Depth   int               // how many entries have been read to get here
 }
 
 func (l launch) lookup(name string) (string, bool) {

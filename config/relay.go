@@ -52,7 +52,7 @@ func (l launch) start(e *clientfile.Entry, policy *Config) *flags {
 	}
 	return launch{
 		dir: startFolder(e.Dir, u.Cwd), env: overlay(l.env, u.Env), failure: cmp.Or(e.Unfillable, err),
-		policy: policy, depth: l.depth + 1,
+		policy: policy, Depth: l.Depth + 1,
 		hide: func(secrets *secret.Set) { _, _ = relay.filled(resolver{l, secrets}.expandForChild) },
 	}.relayFlags(u.Args)
 }
@@ -178,7 +178,7 @@ func (c *Config) UnlistedSecrets() []string {
 	if !c.IsRelayed {
 		return nil
 	}
-	if c.Upstream.urlEnv == "" && !slices.Contains(c.Entry.Args, "--") {
+	if c.Upstream.URLEnv == "" && !slices.Contains(c.Entry.Args, "--") {
 		return nil
 	}
 	return slices.DeleteFunc(SecretNames(c.Entry), func(name string) bool {

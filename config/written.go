@@ -164,7 +164,7 @@ func (w *Written) Server() Settings {
 		delete(env, name)
 		return value, true
 	}
-	if url, isCarried := take(u.urlEnv); isCarried {
+	if url, isCarried := take(u.URLEnv); isCarried {
 		u.URL = url
 	}
 	for name, source := range u.Headers {
