@@ -99,8 +99,6 @@ func Plural(n int, noun string) string {
 // Pattern compiles a regex on first use, to keep the start fast. If it were inlined, the binary
 // would hold a copy of its closures for each regex.
 //
-//go:noinline Inlined, it would be copied for each.
-//
 //go:noinline
 func Pattern(source string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
