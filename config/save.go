@@ -282,7 +282,7 @@ func SavePins(file files.File, pins *match.Pins) error {
 		return fmt.Errorf("the pins would be over the limit of %d MiB", maxPinsBytes>>20)
 	}
 	if err := files.Replace(file.With(data, 0o644)); err != nil {
-		return text.Errorf("the pins cannot be saved: %w", err).WithHint(text.WriteHint(err))
+		return text.Errorf("the pins cannot be saved: %w", err).WithHint(cmp.Or(text.Hint(err), text.WriteHint(err)))
 	}
 	return nil
 }

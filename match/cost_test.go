@@ -3,6 +3,7 @@
 package match
 
 import (
+	"encoding/json"
 	"fmt"
 	"runtime"
 	"strings"
@@ -127,6 +128,23 @@ func TestTheSearchForMarksIsBounded(t *testing.T) {
 	for depth, isFound := range map[int]bool{20: true, 400: false} {
 		if _, err := mcp.HeaderMarks(besidePath("t", within(depth, mark)).Definition); (err == nil) != isFound {
 			t.Errorf("at depth %d: %v", depth, err)
+		}
+	}
+}
+
+func TestARuleThatOnlyACostlyToolCouldMeetIsNoMistake(t *testing.T) {
+	for _, rule := range []string{`"deny":{"path":["a"]}`, `"forbid":["path"]`, `"allow":{"path":[1]},"optional":["path"]`, `"allow":{"path":[1]}`} {
+		var policy Policy
+		if err := json.Unmarshal([]byte(`{"arguments":[{"tools":["costly"],`+rule+`}]}`), &policy.Rules); err != nil {
+			t.Fatal(err)
+		}
+		filter, err := Compile(policy)
+		if err != nil {
+			t.Fatal(err)
+		}
+		report := filter.Apply([]Tool{besidePath("costly", withProperties(100_001)), besidePath("plain", "{}")})
+		if report.Err != nil || len(report.Warnings) > 0 || report.Verdicts[0].Kept || !report.Verdicts[1].Kept {
+			t.Errorf("%s: the error is %v, and the warnings are %q", rule, report.Err, report.Warnings)
 		}
 	}
 }

@@ -17,6 +17,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/filter-mcp-tools/filter-mcp-tools/internal/text"
 )
 
 // Private is the mode of a file that only its owner may read, whatever mode it had.
@@ -101,7 +103,7 @@ func (f File) losesNothing() bool {
 
 func (f File) writeDraft() error {
 	if !f.losesNothing() {
-		return errors.New("it changed while this command ran, so run it again")
+		return text.Error("it changed while this command ran", "run it again")
 	}
 	if f.seen != nil && !f.seen.Mode().IsRegular() {
 		return errors.New("not a regular file")

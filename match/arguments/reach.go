@@ -159,12 +159,16 @@ func (s *Schema) Arguments(conditions ...*Condition) []Argument {
 
 // Unlisted stands for arguments that are too many to list: any key, with no limit shown.
 func Unlisted() []Argument {
-	return []Argument{{Name: "*", node: &node{}}}
+	return []Argument{{Name: "*", node: &node{shape: shape{types: tAny}}}}
 }
 
-// Reached lists only the arguments that a condition names.
+// Reached lists only the arguments that a condition names. A schema that was not read may have them.
 func (s *Schema) Reached(c *Condition) []Argument {
-	return s.flatten().locate([]*Condition{c}, false).reached
+	found := s.flatten().locate([]*Condition{c}, false)
+	if found.isOver() {
+		return Unlisted()
+	}
+	return found.reached
 }
 
 // locate searches the schema. A search that is over may have missed an argument.
