@@ -27,7 +27,7 @@ func TestOfTwoAcceptsAtOnceNoneIsLost(t *testing.T) {
 	path := t.TempDir() + "/pins.json"
 	pin(t, newServer(t, "http").serve(named("old")).with("--pins", path)...).is(t, 0, "…", "")
 	accept := func(tool string) []string { return []string{"pin", "--pins", path, "--accept", tool} }
-	overtaken(t, named("old", "slow", "quick"), accept("slow"), accept("quick")).is(t, 2, "", "…changed while…")
+	overtaken(t, named("old", "slow", "quick"), accept("slow"), accept("quick")).is(t, 2, "", "…changed while…hint: run it again…")
 	like(t, readFile(t, path), `…"quick"…`)
 }
 

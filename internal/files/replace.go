@@ -77,7 +77,7 @@ func Replace(files ...File) error {
 	}
 	for _, f := range files {
 		if err := f.writeDraft(); err != nil {
-			return fmt.Errorf("write %s: %w", f.path, cmp.Or(errors.Unwrap(err), err))
+			return text.Errorf("write %s: %w", f.path, cmp.Or(errors.Unwrap(err), err)).WithHint(text.Hint(err))
 		}
 	}
 	for _, f := range files {
