@@ -119,7 +119,11 @@ func SavePins(file files.File, pins *match.Pins) error {
 	if len(data) > maxPinsBytes {
 		return fmt.Errorf("the pins would be over the limit of %d MiB", maxPinsBytes>>20)
 	}
-	if err := files.Replace(file.With(data, 0o644)); err != nil {
+	// Replace would make a folder that is missing, and so hide a mistyped path.
+	if _, err = os.Stat(file.Dir()); err == nil {
+		err = files.Replace(file.With(data, 0o644))
+	}
+	if err != nil {
 		return text.Errorf("the pins cannot be saved: %w", err).WithHint(cmp.Or(text.Hint(err), text.WriteHint(err)))
 	}
 	return nil

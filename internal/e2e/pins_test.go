@@ -305,3 +305,8 @@ func TestPinsWithARedactedWordStillMatch(t *testing.T) {
 	s.setTools(strings.Replace(wordy, "the default", "the defaultdefault", 1))
 	judged(t, false, env, flags...)
 }
+
+func TestPinMakesNoFolderForAMistypedPath(t *testing.T) {
+	t.Parallel()
+	run(t, "pin", "--demo", "--pins", t.TempDir()+"/mistyped/pins.json").is(t, 2, "", "…cannot be saved…folder exists…")
+}

@@ -42,11 +42,14 @@ func Observe(path string) File {
 	return File{path: cmp.Or(RealPath(path), path), seen: seen}
 }
 
+// Dir returns the folder that holds the file.
+func (f File) Dir() string { return filepath.Dir(f.path) }
+
 // With gives the new content. A file that was there keeps its mode, though Private shuts others out.
 func (f File) With(data []byte, mode fs.FileMode) File {
 	f.data, f.mode = data, mode
 	// The name need not be secret: O_EXCL refuses a file or link that is there already.
-	f.draft = filepath.Join(filepath.Dir(f.path), fmt.Sprint(draftPrefix, rand.Uint64()))
+	f.draft = filepath.Join(f.Dir(), fmt.Sprint(draftPrefix, rand.Uint64()))
 	if f.seen != nil {
 		f.mode = f.seen.Mode().Perm()
 	}
@@ -62,7 +65,7 @@ func Replace(files ...File) error {
 	var held []*os.File
 	var dirs []string
 	for _, f := range files {
-		dirs = append(dirs, filepath.Dir(f.path))
+		dirs = append(dirs, f.Dir())
 	}
 	slices.Sort(dirs)
 	for _, dir := range slices.Compact(dirs) {
