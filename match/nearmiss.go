@@ -4,6 +4,7 @@ package match
 
 import (
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -58,9 +59,28 @@ func (r *rule) loosely(pattern string) func(keptName) bool {
 		if err != nil {
 			loose = r.re // the prefix held part of a group
 		}
-		return func(n keptName) bool { return slices.ContainsFunc(n.spellings, loose.MatchString) }
+		parsed, _ := syntax.Parse(loose.String(), syntax.Perl) // it has compiled
+		literals := literalsOf(parsed)
+		return func(n keptName) bool {
+			isAbsent := func(literal string) bool { return !strings.Contains(n.loose, literal) }
+			return !slices.ContainsFunc(literals, isAbsent) && slices.ContainsFunc(n.spellings, loose.MatchString)
+		}
 	}
 	parts := newRuleSet(false)
 	_ = parts.add("", glob, listed(pattern), 0) // a pattern that is only a prefix is meant for no tool
 	return func(n keptName) bool { return parts.matching(n.loose) != nil }
+}
+
+// literalsOf returns loosened texts that every match has, which spares most names the regex.
+// Package regexp has no such shortcut for a pattern that ignores case.
+func literalsOf(re *syntax.Regexp) (literals []string) {
+	switch re.Op {
+	case syntax.OpLiteral:
+		return []string{loosen(string(re.Rune))}
+	case syntax.OpConcat:
+		for _, part := range re.Sub {
+			literals = append(literals, literalsOf(part)...)
+		}
+	}
+	return literals
 }
