@@ -10,6 +10,7 @@ import (
 	"iter"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // Value is one JSON value, as a span of the bytes that it arrived in.
@@ -49,7 +50,12 @@ func (v Value) Text() (string, bool) {
 	if !v.isString() {
 		return "", false
 	}
-	return string(v.unquote()), true
+	if bytes.IndexByte(v, '\\') < 0 {
+		return string(v[1 : len(v)-1]), true
+	}
+	var text string
+	_ = json.Unmarshal(v, &text) // the scanner has accepted it
+	return text, true
 }
 
 // unquote returns what a string says. It makes no copy where there is no escape.
@@ -57,8 +63,7 @@ func (v Value) unquote() []byte {
 	if bytes.IndexByte(v, '\\') < 0 {
 		return v[1 : len(v)-1]
 	}
-	var text string
-	_ = json.Unmarshal(v, &text) // the scanner has accepted it
+	text, _ := v.Text()
 	return []byte(text)
 }
 
@@ -141,7 +146,7 @@ func pick(names []string, found []Value, key, value Value) error {
 	text := key.unquote()
 	for i, name := range names {
 		switch {
-		case len(text) < len(name), !resembles(text, name):
+		case isFarFrom(text, name), !resembles(text, name):
 		case string(text) != name:
 			return fmt.Errorf("the key %.40q could be read as %q", text, name)
 		case found[i] != nil:
@@ -158,4 +163,13 @@ func pick(names []string, found []Value, key, value Value) error {
 func resembles(key []byte, name string) bool {
 	key, _, _ = bytes.Cut(key, []byte{0})
 	return bytes.EqualFold(key, []byte(name))
+}
+
+// isFarFrom is where most keys end. It is small enough to be inlined.
+func isFarFrom(key []byte, name string) bool {
+	if len(key) < len(name) {
+		return true
+	}
+	startsInASCII := name != "" && key[0]|name[0] < utf8.RuneSelf
+	return startsInASCII && key[0]|' ' != name[0]|' '
 }

@@ -59,7 +59,7 @@ func ruleFigures(dir string) []ruleFigure {
 		return calling(flags, 9, 1e3, `"path":"docs/a/b.md","data":"`+strings.Repeat(unit, 8<<20/len(unit))+`"`)
 	}
 	keys := func(n int) relayRun {
-		return calling(fiveGlobs, 5, 1e3, `"fields":{`+strings.Join(numbered(`"path_%05d":"docs/a.md"`, n), ",")+"}")
+		return calling(fiveGlobs, 5, 1e3, `"path":"docs/a.md","fields":{`+strings.Join(numbered(`"path_%05d":"docs/a.md"`, n), ",")+"}")
 	}
 	words := func(n int) relayRun {
 		return calling(fiveGlobs, 5, 1e3, `"path":"docs/`+strings.Repeat("word/", n)+`b.md"`)

@@ -85,12 +85,12 @@ func (g *Gate) Redeem(p Pass) (m jsonrpc.Message, marks []mcp.HeaderMark, epoch 
 // must, as that list may show the client that the tool is gone.
 func (g *Gate) Admit(f *Frame, now Stamp, needsMarks, listWaits bool) (d Decision) {
 	m := f.message
-	name, arguments, err := readParams(m)
+	name, arguments, meta, err := readParams(m)
 	isAboutTools := m.Method == mcp.Call || m.Method == mcp.List
 	switch {
 	case err != nil:
 		return Decision{BadParams: err}
-	case isAboutTools && g.filter.JudgesDefinitions() && mcp.PicksDefinition(m.Params):
+	case isAboutTools && g.filter.JudgesDefinitions() && mcp.PicksDefinition(meta):
 		// A list counts too, or one variant's catalog would judge the calls to another.
 		return Decision{Rule: OtherDefinition, Tool: name}
 	case m.Method == mcp.List:
@@ -153,9 +153,9 @@ var membersRead = map[string][]string{
 	mcp.Unsubscribe: {"uri"},
 }
 
-// readParams returns a call's tool and arguments. For any method, it fails if a member
+// readParams returns a call's tool and arguments, and any request's _meta. It fails if a member
 // that the relay reads is ambiguous, the request's revision included.
-func readParams(m jsonrpc.Message) (tool string, arguments jsonrpc.Value, err error) {
+func readParams(m jsonrpc.Message) (tool string, arguments, meta jsonrpc.Value, err error) {
 	fields, err := m.Params.Fields(append([]string{"_meta"}, membersRead[m.Method]...)...)
 	if err == nil && fields[0] != nil {
 		_, err = fields[0].Fields(mcp.MetaPrefix + "protocolVersion")
@@ -164,11 +164,11 @@ func readParams(m jsonrpc.Message) (tool string, arguments jsonrpc.Value, err er
 		err = errors.New("they are not an object")
 	}
 	if err != nil || m.Method != mcp.Call {
-		return "", nil, err
+		return "", nil, fields[0], err
 	}
 	tool, isNamed := fields[1].Text()
 	if !isNamed {
-		return "", nil, errors.New("they need a tool's name")
+		return "", nil, nil, errors.New("they need a tool's name")
 	}
-	return tool, fields[2], nil
+	return tool, fields[2], fields[0], nil
 }

@@ -41,10 +41,10 @@ func Version(params jsonrpc.Value) string {
 
 // PicksDefinition reports whether a request's _meta asks for another version or variant
 // of the tools than the server's usual one. Where parsers could disagree, it may.
-func PicksDefinition(params jsonrpc.Value) bool {
-	meta, metaErr := params.Get("_meta").Fields("fastmcp", MetaPrefix+"server-variant")
-	version, err := meta[0].Fields("version")
-	return metaErr != nil || err != nil || !version[0].IsNull() || !meta[1].IsNull()
+func PicksDefinition(meta jsonrpc.Value) bool {
+	picks, metaErr := meta.Fields("fastmcp", MetaPrefix+"server-variant")
+	version, err := picks[0].Fields("version")
+	return metaErr != nil || err != nil || !version[0].IsNull() || !picks[1].IsNull()
 }
 
 // Cancellation builds the notification that withdraws a request.
