@@ -22,6 +22,9 @@ func (f *Filter) reviewArguments(tools []Tool, found *mistakes) {
 			found.warn(found.unmatched(f.readOnlyExcept.all[i]))
 		}
 	}
+	if f.arguments == nil && f.policy.Rules.Descriptions == nil {
+		return
+	}
 	isTool := text.Set(found.names)
 	for _, name := range slices.Sorted(maps.Keys(f.policy.Rules.Descriptions)) {
 		if !isTool[name] && !f.mayMatchNothing["descriptions:"+name] {
