@@ -16,7 +16,7 @@ import (
 )
 
 // reviewArguments looks for mistakes in the rules that go beyond names.
-func (f *Filter) reviewArguments(tools []Tool, found *mistakes) {
+func (f *Filter) reviewArguments(tools []Tool, verdicts []Verdict, found *mistakes) {
 	for i, count := range f.readOnlyExcept.count(tools) {
 		if count.Matches == 0 && !f.mayMatchNothing[count.Rule] {
 			found.warn(found.unmatched(f.readOnlyExcept.all[i]))
@@ -32,9 +32,9 @@ func (f *Filter) reviewArguments(tools []Tool, found *mistakes) {
 		}
 	}
 	coveredBy, missedBy := map[int][]*arguments.Schema{}, map[int][]rule{}
-	for _, tool := range tools {
-		for _, owner := range f.Covering(tool.Name) {
-			coveredBy[owner] = append(coveredBy[owner], tool.schema())
+	for _, v := range verdicts {
+		for _, owner := range v.CoveredBy {
+			coveredBy[owner] = append(coveredBy[owner], v.schema())
 		}
 	}
 	for i, count := range f.scopes.count(tools) {

@@ -156,7 +156,7 @@ func (f *Filter) Covering(name string) (owners []int) {
 // narrow applies the descriptions and the argument rules to a tool that is kept so far.
 func (f *Filter) narrow(v *Verdict, serverDeclares func(string) bool) {
 	var conditions []*arguments.Condition
-	for _, i := range f.Covering(v.Name) {
+	for _, i := range v.CoveredBy {
 		conditions = append(conditions, f.arguments[i]...)
 	}
 	advertised := v.Definition

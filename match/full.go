@@ -33,7 +33,7 @@ func (f *Filter) completeReport(report *Report, tools []Tool) {
 		if v.Kept || v.Rule == duplicateName { // that is the only step after the pins
 			pins.Matches++
 		}
-		for _, owner := range f.Covering(v.Name) {
+		for _, owner := range v.CoveredBy {
 			covered[owner]++
 		}
 		hidden[v.Rule]++ // a condition decides only where it hides the tool

@@ -76,7 +76,7 @@ func (f *Filter) review(report *Report, tools []Tool) {
 			found.failure = r.nearMiss(respelled(), mustMatch)
 		}
 	}
-	f.reviewArguments(tools, found)
+	f.reviewArguments(tools, report.Verdicts, found)
 	report.Mistakes, report.Warnings = found.warnings, slices.Concat(found.warnings, found.advice)
 	const checkPins = "review them with `filter-mcp-tools pin --check`"
 	if drifted != nil {

@@ -35,6 +35,9 @@ type Verdict struct {
 	// Restriction, if not nil, is what the tool's calls must meet: its Check returns
 	// nil for arguments that may pass.
 	Restriction *arguments.Restriction
+
+	// CoveredBy has the indexes of the argument rules that cover the tool, kept or not.
+	CoveredBy []int
 }
 
 // Listed is the definition that a client gets.
@@ -134,6 +137,7 @@ func (f *Filter) Apply(tools []Tool) Report {
 	}
 	for i, tool := range tools {
 		v := f.judgeName(tool, report.Counts)
+		v.CoveredBy = f.Covering(tool.Name)
 		f.judgeReadOnly(&v)
 		if tool.Defect != "" {
 			v.remove(tool.Defect)
