@@ -18,7 +18,7 @@ import (
 // returns them. Joined with other's, they would keep what it hides.
 func (c *Config) yieldTo(other *Config) (taken Config) {
 	own, gone := &c.Filter, &taken.Filter
-	if other.hasIncludes() {
+	if other.Filter.HasIncludes() {
 		gone.Include, gone.IncludeGlob, gone.IncludeRegex = own.Include, own.IncludeGlob, own.IncludeRegex
 		own.Include, own.IncludeGlob, own.IncludeRegex = nil, nil, nil
 	}
@@ -29,10 +29,6 @@ func (c *Config) yieldTo(other *Config) (taken Config) {
 		gone.Resources, own.Resources = own.Resources, nil
 	}
 	return taken
-}
-
-func (c *Config) hasIncludes() bool {
-	return c.Filter.Include != nil || c.Filter.IncludeGlob != nil || c.Filter.IncludeRegex != nil
 }
 
 // Lacks names the rules and settings that other has and c has not, however each writes its folders.

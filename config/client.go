@@ -212,7 +212,7 @@ func upstreamOf(e *clientfile.Entry) Upstream {
 // addClientRules hides what the client's entry hides. It fails only if c has an include rule.
 func (c *Config) addClientRules(e *clientfile.Entry) error {
 	rules := &c.Filter
-	if e.Include != nil && c.hasIncludes() {
+	if e.Include != nil && rules.HasIncludes() {
 		return text.Error("the entry lists the tools to show, and another include rule would add to them",
 			"narrow it with an exclude rule, or edit the entry's list")
 	}

@@ -40,6 +40,11 @@ type Rules struct {
 	Resources []string `json:"resources,omitzero"`
 }
 
+// HasIncludes reports whether only the tools that an include rule matches are kept.
+func (r *Rules) HasIncludes() bool {
+	return r.Include != nil || r.IncludeGlob != nil || r.IncludeRegex != nil
+}
+
 // Policy is everything that a Filter decides by.
 type Policy struct {
 	Rules      Rules
@@ -67,9 +72,8 @@ type Policy struct {
 
 // Filter is a compiled Policy. It is immutable.
 type Filter struct {
-	policy      Policy
-	rules       *ruleSet
-	hasIncludes bool
+	policy Policy
+	rules  *ruleSet
 
 	readOnlyExcept  *ruleSet
 	arguments       [][]*arguments.Condition // of each argument rule
@@ -87,12 +91,11 @@ func Compile(policy Policy) (*Filter, error) {
 	f := &Filter{
 		policy:          policy,
 		rules:           newRuleSet(r.IgnoreCase),
-		hasIncludes:     r.Include != nil || r.IncludeGlob != nil || r.IncludeRegex != nil,
 		readOnlyExcept:  newRuleSet(r.IgnoreCase),
 		scopes:          newRuleSet(r.IgnoreCase),
 		mayMatchNothing: text.Set(policy.MayMatchNothing),
 	}
-	if f.hasIncludes && len(slices.Concat(r.Include, r.IncludeGlob, r.IncludeRegex)) == 0 {
+	if r.HasIncludes() && len(slices.Concat(r.Include, r.IncludeGlob, r.IncludeRegex)) == 0 {
 		return nil, text.Error("the include rules (include, includeGlob, includeRegex) are present but empty",
 			"add a pattern, or remove the key to start from every tool")
 	}

@@ -102,7 +102,7 @@ func (f *Filter) judgeName(tool Tool, counts []Count) Verdict {
 			v.Rule = v.IncludedBy[0]
 		}
 	}
-	if v.Kept && f.hasIncludes && v.IncludedBy == nil {
+	if v.Kept && f.policy.Rules.HasIncludes() && v.IncludedBy == nil {
 		v.Kept, v.Rule = false, "notIncluded"
 	}
 	// Broken Unicode decodes to U+FFFD, so such a name stands for many.

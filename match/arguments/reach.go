@@ -150,7 +150,11 @@ func (s *search) note(path []string, n *node, at, outside []cursor, isNeeded boo
 
 // Arguments lists all that the schema declares, each with the conditions that judge it.
 func (s *Schema) Arguments(conditions ...*Condition) []Argument {
-	found := s.flatten().locate(conditions, true)
+	return s.list(conditions, true)
+}
+
+func (s *Schema) list(conditions []*Condition, wantsAll bool) []Argument {
+	found := s.flatten().locate(conditions, wantsAll)
 	if found.isOver() {
 		return Unlisted()
 	}
@@ -164,11 +168,7 @@ func Unlisted() []Argument {
 
 // Reached lists only the arguments that a condition names. A schema that was not read may have them.
 func (s *Schema) Reached(c *Condition) []Argument {
-	found := s.flatten().locate([]*Condition{c}, false)
-	if found.isOver() {
-		return Unlisted()
-	}
-	return found.reached
+	return s.list([]*Condition{c}, false)
 }
 
 // locate searches the schema. A search that is over may have missed an argument.
